@@ -1,0 +1,94 @@
+package codec
+
+import "fmt"
+
+// Code names a kind of failure. It is an error itself, so that
+// errors.Is(err, CodeTooLarge) asks for the kind.
+type Code uint16
+
+// Codes that end the connection.
+const (
+	CodeMalformed Code = 1 + iota
+	CodeProtocol
+	CodeVersion
+	CodeTimeout
+	CodeTooManyConnections
+	CodeShutDown
+)
+
+// Codes that refuse one message or request.
+const (
+	CodeInvalidSubject Code = 100 + iota
+	CodeOutOfRange
+	CodeTooLarge
+	CodeTooManySubscriptions
+	CodeBusy
+	CodeUnfinished
+	CodeShuttingDown
+	CodeUnsupported
+)
+
+var codeNames = map[Code]string{
+	CodeMalformed:            "malformed frame",
+	CodeProtocol:             "protocol violation",
+	CodeVersion:              "unsupported protocol version",
+	CodeTimeout:              "timed out",
+	CodeTooManyConnections:   "too many connections",
+	CodeShutDown:             "broker shut down",
+	CodeInvalidSubject:       "invalid subject",
+	CodeOutOfRange:           "out of range",
+	CodeTooLarge:             "too large",
+	CodeTooManySubscriptions: "too many subscriptions",
+	CodeBusy:                 "broker busy",
+	CodeUnfinished:           "message unfinished",
+	CodeShuttingDown:         "broker shutting down",
+	CodeUnsupported:          "not supported",
+}
+
+func (c Code) Error() string {
+	if name, ok := codeNames[c]; ok {
+		return name
+	}
+	return fmt.Sprintf("error %d", uint16(c))
+}
+
+// Fatal reports whether the connection ends after an error with this code.
+func (c Code) Fatal() bool { return c < CodeInvalidSubject }
+
+// Error is a failure with its cause, and the content of an ERROR frame.
+type Error struct {
+	Code  Code
+	Cause string
+}
+
+// Errorf makes an Error whose cause is formatted as by fmt.Sprintf.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{code, fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Code.Error() + ": " + e.Cause }
+
+// Unwrap returns the error's Code.
+func (e *Error) Unwrap() error { return e.Code }
+
+// CheckRange returns an error that names the range if value is outside it.
+func CheckRange[T ~int | ~int64](what string, value, lowest, highest T) error {
+	if value < lowest || value > highest {
+		return Errorf(CodeOutOfRange, "%s is %v, and must be %v to %v", what, value, lowest, highest)
+	}
+	return nil
+}
+
+// Append appends an ERROR frame. Token names the request or message that
+// failed, and is 0 if it had none.
+func (e *Error) Append(dst []byte, token uint32) []byte {
+	const maxCauseBytes = 2048
+	cause := e.Cause[:min(len(e.Cause), maxCauseBytes)]
+	return begin(dst, TypeError).u32(token).u16(uint16(e.Code)).bytes([]byte(cause)).end(dst)
+}
+
+// ParseError parses an ERROR frame.
+func ParseError(f Frame) (token uint32, failure *Error, err error) {
+	r := read(f)
+	return r.u32(), &Error{Code(r.u16()), string(r.remainder())}, r.done("ERROR")
+}

@@ -1,0 +1,213 @@
+package codec
+
+import (
+	"cmp"
+	"encoding/binary"
+	"time"
+)
+
+// MaxTTL is the longest time to live.
+const MaxTTL = 10 * 365 * 24 * time.Hour
+
+// Flags in the low bits of a message frame's type.
+const (
+	flagAny Type = 1 << iota
+	flagSplit
+	flagOptions
+
+	knownFlags = flagAny | flagSplit | flagOptions
+)
+
+// Bits of the options byte, in the order of the fields that they announce.
+const (
+	optionTTL uint8 = 1 << iota
+	optionToken
+	optionCost
+	optionReply
+	optionAlso
+	optionHeaders
+	optionCompression
+
+	knownOptions = optionCompression<<1 - 1
+)
+
+const (
+	classOffset   = frameHeaderBytes
+	addressOffset = classOffset + 1
+)
+
+// Envelope is all of a message frame but its body. A field with its zero value
+// takes no room on the wire.
+//
+//	+--------+------+-------+---------+ - - - - - - - - - +-----------------------+
+//	| length | type | class | address | options, fields   | body, or for a split  |
+//	|  u16   |  u8  |  u8   |         |                   | message stream, size  |
+//	+--------+------+-------+---------+ - - - - - - - - - +-----------------------+
+//
+// The body is the list of further addresses, then the headers, then the payload.
+type Envelope struct {
+	Address Address
+	Class   Class
+	// Any asks for one receiver, not all.
+	Any bool
+	// Split says that the body follows in the PACKET frames of Stream.
+	Split       bool
+	Compression Compression
+	Stream      uint32
+
+	TTL time.Duration // whole milliseconds
+	// Token asks the broker for an OK or ERROR that carries it.
+	Token uint32
+	Cost  uint32
+	Reply []byte
+
+	BodyBytes   int
+	AlsoBytes   int
+	HeaderBytes int
+	// PlainBytes is the size of a compressed payload before compression.
+	PlainBytes int
+}
+
+// PayloadOffset returns where the payload starts in the body.
+func (e *Envelope) PayloadOffset() int { return e.AlsoBytes + e.HeaderBytes }
+
+// Parse reads a message frame into e and returns its body, which is empty for a
+// split message. It checks the frame's shape; Check looks at the values.
+func (e *Envelope) Parse(f Frame) (body []byte, err error) {
+	flags := f.Type() &^ TypeMessage
+	r := read(f)
+	*e = Envelope{}
+	e.Any, e.Split = flags&flagAny != 0, flags&flagSplit != 0
+	e.Class = Class(r.u8())
+	e.Address = r.address()
+	var options uint8
+	if flags&flagOptions != 0 {
+		options = r.u8()
+		e.parseOptions(&r, options)
+	}
+	if e.Split {
+		e.Stream, e.BodyBytes = r.u32(), int(r.u32())
+	} else {
+		body = r.remainder()
+		e.BodyBytes = len(body)
+	}
+	switch {
+	case flags&^knownFlags != 0 || options&^knownOptions != 0:
+		return nil, Errorf(CodeMalformed, "a MESSAGE frame has a flag that version %d lacks", Version)
+	case e.PayloadOffset() > e.BodyBytes || e.Split && e.BodyBytes == 0:
+		return nil, Errorf(CodeMalformed, "a message's body is shorter than its parts")
+	}
+	return body, r.done("MESSAGE")
+}
+
+func (e *Envelope) parseOptions(r *reader, options uint8) {
+	if options&optionTTL != 0 {
+		// The bound keeps a huge value from overflowing into the valid range.
+		e.TTL = time.Duration(min(r.u64(), uint64(2*MaxTTL.Milliseconds()))) * time.Millisecond
+	}
+	if options&optionToken != 0 {
+		e.Token = r.u32()
+	}
+	if options&optionCost != 0 {
+		e.Cost = r.u32()
+	}
+	if options&optionReply != 0 {
+		e.Reply = r.text()
+	}
+	if options&optionAlso != 0 {
+		e.AlsoBytes = int(r.u16())
+	}
+	if options&optionHeaders != 0 {
+		e.HeaderBytes = int(r.u16())
+	}
+	if options&optionCompression != 0 {
+		e.Compression, e.PlainBytes = Compression(r.u8()), int(r.u32())
+	}
+}
+
+// Check reports the first value that is not allowed. It leaves out the address,
+// whose verdict a caller can cache.
+func (e *Envelope) Check(maxPayloadBytes int) error {
+	if e.Compression > Zstd {
+		return Errorf(CodeUnsupported, "there is no compression %d", e.Compression)
+	}
+	if len(e.Reply) > 0 {
+		if err := CheckSubject(e.Reply); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		e.Class.Check(),
+		CheckRange("the TTL", e.TTL, 0, MaxTTL),
+		CheckPayloadSize(max(e.BodyBytes-e.PayloadOffset(), e.PlainBytes), maxPayloadBytes),
+	)
+}
+
+// CheckPayloadSize returns an error that names the limit if size is above it.
+func CheckPayloadSize(size, limit int) error {
+	if size > limit {
+		return Errorf(CodeTooLarge, "the payload has %d bytes, and must have 0 to %d", size, limit)
+	}
+	return nil
+}
+
+// Append appends the frame up to its body. Unless the message is split, the
+// caller appends BodyBytes bytes of body to finish the frame.
+func (e *Envelope) Append(dst []byte) []byte {
+	w := e.appendOptions(begin(dst, TypeMessage).u8(uint8(e.Class)).bytes(e.Address), len(dst))
+	if e.Any {
+		w[len(dst)+2] |= byte(flagAny)
+	}
+	if e.Split {
+		w[len(dst)+2] |= byte(flagSplit)
+		return w.u32(e.Stream).u32(uint32(e.BodyBytes)).end(dst)
+	}
+	binary.LittleEndian.PutUint16(w[len(dst):], uint16(len(w)-len(dst)+e.BodyBytes))
+	return w
+}
+
+func (e *Envelope) appendOptions(w writer, frameStart int) writer {
+	at := len(w)
+	var options uint8
+	w = w.u8(0)
+	if e.TTL != 0 {
+		options, w = options|optionTTL, w.u64(milliseconds(e.TTL))
+	}
+	if e.Token != 0 {
+		options, w = options|optionToken, w.u32(e.Token)
+	}
+	if e.Cost != 0 {
+		options, w = options|optionCost, w.u32(e.Cost)
+	}
+	if len(e.Reply) != 0 {
+		options, w = options|optionReply, w.u8(uint8(len(e.Reply))).bytes(e.Reply)
+	}
+	if e.AlsoBytes != 0 {
+		options, w = options|optionAlso, w.u16(uint16(e.AlsoBytes))
+	}
+	if e.HeaderBytes != 0 {
+		options, w = options|optionHeaders, w.u16(uint16(e.HeaderBytes))
+	}
+	if e.Compression != Uncompressed {
+		options, w = options|optionCompression, w.u8(uint8(e.Compression)).u32(uint32(e.PlainBytes))
+	}
+	if options == 0 {
+		return w[:at]
+	}
+	w[at] = options
+	w[frameStart+2] |= byte(flagOptions)
+	return w
+}
+
+// milliseconds rounds up, since a TTL of 0 would mean none.
+func milliseconds(ttl time.Duration) uint64 {
+	return uint64((ttl + time.Millisecond - 1) / time.Millisecond)
+}
+
+// SetTTL rewrites the TTL of a message frame that has one.
+func SetTTL(f Frame, ttl time.Duration) {
+	binary.LittleEndian.PutUint64(f[addressOffset+addressBytes(f[addressOffset])+1:], milliseconds(ttl))
+}
+
+// SetStream rewrites the stream of a split message's frame.
+func SetStream(f Frame, stream uint32) { binary.LittleEndian.PutUint32(f[len(f)-8:], stream) }

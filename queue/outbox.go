@@ -1,0 +1,221 @@
+package queue
+
+import (
+	"math/bits"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// entryBytes is about what an entry takes in a ring that is, on average, three
+// quarters full.
+const entryBytes = 128
+
+// Entry is a run that waits, with its owner's tag.
+type Entry[T any] struct {
+	Run
+	Tag     T
+	arrival Time
+	// order numbers the entries of an outbox, to merge the rings of a priority.
+	order uint64
+}
+
+// Fate is how messages left an outbox.
+type Fate uint8
+
+// The fates.
+const (
+	Sent Fate = iota
+	Dropped
+	Expired
+)
+
+// Owner is the side of a connection that an Outbox works for. Its methods must
+// not call back into the outbox.
+type Owner[T any] interface {
+	// Wanted reports whether an entry is still to be sent. If not, it is dropped.
+	Wanted(e *Entry[T]) bool
+	// Encode appends frames, which are the next count messages of e, to dst.
+	Encode(dst []byte, e *Entry[T], frames []byte, count int32) []byte
+	// Retire is told of each message once, as the next count messages of e leave.
+	Retire(e *Entry[T], count int32, fate Fate)
+}
+
+// Outbox holds the messages that a connection has no credit for yet. They leave
+// highest priority first, and within a priority in the order they came. When
+// room is needed the lowest QoS goes first; within it the lowest priority, then
+// the oldest. An Outbox is for one goroutine at a time.
+//
+// There is a ring for each priority and QoS in use, and a bit for each ring that
+// is not empty, so the next to send and the next to drop are found in constant time.
+type Outbox[T any] struct {
+	owner      Owner[T]
+	meter      *Meter
+	limitBytes int
+
+	rings [codec.MaxQoS + 1][codec.MaxPriority + 1]*Ring[Entry[T]]
+	// occupied has, for each QoS, a bit for each priority.
+	occupied [codec.MaxQoS + 1]uint16
+
+	entries       int
+	pushed        uint64
+	bytes         int
+	priorityBytes [codec.MaxPriority + 1]int
+	// uncountedBytes is the part of very large messages that bytes leaves out.
+	uncountedBytes int
+	removedBytes   int64
+	// firstDeadline is at or before every entry's deadline, or 0 if none has one.
+	firstDeadline Time
+
+	sending    []transfer[T] // by rising priority
+	lastStream uint32
+	// aborted holds the streams for which an ABORT frame is owed.
+	aborted []uint32
+}
+
+// Open readies a new or empty outbox for an owner. The outbox does not enforce
+// limitBytes, which is the owner's to do with Shed, but counts no message as
+// more than half of it: a message of any size fits, with room left for others.
+func (o *Outbox[T]) Open(owner Owner[T], meter *Meter, limitBytes int) {
+	o.owner, o.meter, o.limitBytes = owner, meter, limitBytes
+	o.firstDeadline = 0
+}
+
+// Push adds a run, and takes its own reference to the run's Buffer.
+func (o *Outbox[T]) Push(run *Run, tag T, now Time) {
+	o.pushed++
+	run.Buffer.Retain()
+	o.insert(&Entry[T]{Run: *run, Tag: tag, arrival: now, order: o.pushed})
+}
+
+func (o *Outbox[T]) insert(e *Entry[T]) {
+	qos, priority := e.Class.QoS(), e.Class.Priority()
+	if o.rings[qos][priority] == nil {
+		o.rings[qos][priority] = NewRing[Entry[T]]()
+	}
+	o.rings[qos][priority].Push(e)
+	o.occupied[qos] |= 1 << priority
+	o.entries++
+	o.account(priority, o.cost(e))
+	o.uncountedBytes += o.uncounted(e)
+	*o.meter += entryBytes
+	o.noteDeadline(e)
+}
+
+func (o *Outbox[T]) noteDeadline(e *Entry[T]) {
+	if e.Deadline != 0 && (o.firstDeadline == 0 || e.Deadline < o.firstDeadline) {
+		o.firstDeadline = e.Deadline
+	}
+}
+
+func (o *Outbox[T]) cost(e *Entry[T]) int {
+	return entryBytes + len(e.Frames) + int(e.SplitBytes) - o.uncounted(e)
+}
+
+func (o *Outbox[T]) uncounted(e *Entry[T]) int { return max(int(e.SplitBytes)-o.limitBytes/2, 0) }
+
+func (o *Outbox[T]) account(priority, bytes int) {
+	o.bytes += bytes
+	o.priorityBytes[priority] += bytes
+}
+
+// remove takes e, the front of its ring, out. Its Buffer is the caller's then.
+func (o *Outbox[T]) remove(e *Entry[T]) {
+	qos, priority := e.Class.QoS(), e.Class.Priority()
+	o.account(priority, -o.cost(e))
+	o.uncountedBytes -= o.uncounted(e)
+	o.entries--
+	*o.meter -= entryBytes
+	ring := o.rings[qos][priority]
+	if ring.Pop(); ring.Front() == nil {
+		o.occupied[qos] &^= 1 << priority
+	}
+}
+
+// retire takes off a prefix of e, the front of its ring.
+func (o *Outbox[T]) retire(e *Entry[T], frames []byte, count int32, fate Fate) {
+	o.owner.Retire(e, count, fate)
+	if count < e.Count {
+		e.Advance(frames, count)
+		o.account(e.Class.Priority(), -len(frames))
+		o.removedBytes += int64(len(frames))
+		return
+	}
+	o.removedBytes += int64(o.cost(e))
+	o.meter.Release(e.Buffer)
+	o.remove(e)
+}
+
+// topPriority returns the highest priority that waits, or 0.
+func (o *Outbox[T]) topPriority() int {
+	return bits.Len16((o.occupied[0] | o.occupied[1] | o.occupied[2] | o.occupied[3]) >> 1)
+}
+
+// front returns the oldest entry of a priority, or nil.
+func (o *Outbox[T]) front(priority int) (oldest *Entry[T]) {
+	for qos, occupied := range o.occupied {
+		if occupied&(1<<priority) == 0 {
+			continue
+		}
+		if e := o.rings[qos][priority].Front(); oldest == nil || e.order < oldest.order {
+			oldest = e
+		}
+	}
+	return oldest
+}
+
+// oldest returns the entry that came first of all that have not left, or nil.
+func (o *Outbox[T]) oldest() (oldest *Entry[T]) {
+	consider := func(e *Entry[T]) {
+		if e != nil && (oldest == nil || e.order < oldest.order) {
+			oldest = e
+		}
+	}
+	for priority := range o.topPriority() {
+		consider(o.front(priority + 1))
+	}
+	for i := range o.sending {
+		consider(&o.sending[i].Entry)
+	}
+	return oldest
+}
+
+// Empty reports whether there is nothing to send.
+func (o *Outbox[T]) Empty() bool { return o.entries+len(o.sending)+len(o.aborted) == 0 }
+
+// Entries returns the number of runs that wait.
+func (o *Outbox[T]) Entries() int { return o.entries }
+
+// Bytes returns the size of what waits. A split message stops counting once its
+// first frame has left.
+func (o *Outbox[T]) Bytes() int { return o.bytes }
+
+// BytesAhead returns the part of Bytes that a new message of this priority would wait for.
+func (o *Outbox[T]) BytesAhead(priority int) (bytes int) {
+	for _, n := range o.priorityBytes[priority : max(o.topPriority(), priority)+1] {
+		bytes += n
+	}
+	return bytes
+}
+
+// RemovedBytes returns by how much Bytes has fallen in all, for any reason.
+func (o *Outbox[T]) RemovedBytes() int64 { return o.removedBytes }
+
+// Age returns how long the oldest message has been here.
+func (o *Outbox[T]) Age(now Time) Time {
+	if e := o.oldest(); e != nil {
+		return now - e.arrival
+	}
+	return 0
+}
+
+// Mark stands for all that has been pushed so far.
+type Mark uint64
+
+// Mark returns the present Mark.
+func (o *Outbox[T]) Mark() Mark { return Mark(o.pushed) }
+
+// Passed reports whether all that the mark stands for has left.
+func (o *Outbox[T]) Passed(mark Mark) bool {
+	e := o.oldest()
+	return e == nil || Mark(e.order) > mark
+}

@@ -1,0 +1,110 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// FillSlackBytes is how far Fill may go past the room that it is given: the
+// last frame is sent whole, with the ORIGIN frame that the owner puts before it.
+const FillSlackBytes = codec.MaxFrameBytes + codec.OriginBytes
+
+// transfer is a split message that is being sent. It is out of the rings, so a
+// full outbox does not drop it: under overload the oldest message is always the
+// one being sent, and none would ever arrive.
+type transfer[T any] struct {
+	Entry[T]
+	stream uint32 // 0 until the message frame has left
+	body   Cursor
+	offset int
+}
+
+// Fill appends data frames to dst, most urgent first, until it has added room
+// bytes or the outbox is empty. It chooses anew after each packet.
+func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
+	for end := len(dst) + room; len(dst) < end; {
+		priority := o.topPriority()
+		switch last := len(o.sending) - 1; {
+		case len(o.aborted) > 0:
+			dst = codec.Abort{Stream: o.aborted[len(o.aborted)-1]}.Append(dst)
+			o.aborted = o.aborted[:len(o.aborted)-1]
+		case last >= 0 && o.sending[last].Class.Priority() >= priority:
+			dst = o.sendPacket(dst, last, packetBytes, now)
+		case priority > 0:
+			dst = o.sendEntry(dst, o.front(priority), end-len(dst), now)
+		default:
+			return dst
+		}
+	}
+	return dst
+}
+
+func (o *Outbox[T]) sendEntry(dst []byte, e *Entry[T], room int, now Time) []byte {
+	if fate := o.fate(e, now); fate != Sent {
+		o.retire(e, e.Frames, e.Count, fate)
+		return dst
+	}
+	if e.SplitBytes > 0 {
+		o.sending = append(o.sending, transfer[T]{Entry: *e})
+		o.removedBytes += int64(o.cost(e))
+		o.remove(e)
+		return dst
+	}
+	frames, count := e.Prefix(room)
+	dst = o.owner.Encode(dst, e, frames, count)
+	o.retire(e, frames, count, Sent)
+	return dst
+}
+
+// sendPacket appends the next frame of transfer i.
+func (o *Outbox[T]) sendPacket(dst []byte, i, packetBytes int, now Time) []byte {
+	t := &o.sending[i]
+	if fate := o.fate(&t.Entry, now); fate != Sent {
+		o.endTransfer(i, fate)
+		return dst
+	}
+	if t.stream == 0 {
+		o.lastStream = max(o.lastStream+1, 1)
+		t.stream, t.body, t.offset = o.lastStream, NewCursor(t.Buffer.Next), 0
+		dst = o.owner.Encode(dst, &t.Entry, t.Frames, 1)
+		codec.SetStream(dst[len(dst)-len(t.Frames):], t.stream)
+		return dst
+	}
+	n := min(packetBytes, int(t.SplitBytes)-t.offset)
+	dst = t.body.Append(codec.AppendPacketHead(dst, t.stream, t.offset, n), n)
+	if t.offset += n; t.offset == int(t.SplitBytes) {
+		o.endTransfer(i, Sent)
+	}
+	return dst
+}
+
+func (o *Outbox[T]) endTransfer(i int, fate Fate) {
+	t := &o.sending[i]
+	if fate != Sent && t.stream != 0 {
+		o.aborted = append(o.aborted, t.stream)
+	}
+	o.owner.Retire(&t.Entry, 1, fate)
+	o.meter.Release(t.Buffer)
+	o.sending = slices.Delete(o.sending, i, i+1)
+}
+
+// fate returns what becomes of e if its turn comes now.
+func (o *Outbox[T]) fate(e *Entry[T], now Time) Fate {
+	switch {
+	case !o.owner.Wanted(e):
+		return Dropped
+	case e.Expired(now):
+		return Expired
+	}
+	return Sent
+}
+
+// Rewind readies the outbox for a new connection: split messages that were
+// under way start again.
+func (o *Outbox[T]) Rewind() {
+	for i := range o.sending {
+		o.sending[i].stream = 0
+	}
+	o.aborted = o.aborted[:0]
+}
