@@ -1,0 +1,116 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// A Phase is a stage of a run.
+type Phase string
+
+// The phases, in order.
+const (
+	WarmingUp Phase = "warming up"
+	Measuring Phase = "measuring"
+	Draining  Phase = "draining"
+)
+
+// Progress is the state of a run that is under way.
+type Progress struct {
+	Phase Phase
+	// Elapsed counts from the first message. Draining begins when it reaches the
+	// scenario's Warmup plus Duration.
+	Elapsed   time.Duration
+	Delivered uint64
+}
+
+const (
+	progressInterval = 100 * time.Millisecond
+	drainInterval    = 5 * time.Millisecond
+	// patience is how long a drain waits with nothing arriving.
+	patience = 3 * time.Second
+)
+
+var errStalled = fmt.Errorf("%w: some are missing, and nothing has arrived for %v", ErrUnaccounted, patience)
+
+// measure lets the load run through the warm-up and the measured window, tells
+// it to stop, and returns the window's rates.
+func (r *run) measure() (Result, error) {
+	if err := r.pass(WarmingUp, r.scenario.Warmup); err != nil {
+		return Result{}, err
+	}
+	first, churned := r.snapshot(Measuring), r.churned.Load()
+	if err := r.pass(Measuring, first.Elapsed+r.scenario.Duration); err != nil {
+		return Result{}, err
+	}
+	last := r.snapshot(Draining)
+	r.stopping.Store(true)
+
+	seconds := (last.Elapsed - first.Elapsed).Seconds()
+	rate := float64(last.Delivered-first.Delivered) / seconds
+	return Result{
+		Scenario:            r.scenario,
+		Seconds:             seconds,
+		DeliveriesPerSecond: rate,
+		BytesPerSecond:      rate * float64(r.scenario.Size),
+		ChurnPerSecond:      float64(r.churned.Load()-churned) / seconds,
+	}, nil
+}
+
+// pass reports progress until the run's clock reaches end.
+func (r *run) pass(phase Phase, end time.Duration) error {
+	for r.now() < end {
+		r.progress(r.snapshot(phase))
+		if err := r.sleep(min(end-r.now(), progressInterval)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain waits until the tasks have returned and settled reports true. It gives
+// up with errStalled only when nothing moves, however long the backlog is.
+func (r *run) drain(settled func() bool) error {
+	var accounted uint64
+	moved, nextReport := r.now(), time.Duration(0)
+	for {
+		if r.now() >= nextReport {
+			r.progress(r.snapshot(Draining))
+			nextReport = r.now() + progressInterval
+		}
+		if r.running.Load() == 0 && settled() {
+			return context.Cause(r.ctx)
+		}
+		if delivered, lost := r.totals(); delivered+lost != accounted {
+			accounted, moved = delivered+lost, r.now()
+		} else if r.now()-moved > patience {
+			return errStalled
+		}
+		if err := r.sleep(drainInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// complete adds to a result what is known only after the drain.
+func (r *run) complete(result Result, published uint64) Result {
+	result.Published = published
+	result.Delivered, result.Lost = r.totals()
+	result.Latency, result.Lateness = r.latency.summary(), r.lateness.summary()
+	return result
+}
+
+func (r *run) snapshot(phase Phase) Progress {
+	delivered, _ := r.totals()
+	return Progress{Phase: phase, Elapsed: r.now(), Delivered: delivered}
+}
+
+func (r *run) sleep(d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-r.ctx.Done():
+		return context.Cause(r.ctx)
+	}
+}

@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"fmt"
+	"sync/atomic"
+)
+
+// A tally is the part of a subscriber's state that other goroutines may read.
+type tally struct {
+	delivered atomic.Uint64 // as of the last stamped message
+	lost      atomic.Uint64
+}
+
+func (t *tally) accounted() uint64 { return t.delivered.Load() + t.lost.Load() }
+
+// balance checks that each published message arrived or was reported lost.
+func (t *tally) balance(published uint64) error {
+	if t.accounted() == published {
+		return nil
+	}
+	return fmt.Errorf("%w: of %d published, %d arrived and %d were reported lost",
+		ErrUnaccounted, published, t.delivered.Load(), t.lost.Load())
+}
+
+// A subscriber reads every message as fast as it can.
+type subscriber struct {
+	checker checker
+	run     *run
+	id      int
+	leashes []*leash // by publisher
+	tally
+}
+
+func (r *run) newSubscriber(id int, leashes []*leash) (*subscriber, error) {
+	s := &subscriber{checker: newChecker(len(leashes), r.scenario.Size), run: r, id: id, leashes: leashes}
+	events := r.events(fmt.Sprintf("subscriber %d", id))
+	events.Lost = s.noteLoss
+	conn, err := r.connect(events)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Subscribe(r.subjects.everything(id), s.receive); err != nil {
+		return nil, fmt.Errorf("subscribe: %w", err)
+	}
+	return s, nil
+}
+
+func (s *subscriber) receive(payload []byte) {
+	if !s.checker.inStep(payload) {
+		if err := s.checker.outOfStep(payload); err != nil {
+			s.run.fail(fmt.Errorf("subscriber %d: %w", s.id, err))
+			return
+		}
+	}
+	if serial, stamp := readHeader(payload); stamp != unstamped {
+		s.run.sample(s.run.latency, stamp)
+		s.delivered.Store(s.checker.arrived)
+		s.leashes[serial.publisher()].advance(s.id, serial.sequence()+1)
+	}
+}
+
+func (s *subscriber) noteLoss(count uint64) {
+	s.lost.Add(count)
+	for _, leash := range s.leashes {
+		leash.slacken()
+	}
+}
