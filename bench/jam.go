@@ -47,8 +47,11 @@ func (r *run) jam() (Result, error) {
 		return Result{}, err
 	}
 	// The reader keeps its pace to the end: the stragglers are the tail latency.
-	err = r.drain(func() bool {
-		return reader.disconnected.Load() || reader.balance(published(bulk, urgent)) == nil
+	err = r.drain(func() error {
+		if reader.disconnected.Load() {
+			return nil
+		}
+		return reader.balance(published(bulk, urgent))
 	})
 	if err != nil {
 		return Result{}, err

@@ -69,9 +69,10 @@ func (r *run) pass(phase Phase, end time.Duration) error {
 	return nil
 }
 
-// drain waits until the tasks have returned and settled reports true. It gives
-// up with errStalled only when nothing moves, however long the backlog is.
-func (r *run) drain(settled func() bool) error {
+// drain waits until the tasks have returned and balance finds nothing amiss.
+// Reports of loss may trail the last message and a backlog may be long, so it
+// gives up only when nothing moves.
+func (r *run) drain(balance func() error) error {
 	var accounted uint64
 	moved, nextReport := r.now(), time.Duration(0)
 	for {
@@ -79,13 +80,17 @@ func (r *run) drain(settled func() bool) error {
 			r.progress(r.snapshot(Draining))
 			nextReport = r.now() + progressInterval
 		}
-		if r.running.Load() == 0 && settled() {
+		amiss := errStalled
+		if r.running.Load() == 0 {
+			amiss = balance()
+		}
+		if amiss == nil {
 			return context.Cause(r.ctx)
 		}
 		if delivered, lost := r.totals(); delivered+lost != accounted {
 			accounted, moved = delivered+lost, r.now()
 		} else if r.now()-moved > patience {
-			return errStalled
+			return amiss
 		}
 		if err := r.sleep(drainInterval); err != nil {
 			return err

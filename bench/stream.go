@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"errors"
 	"fmt"
 	"time"
 )
@@ -25,18 +24,7 @@ func (r *run) stream() (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-
-	// Reports of loss may trail the last message, so a wrong balance counts only
-	// once it has stopped changing.
-	var imbalance error
-	err = r.drain(func() bool {
-		imbalance = r.balance(published(publishers...))
-		return imbalance == nil
-	})
-	if errors.Is(err, errStalled) && imbalance != nil {
-		return Result{}, imbalance
-	}
-	if err != nil {
+	if err := r.drain(func() error { return r.balance(published(publishers...)) }); err != nil {
 		return Result{}, err
 	}
 	return r.complete(result, published(publishers...)), nil

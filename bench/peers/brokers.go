@@ -1,0 +1,83 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+
+	"github.com/gannetmq/gannet/bench"
+)
+
+// A brokerName is how a broker is named on the command line.
+type brokerName string
+
+const (
+	gannetName    brokerName = "gannet"
+	natsName      brokerName = "nats"
+	redisName     brokerName = "redis"
+	mosquittoName brokerName = "mosquitto"
+)
+
+// A broker is what the comparison needs to know about one product.
+type broker struct {
+	title       string
+	colour      string // in the chart
+	versionFlag string
+	// arguments choose a loopback port and leave every other setting alone.
+	arguments func(port string) []string
+	driver    func(address string) bench.Driver
+}
+
+const loopback = "127.0.0.1"
+
+var brokers = map[brokerName]broker{
+	gannetName: {
+		title: "Gannet", colour: "#e08a00", versionFlag: "version",
+		arguments: func(port string) []string { return []string{"serve", "--listen", loopback + ":" + port} },
+		driver:    func(address string) bench.Driver { return bench.Gannet{URL: address} },
+	},
+	natsName: {
+		title: "NATS", colour: "#3d8bd4", versionFlag: "--version",
+		arguments: func(port string) []string { return []string{"--addr", loopback, "--port", port} },
+		driver:    func(address string) bench.Driver { return natsDriver{address} },
+	},
+	redisName: {
+		title: "Redis", colour: "#2fa187", versionFlag: "--version",
+		arguments: func(port string) []string { return []string{"--bind", loopback, "--port", port} },
+		driver:    func(address string) bench.Driver { return redisDriver{address} },
+	},
+	mosquittoName: {
+		title: "Mosquitto", colour: "#9a7fd1", versionFlag: "-h",
+		// With no configuration file, Mosquitto 2 listens on loopback only.
+		arguments: func(port string) []string { return []string{"-p", port} },
+		driver:    func(address string) bench.Driver { return mqttDriver{address} },
+	},
+}
+
+// findProgram returns an absolute path. It also looks in /usr/sbin, where Debian
+// puts Mosquitto, and which an ordinary user's PATH leaves out.
+func findProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		return filepath.Abs(path)
+	}
+	if path, sbinErr := exec.LookPath(filepath.Join("/usr/sbin", name)); sbinErr == nil {
+		return path, nil
+	}
+	return "", fmt.Errorf("%w: install it, or leave it out with --brokers", err)
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+[\w.+-]*`)
+
+// describe returns the broker's title, with the version that the program gives.
+func (b broker) describe(program string) string {
+	// Mosquitto tells its version only in its help, with a status that means failure.
+	output, _ := exec.Command(program, b.versionFlag).CombinedOutput()
+	firstLine, _, _ := bytes.Cut(output, []byte("\n"))
+	if version := versionNumber.Find(firstLine); version != nil {
+		return b.title + " " + string(version)
+	}
+	return b.title
+}

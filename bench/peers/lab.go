@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// trialTimeout is how long a trial may take beyond its measured window.
+const trialTimeout = time.Minute
+
+// A lab runs scenarios.
+type lab struct {
+	brokers    []brokerName
+	programs   map[brokerName]string
+	brokerCore int
+	rounds     int
+	duration   time.Duration
+}
+
+// An outcome is how the brokers did in a scenario. One that was not run is in
+// neither map.
+type outcome struct {
+	scenario scenario
+	scores   map[brokerName]figures
+	failures map[brokerName]error
+}
+
+func newLab(o options, brokerCore int) (*lab, error) {
+	programs := map[brokerName]string{
+		gannetName: o.Gannet, natsName: o.NATS, redisName: "redis-server", mosquittoName: "mosquitto",
+	}
+	for _, name := range o.Brokers {
+		var err error
+		if programs[name], err = findProgram(programs[name]); err != nil {
+			return nil, err
+		}
+	}
+	return &lab{o.Brokers, programs, brokerCore, o.Rounds, o.Duration}, nil
+}
+
+func (l *lab) compare(ctx context.Context, scenarios []scenario) ([]outcome, error) {
+	var outcomes []outcome
+	for _, s := range scenarios {
+		entrants := slices.DeleteFunc(slices.Clone(l.brokers), func(name brokerName) bool {
+			return s.brokers != nil && !slices.Contains(s.brokers, name)
+		})
+		if len(entrants) > 0 {
+			outcomes = append(outcomes, l.contest(ctx, s, entrants))
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
+	return outcomes, nil
+}
+
+// contest has the brokers take turns, each round starting with a different one,
+// so that a slow spell of the machine does not fall on one broker. A broker that
+// fails any round has failed the scenario.
+func (l *lab) contest(ctx context.Context, s scenario, entrants []brokerName) outcome {
+	o := outcome{s, map[brokerName]figures{}, map[brokerName]error{}}
+	rounds := l.rounds
+	if s.once {
+		rounds = 1
+	}
+	scored := map[brokerName][]figures{}
+	for round := range rounds {
+		for turn := range entrants {
+			name := entrants[(round+turn)%len(entrants)]
+			if o.failures[name] != nil {
+				continue
+			}
+			figures, err := l.try(ctx, s, name)
+			if err != nil {
+				o.failures[name] = err
+				delete(scored, name)
+				log.Printf("%-14s %-10s failed: %v", s.name, name, err)
+				continue
+			}
+			scored[name] = append(scored[name], figures)
+			log.Printf("%-14s %-10s %s", s.name, name, s.summary(figures))
+		}
+	}
+	for name, rounds := range scored {
+		o.scores[name] = medians(rounds)
+	}
+	return o
+}
+
+func (l *lab) try(ctx context.Context, s scenario, name brokerName) (figures, error) {
+	// One trial may first run others, to find the rate that it is to offer.
+	limit := trialTimeout + time.Duration(l.rounds+1)*l.duration
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("not finished after %v", limit))
+	defer cancel()
+	var extra []string
+	if name == gannetName {
+		extra = s.serve
+	}
+	server, err := startServer(ctx, name, l.programs[name], l.brokerCore, extra...)
+	if err != nil {
+		return nil, err
+	}
+	defer server.stop()
+	// No client should pay for the garbage of the one before. It takes two
+	// collections to empty a sync.Pool.
+	runtime.GC()
+	runtime.GC()
+	return s.trial(ctx, l, server)
+}
+
+func (s scenario) summary(f figures) string {
+	parts := make([]string, len(s.rows))
+	for i, row := range s.rows {
+		parts[i] = fmt.Sprintf("%s: %s", row.metric, number(f[row.metric]))
+	}
+	return strings.Join(parts, "; ")
+}

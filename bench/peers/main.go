@@ -1,0 +1,112 @@
+// Command peers measures Gannet beside NATS, Redis and Mosquitto.
+//
+// It starts each broker on loopback with default settings, on one core, and runs
+// the same load against it from another core through the broker's usual Go
+// client. It needs Linux, for taskset and /proc.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/pprof"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+type options struct {
+	Gannet     string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
+	NATS       string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
+	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg."`
+	Only       *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
+	List       bool           `help:"List the scenarios and exit."`
+	Brokers    []brokerName   `enum:"gannet,nats,redis,mosquitto" default:"gannet,nats,redis,mosquitto" help:"The brokers to run."`
+	Rounds     int            `default:"3" help:"How often to run each scenario; results are medians."`
+	Duration   time.Duration  `default:"1s" help:"The measured window of each run. A jam always takes 4s."`
+	CPUProfile string         `name:"cpuprofile" type:"path" placeholder:"FILE" help:"Write a CPU profile of the load."`
+}
+
+// Validate is called by kong.
+func (o options) Validate() error {
+	if o.Rounds < 1 {
+		return fmt.Errorf("--rounds is %d: it must be at least 1", o.Rounds)
+	}
+	if len(o.scenarios()) == 0 {
+		return fmt.Errorf("--only %q matches no scenario: see --list", o.Only)
+	}
+	return nil
+}
+
+func (o options) scenarios() (chosen []scenario) {
+	for _, s := range scenarios() {
+		if o.Only == nil || o.Only.MatchString(s.name) {
+			chosen = append(chosen, s)
+		}
+	}
+	return chosen
+}
+
+func main() {
+	log.SetFlags(0)
+	var o options
+	command := kong.Parse(&o, kong.Description("Measure Gannet beside NATS, Redis and Mosquitto."))
+	command.FatalIfErrorf(run(o))
+}
+
+func run(o options) error {
+	if o.List {
+		for _, s := range o.scenarios() {
+			fmt.Printf("%-18s%s\n", s.name, s.title)
+		}
+		return nil
+	}
+	brokerCore, err := pinLoad()
+	if err != nil {
+		return err
+	}
+	lab, err := newLab(o, brokerCore)
+	if err != nil {
+		return err
+	}
+	if o.Docs != "" {
+		// Better to hear of a missing marker now than after the measuring.
+		if _, err := readPage(o.Docs); err != nil {
+			return err
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	outcomes, err := profiled(o.CPUProfile, func() ([]outcome, error) { return lab.compare(ctx, o.scenarios()) })
+	if err != nil {
+		return err
+	}
+	report := report{brokers: o.Brokers, outcomes: outcomes, setting: lab.setting()}
+	fmt.Print(report.markdown())
+	if o.Docs == "" {
+		return nil
+	}
+	return writeDocs(o.Docs, report)
+}
+
+// profiled runs measure, under the CPU profiler if a path is given.
+func profiled(path string, measure func() ([]outcome, error)) ([]outcome, error) {
+	if path == "" {
+		return measure()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	outcomes, err := measure()
+	pprof.StopCPUProfile()
+	return outcomes, errors.Join(err, file.Close())
+}

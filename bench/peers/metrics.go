@@ -1,0 +1,63 @@
+package main
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+// A metric names something measured, with its unit, as the tables show it.
+type metric string
+
+const (
+	deliveries       metric = "million deliveries/s"
+	deliveriesPerCPU metric = "million per broker CPU-second"
+	megabytes        metric = "MB/s"
+	churnRate        metric = "subscriptions replaced/s"
+	latencyP50       metric = "p50, µs"
+	latencyP99       metric = "p99, µs"
+	latenessP99      metric = "of which before the publish call, p99, µs"
+	urgentP50        metric = "urgent p50, ms"
+	urgentP99        metric = "urgent p99, ms"
+	urgentLost       metric = "urgent messages lost"
+	readerRate       metric = "reader's MB/s"
+	dropped          metric = "reported dropped"
+	disconnections   metric = "disconnections"
+	resident         metric = "resident MB"
+	residentEach     metric = "resident KB added per subscriber"
+	commandRate      metric = "million lines/s"
+	libraryRate      metric = "the library, million messages/s"
+	shareOfLibrary   metric = "share of the library's rate"
+)
+
+// figures are what one broker scored in one scenario.
+type figures map[metric]float64
+
+// medians reduces rounds, which all have the same metrics, to one set of figures.
+func medians(rounds []figures) figures {
+	result := figures{}
+	for m := range rounds[0] {
+		values := make([]float64, len(rounds))
+		for i, round := range rounds {
+			values[i] = round[m]
+		}
+		slices.Sort(values)
+		result[m] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+		if m == urgentLost || m == disconnections {
+			// These must never happen, so a good round does not outvote a bad one.
+			result[m] = slices.Max(values)
+		}
+	}
+	return result
+}
+
+// number shows three significant digits, or else the whole number.
+func number(value float64) string {
+	if value == math.Trunc(value) || math.Abs(value) >= 100 {
+		return humanize.Comma(int64(math.Round(value)))
+	}
+	decimals := 2 - int(math.Floor(math.Log10(math.Abs(value))))
+	return strconv.FormatFloat(value, 'f', decimals, 64)
+}

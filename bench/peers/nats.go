@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gannetmq/gannet/bench"
+	"github.com/nats-io/nats.go"
+)
+
+// natsDriver uses core NATS with asynchronous subscriptions.
+type natsDriver struct{ address string }
+
+func (d natsDriver) Connect(_ context.Context, events bench.Events) (bench.Conn, error) {
+	conn, err := nats.Connect("nats://"+d.address,
+		nats.NoReconnect(),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { events.Failed(cmp.Or(err, nats.ErrConnectionClosed)) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { events.Failed(err) }),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return natsConn{conn}, nil
+}
+
+type natsConn struct{ conn *nats.Conn }
+
+func (c natsConn) Publisher(subjects []string, _ bench.Class) bench.PublishFunc {
+	return func(subject int, payload []byte) error { return c.conn.Publish(subjects[subject], payload) }
+}
+
+// Send has nothing to do, because the client writes without being asked.
+func (c natsConn) Send() error { return nil }
+
+func (c natsConn) Subscribe(pattern string, handler func([]byte)) (func() error, error) {
+	sub, err := c.conn.Subscribe(pattern, func(m *nats.Msg) { handler(m.Data) })
+	if err != nil {
+		return nil, err
+	}
+	return sub.Unsubscribe, c.conn.Flush()
+}
+
+func (c natsConn) Close() error {
+	c.conn.Close()
+	return nil
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+)
+
+// setting describes when, where and on what the figures were measured.
+func (l *lab) setting() string {
+	versions := make([]string, len(l.brokers))
+	for i, name := range l.brokers {
+		versions[i] = brokers[name].describe(l.programs[name])
+	}
+	return fmt.Sprintf("- Date: %s\n- Machine: %s\n- Brokers: %s\n- Clients: %s; built with %s\n"+
+		"- Method: loopback, the broker on one core and the load on another; windows of %v; rounds: %d. "+
+		"Figures are medians, but urgent messages lost and disconnections are those of the worst round.\n",
+		time.Now().Format(time.DateOnly), machine(), strings.Join(versions, ", "),
+		strings.Join(clientVersions(), ", "), runtime.Version(), l.duration, l.rounds)
+}
+
+var modelName = regexp.MustCompile(`model name\s*: (.+)`)
+
+// machine leaves out whatever the system will not tell.
+func machine() string {
+	processor := runtime.GOARCH
+	if info, err := os.ReadFile("/proc/cpuinfo"); err == nil {
+		if match := modelName.FindSubmatch(info); match != nil {
+			processor = string(match[1])
+		}
+	}
+	facts := []string{processor, fmt.Sprintf("%d cores", runtime.NumCPU())}
+	if info := new(unix.Sysinfo_t); unix.Sysinfo(info) == nil {
+		facts = append(facts, humanize.IBytes(uint64(info.Totalram)*uint64(info.Unit)))
+	}
+	if name := new(unix.Utsname); unix.Uname(name) == nil {
+		release, _, _ := strings.Cut(unix.ByteSliceToString(name.Release[:]), "-")
+		facts = append(facts, "Linux "+release)
+	}
+	return strings.Join(facts, ", ")
+}
+
+func clientVersions() (versions []string) {
+	clients := []string{"github.com/nats-io/nats.go", "github.com/redis/go-redis/v9", "github.com/eclipse/paho.mqtt.golang"}
+	build, known := debug.ReadBuildInfo()
+	if !known {
+		return nil
+	}
+	for _, module := range build.Deps {
+		if slices.Contains(clients, module.Path) {
+			versions = append(versions, strings.TrimPrefix(module.Path, "github.com/")+" "+module.Version)
+		}
+	}
+	return versions
+}
