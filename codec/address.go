@@ -51,6 +51,14 @@ func (a Address) Channel() Channel { return Channel(binary.BigEndian.Uint32(a[1:
 // Subject returns the text of an address that is not a channel.
 func (a Address) Subject() []byte { return a[1:] }
 
+// String returns the address as users type it.
+func (a Address) String() string {
+	if a.IsChannel() {
+		return a.Channel().String()
+	}
+	return string(a.Subject())
+}
+
 // Check reports why a message cannot be published to the address.
 func (a Address) Check() error {
 	if a.IsChannel() {

@@ -33,3 +33,20 @@ func (f Frame) Class() Class { return Class(f[classOffset]) }
 func (f Frame) Address() Address {
 	return Address(f[addressOffset : addressOffset+addressBytes(f[addressOffset])])
 }
+
+// Head returns a message frame from its type up to its body.
+func (f Frame) Head(bodyOffset int) []byte { return f[lengthBytes:bodyOffset] }
+
+// Repeats measures the whole frames at the start of stream that have this head
+// and a body of at most maxBody bytes.
+func Repeats(stream, head []byte, maxBody int) (length, count, largestBody int) {
+	bodyOffset := lengthBytes + len(head)
+	for rest := stream; len(rest) >= bodyOffset; count++ {
+		size := int(binary.LittleEndian.Uint16(rest))
+		if uint(size-bodyOffset) > uint(maxBody) || size > len(rest) || string(rest[lengthBytes:bodyOffset]) != string(head) {
+			break
+		}
+		length, largestBody, rest = length+size, max(largestBody, size-bodyOffset), rest[size:]
+	}
+	return length, count, largestBody
+}

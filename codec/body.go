@@ -56,3 +56,16 @@ func (e *Envelope) CheckBody(start []byte) error {
 	}
 	return nil
 }
+
+// EachAddress turns e into the envelope that receivers get at each of the
+// message's addresses in turn, and yields after each. Also is the checked list
+// of further addresses, which those envelopes leave out of the body.
+func (e *Envelope) EachAddress(also []byte) func(yield func() bool) {
+	return func(yield func() bool) {
+		e.BodyBytes, e.AlsoBytes = e.BodyBytes-e.AlsoBytes, 0
+		for yield() && len(also) > 0 {
+			e.Address = NextAddress(also)
+			also = also[len(e.Address):]
+		}
+	}
+}

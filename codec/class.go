@@ -44,6 +44,9 @@ func (c Class) Mode() Mode { return Mode(c >> 6) }
 // Paceable reports whether a jam may slow the publisher of such a message.
 func (c Class) Paceable() bool { return c>>4 == DefaultClass>>4 }
 
+// Valid reports whether Check would pass.
+func (c Class) Valid() bool { return c.Mode() <= FireAndForget && c.Priority() >= MinPriority }
+
 // Check reports a priority or mode that does not exist.
 func (c Class) Check() error {
 	if c.Mode() > FireAndForget {

@@ -30,7 +30,10 @@ const (
 	MaxUnfinished = MaxPriority
 )
 
-const frameHeaderBytes = 3
+const (
+	lengthBytes      = 2
+	frameHeaderBytes = lengthBytes + 1
+)
 
 // Type says what a frame is.
 type Type uint8
@@ -78,11 +81,11 @@ var errFrameLength = Errorf(CodeMalformed,
 // Next returns the frame that stream starts with, or nil if it has not arrived
 // whole yet.
 func Next(stream []byte) (Frame, error) {
-	if len(stream) < 2 {
+	if len(stream) < lengthBytes {
 		return nil, nil
 	}
 	length := int(binary.LittleEndian.Uint16(stream))
-	if uint(length-frameHeaderBytes) > MaxFrameBytes-frameHeaderBytes {
+	if !validLength(length) {
 		return nil, errFrameLength
 	}
 	if length > len(stream) {
@@ -100,8 +103,25 @@ func First(frames []byte) Frame {
 // Missing returns how many more bytes must follow the start of a frame before
 // Next can say more about it.
 func Missing(start []byte) int {
-	if len(start) < 2 {
-		return 2 - len(start)
+	if len(start) < lengthBytes {
+		return lengthBytes - len(start)
 	}
 	return int(binary.LittleEndian.Uint16(start)) - len(start)
+}
+
+// DataFrames returns the length of the whole data frames that stream starts with.
+func DataFrames(stream []byte) (length int) {
+	for len(stream)-length >= frameHeaderBytes {
+		header := stream[length:][:frameHeaderBytes]
+		size := int(binary.LittleEndian.Uint16(header))
+		if !Frame(header).Type().IsData() || !validLength(size) || size > len(stream)-length {
+			break
+		}
+		length += size
+	}
+	return length
+}
+
+func validLength(length int) bool {
+	return uint(length-frameHeaderBytes) <= MaxFrameBytes-frameHeaderBytes
 }

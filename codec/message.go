@@ -94,7 +94,7 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 	switch {
 	case flags&^knownFlags != 0 || options&^knownOptions != 0:
 		return nil, Errorf(CodeMalformed, "a MESSAGE frame has a flag that version %d lacks", Version)
-	case e.PayloadOffset() > e.BodyBytes || e.Split && e.BodyBytes == 0:
+	case e.PayloadOffset() > e.BodyBytes || e.Split && e.BodyBytes == e.AlsoBytes:
 		return nil, Errorf(CodeMalformed, "a message's body is shorter than its parts")
 	}
 	return body, r.done("MESSAGE")

@@ -11,6 +11,8 @@ const (
 	// front of an urgent message.
 	windowTime = 2 * time.Millisecond
 
+	longestRoundTrip = time.Second
+
 	smallestWindowBytes = 1 << 10
 	largestWindowBytes  = 64 << 20
 	// burstBytes is the window of a receiver that is quick but has little to do.
@@ -45,12 +47,15 @@ type Window struct {
 }
 
 // NewWindow returns the Window of a new connection.
-func NewWindow(roundTrip, now Time) Window {
-	return Window{roundTrip: roundTrip, rate: firstRate, sampleStart: now}
-}
+func NewWindow(now Time) Window { return Window{rate: firstRate, sampleStart: now} }
 
-// SetRoundTrip takes in a measurement. The least one counts, as the others include queueing.
-func (w *Window) SetRoundTrip(roundTrip Time) { w.roundTrip = min(w.roundTrip, roundTrip) }
+// MeasureRoundTrip takes in a measurement. The least one counts, as the others
+// include queueing.
+func (w *Window) MeasureRoundTrip(roundTrip Time) {
+	if w.roundTrip == 0 || roundTrip < w.roundTrip {
+		w.roundTrip = min(roundTrip, longestRoundTrip)
+	}
+}
 
 // Worked tells the window of time that the receiver spent on what it consumed.
 func (w *Window) Worked(d Time) { w.workTime += d }
@@ -110,8 +115,8 @@ type Allowance struct {
 // be begun, however long.
 func (a *Allowance) Room() int { return int(int64(a.limit - a.Sent)) }
 
-// Outstanding reports whether something was sent that the receiver has not said it consumed.
-func (a *Allowance) Outstanding() bool { return a.consumed < a.Sent }
+// Consumed returns how much of Sent the receiver has said it consumed.
+func (a *Allowance) Consumed() uint64 { return a.consumed }
 
 // Update takes in a CREDIT frame, and reports whether the receiver has consumed more.
 func (a *Allowance) Update(c codec.Credit) (progress bool, err error) {

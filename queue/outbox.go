@@ -72,12 +72,12 @@ type Outbox[T any] struct {
 	aborted []uint32
 }
 
-// Open readies a new or empty outbox for an owner. The outbox does not enforce
+// Open readies an outbox that holds no message for an owner. The outbox does not enforce
 // limitBytes, which is the owner's to do with Shed, but counts no message as
 // more than half of it: a message of any size fits, with room left for others.
 func (o *Outbox[T]) Open(owner Owner[T], meter *Meter, limitBytes int) {
 	o.owner, o.meter, o.limitBytes = owner, meter, limitBytes
-	o.firstDeadline = 0
+	o.firstDeadline, o.aborted = 0, o.aborted[:0]
 }
 
 // Push adds a run, and takes its own reference to the run's Buffer.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -9,6 +10,11 @@ import (
 // FillSlackBytes is how far Fill may go past the room that it is given: the
 // last frame is sent whole, with the ORIGIN frame that the owner puts before it.
 const FillSlackBytes = codec.MaxFrameBytes + codec.OriginBytes
+
+// JamTime is how long a message must have waited for priority to act. A receiver
+// that keeps up runs out of credit for a moment in every burst, and that should
+// not change the order.
+const JamTime = 3 * time.Millisecond
 
 // transfer is a split message that is being sent. It is out of the rings, so a
 // full outbox does not drop it: under overload the oldest message is always the
@@ -32,12 +38,22 @@ func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 		case last >= 0 && o.sending[last].Class.Priority() >= priority:
 			dst = o.sendPacket(dst, last, packetBytes, now)
 		case priority > 0:
-			dst = o.sendEntry(dst, o.front(priority), end-len(dst), now)
+			dst = o.sendEntry(dst, o.next(priority, now), end-len(dst), now)
 		default:
 			return dst
 		}
 	}
 	return dst
+}
+
+// next returns the entry to send, given the highest priority that waits.
+func (o *Outbox[T]) next(priority int, now Time) *Entry[T] {
+	if len(o.sending) == 0 && o.priorityBytes[priority] < o.bytes {
+		if e := o.oldest(); now-e.arrival < JamTime {
+			return e
+		}
+	}
+	return o.front(priority)
 }
 
 func (o *Outbox[T]) sendEntry(dst []byte, e *Entry[T], room int, now Time) []byte {

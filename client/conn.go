@@ -1,0 +1,202 @@
+// Package client connects a Go program to a Gannet broker.
+//
+//	c, err := client.Connect(ctx, "localhost:7420")
+//	defer c.Close()
+//
+//	sub, err := c.Subscribe(ctx, "md.>", func(m *client.Message) error {
+//		use(m.Data)
+//		return nil
+//	})
+//
+//	err = c.Publish(ctx, "md.AAPL", tick, client.Priority(9), client.QoS(1))
+//
+// A Conn is safe for concurrent use. Its handlers and callbacks run one at a
+// time, in delivery order, and may call any method but Drain. If the connection
+// breaks, the Conn buffers what is published, reconnects, and restores its
+// subscriptions.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// closePatience is how long Close waits for a broker that takes nothing.
+const closePatience = 5 * time.Second
+
+// Conn is a connection to a broker, which outlives any one socket.
+//
+// It has three goroutines. The writer sends what publishers have buffered. The
+// reader answers the broker, passes messages on, and reconnects. The dispatcher
+// runs handlers, so a handler that blocks holds up neither of the others.
+type Conn struct {
+	settings        settings
+	servers         []server
+	epoch           time.Time
+	maxPayloadBytes atomic.Int64
+
+	// life ends when the Conn is closed, with the reason as its cause.
+	life    context.Context
+	end     context.CancelCauseFunc
+	sockets sync.WaitGroup // the reader and the writer
+
+	mu   sync.Mutex
+	link *link // nil while reconnecting
+	// gone is why nothing can be sent any more, or nil.
+	gone error
+	// address is the last subject that Publish checked.
+	address codec.Address
+	backlog backlog
+	waiters []chan struct{}
+	// failure is the first since the last Flush.
+	failure error
+
+	requests         map[uint32]*Confirmation
+	lastToken        uint32
+	subscriptions    map[uint32]*Subscription
+	lastSubscription uint32
+
+	// events is pushed to under mu, and read by the dispatcher.
+	events       *queue.Ring[event]
+	eventsReady  chan struct{}
+	queuedErrors atomic.Int32
+}
+
+// Connect connects to the broker at url, which is host:port or
+// gannet://user:password@host:port/group/product. Several may be given, with
+// commas between them, and are tried in order. Ctx bounds only this call.
+func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, error) {
+	c := &Conn{
+		settings:      newSettings(options),
+		epoch:         time.Now(),
+		requests:      map[uint32]*Confirmation{},
+		subscriptions: map[uint32]*Subscription{},
+		events:        queue.NewRing[event](),
+		eventsReady:   make(chan struct{}, 1),
+	}
+	var err error
+	if c.servers, err = parseServers(url); err != nil {
+		return nil, err
+	}
+	if err := c.settings.check(c.servers); err != nil {
+		return nil, err
+	}
+	l, err := c.dialAny(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.backlog.open(c)
+	c.attach(l)
+	c.sockets.Go(func() { c.stayConnected(l) })
+	go newDispatcher(c).run()
+	return c, nil
+}
+
+// ID returns the number that the broker gave this connection, which receivers
+// see as Message.Sender. It changes with a reconnect, and is 0 during one.
+func (c *Conn) ID() uint32 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil {
+		return 0
+	}
+	return c.link.id
+}
+
+// Done is closed when the Conn is: by Close, by Drain, or by a broken
+// connection under NoReconnect.
+func (c *Conn) Done() <-chan struct{} { return c.life.Done() }
+
+// Err returns nil while the Conn is open, and then why it closed.
+func (c *Conn) Err() error {
+	if c.life.Err() == nil {
+		return nil
+	}
+	return context.Cause(c.life)
+}
+
+// Drain ends the connection without losing anything: it drains each
+// subscription, flushes what the handlers published, and closes. It must not be
+// called from a handler, which it would wait for.
+func (c *Conn) Drain(ctx context.Context) error {
+	c.mu.Lock()
+	subscriptions := c.allSubscriptions()
+	c.mu.Unlock()
+	err := c.drain(ctx, subscriptions)
+	if err == nil {
+		err = c.Flush(ctx)
+	}
+	c.shut(ErrClosed)
+	c.sockets.Wait()
+	return err
+}
+
+// Close flushes and closes the connection, and returns what Flush would. It
+// gives up on a broker that takes nothing for five seconds. Messages that were
+// received and not yet handled are discarded, and a handler that is running is
+// not waited for; Drain is the gentle way.
+func (c *Conn) Close() error {
+	err := c.flushWhileMoving()
+	c.shut(ErrClosed)
+	c.sockets.Wait()
+	return err
+}
+
+func (c *Conn) flushWhileMoving() error {
+	for moved := -1; ; {
+		c.mu.Lock()
+		before := moved
+		moved = c.backlog.movedBytes
+		if c.Err() != nil || c.allArrived() {
+			defer c.mu.Unlock()
+			return c.takeFailure()
+		}
+		c.mu.Unlock()
+		if moved == before {
+			return fmt.Errorf("%w: the broker took nothing for %v, so the last messages may be lost", ErrDisconnected, closePatience)
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+		err := c.Flush(ctx)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+}
+
+// shut closes the Conn for a reason, unless it is closed already.
+func (c *Conn) shut(reason error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.Err() != nil {
+		return
+	}
+	c.end(reason)
+	c.gone = reason
+	if c.link != nil {
+		c.link.close(reason)
+	}
+	for token := range c.requests {
+		c.resolve(token, reason)
+	}
+	for _, s := range c.subscriptions {
+		s.end()
+	}
+	if !c.backlog.empty() {
+		c.failure = cmp.Or(c.failure, fmt.Errorf("messages were still buffered: %w", reason))
+	}
+	c.backlog.discard()
+	c.wakeDispatcher()
+	c.wakeWaiters()
+}
+
+func (c *Conn) now() queue.Time { return time.Since(c.epoch) }

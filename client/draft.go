@@ -1,0 +1,137 @@
+package client
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/valyala/bytebufferpool"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// draft is a message being put together. That is done outside the Conn's lock,
+// so compressing or copying a large message holds up no other.
+type draft struct {
+	codec.Envelope
+	confirm bool
+	// The parts of the body.
+	also    []byte
+	headers codec.Headers
+	payload []byte
+
+	subjects int
+	packed   *bytebufferpool.ByteBuffer
+}
+
+var (
+	drafts = sync.Pool{New: func() any { return new(draft) }}
+	packed bytebufferpool.Pool
+)
+
+func newDraft() *draft { return drafts.Get().(*draft) }
+
+func (d *draft) release() {
+	if d.packed != nil {
+		packed.Put(d.packed)
+	}
+	*d = draft{Envelope: codec.Envelope{Address: d.Address[:0], Reply: d.Reply[:0]}, also: d.also[:0], headers: d.headers[:0]}
+	drafts.Put(d)
+}
+
+// compose fills in all but the address.
+func (d *draft) compose(payload []byte, options []PublishOption, maxPayloadBytes int) (err error) {
+	if d.Class, _, err = classOf(options); err != nil {
+		return err
+	}
+	for i := range options {
+		if err := d.apply(&options[i]); err != nil {
+			return err
+		}
+	}
+	if d.confirm && d.Class.Mode() == codec.FireAndForget {
+		return codec.Errorf(codec.CodeOutOfRange, "a fire-and-forget message cannot be confirmed")
+	}
+	if err := codec.CheckPayloadSize(len(payload), maxPayloadBytes); err != nil {
+		return err
+	}
+	d.payload = payload
+	if d.Compression != codec.Uncompressed {
+		d.compress()
+	}
+	d.AlsoBytes, d.HeaderBytes = len(d.also), len(d.headers)
+	d.BodyBytes = d.PayloadOffset() + len(d.payload)
+	return nil
+}
+
+func (d *draft) apply(o *PublishOption) (err error) {
+	switch o.kind {
+	case anyOption:
+		d.Any = true
+	case confirmOption:
+		d.confirm = true
+	case ttlOption:
+		d.TTL = time.Duration(o.number)
+		return codec.CheckRange("the TTL", d.TTL, 0, codec.MaxTTL)
+	case costOption:
+		d.Cost = uint32(o.number)
+		return codec.CheckRange("the cost", o.number, 0, math.MaxUint32)
+	case compressOption:
+		d.Compression = Compression(o.number)
+		return codec.CheckRange("the compression", o.number, 0, int64(Zstd))
+	case replyOption:
+		d.Reply = append(d.Reply[:0], o.text...)
+		return codec.CheckSubject(o.text)
+	case headerOption:
+		d.headers, err = d.headers.Add(o.text, o.value)
+	case alsoOption:
+		return d.addSubject(o.text)
+	default: // classOf's
+	}
+	return err
+}
+
+// addSubject adds a further subject, unless the message has it already.
+func (d *draft) addSubject(subject string) error {
+	if err := codec.CheckSubject(subject); err != nil {
+		return err
+	}
+	for address, rest := d.Address, d.also; address != nil; address, rest = codec.NextAddress(rest), rest[len(codec.NextAddress(rest)):] {
+		if !address.IsChannel() && string(address.Subject()) == subject {
+			return nil
+		}
+	}
+	d.also = codec.AppendSubject(d.also, subject)
+	d.subjects++
+	return codec.CheckRange("the number of further subjects", d.subjects, 0, codec.MaxAlsoSubjects)
+}
+
+func (d *draft) compress() {
+	d.packed = packed.Get()
+	d.packed.B = d.Compression.Compress(d.packed.B, d.payload)
+	if len(d.packed.B) < len(d.payload) {
+		d.PlainBytes, d.payload = len(d.payload), d.packed.B
+	} else {
+		d.Compression = codec.Uncompressed
+	}
+	// The pool learns sizes from lengths, and would otherwise find every buffer too large to keep.
+	d.packed.B = d.packed.B[:cap(d.packed.B)]
+}
+
+// appendFrame appends the frame of a message that fits one packet.
+func (d *draft) appendFrame(dst []byte) []byte {
+	return append(append(append(d.Append(dst), d.also...), d.headers...), d.payload...)
+}
+
+// copyBody returns the body of a message that has to be split.
+func (d *draft) copyBody() *queue.Buffer {
+	var (
+		meter queue.Meter
+		chain queue.Chain
+	)
+	for _, part := range [...][]byte{d.also, d.headers, d.payload} {
+		chain.Append(&meter, part, d.BodyBytes)
+	}
+	return chain.First
+}

@@ -1,0 +1,43 @@
+package client
+
+import (
+	"errors"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// Test for these with errors.Is. The error that wraps one says what happened.
+var (
+	// ErrNoBroker is returned by Connect when no address took the connection.
+	ErrNoBroker = errors.New("cannot connect to a broker")
+	// ErrInvalidURL is returned by Connect for a URL that it cannot use.
+	ErrInvalidURL = errors.New("invalid broker URL")
+	// ErrClosed is returned after Close or Drain.
+	ErrClosed = errors.New("the connection is closed")
+	// ErrDisconnected says that the connection broke. Messages that were on
+	// their way may or may not have reached the broker.
+	ErrDisconnected = errors.New("the connection was lost")
+	// ErrBufferFull is returned by a fire-and-forget publish that would have to wait.
+	ErrBufferFull = errors.New("the client's buffer is full")
+	// ErrExpired says that a message's TTL ended before it could be sent.
+	ErrExpired = errors.New("a message expired in the client's buffer")
+)
+
+// The library and the broker both report these kinds of error.
+const (
+	// ErrInvalidSubject is for a subject, pattern or channel that is misspelled.
+	ErrInvalidSubject = codec.CodeInvalidSubject
+	// ErrOutOfRange is for an option's value.
+	ErrOutOfRange = codec.CodeOutOfRange
+	// ErrTooLarge is for a payload or headers above the limit.
+	ErrTooLarge = codec.CodeTooLarge
+	// ErrTooManyConnections and ErrTooManySubscriptions are for the broker's limits.
+	ErrTooManyConnections   = codec.CodeTooManyConnections
+	ErrTooManySubscriptions = codec.CodeTooManySubscriptions
+	// ErrBusy says that the broker has no memory for a large message at present.
+	ErrBusy = codec.CodeBusy
+	// ErrUnfinished says that a large message's packets came too slowly.
+	ErrUnfinished = codec.CodeUnfinished
+	// ErrShuttingDown says that the broker refused a message because it is stopping.
+	ErrShuttingDown = codec.CodeShuttingDown
+)

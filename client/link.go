@@ -1,0 +1,179 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// longestPulse is the most time between two looks at the keepalive. Each also
+	// has a slow handler's progress reported, so it is not taken for stalled.
+	longestPulse = 500 * time.Millisecond
+)
+
+// link is one socket to a broker, and all that starts afresh with it. The Conn's
+// mutex guards it.
+type link struct {
+	socket  net.Conn
+	address string
+	id      uint32
+	// broken is why the link ended, or nil.
+	broken error
+
+	// out holds the frames that the writer has not taken yet.
+	out        []byte
+	writerIdle bool
+	wakeWriter chan struct{}
+	allowance  queue.Allowance
+	// answered is the bytes of data that were sent before a request that the
+	// broker has answered.
+	answered  uint64
+	pacedUpTo int
+	// refusing says that the broker is shutting down.
+	refusing bool
+
+	window queue.Window
+	// creditDue is the count of consumed bytes at which the dispatcher grants credit.
+	creditDue atomic.Uint64
+
+	pulse              *time.Timer
+	silence, sincePing time.Duration
+}
+
+// dialAny returns a link to the first server that takes it.
+func (c *Conn) dialAny(ctx context.Context) (*link, error) {
+	var failures []error
+	for _, s := range c.servers {
+		l, err := c.dial(ctx, s)
+		if err == nil {
+			return l, nil
+		}
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = op.Err // the rest repeats the address
+		}
+		failures = append(failures, fmt.Errorf("%w at %s: %w", ErrNoBroker, s.address, err))
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (c *Conn) dial(ctx context.Context, s server) (*link, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", s.address)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	began := c.now()
+	welcome, err := greet(socket, c.settings.hello(s))
+	if !stop() {
+		return nil, fmt.Errorf("no answer to the greeting: %w", ctx.Err())
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	c.maxPayloadBytes.Store(int64(welcome.MaxPayloadBytes))
+	l := &link{socket: socket, address: s.address, id: welcome.Connection, wakeWriter: make(chan struct{}, 1), window: queue.NewWindow(c.now())}
+	l.window.MeasureRoundTrip(c.now() - began)
+	return l, nil
+}
+
+// greet sends HELLO and reads the answer, and not a byte more.
+func greet(socket net.Conn, hello codec.Hello) (codec.Welcome, error) {
+	_, err := socket.Write(hello.Append(nil))
+	var start []byte
+	var frame codec.Frame
+	for frame == nil && err == nil {
+		missing := make([]byte, codec.Missing(start))
+		if _, err = io.ReadFull(socket, missing); err == nil {
+			start = append(start, missing...)
+			frame, err = codec.Next(start)
+		}
+	}
+	switch {
+	case err != nil:
+		return codec.Welcome{}, err
+	case frame.Type() == codec.TypeError:
+		_, refusal, err := codec.ParseError(frame)
+		return codec.Welcome{}, cmp.Or(err, error(refusal))
+	}
+	return codec.ParseWelcome(frame)
+}
+
+// close ends the link for a reason, unless it has ended. The reader then detaches it.
+func (l *link) close(reason error) {
+	if l.broken == nil {
+		l.broken = reason
+		l.pulse.Stop()
+		l.writerIdle = false
+		close(l.wakeWriter)
+		_ = l.socket.Close()
+	}
+}
+
+// room returns how many bytes of data frames may be added to out.
+func (l *link) room() int {
+	if l == nil || l.refusing || l.broken != nil {
+		return 0
+	}
+	return min(l.allowance.Room(), maxOutBytes-len(l.out))
+}
+
+// put replaces out with out plus control frames.
+func (l *link) put(out []byte) {
+	l.out = out
+	if l.writerIdle {
+		l.writerIdle = false
+		l.wakeWriter <- struct{}{}
+	}
+}
+
+// putData is put for data frames, which use up credit.
+func (l *link) putData(out []byte) {
+	l.allowance.Sent += uint64(len(out) - len(l.out))
+	l.put(out)
+}
+
+// unheard reports whether data was sent that the broker is not known to have.
+func (l *link) unheard() bool { return max(l.answered, l.allowance.Consumed()) < l.allowance.Sent }
+
+func (c *Conn) grant(l *link, now queue.Time) {
+	if l.broken == nil {
+		l.put(l.window.Grant(now).Append(l.out))
+	}
+	l.creditDue.Store(l.window.DueAt())
+}
+
+func (c *Conn) pulsePeriod() time.Duration { return min(c.settings.keepalive, longestPulse) }
+
+// beat keeps a link alive. It counts beats and not time, so a process that was
+// suspended does not blame the broker for the silence.
+func (c *Conn) beat(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.broken != nil {
+		return
+	}
+	period, keepalive := c.pulsePeriod(), c.settings.keepalive
+	if l.silence += period; l.silence > codec.KeepalivesMissed*keepalive {
+		l.close(codec.Errorf(codec.CodeTimeout, "the broker was silent for %d keepalive intervals of %v", codec.KeepalivesMissed, keepalive))
+		return
+	}
+	if l.sincePing += period; l.sincePing >= keepalive {
+		l.sincePing = 0
+		c.ping()
+	}
+	l.creditDue.Store(0)
+	l.pulse.Reset(period)
+}

@@ -1,0 +1,118 @@
+package client
+
+import (
+	"iter"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// Message is a message as a handler gets it. The Message and its Data are
+// borrowed until the handler returns; Clone keeps them. The strings that its
+// methods return are the caller's.
+type Message struct {
+	Data []byte
+
+	head     codec.Frame // the frame, up to its body
+	headers  codec.Headers
+	origin   codec.Origin
+	subjects *subjects // nil in a clone
+}
+
+// Clone returns a copy that may be kept, and used on any goroutine.
+func (m *Message) Clone() *Message {
+	clone := new(Message)
+	clone.copyFrom(m, make([]byte, 0, m.size()))
+	return clone
+}
+
+func (m *Message) size() int { return len(m.head) + len(m.headers) + len(m.Data) }
+
+// copyFrom makes m a copy of other, held in memory.
+func (m *Message) copyFrom(other *Message, memory []byte) {
+	keep := func(part []byte) []byte {
+		memory = append(memory, part...)
+		return memory[len(memory)-len(part) : len(memory) : len(memory)]
+	}
+	m.head, m.headers, m.Data, m.origin = keep(other.head), keep(other.headers), keep(other.Data), other.origin
+}
+
+func (m *Message) envelope() (e codec.Envelope) {
+	_, _ = e.Parse(m.head) // fills in e, and then misses the body
+	return e
+}
+
+// Subject returns the subject that the message was published to, or for a
+// channel, the channel as text. It allocates only for a subject that is new.
+func (m *Message) Subject() string { return m.subjects.text(m.head.Address()) }
+
+// ID returns the ID that the broker gave the message.
+func (m *Message) ID() uint64 { return m.origin.ID }
+
+// Sender returns the ID of the publisher's connection.
+func (m *Message) Sender() uint32 { return m.origin.Connection }
+
+// Priority returns the message's priority.
+func (m *Message) Priority() int { return m.head.Class().Priority() }
+
+// QoS returns the message's QoS.
+func (m *Message) QoS() int { return m.head.Class().QoS() }
+
+// TTL returns the time to live that the message reached the broker with, or 0.
+func (m *Message) TTL() time.Duration { return m.envelope().TTL }
+
+// Cost returns the message's cost.
+func (m *Message) Cost() uint32 { return m.envelope().Cost }
+
+// ReplyTo returns the subject on which an answer is expected, or "".
+func (m *Message) ReplyTo() string { return string(m.envelope().Reply) }
+
+// Header returns the value of the first header with this key, or "".
+func (m *Message) Header(key string) string {
+	for k, value := range m.headers.All() {
+		if string(k) == key {
+			return string(value)
+		}
+	}
+	return ""
+}
+
+// Headers yields each header's key and value, in the order they were given.
+func (m *Message) Headers() iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		for key, value := range m.headers.All() {
+			if !yield(string(key), string(value)) {
+				return
+			}
+		}
+	}
+}
+
+// maxKnownSubjects bounds the memory of subjects, which starts afresh when full.
+const maxKnownSubjects = 1 << 18
+
+// subjects keeps the strings of recent subjects, so that Message.Subject can
+// return a real string and still not allocate. It is for one goroutine.
+type subjects struct {
+	last  subject
+	known map[string]subject // by address
+}
+
+type subject struct{ address, text string }
+
+func (s *subjects) text(address codec.Address) string {
+	if s == nil {
+		return address.String()
+	}
+	if s.last.address != string(address) {
+		var known bool
+		if s.last, known = s.known[string(address)]; !known {
+			if s.known == nil || len(s.known) == maxKnownSubjects {
+				s.known = map[string]subject{}
+			}
+			s.last = subject{string(address), address.String()}
+			s.known[s.last.address] = s.last
+		}
+	}
+	return s.last.text
+}

@@ -1,0 +1,181 @@
+package client
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Channel is a four-byte address, for the smallest frames. It has no wildcards.
+type Channel = codec.Channel
+
+// ParseChannel reads a channel that is given as its four bytes, "1234", or in
+// hexadecimal, "0x31323334".
+func ParseChannel(text string) (Channel, error) { return codec.ParseChannel(text) }
+
+// Publish sends a message to a subject. It copies the payload, and returns once
+// the message is buffered. It waits, until ctx ends, only while the broker paces
+// it or the buffer is full. A later failure is returned by Flush.
+func (c *Conn) Publish(ctx context.Context, subject string, payload []byte, options ...PublishOption) error {
+	if class, ok := c.bareClass(ctx, payload, options); ok {
+		c.mu.Lock()
+		if c.setSubject(subject) && c.sendsAtOnce(class) {
+			c.sendBareAndUnlock(class, c.address, payload)
+			return nil
+		}
+		c.mu.Unlock()
+	}
+	r, err := c.publishToSubject(ctx, subject, payload, options, false)
+	return awaitIfAny(ctx, r, err)
+}
+
+// PublishChannel is Publish for a channel.
+func (c *Conn) PublishChannel(ctx context.Context, channel Channel, payload []byte, options ...PublishOption) error {
+	if class, ok := c.bareClass(ctx, payload, options); ok {
+		c.mu.Lock()
+		if c.sendsAtOnce(class) {
+			var address [8]byte
+			c.sendBareAndUnlock(class, codec.AppendChannel(address[:0], channel), payload)
+			return nil
+		}
+		c.mu.Unlock()
+	}
+	d := newDraft()
+	d.Address = codec.AppendChannel(d.Address, channel)
+	r, err := c.publish(ctx, d, payload, options)
+	return awaitIfAny(ctx, r, err)
+}
+
+// PublishAsync is Publish with Confirm, but returns once the message is
+// buffered, so that many can be on their way at a time.
+func (c *Conn) PublishAsync(ctx context.Context, subject string, payload []byte, options ...PublishOption) (*Confirmation, error) {
+	return c.publishToSubject(ctx, subject, payload, options, true)
+}
+
+func awaitIfAny(ctx context.Context, r *Confirmation, err error) error {
+	if r == nil {
+		return err
+	}
+	return r.Wait(ctx)
+}
+
+// bareClass returns the class of a message that is valid and bare. The short
+// path that such a message may take reports no errors; the long one does.
+func (c *Conn) bareClass(ctx context.Context, payload []byte, options []PublishOption) (codec.Class, bool) {
+	if len(payload) > min(c.settings.packetBytes, int(c.maxPayloadBytes.Load())) || ctx.Err() != nil {
+		return 0, false
+	}
+	if len(options) == 0 {
+		return codec.DefaultClass, true
+	}
+	class, bare, err := classOf(options)
+	return class, bare && err == nil
+}
+
+// setSubject makes c.address that of subject, if it is valid.
+func (c *Conn) setSubject(subject string) bool {
+	if len(c.address) > 0 && string(c.address.Subject()) == subject {
+		return true
+	}
+	if codec.CheckSubject(subject) != nil {
+		return false
+	}
+	c.address = codec.AppendSubject(c.address[:0], subject)
+	return true
+}
+
+// sendsAtOnce reports whether a message can go straight to the writer.
+func (c *Conn) sendsAtOnce(class codec.Class) bool {
+	return c.link.room() > 0 && c.backlog.empty() && !c.paced(class)
+}
+
+func (c *Conn) paced(class codec.Class) bool {
+	return c.link != nil && class.Priority() <= c.link.pacedUpTo && class.Paceable()
+}
+
+func (c *Conn) sendBareAndUnlock(class codec.Class, address codec.Address, payload []byte) {
+	c.putAndUnlock(codec.AppendBare(c.link.out, class, address, payload))
+}
+
+// putAndUnlock hands messages to the writer. When a write's worth has gathered
+// it yields, in case the writer is waiting for this very core: the data is then
+// written while it is still in the cache.
+func (c *Conn) putAndUnlock(out []byte) {
+	gathered := len(out) >= writeBytes && len(c.link.out) < writeBytes
+	c.link.putData(out)
+	c.mu.Unlock()
+	if gathered {
+		runtime.Gosched()
+	}
+}
+
+func (c *Conn) publishToSubject(ctx context.Context, subject string, payload []byte, options []PublishOption, confirm bool) (*Confirmation, error) {
+	if err := codec.CheckSubject(subject); err != nil {
+		return nil, err
+	}
+	d := newDraft()
+	d.Address, d.confirm = codec.AppendSubject(d.Address, subject), confirm
+	return c.publish(ctx, d, payload, options)
+}
+
+// publish is the long path, for any message. It releases the draft.
+func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []PublishOption) (r *Confirmation, err error) {
+	defer d.release()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var deadline queue.Time
+	if err := d.compose(payload, options, int(c.maxPayloadBytes.Load())); err != nil {
+		return nil, err
+	}
+	if d.TTL > 0 {
+		deadline = c.now() + d.TTL
+	}
+	var body *queue.Buffer
+	if d.BodyBytes > c.settings.packetBytes {
+		body = d.copyBody()
+	}
+
+	c.mu.Lock()
+	waited, err := c.admit(ctx, d)
+	if err != nil {
+		c.backlog.meter.Release(body)
+		c.mu.Unlock()
+		return nil, err
+	}
+	if d.confirm {
+		r = c.newRequest()
+		r.isMessage, d.Token = true, r.token
+	}
+	// The backlog takes off the time that a message with a TTL has waited.
+	if body != nil || waited && d.TTL > 0 || !c.sendsAtOnce(d.Class) {
+		c.backlog.add(d, body, deadline, r)
+		c.mu.Unlock()
+		return r, nil
+	}
+	out := d.appendFrame(c.link.out)
+	if r != nil {
+		c.markSent(r).sentBytes += uint64(len(out) - len(c.link.out))
+	}
+	c.putAndUnlock(out)
+	return r, nil
+}
+
+// admit waits until the message may be buffered.
+func (c *Conn) admit(ctx context.Context, d *draft) (waited bool, err error) {
+	for ; err == nil; waited, err = true, c.wait(ctx) {
+		switch {
+		case c.gone != nil:
+			return waited, c.gone
+		case c.link != nil && c.link.refusing && c.settings.noReconnect:
+			return waited, codec.Errorf(codec.CodeShuttingDown, "%s takes no more messages", c.link.address)
+		case !c.paced(d.Class) && c.backlog.hasRoom(d):
+			return waited, nil
+		case d.Class.Mode() == codec.FireAndForget:
+			return waited, ErrBufferFull
+		}
+	}
+	return waited, err
+}

@@ -1,0 +1,116 @@
+package client
+
+import (
+	"cmp"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// The read buffer starts small and doubles each time that one read fills it.
+const (
+	firstReadBytes   = 2 * codec.MaxFrameBytes
+	largestReadBytes = 256 << 10
+)
+
+// read reads from a link until it breaks. Control frames are handled here, and
+// the rest is passed to the dispatcher in the buffer that it was read into.
+// Credit bounds how many buffers that can be.
+func (c *Conn) read(l *link) error {
+	var meter queue.Meter
+	size := firstReadBytes
+	buffer, start := meter.Take(size), 0
+	defer func() { meter.Release(buffer) }()
+	for {
+		if rest := buffer.B[start:]; !buffer.Shared() && cap(buffer.B) >= size {
+			buffer.B, start = append(buffer.B[:0], rest...), 0
+		} else if buffer.Room() < size/2 {
+			next := meter.Take(size)
+			next.B = append(next.B, rest...)
+			meter.Release(buffer)
+			buffer, start = next, 0
+		}
+
+		room := buffer.B[len(buffer.B):cap(buffer.B)]
+		n, err := l.socket.Read(room)
+		if err != nil {
+			return err
+		}
+		if n == len(room) {
+			size = min(2*size, largestReadBytes)
+		}
+		buffer.B = buffer.B[:len(buffer.B)+n]
+		handled, err := c.receive(l, buffer, buffer.B[start:])
+		if err != nil {
+			return err
+		}
+		start += handled
+	}
+}
+
+// receive handles the whole frames that data starts with, and returns their length.
+func (c *Conn) receive(l *link, buffer *queue.Buffer, data []byte) (handled int, err error) {
+	for {
+		frames := data[handled:][:codec.DataFrames(data[handled:])]
+		handled += len(frames)
+		control, err := codec.Next(data[handled:])
+		handled += len(control)
+
+		c.mu.Lock()
+		l.silence = 0
+		if len(frames) > 0 {
+			c.post(event{link: l, frames: frames, buffer: buffer.Retain()})
+		}
+		if control != nil {
+			err = c.control(l, control)
+		}
+		c.mu.Unlock()
+		if control == nil || err != nil || handled == len(data) {
+			return handled, err
+		}
+	}
+}
+
+func (c *Conn) control(l *link, frame codec.Frame) error {
+	switch frame.Type() {
+	case codec.TypeCredit:
+		credit, err := codec.ParseCredit(frame)
+		if err == nil {
+			_, err = l.allowance.Update(credit)
+		}
+		if !c.backlog.empty() {
+			l.put(l.out) // the writer fills it
+		}
+		return err
+	case codec.TypeOK:
+		ok, err := codec.ParseOK(frame)
+		if err == nil {
+			c.answered(l, ok.Token, nil)
+		}
+		return err
+	case codec.TypeError:
+		token, failure, err := codec.ParseError(frame)
+		if err != nil || failure.Code.Fatal() {
+			return cmp.Or(err, error(failure))
+		}
+		c.answered(l, token, failure)
+	case codec.TypePace:
+		pace, err := codec.ParsePace(frame)
+		l.pacedUpTo = int(pace.Priority)
+		c.wakeWaiters()
+		return err
+	case codec.TypeLoss:
+		loss, err := codec.ParseLoss(frame)
+		if s := c.subscriptions[loss.Subscription]; s != nil && err == nil {
+			c.lose(Loss{s, loss.Dropped, Dropped})
+			c.lose(Loss{s, loss.Expired, Expired})
+		}
+		return err
+	case codec.TypeClosing:
+		l.refusing, l.pacedUpTo = true, 0
+		c.wakeWaiters()
+	default:
+		return codec.Errorf(codec.CodeProtocol, "a broker may not send a frame of type 0x%02x here", uint8(frame.Type()))
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package client
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// The defaults of the options of the same names.
+const (
+	DefaultKeepalive  = 10 * time.Second
+	DefaultBufferSize = 16 << 20
+)
+
+// ConnectOption is an option of Connect.
+type ConnectOption func(*settings)
+
+type settings struct {
+	name        string
+	packetBytes int
+	bufferBytes int
+	keepalive   time.Duration
+	noReconnect bool
+
+	onLoss       func(Loss)
+	onError      func(error)
+	onDisconnect func(error)
+	onReconnect  func()
+}
+
+func newSettings(options []ConnectOption) settings {
+	s := settings{packetBytes: codec.DefaultPacketBytes, bufferBytes: DefaultBufferSize, keepalive: DefaultKeepalive}
+	for _, option := range options {
+		option(&s)
+	}
+	return s
+}
+
+func (s *settings) check(servers []server) error {
+	err := codec.CheckRange("the buffer size", s.bufferBytes, 1, math.MaxInt32)
+	for _, server := range servers {
+		err = cmp.Or(err, s.hello(server).Check())
+	}
+	return err
+}
+
+func (s *settings) hello(to server) codec.Hello {
+	return codec.Hello{
+		PacketBytes: s.packetBytes, Keepalive: s.keepalive, Name: s.name,
+		Group: to.group, Product: to.product, User: to.user, Password: to.password,
+	}
+}
+
+// Name labels the connection in the broker's log.
+func Name(name string) ConnectOption { return func(s *settings) { s.name = name } }
+
+// PacketSize sets the size, 1 to 7,168 bytes, above which messages are split in
+// both directions. The default is 3,072.
+func PacketSize(bytes int) ConnectOption { return func(s *settings) { s.packetBytes = bytes } }
+
+// BufferSize bounds what is buffered while the broker is away or not taking
+// more. A message of any size fits into an empty buffer.
+func BufferSize(bytes int) ConnectOption { return func(s *settings) { s.bufferBytes = bytes } }
+
+// Keepalive sets how often the connection is probed, from 50 ms to an hour.
+// Either end gives it up after three silent intervals.
+func Keepalive(interval time.Duration) ConnectOption {
+	return func(s *settings) { s.keepalive = interval }
+}
+
+// NoReconnect makes a broken connection close the Conn, once the messages that
+// had arrived are handled.
+func NoReconnect() ConnectOption { return func(s *settings) { s.noReconnect = true } }
+
+// OnLoss is told of messages that a subscription did not get.
+func OnLoss(f func(Loss)) ConnectOption { return func(s *settings) { s.onLoss = f } }
+
+// OnError is told of failures that no call is waiting for: a message that the
+// broker refused, an error from a handler, a subscription that could not be restored.
+func OnError(f func(error)) ConnectOption { return func(s *settings) { s.onError = f } }
+
+// OnDisconnect is told why the connection broke.
+func OnDisconnect(f func(error)) ConnectOption { return func(s *settings) { s.onDisconnect = f } }
+
+// OnReconnect is called when the connection is back and the broker has
+// confirmed the restored subscriptions.
+func OnReconnect(f func()) ConnectOption { return func(s *settings) { s.onReconnect = f } }

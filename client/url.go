@@ -1,0 +1,60 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+const defaultPort = "7420"
+
+// server is one broker's address, and what to log in with there.
+type server struct {
+	address                        string
+	group, product, user, password string
+}
+
+// parseServers reads a list of URLs. Its errors quote no part of a URL that
+// could be a password.
+func parseServers(list string) ([]server, error) {
+	var servers []server
+	for text := range strings.SplitSeq(list, ",") {
+		s, err := parseServer(strings.TrimSpace(text))
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w; the form is host:port or gannet://user:password@host:port/group/product", ErrInvalidURL, err)
+		}
+		servers = append(servers, s)
+	}
+	return servers, nil
+}
+
+func parseServer(text string) (server, error) {
+	if text == "" {
+		return server{}, errors.New("it is empty")
+	}
+	if !strings.Contains(text, "://") {
+		text = "gannet://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.EscapedPath(), "@") {
+		return server{}, errors.New("its port is not a number, or it has a character that needs %XX")
+	}
+	if u.Scheme != "gannet" {
+		return server{}, fmt.Errorf("the scheme %q is not supported", u.Scheme)
+	}
+	port := cmp.Or(u.Port(), defaultPort)
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return server{}, errors.New("its port must be 1 to 65535")
+	}
+	s := server{address: net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), port), user: u.User.Username()}
+	s.password, _ = u.User.Password()
+	s.group, s.product, _ = strings.Cut(strings.TrimSuffix(strings.TrimPrefix(u.Path, "/"), "/"), "/")
+	if strings.Contains(s.product, "/") {
+		return server{}, errors.New("its path has more than a group and a product")
+	}
+	return s, nil
+}

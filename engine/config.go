@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// The values that a Config's zero fields stand for.
+const (
+	DefaultListen            = "127.0.0.1:7420"
+	DefaultOutboxBytes       = 16 << 20
+	DefaultBudgetBytes       = 1 << 30
+	DefaultMaxConnections    = 100_000
+	DefaultMaxSubscriptions  = 1_000_000
+	DefaultLagLimit          = time.Second
+	DefaultStallLimit        = 5 * time.Second
+	DefaultUnfinishedTimeout = 30 * time.Second
+)
+
+const (
+	maxLoops       = 64 // a set of loops is one uint64
+	minOutboxBytes = 64 << 10
+)
+
+// Config is a broker's settings. The zero value is a good one.
+type Config struct {
+	// Listen is the TCP address. Port 0 picks a free one; see Broker.Addr.
+	Listen string
+	// AllowAnonymous permits an address other than loopback. Whoever can reach
+	// it can then read and write everything.
+	AllowAnonymous bool
+	// Loops is the number of event loops. The default is one for each core.
+	Loops int
+	// Logger receives the broker's log. The default is no log.
+	Logger *slog.Logger
+
+	// OutboxBytes is how much may wait for one connection.
+	OutboxBytes int
+	// BudgetBytes bounds the memory of all outboxes together and, apart from
+	// that, of all split messages that are still arriving.
+	BudgetBytes int
+	// MaxPayloadBytes is the largest payload. The default is the most: 64 MiB.
+	MaxPayloadBytes int
+	MaxConnections  int
+	// MaxSubscriptions is for each connection.
+	MaxSubscriptions int
+
+	// LagLimit is how far behind a receiver may be and still pace a publisher
+	// that has a healthy receiver too.
+	LagLimit time.Duration
+	// StallLimit is how long a receiver may read nothing and still pace anybody.
+	StallLimit time.Duration
+	// UnfinishedTimeout is how long a split message may go without a packet.
+	UnfinishedTimeout time.Duration
+}
+
+func (c Config) withDefaults() Config {
+	c.Listen = cmp.Or(c.Listen, DefaultListen)
+	c.Loops = cmp.Or(c.Loops, min(runtime.GOMAXPROCS(0), maxLoops))
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.OutboxBytes = cmp.Or(c.OutboxBytes, DefaultOutboxBytes)
+	c.BudgetBytes = cmp.Or(c.BudgetBytes, DefaultBudgetBytes)
+	c.MaxPayloadBytes = cmp.Or(c.MaxPayloadBytes, codec.MaxPayloadBytes)
+	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
+	c.MaxSubscriptions = cmp.Or(c.MaxSubscriptions, DefaultMaxSubscriptions)
+	c.LagLimit = cmp.Or(c.LagLimit, DefaultLagLimit)
+	c.StallLimit = cmp.Or(c.StallLimit, DefaultStallLimit)
+	c.UnfinishedTimeout = cmp.Or(c.UnfinishedTimeout, DefaultUnfinishedTimeout)
+	return c
+}
+
+func (c Config) check() error {
+	const most = math.MaxInt >> 4
+	return cmp.Or(
+		codec.CheckRange("the number of loops", c.Loops, 1, maxLoops),
+		codec.CheckRange("the outbox size in bytes", c.OutboxBytes, minOutboxBytes, most),
+		codec.CheckRange("the largest payload in bytes", c.MaxPayloadBytes, 1, codec.MaxPayloadBytes),
+		codec.CheckRange("the budget in bytes, which has to hold two outboxes and two of the largest payload,",
+			c.BudgetBytes, 2*max(c.OutboxBytes, c.MaxPayloadBytes), most),
+		codec.CheckRange("the most connections", c.MaxConnections, 1, math.MaxInt32),
+		codec.CheckRange("the most subscriptions", c.MaxSubscriptions, 1, math.MaxInt32),
+		codec.CheckRange("the lag limit", c.LagLimit, jamTick, time.Hour),
+		codec.CheckRange("the stall limit", c.StallLimit, jamTick, time.Hour),
+		codec.CheckRange("the timeout for unfinished messages", c.UnfinishedTimeout, jamTick, time.Hour),
+	)
+}

@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/panjf2000/gnet/v2"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	helloTimeout = 10 * time.Second
+	// lingerTime is how long a peer has to read its last error and hang up.
+	// Closing a socket that still has input resets it, and the error is lost.
+	lingerTime = time.Second
+)
+
+type connState uint8
+
+const (
+	greeting connState = iota // HELLO has not come yet
+	open
+	lingering // has been sent a fatal error
+	closed    // its descriptor may be another client's by now
+)
+
+// conn is a client's connection. Only its loop touches it, but for the fields at
+// the end. While idle it owns no buffer.
+type conn struct {
+	socket gnet.Conn
+	state  connState
+	name   string
+	// lastHeard is when input last came, or when lingering began.
+	lastHeard   queue.Time
+	keepalive   time.Duration
+	packetBytes int
+
+	// Input.
+	partial    *queue.Buffer // the start of a frame
+	unfinished codec.Reassembler[unfinished]
+	window     queue.Window
+	owedCredit bool
+	// measured says that the round trip from WELCOME to the first CREDIT is known.
+	measured   bool
+	welcomedAt queue.Time
+	refusedAt  queue.Time
+	pacedUpTo  uint8
+
+	// Output.
+	subscriptions map[uint32]*subscription
+	allowance     queue.Allowance
+	origin        codec.Origin // what the peer assumes of the next message
+	out           *queue.Buffer
+	dirty         bool
+	socketFull    bool
+	jam           *jam
+
+	// Other loops read these. The first four are set before they can know of the conn.
+	id        uint32
+	loop      *loop
+	namespace *route.Namespace[*subscription]
+	pacer     *pacer // nil until the first message
+	pressure  atomic.Int32
+}
+
+func (c *conn) open(socket gnet.Conn) {
+	l := c.loop
+	c.socket, c.lastHeard = socket, l.now
+	l.conns[c] = struct{}{}
+	if limit := l.config.MaxConnections; l.broker.connections.Add(1) > int64(limit) {
+		c.fail(codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", limit))
+	}
+}
+
+// patrol looks after the connection's timeouts.
+func (c *conn) patrol() {
+	l := c.loop
+	silence := l.now - c.lastHeard
+	switch {
+	case c.state == lingering:
+		if silence >= lingerTime {
+			c.hangUp()
+		}
+	case l.closing && c.jam == nil:
+		c.fail(errShutDown)
+	case c.state == greeting:
+		if silence >= helloTimeout {
+			c.fail(codec.Errorf(codec.CodeTimeout, "no HELLO came within %v", helloTimeout))
+		}
+	case silence >= codec.KeepalivesMissed*c.keepalive+idleTick:
+		c.fail(codec.Errorf(codec.CodeTimeout, "the client was silent for %d keepalive intervals of %v", codec.KeepalivesMissed, c.keepalive))
+	default:
+		c.expireUnfinished()
+		// This lets a publisher that has gone quiet know that all has arrived.
+		if c.window.Consumed > c.window.Granted().Consumed {
+			c.oweCredit()
+		}
+	}
+}
+
+// fail tells the peer why the connection ends, and ends it.
+func (c *conn) fail(err error) {
+	if c.state >= lingering {
+		return
+	}
+	failure := *coded(err)
+	if !failure.Code.Fatal() {
+		failure = codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}
+	}
+	if failure.Code != codec.CodeShutDown {
+		c.log().Warn("closing a connection", "error", err)
+	}
+	c.sendError(&failure, 0)
+	c.end(lingering)
+	c.lastHeard = c.loop.now
+	c.write()
+	if c.state == lingering && !c.socketFull {
+		_ = syscall.Shutdown(c.socket.Fd(), syscall.SHUT_WR) // if it fails, the peer has left
+	}
+}
+
+// coded returns the *codec.Error that every error of the codec and the engine is.
+func coded(err error) *codec.Error {
+	failure, _ := errors.AsType[*codec.Error](err)
+	return failure
+}
+
+// hangUp closes the socket. gnet calls closed before it returns.
+func (c *conn) hangUp() { _ = c.loop.socketLoop.Close(c.socket) }
+
+func (c *conn) closed() {
+	c.end(closed)
+	c.socket = nil
+	delete(c.loop.conns, c)
+	if b := c.loop.broker; b.connections.Add(-1) == 0 {
+		b.noteLastLeft()
+	}
+}
+
+// end stops all traffic. The state is given up when the turn ends, since the
+// caller may be in the middle of using it.
+func (c *conn) end(state connState) {
+	if c.state < lingering {
+		c.pressure.Store(gonePressure)
+		c.loop.ended = append(c.loop.ended, c)
+	}
+	c.state = state
+}
+
+func (c *conn) release() {
+	l := c.loop
+	for _, s := range c.subscriptions {
+		s.end()
+	}
+	if c.jam != nil {
+		c.jam.Trim(0)
+		c.endJam()
+	}
+	for _, u := range c.unfinished.All() {
+		u.Kept.release(l)
+	}
+	if c.pacedUpTo > 0 {
+		l.stats.Paced--
+	}
+	if c.namespace != nil {
+		l.routes.Unlock()
+		l.broker.table.Close(c.namespace)
+	}
+	l.readMeter.Release(c.partial)
+	c.partial, c.subscriptions, c.unfinished = nil, nil, codec.Reassembler[unfinished]{}
+}
+
+func (c *conn) log() *slog.Logger {
+	log := c.loop.config.Logger.With("connection", c.id)
+	if c.socket != nil {
+		log = log.With("peer", c.socket.RemoteAddr().String())
+	}
+	if c.name != "" {
+		log = log.With("name", c.name)
+	}
+	return log
+}

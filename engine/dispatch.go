@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
+)
+
+type bucket = route.Bucket[*subscription]
+
+// delivery is a run on its way to subscriptions. Its frames are borrowed from the
+// read buffer until some receiver has to wait for them. They are then copied
+// once, and whoever made the delivery releases the copy.
+type delivery struct {
+	queue.Run
+	source *conn
+	// id is the first message's. The others' count up from it.
+	id uint64
+	// largestBody is the size of the largest body among the frames.
+	largestBody int
+}
+
+// matches returns the route of a delivery's first message.
+func (l *loop) matches(d *delivery) route.Route[*subscription] {
+	found, _ := l.routes.Lookup(d.source.namespace, codec.Frame(d.Frames).Address()) // checked on arrival
+	return found
+}
+
+// route dispatches a single message, and releases it.
+func (l *loop) route(d *delivery, toAny bool) {
+	if toAny {
+		l.dispatchToAny(d)
+	} else {
+		// Offering may look up routes, after which these buckets are no longer good.
+		l.buckets = append(l.buckets[:0], l.matches(d).Buckets...)
+		l.dispatchToAll(d, l.buckets)
+	}
+	l.outboxMeter.Release(d.Buffer)
+}
+
+func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
+	l.dispatches++
+	for _, b := range buckets {
+		if b.Loop == l.index {
+			offerToBucket(d, b)
+		} else {
+			l.handOver(b.Loop, d, b, nil)
+		}
+	}
+}
+
+func offerToBucket(d *delivery, b *bucket) {
+	for _, member := range b.Members {
+		member.Subscription.offer(d)
+	}
+}
+
+func (l *loop) dispatchToAny(d *delivery) {
+	l.routes.Lock() // to see the members of other loops' buckets
+	switch s := takeTurn(l.matches(d)); {
+	case s == nil:
+	case s.conn.loop == l:
+		s.offer(d)
+	default:
+		l.dispatches++
+		l.handOver(s.conn.loop.index, d, nil, s)
+	}
+}
+
+// takeTurn returns the next subscription of a route that is not jammed. If all
+// are, it returns the least jammed, and if there is none, nil.
+func takeTurn(r route.Route[*subscription]) (chosen *subscription) {
+	total := 0
+	for _, b := range r.Buckets {
+		total += len(b.Members)
+	}
+	if total == 0 {
+		return nil
+	}
+	first, least := int(*r.Turn)%total, int32(gonePressure)
+	for step, b, m := 0, 0, first; step < total && least > 0; step, m = step+1, m+1 {
+		for m >= len(r.Buckets[b].Members) {
+			b, m = (b+1)%len(r.Buckets), m-len(r.Buckets[b].Members)
+		}
+		s := r.Buckets[b].Members[m].Subscription
+		if pressure := s.conn.pressure.Load(); pressure < least {
+			chosen, least, *r.Turn = s, pressure, uint32(first+step+1)
+		}
+	}
+	return chosen
+}
+
+// offer gives a delivery to the subscription: straight into the write buffer as
+// far as there is credit, and into the outbox beyond that.
+func (s *subscription) offer(d *delivery) {
+	c := s.conn
+	l := c.loop
+	switch {
+	case c.state != open:
+		return
+	case d.largestBody > c.packetBytes:
+		s.offerInSmallerPackets(d)
+		return
+	}
+	l.stats.Offered += uint64(d.Count)
+	s.noteSource(d.source)
+
+	var (
+		sent  []byte
+		count int32
+	)
+	if room := c.room(); room > 0 && c.jam == nil && d.SplitBytes == 0 && !d.Expired(l.now) {
+		sent, count = d.Prefix(room)
+		c.sendRun(s, d, sent, count)
+		if count == d.Count {
+			return
+		}
+	}
+	d.Keep(&l.outboxMeter)
+	rest := d.Run
+	rest.Advance(sent, count)
+	c.enqueue(&rest, tag{s, d.source, d.id + uint64(count)})
+}
+
+// offerInSmallerPackets serves a receiver whose packet size is below the publisher's.
+func (s *subscription) offerInSmallerPackets(d *delivery) {
+	meter := &s.conn.loop.outboxMeter
+	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
+		frame := codec.First(rest)
+		rest = rest[len(frame):]
+		one := delivery{Run: queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, source: d.source, id: id}
+		var e codec.Envelope
+		if body, _ := e.Parse(frame); len(body) > s.conn.packetBytes {
+			one.Run = queue.SplitRun(meter, &e, meter.Copy(body), d.Deadline)
+		}
+		s.offer(&one)
+		meter.Release(one.Buffer)
+	}
+}

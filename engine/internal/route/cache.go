@@ -1,0 +1,171 @@
+package route
+
+import (
+	"hash/maphash"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// A cache that reaches one of these limits starts again from empty.
+const (
+	maxSlots     = 1 << 19 // half of them are used
+	maxTextBytes = 16 << 20
+	maxBuckets   = 2 << 20
+
+	firstSlots = 256
+)
+
+// Cache is one loop's way to the Table. It remembers the matches of recent
+// addresses in flat arrays, so neither a hit nor a miss allocates.
+type Cache[S any] struct {
+	table      *Table[S]
+	loop       int
+	generation uint64
+	locked     bool
+
+	slots   []slot // open addressing
+	used    int
+	text    []byte
+	buckets []*Bucket[S]
+	// turns gives each new address another first turn. Otherwise messages that
+	// each have a subject of their own would all go to the same subscription.
+	turns uint32
+}
+
+type slot struct {
+	generation      uint64
+	hash, namespace uint32
+	textAt          uint32
+	bucketsAt       uint32
+	bucketCount     uint32
+	turn            uint32
+	stamps          subjectStamps
+	textBytes       uint16 // 0 marks a free slot
+}
+
+// Route is what an address matches. It is good until the next Lookup.
+type Route[S any] struct {
+	Buckets []*Bucket[S]
+	// Turn is the address's round-robin position, for the caller to move.
+	Turn *uint32
+}
+
+// NewCache returns the Cache of a loop.
+func NewCache[S any](table *Table[S], loop int) *Cache[S] {
+	return &Cache[S]{table: table, loop: loop, slots: make([]slot, firstSlots)}
+}
+
+// Refresh makes later lookups see all changes made so far.
+func (c *Cache[S]) Refresh() { c.generation = c.table.generation.Load() }
+
+// Lock keeps the table from changing until Unlock. A miss locks too. The lock
+// is taken at most once for a batch, however often it is asked for.
+func (c *Cache[S]) Lock() {
+	if !c.locked {
+		c.table.mu.RLock()
+		c.locked = true
+		c.Refresh()
+	}
+}
+
+// Unlock ends a batch.
+func (c *Cache[S]) Unlock() {
+	if c.locked {
+		c.table.mu.RUnlock()
+		c.locked = false
+	}
+}
+
+// Add subscribes m, which lives on the cache's loop, to a valid pattern.
+func (c *Cache[S]) Add(ns *Namespace[S], pattern codec.Address, m *Member[S]) {
+	c.Unlock()
+	c.table.add(ns, pattern, c.loop, m)
+	c.Refresh()
+}
+
+// Remove undoes Add.
+func (c *Cache[S]) Remove(m *Member[S]) {
+	c.Unlock()
+	c.table.remove(m)
+	c.Refresh()
+}
+
+// Lookup returns what an address matches, or why nothing can be published to it.
+func (c *Cache[S]) Lookup(ns *Namespace[S], address codec.Address) (Route[S], error) {
+	hash := uint32(maphash.Bytes(seed, address)) + ns.id
+	s := c.find(hash, ns.id, address)
+	switch {
+	case s.textBytes == 0:
+		if err := address.Check(); err != nil {
+			return Route[S]{}, err
+		}
+		s = c.insert(hash, ns, address)
+	case s.generation >= c.generation:
+	case c.table.untouched(&s.stamps, s.generation):
+		s.generation = c.generation
+	case len(c.buckets) < maxBuckets:
+		c.match(s, ns, address)
+	default:
+		s = c.insert(hash, ns, address) // into a cache that it first empties
+	}
+	return Route[S]{c.buckets[s.bucketsAt:][:s.bucketCount], &s.turn}, nil
+}
+
+// find returns the address's slot, or the free one where it belongs.
+func (c *Cache[S]) find(hash, namespace uint32, address codec.Address) *slot {
+	mask := uint32(len(c.slots) - 1)
+	for i := hash; ; i++ {
+		s := &c.slots[i&mask]
+		if s.textBytes == 0 || s.hash == hash && s.namespace == namespace && string(c.address(s)) == string(address) {
+			return s
+		}
+	}
+}
+
+func (c *Cache[S]) address(s *slot) codec.Address { return c.text[s.textAt:][:s.textBytes] }
+
+func (c *Cache[S]) insert(hash uint32, ns *Namespace[S], address codec.Address) *slot {
+	c.makeRoom()
+	s := c.find(hash, ns.id, address)
+	*s = slot{
+		hash: hash, namespace: ns.id, turn: c.turns, stamps: stampsOf(address),
+		textAt: uint32(len(c.text)), textBytes: uint16(len(address)),
+	}
+	c.text = append(c.text, address...)
+	c.used++
+	c.turns++
+	c.match(s, ns, address)
+	return s
+}
+
+func (c *Cache[S]) makeRoom() {
+	switch {
+	case c.used == maxSlots/2 || len(c.text) >= maxTextBytes || len(c.buckets) >= maxBuckets:
+		clear(c.slots)
+		clear(c.buckets)
+		c.used, c.text, c.buckets = 0, c.text[:0], c.buckets[:0]
+	case c.used == len(c.slots)/2:
+		old := c.slots
+		c.slots = make([]slot, 2*len(old))
+		for i := range old {
+			if s := &old[i]; s.textBytes > 0 {
+				*c.find(s.hash, s.namespace, c.address(s)) = *s
+			}
+		}
+	}
+}
+
+// match fills a slot from the table.
+func (c *Cache[S]) match(s *slot, ns *Namespace[S], address codec.Address) {
+	c.Lock()
+	end := len(c.buckets)
+	c.buckets = ns.match(c.buckets, address)
+	found := c.buckets[end:]
+	if len(found) <= int(s.bucketCount) {
+		copy(c.buckets[s.bucketsAt:], found)
+		c.buckets = c.buckets[:end]
+	} else {
+		s.bucketsAt = uint32(end)
+	}
+	s.bucketCount, s.generation = uint32(len(found)), c.generation
+}

@@ -1,0 +1,170 @@
+// Package route finds the subscriptions that match an address.
+//
+// One Table, shared by all loops, holds a tree of patterns for each namespace.
+// Each loop asks it through a Cache of its own, and on a hit touches no lock.
+package route
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// Table holds the subscriptions of a broker. S is what the broker knows one by.
+type Table[S any] struct {
+	mu         sync.RWMutex
+	namespaces map[Name]*Namespace[S]
+	lastID     uint32
+	changes
+}
+
+// Name names a namespace.
+type Name struct{ Group, Product string }
+
+// Namespace is a set of subjects and channels that is apart from all others.
+type Namespace[S any] struct {
+	id                 uint32
+	name               Name
+	users              int
+	subjects, channels node[S]
+}
+
+// node is one level of a pattern.
+type node[S any] struct {
+	parent   *node[S]
+	level    string
+	literals map[string]*node[S]
+	one      *node[S] // "*"
+	rest     *node[S] // ">"
+	buckets  []*Bucket[S]
+}
+
+// Bucket is the subscriptions to one pattern that live on one loop. Caches hold
+// buckets, so a subscription that joins or leaves one disturbs no cache.
+type Bucket[S any] struct {
+	Loop int
+	// Members is changed only by the bucket's loop, which may read it freely.
+	// Other loops read it under Cache.Lock.
+	Members []*Member[S]
+
+	node  *node[S]
+	stamp uint16
+}
+
+// Member is a subscription's place in the table.
+type Member[S any] struct {
+	Subscription S
+
+	bucket *Bucket[S]
+	index  int
+}
+
+// Open returns the namespace of that name. It lives until each Open has had its Close.
+func (t *Table[S]) Open(name Name) *Namespace[S] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ns := t.namespaces[name]
+	if ns == nil {
+		if t.namespaces == nil {
+			t.namespaces = map[Name]*Namespace[S]{}
+		}
+		t.lastID++
+		ns = &Namespace[S]{id: t.lastID, name: name}
+		t.namespaces[name] = ns
+	}
+	ns.users++
+	return ns
+}
+
+// Close undoes an Open, once the caller has removed its subscriptions.
+func (t *Table[S]) Close(ns *Namespace[S]) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if ns.users--; ns.users == 0 {
+		delete(t.namespaces, ns.name)
+	}
+}
+
+func (t *Table[S]) add(ns *Namespace[S], pattern codec.Address, loop int, m *Member[S]) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := &ns.subjects
+	if pattern.IsChannel() {
+		n = ns.channels.child(string(pattern))
+	} else {
+		for level := range strings.SplitSeq(string(pattern.Subject()), ".") {
+			n = n.child(level)
+		}
+	}
+	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop })
+	if i < 0 {
+		i = len(n.buckets)
+		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, node: n, stamp: patternStamp(pattern)})
+		t.touch(n.buckets[i].stamp)
+	}
+	m.bucket, m.index = n.buckets[i], len(n.buckets[i].Members)
+	m.bucket.Members = append(m.bucket.Members, m)
+}
+
+func (t *Table[S]) remove(m *Member[S]) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	b := m.bucket
+	last := len(b.Members) - 1
+	b.Members[last].index = m.index
+	b.Members[m.index], b.Members[last] = b.Members[last], nil
+	b.Members, m.bucket = b.Members[:last], nil
+	if last > 0 {
+		return
+	}
+	b.node.buckets = slices.DeleteFunc(b.node.buckets, func(other *Bucket[S]) bool { return other == b })
+	b.node.prune()
+	b.node, b.Members = nil, nil // caches may point at the bucket for a long time yet
+	t.touch(b.stamp)
+}
+
+// child returns the node below n for a level, and makes it if need be.
+func (n *node[S]) child(level string) *node[S] {
+	if c := n.get(level); c != nil {
+		return c
+	}
+	c := &node[S]{parent: n, level: level}
+	n.set(level, c)
+	return c
+}
+
+func (n *node[S]) get(level string) *node[S] {
+	switch level {
+	case "*":
+		return n.one
+	case ">":
+		return n.rest
+	}
+	return n.literals[level]
+}
+
+func (n *node[S]) set(level string, c *node[S]) {
+	switch {
+	case level == "*":
+		n.one = c
+	case level == ">":
+		n.rest = c
+	case c == nil:
+		if delete(n.literals, level); len(n.literals) == 0 {
+			n.literals = nil
+		}
+	case n.literals == nil:
+		n.literals = map[string]*node[S]{level: c}
+	default:
+		n.literals[level] = c
+	}
+}
+
+// prune removes n and the nodes above it, as far as they are unused.
+func (n *node[S]) prune() {
+	for ; n.parent != nil && len(n.buckets)+len(n.literals) == 0 && n.one == nil && n.rest == nil; n = n.parent {
+		n.parent.set(n.level, nil)
+	}
+}

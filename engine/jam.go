@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"math/bits"
+	"sync"
+	"time"
+
+	"github.com/gannetmq/gannet/queue"
+)
+
+// A connection's pressure says in one number, for all loops to read, how jammed
+// it is. It is 0 for a receiver that keeps up, and otherwise grows with the
+// logarithm of its backlog.
+const (
+	// unhealthyPressure is added for being a quarter of the lag limit behind.
+	// Receivers that fall behind together thus stop being healthy well before
+	// the first of them would shed for the others' sake.
+	unhealthyPressure = 64
+	gonePressure      = 2 * unhealthyPressure
+
+	// burstBytes is the backlog that a receiver may have for a moment and still
+	// count as keeping up.
+	burstBytes = 64 << 10
+
+	// sweepPause is, for each entry of an outbox, the least time between two sweeps.
+	sweepPause = time.Microsecond
+)
+
+// tag is what the engine knows of an entry in an outbox.
+type tag struct {
+	subscription *subscription
+	source       *conn
+	id           uint64 // of the entry's next message
+}
+
+type entry = queue.Entry[tag]
+
+// jam is the state of a connection that has messages waiting. It comes from a
+// pool with the first of them, and goes back with the last.
+type jam struct {
+	queue.Outbox[tag]
+	pacing
+	// news holds the subscriptions that have something for report.
+	news        []*subscription
+	hasUnwanted bool
+	nextSweep   queue.Time
+	// lastRead is when the receiver last took anything.
+	lastRead queue.Time
+	// behind is as of the last tick.
+	behind time.Duration
+}
+
+var jams = sync.Pool{New: func() any { return &jam{pacing: newPacing()} }}
+
+func (c *conn) beginJam() {
+	l := c.loop
+	j := jams.Get().(*jam)
+	j.Open((*outboxOwner)(c), &l.outboxMeter, l.config.OutboxBytes)
+	j.lastRead, j.behind, j.nextSweep, j.hasUnwanted = l.now, 0, 0, false
+	c.jam = j
+	l.jammed[c] = struct{}{}
+	l.newJams++
+	l.tickWithin(jamTick)
+}
+
+func (c *conn) endJam() {
+	c.report()
+	c.endPacing()
+	jams.Put(c.jam)
+	c.jam = nil
+	delete(c.loop.jammed, c)
+	c.loop.newJams--
+}
+
+// enqueue puts a run into the outbox, and deals with an outbox that is full.
+func (c *conn) enqueue(run *queue.Run, t tag) {
+	l := c.loop
+	if c.jam == nil {
+		c.beginJam()
+	}
+	j := c.jam
+	t.subscription.waiting += int64(run.Count)
+	l.stats.Waiting += uint64(run.Count)
+	c.sweep()
+	if j.Bytes() >= l.outboxLimit && c.turnsAway(run, t) {
+		c.retire(t.subscription, run.Count, queue.Dropped)
+		return
+	}
+	// An outbox that pacing has let grow past its limit is not cut back by
+	// later messages, but each of them displaces its own size.
+	limit := max(l.outboxLimit, j.Bytes())
+	j.Push(run, t, l.now)
+	if c.room() > 0 || c.socketFull {
+		c.pump()
+		c.markDirty()
+	}
+	if j.Bytes() > limit && !j.Shed(limit, c.spares) {
+		c.pace(run, t)
+	}
+	c.showPressure()
+}
+
+// settle follows a pump: it frees publishers, and ends a jam that is over.
+func (c *conn) settle() {
+	j := c.jam
+	switch {
+	case j.Empty() && !c.socketFull:
+		c.endJam()
+	case j.RemovedBytes() >= j.nextRelease:
+		c.releaseHolds()
+	}
+	if c.socketFull && c.loop.now-j.lastRead < time.Second {
+		c.loop.tickWithin(fullSocketTick)
+	}
+	c.showPressure()
+}
+
+// review is a jammed connection's part in a tick.
+func (c *conn) review() {
+	if c.state != open {
+		return
+	}
+	c.sweep()
+	c.reviewPacing()
+	c.markDirty()
+	c.loop.tickWithin(jamTick)
+}
+
+// sweep clears out what has expired or lost its subscription. The pause keeps
+// its cost to a small share of the loop's time, however large the outbox.
+func (c *conn) sweep() {
+	j, now := c.jam, c.loop.now
+	if (j.hasUnwanted || j.HasExpired(now)) && now >= j.nextSweep {
+		j.Sweep(now)
+		j.hasUnwanted, j.nextSweep = false, now+time.Duration(j.Entries())*sweepPause
+	}
+}
+
+func (c *conn) showPressure() {
+	var pressure int32
+	if j := c.jam; j != nil && (j.HeldBytes() > burstBytes || j.behind >= queue.JamTime) {
+		pressure = int32(bits.Len(uint(j.HeldBytes())))
+		if j.behind >= c.loop.config.LagLimit/4 {
+			pressure += unhealthyPressure
+		}
+	}
+	if c.state == open && c.pressure.Load() != pressure {
+		c.pressure.Store(pressure)
+	}
+}
+
+// retire counts messages that no longer wait.
+func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
+	stats, n := &c.loop.stats, uint64(count)
+	s.waiting -= int64(count)
+	stats.Waiting -= n
+	switch fate {
+	case queue.Sent:
+		stats.Delivered += n
+	case queue.Dropped:
+		stats.Dropped += n
+		s.dropped += n
+	case queue.Expired:
+		stats.Expired += n
+		s.expired += n
+	}
+	if !s.hasNews && (fate != queue.Sent || s.draining && s.waiting == 0) {
+		s.hasNews = true
+		c.jam.news = append(c.jam.news, s)
+	}
+}
+
+// outboxOwner is a connection as its outbox sees it.
+type outboxOwner conn
+
+func (*outboxOwner) Wanted(e *entry) bool { return !e.Tag.subscription.ended }
+
+func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {
+	return (*conn)(o).appendRun(dst, e.Tag, frames, count)
+}
+
+func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
+	e.Tag.id += uint64(count)
+	(*conn)(o).retire(e.Tag.subscription, count, fate)
+}

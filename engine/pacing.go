@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"math"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// pacing is the receiver's side of pacing: which messages a full outbox keeps in
+// spite of its limit, and which publishers it holds back in return. What they had
+// on its way still arrives, so the outbox overshoots by about their credit.
+type pacing struct {
+	holds map[*conn]hold
+	// nextRelease is at or before every hold's releaseAt.
+	nextRelease int64
+	// harms says of publishers, until the next tick, whether pacing them would
+	// harm a healthy receiver.
+	harms map[*conn]bool
+
+	// pacedTime is how long there have been holds, not counting since pacingSince.
+	pacedTime   time.Duration
+	pacingSince queue.Time
+	// lagging and stalled say that the lag limit and the stall limit are passed.
+	lagging, stalled bool
+}
+
+// hold is a receiver's claim that a publisher wait.
+type hold struct {
+	priority int
+	// releaseAt is the outbox's RemovedBytes at which there is room again.
+	releaseAt int64
+	// address is where the publisher was publishing to.
+	address *queue.Buffer
+}
+
+func newPacing() pacing {
+	return pacing{holds: map[*conn]hold{}, harms: map[*conn]bool{}, nextRelease: math.MaxInt64}
+}
+
+// spares reports whether a full outbox keeps an entry and relies on pacing.
+func (c *conn) spares(e *entry) bool {
+	return e.Class.Paceable() && c.mayPace(e.Tag.source, codec.Frame(e.Frames).Address())
+}
+
+// mayPace reports whether this receiver is allowed to slow a publisher down.
+func (c *conn) mayPace(source *conn, address codec.Address) bool {
+	j := c.jam
+	switch {
+	case j.stalled:
+		return false
+	case !j.lagging:
+		return true
+	case source == c:
+		return false
+	}
+	harms, known := j.harms[source]
+	if !known {
+		harms = c.loop.hasHealthyReceiver(source, address)
+		j.harms[source] = harms
+	}
+	return !harms
+}
+
+// jams reports whether a priority is part of the jam, or more urgent than it.
+func (c *conn) jams(priority int) bool { return c.jam.BytesAhead(priority) >= c.loop.outboxLimit/2 }
+
+// turnsAway reports whether a full outbox drops a newcomer of the highest QoS
+// that it cannot pace, because all it could displace was promised a place.
+func (c *conn) turnsAway(run *queue.Run, t tag) bool {
+	victim := c.jam.Victim()
+	return run.Class.QoS() == codec.MaxQoS && victim != nil && c.spares(victim) &&
+		!c.spares(&entry{Run: *run, Tag: t}) && c.jams(run.Class.Priority())
+}
+
+// pace holds back the publisher of a run that overfilled the outbox.
+func (c *conn) pace(run *queue.Run, t tag) {
+	l, j, priority := c.loop, c.jam, run.Class.Priority()
+	if t.source == c || !c.jams(priority) || !c.spares(&entry{Run: *run, Tag: t}) {
+		return
+	}
+	if len(j.holds) == 0 {
+		j.pacingSince = l.now
+	}
+	h := j.holds[t.source]
+	if priority > h.priority {
+		l.changeHold(t.source, h.priority, priority)
+		l.readMeter.Release(h.address)
+		h.priority, h.address = priority, l.readMeter.Copy(codec.Frame(run.Frames).Address())
+	}
+	// Stopping an eighth short of the mark keeps pacing from switching on and
+	// off with every message.
+	excess := min(j.Bytes()-l.outboxLimit, j.BytesAhead(h.priority)-l.outboxLimit/2) + l.outboxLimit/8
+	h.releaseAt = j.RemovedBytes() + int64(excess)
+	j.holds[t.source] = h
+	j.nextRelease = min(j.nextRelease, h.releaseAt)
+}
+
+// reviewPacing works out how far behind the receiver is, and what follows from it.
+func (c *conn) reviewPacing() {
+	l, j := c.loop, c.jam
+	paced := j.pacedTime
+	if len(j.holds) > 0 {
+		paced += l.now - j.pacingSince
+	}
+	j.behind = j.Age(l.now) + paced
+	// The next tick would be too late.
+	j.lagging = j.behind+jamTick >= l.config.LagLimit
+	if j.lagging && paced > 0 {
+		// Shedding makes the oldest message younger. That must not earn the
+		// receiver another, shorter pause, and another.
+		j.pacedTime = max(j.pacedTime, l.config.LagLimit)
+	}
+	j.stalled = l.now-j.lastRead >= l.config.StallLimit
+	clear(j.harms)
+	c.releaseHolds()
+}
+
+// releaseHolds frees the publishers that need not or may not wait any longer.
+func (c *conn) releaseHolds() {
+	j := c.jam
+	j.nextRelease = math.MaxInt64
+	for source, h := range j.holds {
+		if j.RemovedBytes() >= h.releaseAt || source.pressure.Load() == gonePressure || !c.mayPace(source, h.address.B) {
+			c.releaseHold(source, h)
+		} else {
+			j.nextRelease = min(j.nextRelease, h.releaseAt)
+		}
+	}
+}
+
+func (c *conn) releaseHold(source *conn, h hold) {
+	l, j := c.loop, c.jam
+	l.changeHold(source, h.priority, 0)
+	l.readMeter.Release(h.address)
+	if delete(j.holds, source); len(j.holds) == 0 {
+		j.pacedTime += l.now - j.pacingSince
+	}
+}
+
+func (c *conn) endPacing() {
+	j := c.jam
+	for source, h := range j.holds {
+		c.releaseHold(source, h)
+	}
+	clear(j.harms)
+	j.pacing = pacing{holds: j.holds, harms: j.harms, nextRelease: math.MaxInt64}
+}

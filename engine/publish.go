@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// publish handles a message frame. It returns only errors that are fatal.
+func (c *conn) publish(frame codec.Frame) error {
+	l := c.loop
+	if c.pacer == nil {
+		c.pacer = new(pacer)
+	}
+	if offset := frame.Bare(); offset > 0 && c.takesBare(frame, offset) {
+		if found, err := l.routes.Lookup(c.namespace, frame.Address()); err == nil {
+			l.gathering.add(c, frame, offset, 0, found.Buckets)
+			return nil
+		}
+	}
+
+	var e codec.Envelope
+	body, err := e.Parse(frame)
+	if err != nil {
+		return err
+	}
+	if e.Split {
+		l.gathering.dispatch()
+		return c.beginSplit(&e, frame)
+	}
+	if len(body) > c.packetBytes {
+		return codec.Errorf(codec.CodeProtocol, "a body of %d bytes was not split into packets of %d", len(body), c.packetBytes)
+	}
+	if err = c.check(&e); err == nil {
+		err = e.CheckBody(body)
+	}
+	if err != nil || e.Any || e.Token != 0 || e.AlsoBytes > 0 {
+		l.gathering.dispatch()
+		if err == nil {
+			c.publishAlone(&e, frame, body)
+		}
+		return c.conclude(e.Token, err)
+	}
+	found, _ := l.routes.Lookup(c.namespace, e.Address) // check has passed the address
+	l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), found.Buckets)
+	if e.HeaderBytes > 0 {
+		l.gathering.head = nil // the next body needs checking too
+	}
+	return nil
+}
+
+// takesBare is check for a bare message. When it says no, check says why.
+func (c *conn) takesBare(frame codec.Frame, payloadOffset int) bool {
+	return frame.Class().Valid() && len(frame)-payloadOffset <= c.largestPayload() && !c.loop.refusing
+}
+
+// largestPayload returns the largest payload that passes in one frame without question.
+func (c *conn) largestPayload() int { return min(c.packetBytes, c.loop.config.MaxPayloadBytes) }
+
+// check returns the reason to refuse a message, if its envelope gives one.
+func (c *conn) check(e *codec.Envelope) error {
+	l := c.loop
+	if l.refusing {
+		return errShuttingDown
+	}
+	if _, err := l.routes.Lookup(c.namespace, e.Address); err != nil {
+		return err
+	}
+	return e.Check(l.config.MaxPayloadBytes)
+}
+
+// conclude tells the publisher what became of a message, and passes on a fatal error.
+func (c *conn) conclude(token uint32, refusal error) error {
+	l := c.loop
+	if refusal != nil {
+		if coded(refusal).Code.Fatal() {
+			return refusal
+		}
+		l.stats.Refused++
+	}
+	switch {
+	case token != 0:
+		c.answer(token, refusal)
+	case refusal != nil && c.refusedAt != l.now: // one says enough about a batch
+		c.refusedAt = l.now
+		c.answer(0, refusal)
+	}
+	return nil
+}
+
+func (l *loop) deadline(e *codec.Envelope) queue.Time {
+	if e.TTL == 0 {
+		return 0
+	}
+	return l.now + e.TTL
+}
+
+// newMessages counts messages as published, and returns the first one's ID.
+func (l *loop) newMessages(count int32) (firstID uint64) {
+	firstID = l.nextID
+	l.nextID += uint64(count)
+	l.stats.Published += uint64(count)
+	return firstID
+}
+
+// publishAlone routes a checked message that cannot be part of a longer run.
+func (c *conn) publishAlone(e *codec.Envelope, frame codec.Frame, body []byte) {
+	l := c.loop
+	id, deadline, rewrite := l.newMessages(1), l.deadline(e), e.AlsoBytes > 0
+	also, body := body[:e.AlsoBytes], body[e.AlsoBytes:]
+	for range e.EachAddress(also) {
+		if rewrite {
+			l.rewritten = append(e.Append(l.rewritten[:0]), body...)
+			frame = l.rewritten
+		}
+		run := queue.Run{Frames: frame, Count: 1, Class: e.Class, Deadline: deadline}
+		l.route(&delivery{Run: run, source: c, id: id, largestBody: len(body)}, e.Any)
+	}
+}
+
+// gathering is the run that a loop is putting together from the frames of a read.
+// Messages that follow each other and go the same way are dispatched as one, so
+// that the work for each receiver is done once for all of them.
+type gathering struct {
+	delivery
+	buckets []*bucket
+	// head is the last frame from its type up to its body. A frame with the
+	// same head needs no parsing, checking or routing.
+	head []byte
+}
+
+// add adds a checked message, which directly follows the last one added unless
+// dispatch was called in between.
+func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadline queue.Time, buckets []*bucket) {
+	if g.Count > 0 && g.Class == frame.Class() && g.Deadline == deadline && slices.Equal(g.buckets, buckets) {
+		g.Frames = g.Frames[:len(g.Frames)+len(frame)]
+	} else {
+		// Dispatch may look up routes, after which buckets is no longer good.
+		old := len(g.buckets)
+		g.buckets = append(g.buckets, buckets...)
+		g.dispatchTo(g.buckets[:old])
+		g.buckets = g.buckets[:copy(g.buckets, g.buckets[old:])]
+		g.source, g.Frames, g.Class, g.Deadline = source, frame, frame.Class(), deadline
+	}
+	g.Count++
+	g.largestBody = max(g.largestBody, len(frame)-bodyOffset)
+	g.head = frame.Head(bodyOffset)
+}
+
+// takeRepeats adds the leading frames of data that have the head of the last
+// one, and returns their length.
+func (g *gathering) takeRepeats(data []byte) int {
+	if g.head == nil {
+		return 0
+	}
+	length, count, largestBody := codec.Repeats(data, g.head, g.source.largestPayload())
+	g.Frames = g.Frames[:len(g.Frames)+length]
+	g.Count += int32(count)
+	g.largestBody = max(g.largestBody, largestBody)
+	return length
+}
+
+// dispatch sends the run on its way, if there is one.
+func (g *gathering) dispatch() { g.dispatchTo(g.buckets) }
+
+func (g *gathering) dispatchTo(buckets []*bucket) {
+	if g.Count == 0 {
+		return
+	}
+	l := g.source.loop
+	g.id = l.newMessages(g.Count)
+	l.dispatchToAll(&g.delivery, buckets)
+	l.outboxMeter.Release(g.Buffer)
+	g.delivery, g.head = delivery{}, nil
+}

@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// receive handles the bytes of one read, in place.
+func (c *conn) receive(data []byte) {
+	if c.state >= lingering {
+		return
+	}
+	l := c.loop
+	c.lastHeard = l.now
+	data, err := c.finishPartial(data)
+	if err == nil {
+		data, err = c.handleFrames(data)
+	}
+	switch {
+	case err != nil:
+		c.fail(err)
+	case c.window.Consumed >= c.window.Granted().Limit()+codec.MaxFrameBytes:
+		c.fail(codec.Errorf(codec.CodeProtocol, "more was sent than the credit allows"))
+	case c.state < lingering:
+		if len(data) > 0 {
+			c.partial = l.readMeter.Copy(data)
+		}
+		if c.state == open && c.window.Consumed >= c.window.DueAt() {
+			c.oweCredit()
+		}
+	}
+}
+
+// finishPartial gives the frame that the last read cut short what it lacks, and
+// handles it if it is then whole. It returns the rest of data.
+func (c *conn) finishPartial(data []byte) ([]byte, error) {
+	meter := &c.loop.readMeter
+	for c.partial != nil && len(data) > 0 {
+		n := min(codec.Missing(c.partial.B), len(data))
+		c.partial = meter.Grow(c.partial, len(c.partial.B)+n)
+		c.partial.B, data = append(c.partial.B, data[:n]...), data[n:]
+		rest, err := c.handleFrames(c.partial.B)
+		if err != nil {
+			return nil, err
+		}
+		if len(rest) == 0 {
+			meter.Release(c.partial)
+			c.partial = nil
+		}
+	}
+	return data, nil
+}
+
+// handleFrames handles the whole frames that data starts with, and returns the rest.
+func (c *conn) handleFrames(data []byte) ([]byte, error) {
+	g := &c.loop.gathering
+	defer g.dispatch()
+	for c.state < lingering {
+		frame, err := codec.Next(data)
+		if frame == nil {
+			return data, err
+		}
+		data = data[len(frame):]
+		switch t := frame.Type(); {
+		case c.state == greeting:
+			err = c.hello(frame)
+		case t.IsMessage():
+			if err := c.publish(frame); err != nil {
+				return nil, err
+			}
+			repeats := g.takeRepeats(data)
+			data = data[repeats:]
+			c.window.Consumed += uint64(len(frame) + repeats)
+		default:
+			g.dispatch()
+			err = c.handleOther(frame)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (c *conn) handleOther(frame codec.Frame) error {
+	if frame.Type().IsData() {
+		c.window.Consumed += uint64(len(frame))
+	}
+	switch frame.Type() {
+	case codec.TypePacket:
+		return c.packet(frame)
+	case codec.TypeAbort:
+		return c.abort(frame)
+	case codec.TypeCredit:
+		return c.credit(frame)
+	case codec.TypePing:
+		return c.ping(frame)
+	case codec.TypeSubscribe:
+		return c.subscribe(frame)
+	case codec.TypeUnsubscribe:
+		return c.unsubscribe(frame)
+	default:
+		return codec.Errorf(codec.CodeProtocol, "a client may not send a frame of type 0x%02x here", uint8(frame.Type()))
+	}
+}
+
+func (c *conn) hello(frame codec.Frame) error {
+	l := c.loop
+	hello, err := codec.ParseHello(frame)
+	if err != nil {
+		return err
+	}
+	if l.refusing {
+		return errShutDown
+	}
+	c.state, c.name, c.keepalive, c.packetBytes = open, hello.Name, hello.Keepalive, hello.PacketBytes
+	l.routes.Unlock()
+	c.namespace = l.broker.table.Open(route.Name{Group: hello.Group, Product: hello.Product})
+	c.window, c.welcomedAt = queue.NewWindow(l.now), l.now
+	c.put(codec.Welcome{Connection: c.id, MaxPayloadBytes: l.config.MaxPayloadBytes}.Append(c.reserveControl()))
+	c.grant()
+	return nil
+}
+
+func (c *conn) credit(frame codec.Frame) error {
+	credit, err := codec.ParseCredit(frame)
+	if err != nil {
+		return err
+	}
+	if !c.measured {
+		c.measured = true
+		c.window.MeasureRoundTrip(c.loop.now - c.welcomedAt)
+	}
+	progress, err := c.allowance.Update(credit)
+	if c.jam != nil {
+		if progress {
+			c.jam.lastRead = c.loop.now
+		}
+		c.markDirty()
+	}
+	return err
+}
+
+func (c *conn) ping(frame codec.Frame) error {
+	ping, err := codec.ParsePing(frame)
+	if err != nil {
+		return err
+	}
+	c.loop.collect()
+	c.report()
+	c.answer(ping.Token, nil)
+	return nil
+}
+
+// oweCredit has credit granted at the end of the turn, or of the first turn in
+// which the other loops are not behind with what this one handed them.
+func (c *conn) oweCredit() {
+	if !c.owedCredit {
+		c.owedCredit = true
+		c.loop.creditors = append(c.loop.creditors, c)
+	}
+}
+
+func (l *loop) grantCredit() {
+	if len(l.creditors) > 0 && l.handedBytes.Load() < maxHandedBytes {
+		drain(&l.creditors, (*conn).grant)
+	}
+}
+
+func (c *conn) grant() {
+	c.owedCredit = false
+	if c.state == open {
+		c.put(c.window.Grant(c.loop.now).Append(c.reserveControl()))
+	}
+}

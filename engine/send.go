@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	// writeBytes is the size at which a write buffer is sent before the turn ends.
+	writeBytes = 128 << 10
+	// maxBufferedBytes is the same for all write buffers of a loop together.
+	maxBufferedBytes = 8 << 20
+	// maxUnreadBytes bounds the control frames that a peer may leave unread.
+	maxUnreadBytes = 16 << 20
+	// controlBytes holds any control frame of the broker's but ERROR.
+	controlBytes = 32
+)
+
+// room returns how many bytes of data frames may be sent now.
+func (c *conn) room() int {
+	if c.socketFull || c.state != open {
+		return 0
+	}
+	return c.allowance.Room()
+}
+
+func (c *conn) markDirty() {
+	if !c.dirty {
+		c.dirty = true
+		c.loop.dirty = append(c.loop.dirty, c)
+	}
+}
+
+// reserve returns the write buffer, with room to append n bytes. The caller
+// gives the result to put.
+func (c *conn) reserve(n int) []byte {
+	if c.out == nil {
+		c.markDirty()
+		c.out = c.loop.writeMeter.Take(n)
+	} else if c.out.Room() < n {
+		c.out = c.loop.writeMeter.Grow(c.out, max(len(c.out.B)+n, min(4*len(c.out.B), 2*writeBytes)))
+	}
+	return c.out.B
+}
+
+func (c *conn) reserveControl() []byte { return c.reserve(controlBytes) }
+
+func (c *conn) put(out []byte) { c.out.B = out }
+
+// putData is put for data frames, which use up credit.
+func (c *conn) putData(out []byte) {
+	c.allowance.Sent += uint64(len(out) - len(c.out.B))
+	c.put(out)
+	if len(out) >= writeBytes || c.loop.writeMeter > maxBufferedBytes {
+		c.write()
+	}
+}
+
+// answer sends OK, or ERROR if there is a refusal.
+func (c *conn) answer(token uint32, refusal error) {
+	if refusal != nil {
+		c.sendError(coded(refusal), token)
+		return
+	}
+	c.put(codec.OK{Token: token}.Append(c.reserveControl()))
+}
+
+func (c *conn) sendError(failure *codec.Error, token uint32) {
+	c.put(failure.Append(c.reserve(controlBytes+len(failure.Cause)), token))
+}
+
+// sendRun sends the first count messages of a delivery.
+func (c *conn) sendRun(s *subscription, d *delivery, frames []byte, count int32) {
+	c.loop.stats.Delivered += uint64(count)
+	out := c.reserve(codec.OriginBytes + len(frames))
+	c.putData(c.appendRun(out, tag{s, d.source, d.id}, frames, count))
+}
+
+// appendRun appends messages, after an ORIGIN frame if the peer cannot tell theirs.
+func (c *conn) appendRun(dst []byte, t tag, frames []byte, count int32) []byte {
+	origin := codec.Origin{Subscription: t.subscription.id, Connection: t.source.id, ID: t.id}
+	if origin != c.origin {
+		dst = origin.Append(dst)
+	}
+	origin.ID += uint64(count)
+	c.origin = origin
+	return append(dst, frames...)
+}
+
+// flush ends the connection's part in a turn.
+func (c *conn) flush() {
+	if c.socketFull && c.state == open {
+		c.socketFull = c.socket.OutboundBuffered() > 0
+	}
+	if c.jam != nil && c.state == open {
+		c.pump()
+		c.settle()
+	}
+	c.write()
+	c.dirty = false
+}
+
+// write sends the write buffer and gives it back. What the socket does not take
+// stays with gnet, and no more data follows it until it has left.
+func (c *conn) write() {
+	out, l := c.out, c.loop
+	if out == nil {
+		return
+	}
+	c.out = nil
+	if c.state != closed && len(out.B) > 0 {
+		l.post()                     // an OK must not overtake the messages that it stands for
+		_, _ = c.socket.Write(out.B) // a failure closes the connection
+	}
+	l.writeMeter.Release(out)
+	if c.state == closed {
+		return
+	}
+	unread := c.socket.OutboundBuffered()
+	c.socketFull = unread > 0
+	if unread > maxUnreadBytes {
+		c.log().Warn("closing a connection that does not read its answers")
+		c.hangUp()
+	}
+}
+
+// pump moves messages from the outbox to the write buffer while there is credit.
+func (c *conn) pump() {
+	j, now := c.jam, c.loop.now
+	for c.room() > 0 && !j.Empty() {
+		c.report()
+		room := min(c.room(), j.HeldBytes()+controlBytes, writeBytes)
+		c.putData(j.Fill(c.reserve(room+queue.FillSlackBytes), room, c.packetBytes, now))
+		j.lastRead = now
+	}
+}

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// slowestBytesPerSecond is the least average rate of a split message, beyond its
+// timeout. It keeps a trickle of packets from holding memory for ever.
+const slowestBytesPerSecond = 8 << 10
+
+// unfinished is what the broker keeps of a split message while it arrives. The
+// message is routed only when it is whole.
+type unfinished struct {
+	// frame is the message frame. It is nil once the message has been refused,
+	// and its packets are then passed over.
+	frame *queue.Buffer
+	body  queue.Chain
+	// pinned is the memory of body.
+	pinned                      queue.Meter
+	token                       uint32
+	deadline, began, lastPacket queue.Time
+}
+
+func (u *unfinished) release(l *loop) {
+	l.readMeter.Release(u.frame)
+	l.unfinishedMeter.Release(u.body.First)
+	*u = unfinished{}
+}
+
+func (c *conn) beginSplit(e *codec.Envelope, frame codec.Frame) error {
+	l := c.loop
+	u, err := c.unfinished.Begin(e)
+	if err != nil {
+		return err
+	}
+	if err := c.check(e); err != nil {
+		return c.conclude(e.Token, err)
+	}
+	u.Kept = unfinished{frame: l.readMeter.Copy(frame), token: e.Token, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
+	return nil
+}
+
+func (c *conn) packet(frame codec.Frame) error {
+	u, data, err := c.unfinished.Add(frame)
+	if err != nil {
+		return err
+	}
+	if u.Kept.frame != nil {
+		c.keepPacket(u, data)
+	}
+	if !u.Whole() {
+		return nil
+	}
+	whole := c.unfinished.End(u)
+	if whole.frame == nil {
+		return nil
+	}
+	err = c.conclude(whole.token, c.publishSplit(&whole))
+	whole.release(c.loop)
+	return err
+}
+
+func (c *conn) keepPacket(u *codec.Unfinished[unfinished], data []byte) {
+	l, kept := c.loop, &u.Kept
+	kept.lastPacket = l.now
+	before := l.unfinishedMeter
+	kept.body.Append(&l.unfinishedMeter, data, u.BodyBytes)
+	taken := l.unfinishedMeter - before
+	kept.pinned += taken
+	// Refusing this one frees its memory, so the others have room to finish.
+	if budget := l.config.BudgetBytes; taken > 0 && !u.Whole() && l.broker.unfinishedBytes.Load()+int64(l.unfinishedMeter) > int64(budget) {
+		c.refuseUnfinished(kept, codec.Errorf(codec.CodeBusy, "large messages that are still arriving fill its %d bytes for them; try again", budget))
+	}
+}
+
+func (c *conn) refuseUnfinished(u *unfinished, refusal error) {
+	_ = c.conclude(u.token, refusal) // not a fatal one
+	u.release(c.loop)
+}
+
+func (c *conn) abort(frame codec.Frame) error {
+	aborted, err := c.unfinished.Abort(frame)
+	aborted.release(c.loop)
+	return err
+}
+
+func (c *conn) expireUnfinished() {
+	now, timeout := c.loop.now, c.loop.config.UnfinishedTimeout
+	all := c.unfinished.All()
+	for i := range all {
+		u := &all[i]
+		earned := time.Duration(u.ReceivedBytes) * time.Second / slowestBytesPerSecond
+		if u.Kept.frame != nil && now > min(u.Kept.lastPacket, u.Kept.began+earned)+timeout {
+			c.refuseUnfinished(&u.Kept, codec.Errorf(codec.CodeUnfinished,
+				"its packets stopped, or came too slowly, after %d of %d bytes", u.ReceivedBytes, u.BodyBytes))
+		}
+	}
+}
+
+// publishSplit routes a split message whose last packet has come, or returns why not.
+func (c *conn) publishSplit(u *unfinished) error {
+	l := c.loop
+	if l.refusing {
+		return errShuttingDown
+	}
+	var e codec.Envelope
+	_, _ = e.Parse(u.frame.B) // as it did when the message began
+	cursor := queue.NewCursor(u.body.First)
+	l.scratch = cursor.Append(l.scratch[:0], e.PayloadOffset())
+	if err := e.CheckBody(l.scratch); err != nil {
+		return err
+	}
+
+	body := u.body.First
+	u.body.First = nil
+	body.Skip(e.AlsoBytes)
+	l.unfinishedMeter -= u.pinned
+	l.outboxMeter += u.pinned
+	id := l.newMessages(1)
+	for range e.EachAddress(l.scratch[:e.AlsoBytes]) {
+		run := queue.SplitRun(&l.outboxMeter, &e, body.Retain(), u.deadline)
+		l.route(&delivery{Run: run, source: c, id: id}, e.Any)
+	}
+	l.outboxMeter.Release(body)
+	return nil
+}
