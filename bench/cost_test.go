@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -40,6 +41,11 @@ func BenchmarkGenerator(b *testing.B) {
 		return result
 	}
 	b.Run("flat out", func(b *testing.B) { b.ReportMetric(1e9/run(b, 0).DeliveriesPerSecond, "ns/message") })
-	b.Run("1,000 a second", func(b *testing.B) { b.ReportMetric(run(b, 1e3).Lateness.P99, "p99-µs-late") })
-	b.Run("a million a second", func(b *testing.B) { b.ReportMetric(run(b, 1e6).Lateness.P99, "p99-µs-late") })
+	for _, rate := range []int{1e3, 1e6} {
+		b.Run(fmt.Sprint(rate, " a second"), func(b *testing.B) {
+			lateness := run(b, rate).Lateness
+			b.ReportMetric(lateness.P50, "p50-µs-late")
+			b.ReportMetric(lateness.P99, "p99-µs-late")
+		})
+	}
 }

@@ -14,7 +14,8 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// gnet starts a pool of goroutines when it is imported.
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) }
 
 func brief(change func(*bench.Scenario)) bench.Scenario {
 	s := bench.DefaultScenario()

@@ -10,8 +10,14 @@ import (
 	"time"
 )
 
-// trialTimeout is how long a trial may take beyond its measured window.
-const trialTimeout = time.Minute
+const (
+	// trialTimeout is how long a trial may take beyond its measured window.
+	trialTimeout = time.Minute
+	// ballastBytes stands in for an application's own heap. With next to none, Go
+	// collects every few megabytes, which costs clients that allocate for each
+	// message, such as NATS's, up to a third of their speed.
+	ballastBytes = 32 << 20
+)
 
 // A lab runs scenarios.
 type lab struct {
@@ -20,6 +26,7 @@ type lab struct {
 	brokerCore int
 	rounds     int
 	duration   time.Duration
+	ahead      int // 0 leaves it to the scenario
 }
 
 // An outcome is how the brokers did in a scenario. One that was not run is in
@@ -40,10 +47,11 @@ func newLab(o options, brokerCore int) (*lab, error) {
 			return nil, err
 		}
 	}
-	return &lab{o.Brokers, programs, brokerCore, o.Rounds, o.Duration}, nil
+	return &lab{o.Brokers, programs, brokerCore, o.Rounds, o.Duration, o.Ahead}, nil
 }
 
 func (l *lab) compare(ctx context.Context, scenarios []scenario) ([]outcome, error) {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	var outcomes []outcome
 	for _, s := range scenarios {
 		entrants := slices.DeleteFunc(slices.Clone(l.brokers), func(name brokerName) bool {

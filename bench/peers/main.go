@@ -29,6 +29,7 @@ type options struct {
 	Brokers    []brokerName   `enum:"gannet,nats,redis,mosquitto" default:"gannet,nats,redis,mosquitto" help:"The brokers to run."`
 	Rounds     int            `default:"3" help:"How often to run each scenario; results are medians."`
 	Duration   time.Duration  `default:"1s" help:"The measured window of each run. A jam always takes 4s."`
+	Ahead      int            `placeholder:"N" help:"Let the load get N messages ahead of the slowest subscriber, to see how much the default matters."`
 	CPUProfile string         `name:"cpuprofile" type:"path" placeholder:"FILE" help:"Write a CPU profile of the load."`
 }
 
@@ -36,6 +37,9 @@ type options struct {
 func (o options) Validate() error {
 	if o.Rounds < 1 {
 		return fmt.Errorf("--rounds is %d: it must be at least 1", o.Rounds)
+	}
+	if o.Ahead != 0 && o.Docs != "" {
+		return errors.New("the docs hold the results of the default load: leave out --ahead or --docs")
 	}
 	if len(o.scenarios()) == 0 {
 		return fmt.Errorf("--only %q matches no scenario: see --list", o.Only)

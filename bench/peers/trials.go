@@ -13,6 +13,9 @@ import (
 // measure runs a load through driver, and times the server over the same window.
 func (l *lab) measure(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario) (figures, error) {
 	load.Duration = l.duration
+	if !load.OneInFlight {
+		load.Ahead = cmp.Or(l.ahead, load.Ahead)
+	}
 	var clockErr error
 	cpuAt := map[bench.Phase]time.Duration{}
 	result, err := bench.Run(ctx, driver, load, func(p bench.Progress) {

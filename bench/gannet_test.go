@@ -1,0 +1,67 @@
+package bench_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/bench"
+	"github.com/gannetmq/gannet/engine"
+)
+
+func startGannet(t *testing.T) bench.Gannet {
+	broker, err := engine.Start(engine.Config{Listen: "127.0.0.1:0", Loops: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := broker.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return bench.Gannet{URL: broker.Addr()}
+}
+
+// The runs share one broker at one time, so they also show that runs do not mix.
+func TestGannetLosesNothing(t *testing.T) {
+	driver := startGannet(t)
+	for name, change := range map[string]func(*bench.Scenario){
+		"one to one":    func(*bench.Scenario) {},
+		"many to many":  func(s *bench.Scenario) { s.Publishers, s.Subscribers = 3, 4 },
+		"split":         func(s *bench.Scenario) { s.Size = 100_000 },
+		"churn":         func(s *bench.Scenario) { s.Subjects, s.Subscribers, s.Churn = 1000, 3, 1000 },
+		"fixed rate":    func(s *bench.Scenario) { s.Publishers, s.Rate = 2, 10_000 },
+		"one in flight": func(s *bench.Scenario) { s.OneInFlight = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, err := bench.Run(t.Context(), driver, brief(change), nil)
+			wantBalanced(t, result, err)
+			if result.Lost != 0 {
+				t.Errorf("%d lost", result.Lost)
+			}
+		})
+	}
+}
+
+func TestGannetOnAChannel(t *testing.T) {
+	driver := startGannet(t)
+	driver.Channel = true
+	result, err := bench.Run(t.Context(), driver, brief(smallLead), nil)
+	wantBalanced(t, result, err)
+
+	_, err = bench.Run(t.Context(), driver, brief(func(s *bench.Scenario) { s.Subjects = 2 }), nil)
+	if err == nil || !strings.Contains(err.Error(), "channels have no wildcards") {
+		t.Errorf("several subjects on a channel: got %v", err)
+	}
+}
+
+func TestGannetInAJam(t *testing.T) {
+	s := bench.JamScenario()
+	s.Duration = 100 * time.Millisecond
+	result, err := bench.Run(t.Context(), startGannet(t), s, nil)
+	wantBalanced(t, result, err)
+	if result.Jam.UrgentLost != 0 || result.Jam.Disconnected {
+		t.Errorf("got %+v", *result.Jam)
+	}
+}
