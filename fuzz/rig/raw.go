@@ -1,0 +1,92 @@
+package rig
+
+import (
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// Raw is a client that sends and reads frames as a test tells it to.
+type Raw struct {
+	net.Conn
+	t       testing.TB
+	pending []byte
+}
+
+// Dial opens a socket to a broker and sends nothing.
+func Dial(t testing.TB, address string) *Raw {
+	t.Helper()
+	socket, err := new(net.Dialer).DialContext(Context(t), "tcp", address)
+	Check(t, err)
+	t.Cleanup(func() { _ = socket.Close() })
+	return &Raw{Conn: socket, t: t}
+}
+
+// Greet dials and greets a broker. It grants no credit.
+func Greet(t testing.TB, address string) *Raw {
+	t.Helper()
+	r := Dial(t, address)
+	r.Send(codec.Hello{PacketBytes: codec.DefaultPacketBytes, Keepalive: time.Minute}.Append(nil))
+	r.Await(codec.TypeWelcome)
+	return r
+}
+
+// Send writes bytes.
+func (r *Raw) Send(frames []byte) {
+	r.t.Helper()
+	_, err := r.Write(frames)
+	Check(r.t, err)
+}
+
+// Subscribe subscribes to a pattern, and waits for the broker's OK.
+func (r *Raw) Subscribe(id uint32, pattern string) {
+	r.t.Helper()
+	r.Send(codec.Subscribe{Token: id, Subscription: id, Pattern: codec.AppendSubject(nil, pattern)}.Append(nil))
+	r.Await(codec.TypeOK)
+}
+
+// Next returns the next frame, or nil if the broker has closed the connection.
+func (r *Raw) Next() codec.Frame {
+	r.t.Helper()
+	Check(r.t, r.SetReadDeadline(time.Now().Add(Patience)))
+	for {
+		frame, err := codec.Next(r.pending)
+		Check(r.t, err)
+		if frame != nil {
+			r.pending = r.pending[len(frame):]
+			return frame
+		}
+		var buffer [codec.MaxFrameBytes]byte
+		n, err := r.Read(buffer[:])
+		if err == io.EOF {
+			return nil
+		}
+		Check(r.t, err)
+		r.pending = append(r.pending, buffer[:n]...)
+	}
+}
+
+// Await returns the next frame of a type, and passes over others.
+func (r *Raw) Await(want codec.Type) codec.Frame {
+	r.t.Helper()
+	for {
+		frame := r.Next()
+		if frame == nil {
+			r.t.Fatalf("the connection ended before a frame of type %#x", want)
+		}
+		if frame.Type() == want {
+			return frame
+		}
+	}
+}
+
+// AwaitError returns the next ERROR frame's content.
+func (r *Raw) AwaitError() *codec.Error {
+	r.t.Helper()
+	_, failure, err := codec.ParseError(r.Await(codec.TypeError))
+	Check(r.t, err)
+	return failure
+}
