@@ -46,19 +46,20 @@ func (l *loop) stage(to int) *handover {
 // buckets it has.
 func (l *loop) handOver(to int, d *delivery, b *bucket, s *subscription) {
 	h := l.stage(to)
-	h.parcels = append(h.parcels, parcel{*d, b, s})
-	h.bytes += parcelBytes
-	p := &h.parcels[len(h.parcels)-1]
+	p := parcel{*d, b, s}
+	first := h.dispatch != l.dispatches
 	if d.Buffer != nil {
 		d.Buffer.Retain()
-	} else if h.dispatch == l.dispatches {
-		p.Frames = h.frames[len(h.frames)-len(d.Frames):]
-		return
 	} else {
-		h.frames, h.dispatch = append(h.frames, d.Frames...), l.dispatches
+		if first {
+			h.frames = append(h.frames, d.Frames...)
+		}
 		p.Frames = h.frames[len(h.frames)-len(d.Frames):]
 	}
-	h.bytes += int64(len(d.Frames)) + int64(d.SplitBytes)
+	if first {
+		h.bytes += int64(len(d.Frames)) + int64(d.SplitBytes)
+	}
+	h.parcels, h.bytes, h.dispatch = append(h.parcels, p), h.bytes+parcelBytes, l.dispatches
 }
 
 // post hands what is staged to the other loops.

@@ -123,7 +123,7 @@ func (l *loop) endTurn() {
 
 // drain calls f for each connection of a list, which f may add to, and empties it.
 func drain(list *[]*conn, f func(*conn)) {
-	for i := 0; i < len(*list); i++ {
+	for i := 0; i < len(*list); i++ { //nolint:intrange // the list can grow
 		f((*list)[i])
 		(*list)[i] = nil
 	}

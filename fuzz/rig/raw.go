@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"errors"
 	"io"
 	"net"
 	"testing"
@@ -61,7 +62,7 @@ func (r *Raw) Next() codec.Frame {
 		}
 		var buffer [codec.MaxFrameBytes]byte
 		n, err := r.Read(buffer[:])
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		Check(r.t, err)

@@ -26,8 +26,8 @@ func Context(t testing.TB) context.Context {
 
 // Check stops the test if there is an error.
 func Check(t testing.TB, err error) {
-	t.Helper()
 	if err != nil {
+		t.Helper() // too slow for the path without an error
 		t.Fatal(err)
 	}
 }

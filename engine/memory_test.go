@@ -1,0 +1,125 @@
+//go:build !race
+
+// The race detector makes sync.Pool forget things, and adds allocations of its own.
+
+package engine_test
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+const million = 1_000_000
+
+// traffic is a steady load: a publisher, the broker and a subscriber in this process.
+type traffic struct {
+	size     int
+	subjects []string
+	options  []client.PublishOption
+	// jammed adds a receiver that reads nothing, and one that is too slow.
+	jammed bool
+}
+
+// mallocsPerMillion returns the fewest allocations in the whole process that a
+// million messages caused. The first rounds fill the pools.
+func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
+	b, ctx := rig.Broker(t, engine.Config{Loops: loops, OutboxBytes: smallOutbox}), rig.Context(t)
+	var received atomic.Int64
+	subscribe := func(handler client.Handler) *client.Subscription {
+		s, err := rig.Connect(t, b.Addr()).Subscribe(ctx, ">", handler)
+		rig.Check(t, err)
+		return s
+	}
+	s := subscribe(func(m *client.Message) error {
+		if len(m.Data) == load.size && m.Subject() != "" {
+			received.Add(1)
+		}
+		return nil
+	})
+	if load.jammed {
+		rig.Greet(t, b.Addr()).Subscribe(1, ">")
+		subscribe(func(m *client.Message) error {
+			if m.ID()%1000 == 0 {
+				time.Sleep(time.Millisecond)
+			}
+			return nil
+		})
+	}
+	p, payload := rig.Connect(t, b.Addr()), make([]byte, load.size)
+
+	fewest := uint64(million)
+	for round := int64(1); round <= 10 && fewest >= 100; round++ {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for n := range million {
+			rig.Check(t, p.Publish(ctx, load.subjects[n%len(load.subjects)], payload, load.options...))
+		}
+		rig.Until(t, "all have come or are lost", func() bool { return received.Load()+int64(s.Lost()) == round*million })
+		runtime.ReadMemStats(&after)
+		fewest = min(fewest, after.Mallocs-before.Mallocs)
+	}
+	if stats := b.Stats(); load.jammed && stats.Dropped < million/2 {
+		t.Fatalf("there was no jam: %+v", stats)
+	}
+	return fewest
+}
+
+func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
+	one, several := []string{"md.AAPL"}, []string{"md.AAPL", "md.MSFT", "fx.EURUSD"}
+	qos0 := []client.PublishOption{client.QoS(0)}
+	for name, load := range map[string]traffic{
+		"plain":        {size: 128, subjects: one},
+		"options":      {size: 128, subjects: several, options: []client.PublishOption{client.Priority(9), client.TTL(time.Hour), client.Header("k", "v"), client.ReplyTo("r")}},
+		"any":          {size: 128, subjects: several, options: []client.PublishOption{client.Any()}},
+		"compressed":   {size: 128, subjects: one, options: []client.PublishOption{client.Compress(client.S2)}},
+		"split":        {size: 3100, subjects: one},
+		"jammed":       {size: 128, subjects: several, options: qos0, jammed: true},
+		"jammed split": {size: 3100, subjects: one, options: qos0, jammed: true},
+	} {
+		for loopsName, loops := range map[string]int{"one loop": 1, "several loops": 3} {
+			t.Run(name+"/"+loopsName, func(t *testing.T) {
+				mallocs := load.mallocsPerMillion(t, loops)
+				t.Logf("%d allocations for a million messages", mallocs)
+				if mallocs >= 100 {
+					t.Error("want under 100")
+				}
+			})
+		}
+	}
+}
+
+func liveHeap() int {
+	debug.FreeOSMemory()
+	debug.FreeOSMemory() // pools take two collections to empty
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestAnIdleSubscriberIsSmall(t *testing.T) {
+	const count = 2000
+	b := rig.Broker(t, engine.Config{})
+	var subscribers []*rig.Raw
+	for n := range count {
+		raw := rig.Greet(t, b.Addr())
+		raw.Subscribe(1, fmt.Sprintf("devices.%d.commands", n))
+		subscribers = append(subscribers, raw)
+	}
+	// Stopping the broker gives back its part of the heap, and not the clients'.
+	with := liveHeap()
+	rig.Check(t, b.Close())
+	each := (with - liveHeap()) / count
+	t.Logf("%d bytes of live heap each", each)
+	if each > 2048 || each < 100 {
+		t.Error("want up to 2 KiB, and a figure that can be true")
+	}
+	runtime.KeepAlive(subscribers)
+}

@@ -1,0 +1,184 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+// flood is enough messages of floodBytes to overfill smallOutbox and all credit.
+const flood, floodBytes = 20_000, 3000
+
+func awaitPacing(t *testing.T, b *engine.Broker, publishers int) {
+	t.Helper()
+	rig.Until(t, "publishers are paced", func() bool { return b.Stats().Paced == publishers })
+}
+
+// outlast lets enough ticks pass for a receiver to be well beyond a limit.
+func outlast(limit time.Duration) { time.Sleep(4 * limit) }
+
+func TestABurstIsPacedAndLosesNothing(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: time.Hour, StallLimit: time.Hour})
+	slow, healthy := stuck(t, b.Addr(), "s"), rig.Subscribe(t, rig.Connect(t, b.Addr()), "s")
+	done := publishAside(t, rig.Connect(t, b.Addr()), "s", flood, floodBytes)
+	awaitPacing(t, b, 1)
+	slow.Resume()
+	rig.Check(t, <-done)
+	wantNumbers(t, "the slow receiver", rig.Numbers(slow.All()), rig.Span(0, flood))
+	wantNumbers(t, "the healthy one", rig.Numbers(healthy.All()), rig.Span(0, flood))
+	rig.Settled(t, b)
+}
+
+func TestReceiversThatAreAllSlowKeepPacing(t *testing.T) {
+	const lag = 400 * time.Millisecond
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: lag, StallLimit: time.Hour})
+	stuck(t, b.Addr(), "s")
+	stuck(t, b.Addr(), "s")
+	publishAside(t, rig.Connect(t, b.Addr()), "s", flood, floodBytes)
+	awaitPacing(t, b, 1)
+	outlast(lag)
+	if stats := b.Stats(); stats.Paced != 1 || stats.Dropped != 0 {
+		t.Errorf("%+v", stats)
+	}
+}
+
+func TestPacingHoldsBackOnlyWhatJams(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: time.Hour})
+	in, p := stuck(t, b.Addr(), "*"), rig.Connect(t, b.Addr())
+	done := publishAside(t, p, "bulk", flood, floodBytes, client.Priority(5))
+	awaitPacing(t, b, 1)
+	rig.Check(t, p.Flush(rig.Context(t))) // the client knows by now
+
+	publish(t, p, "urgent", 0, 10, 100, client.Priority(6))
+	publish(t, p, "no.receiver", 0, 10, 100, client.Priority(5), client.QoS(2))
+	publish(t, p, "no.receiver", 0, 10, 100, client.Priority(5), client.FireAndForget())
+	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
+	defer cancel()
+	if err := p.Publish(ctx, "held", nil, client.Priority(4)); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a paced publish ended with %v, want its context's error", err)
+	}
+
+	in.Resume()
+	rig.Check(t, <-done)
+	all := in.All()
+	wantNumbers(t, "bulk", on("bulk", all), rig.Span(0, flood))
+	wantNumbers(t, "urgent", on("urgent", all), rig.Span(0, 10))
+}
+
+func TestFireAndForgetDoesNotDisplaceWhatIsPaced(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: time.Hour})
+	in := stuck(t, b.Addr(), "*")
+	done := publishAside(t, rig.Connect(t, b.Addr()), "paced", flood, floodBytes)
+	awaitPacing(t, b, 1)
+	publish(t, rig.Connect(t, b.Addr()), "unpaced", 0, 2000, 1000, client.FireAndForget())
+	in.Resume()
+	rig.Check(t, <-done)
+	all := in.All()
+	wantNumbers(t, "paced", on("paced", all), rig.Span(0, flood))
+	if got := len(on("unpaced", all)); in.Lost() == 0 || got+int(in.Lost()) != 2000 {
+		t.Errorf("%d unpaced messages came and %d were lost, of 2000", got, in.Lost())
+	}
+}
+
+func TestALaggardShedsForAHealthyReceiver(t *testing.T) {
+	const lag = 100 * time.Millisecond
+	for name, healthyReceiver := range map[string]func(*testing.T, *engine.Broker, *client.Conn) (later func()){
+		"of the same subject": func(t *testing.T, b *engine.Broker, _ *client.Conn) func() {
+			rig.Subscribe(t, rig.Connect(t, b.Addr()), "s")
+			return func() {}
+		},
+		"of another subject": func(t *testing.T, b *engine.Broker, p *client.Conn) func() {
+			rig.Subscribe(t, rig.Connect(t, b.Addr()), "other")
+			publish(t, p, "other", 0, 1, 8)
+			return func() {}
+		},
+		"that joins during the pause": func(t *testing.T, b *engine.Broker, _ *client.Conn) func() {
+			return func() {
+				awaitPacing(t, b, 1)
+				outlast(lag)
+				rig.Subscribe(t, rig.Connect(t, b.Addr()), "s")
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: lag, StallLimit: time.Hour})
+			laggard, p := stuck(t, b.Addr(), "s"), rig.Connect(t, b.Addr())
+			later := healthyReceiver(t, b, p)
+			done := publishAside(t, p, "s", flood/4, floodBytes)
+			later()
+			rig.Check(t, <-done)
+			got := rig.Numbers(laggard.All())
+			if laggard.Lost() == 0 || len(got)+int(laggard.Lost()) != flood/4 || got[len(got)-1] != flood/4-1 {
+				t.Errorf("the laggard got %d, up to number %d, and lost %d", len(got), got[len(got)-1], laggard.Lost())
+			}
+		})
+	}
+}
+
+func TestALaggardStillPacesAPublisherThatHasOnlyIt(t *testing.T) {
+	const lag = 100 * time.Millisecond
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: lag, StallLimit: time.Hour})
+	laggard := stuck(t, b.Addr(), "*")
+	healthy := rig.Subscribe(t, rig.Connect(t, b.Addr()), "shared")
+	done := publishAside(t, rig.Connect(t, b.Addr()), "own", flood, floodBytes)
+	awaitPacing(t, b, 1)
+	outlast(lag)
+	publish(t, rig.Connect(t, b.Addr()), "shared", 0, 3000, 100)
+
+	laggard.Resume()
+	rig.Check(t, <-done)
+	wantNumbers(t, "the healthy receiver", rig.Numbers(healthy.All()), rig.Span(0, 3000))
+	wantNumbers(t, "the laggard's own publisher", on("own", laggard.All()), rig.Span(0, flood))
+}
+
+func TestAReceiverThatReadsNothingPacesNobody(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: time.Hour, StallLimit: 100 * time.Millisecond})
+	in := stuck(t, b.Addr(), "s")
+	publish(t, rig.Connect(t, b.Addr()), "s", 0, flood, floodBytes)
+	if got := len(in.All()); in.Lost() == 0 || got+int(in.Lost()) != flood {
+		t.Errorf("%d came and %d were lost, of %d", got, in.Lost(), flood)
+	}
+}
+
+// The handler takes far less than its window within the stall limit.
+func TestAVerySlowReaderIsNotStalled(t *testing.T) {
+	const stall = 2 * time.Second
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: stall})
+	_, err := rig.Connect(t, b.Addr()).Subscribe(rig.Context(t), "s", func(*client.Message) error {
+		time.Sleep(stall / 10)
+		return nil
+	})
+	rig.Check(t, err)
+	publishAside(t, rig.Connect(t, b.Addr()), "s", 100*flood, 8)
+	awaitPacing(t, b, 1)
+	time.Sleep(stall + stall/2)
+	if stats := b.Stats(); stats.Paced != 1 || stats.Dropped != 0 {
+		t.Errorf("%+v", stats)
+	}
+}
+
+func TestAConnectionIsNotPacedByItsOwnOutbox(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: time.Hour, StallLimit: time.Hour})
+	c := rig.Connect(t, b.Addr())
+	in := rig.Subscribe(t, c, "s")
+	in.Pause()
+	publish(t, c, "s", 0, flood/4, floodBytes)
+	wantNumbers(t, "its own burst", rig.Numbers(in.All()), rig.Span(0, flood/4))
+}
+
+func TestAReceiverThatLeavesFreesItsPublishers(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: time.Hour})
+	receiver := rig.Greet(t, b.Addr())
+	receiver.Subscribe(1, "s")
+	first := publishAside(t, rig.Connect(t, b.Addr()), "s", flood, floodBytes)
+	second := publishAside(t, rig.Connect(t, b.Addr()), "s", flood, floodBytes)
+	awaitPacing(t, b, 2)
+	rig.Check(t, receiver.Close())
+	rig.Check(t, errors.Join(<-first, <-second))
+	rig.Settled(t, b)
+}
