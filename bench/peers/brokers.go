@@ -69,15 +69,16 @@ func findProgram(name string) (string, error) {
 	return "", fmt.Errorf("%w: install it, or leave it out with --brokers", err)
 }
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+[\w.+-]*`)
+// versionNumber passes over the "go1.2.3" that a Go program may add.
+var versionNumber = regexp.MustCompile(`\bv?(\d+\.\d+\.\d+[\w.+-]*)`)
 
 // describe returns the broker's title, with the version that the program gives.
 func (b broker) describe(program string) string {
 	// Mosquitto tells its version only in its help, with a status that means failure.
 	output, _ := exec.Command(program, b.versionFlag).CombinedOutput()
 	firstLine, _, _ := bytes.Cut(output, []byte("\n"))
-	if version := versionNumber.Find(firstLine); version != nil {
-		return b.title + " " + string(version)
+	if match := versionNumber.FindSubmatch(firstLine); match != nil {
+		return b.title + " " + string(match[1])
 	}
 	return b.title
 }

@@ -47,6 +47,10 @@ const (
 var withNATSOnly = []brokerName{gannetName, natsName}
 
 func scenarios() []scenario {
+	// NATS is about a fifth faster here with this bound than with the default. In
+	// the other scenarios the default is close to its best, as --ahead shows.
+	oneToOne := load(1, 1, 128)
+	oneToOne.Ahead = 4096
 	manySubjects := load(1, 3, 128)
 	manySubjects.Subjects, manySubjects.Churn = 100_000, 1_000
 	oneInFlight := load(1, 1, 128)
@@ -54,7 +58,7 @@ func scenarios() []scenario {
 
 	return []scenario{
 		small("1to1-16B", "1→1, 16 B", load(1, 1, 16)),
-		small("1to1-128B", "1→1, 128 B", load(1, 1, 128)),
+		small("1to1-128B", "1→1, 128 B", oneToOne),
 		small("1to10", "1→10, 128 B", load(1, 10, 128)),
 		small("1to100", "1→100, 128 B", load(1, 100, 128)),
 		small("8to1", "8→1, 128 B", load(8, 1, 128)),
@@ -71,7 +75,7 @@ func scenarios() []scenario {
 			trial: onChannel(load(1, 1, 16)),
 			rows:  []row{show(deliveries), show(deliveriesPerCPU)},
 		},
-		fourLoops("loops-1to1", "1→1, 128 B", load(1, 1, 128)),
+		fourLoops("loops-1to1", "1→1, 128 B", oneToOne),
 		fourLoops("loops-1to10", "1→10, 128 B", load(1, 10, 128)),
 		fourLoops("loops-8to1", "8→1, 128 B", load(8, 1, 128)),
 		{
@@ -81,7 +85,7 @@ func scenarios() []scenario {
 		},
 		{
 			name: "fixed-rate", title: "Half of NATS's maximum rate", section: latencySection,
-			trial: atHalfOfNATS(load(1, 1, 128)),
+			trial: atHalfOfNATS(oneToOne),
 			rows:  []row{show(deliveries), show(latencyP50), show(latencyP99, atMost(0.5).times(natsName)), show(latenessP99)},
 		},
 		{
