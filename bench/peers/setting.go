@@ -39,7 +39,7 @@ func machine() string {
 	}
 	facts := []string{processor, fmt.Sprintf("%d cores", runtime.NumCPU())}
 	if info := new(unix.Sysinfo_t); unix.Sysinfo(info) == nil {
-		facts = append(facts, humanize.IBytes(uint64(info.Totalram)*uint64(info.Unit)))
+		facts = append(facts, humanize.IBytes(uint64(float64(info.Totalram)*float64(info.Unit))))
 	}
 	if name := new(unix.Utsname); unix.Uname(name) == nil {
 		release, _, _ := strings.Cut(unix.ByteSliceToString(name.Release[:]), "-")
