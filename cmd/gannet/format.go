@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/gannetmq/gannet/client"
+)
+
+// format appends a message to dst as sub prints it.
+type format func(dst []byte, m *client.Message) []byte
+
+func appendRaw(dst []byte, m *client.Message) []byte { return append(dst, m.Data...) }
+
+func appendLine(dst []byte, m *client.Message) []byte { return append(append(dst, m.Data...), '\n') }
+
+type jsonMessage struct {
+	Subject string `json:"subject,omitempty"`
+	Channel string `json:"channel,omitempty"`
+	// ID is a string because many readers of JSON round numbers above 2^53.
+	ID         uint64       `json:"id,string"`
+	Sender     uint32       `json:"sender"`
+	Priority   int          `json:"priority"`
+	QoS        int          `json:"qos"`
+	Reply      string       `json:"reply,omitempty"`
+	Headers    []jsonHeader `json:"headers,omitempty"`
+	Data       *string      `json:"data,omitempty"`
+	DataBase64 []byte       `json:"data_base64,omitempty"`
+}
+
+type jsonHeader struct {
+	Key         *string `json:"key,omitempty"`
+	KeyBase64   []byte  `json:"key_base64,omitempty"`
+	Value       *string `json:"value,omitempty"`
+	ValueBase64 []byte  `json:"value_base64,omitempty"`
+}
+
+func jsonFormat(isChannel bool) format {
+	return func(dst []byte, m *client.Message) []byte {
+		buffer := bytes.NewBuffer(dst)
+		encoder := json.NewEncoder(buffer)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(newJSONMessage(m, isChannel)) // neither this type nor a buffer can fail
+		return buffer.Bytes()
+	}
+}
+
+func newJSONMessage(m *client.Message, isChannel bool) *jsonMessage {
+	j := &jsonMessage{ID: m.ID(), Sender: m.Sender(), Priority: m.Priority(), QoS: m.QoS(), Reply: m.ReplyTo()}
+	if isChannel {
+		j.Channel = m.Subject()
+	} else {
+		j.Subject = m.Subject()
+	}
+	for key, value := range m.Headers() {
+		var h jsonHeader
+		h.Key, h.KeyBase64 = textOrBinary(key)
+		h.Value, h.ValueBase64 = textOrBinary(value)
+		j.Headers = append(j.Headers, h)
+	}
+	j.Data, j.DataBase64 = textOrBinary(string(m.Data))
+	return j
+}
+
+// textOrBinary returns s as text only if a JSON string can hold it unaltered.
+func textOrBinary(s string) (text *string, binary []byte) {
+	if utf8.ValidString(s) {
+		return &s, nil
+	}
+	return nil, []byte(s)
+}

@@ -1,0 +1,49 @@
+// Gannet is the broker and its command-line clients, in one binary.
+// docs/cli.md is the reference.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run a broker."`
+	Pub     pubCommand     `cmd:"" help:"Publish a message, a file, or each line of stdin."`
+	Sub     subCommand     `cmd:"" help:"Subscribe, and print the messages that arrive."`
+	Bench   benchCommand   `cmd:"" help:"Measure a broker's throughput and latency."`
+	Version versionCommand `cmd:"" help:"Print the versions of Gannet, its protocol and Go."`
+}
+
+func main() {
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := newParser(new(commands)).Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "gannet: %s (see --help)\n", errorLine(err, args))
+		os.Exit(exitUsage)
+	}
+	if err := command.Run(); err != nil {
+		fmt.Fprintf(os.Stderr, "gannet: %s\n", errorLine(err, args))
+		os.Exit(exitFailure)
+	}
+}
+
+func newParser(into *commands) *kong.Kong {
+	return kong.Must(into,
+		kong.Name("gannet"),
+		kong.Description("Gannet is a message broker. Try 'gannet serve', \"gannet sub 'md.>'\" and 'gannet pub md.AAPL 187.20' in three terminals."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		verbatimStrings(),
+		serveDefaults(), connectionDefaults(), messageDefaults(), benchDefaults(),
+	)
+}

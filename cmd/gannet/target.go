@@ -1,0 +1,18 @@
+package main
+
+import "github.com/gannetmq/gannet/client"
+
+// target is what the SUBJECT argument names: a subject or pattern, or a channel.
+type target struct {
+	subject   string
+	channel   client.Channel
+	isChannel bool
+}
+
+func parseTarget(text string, isChannel bool, checkSubject func(string) error) (target, error) {
+	if isChannel {
+		channel, err := client.ParseChannel(text)
+		return target{channel: channel, isChannel: true}, err
+	}
+	return target{subject: text}, checkSubject(text)
+}
