@@ -1,0 +1,66 @@
+//go:build system
+
+package faults
+
+import (
+	"testing"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+func TestHugeFramesAreRefusedAtTheirLength(t *testing.T) {
+	t.Parallel()
+	for _, r := range announce(t, []byte{0xFF, 0xFF}, codec.CodeMalformed) {
+		if frame := r.Next(); frame != nil {
+			t.Fatalf("got %x, want the connection closed", frame)
+		}
+	}
+}
+
+func TestOversizeMessagesAreRefusedBeforeTheirFirstPacket(t *testing.T) {
+	t.Parallel()
+	checkStillOpen(announce(t, announcement(codec.MaxPayloadBytes+1), codec.CodeTooLarge))
+}
+
+func TestLargestMessagesThatStallTakeNoMemoryAndTimeOut(t *testing.T) {
+	t.Parallel()
+	checkStillOpen(announce(t, append(announcement(codec.MaxPayloadBytes), firstPacket()...), codec.CodeUnfinished))
+}
+
+// announce has 500 connections send some bytes and no more. It checks that each
+// is refused, that nothing is delivered, and that the broker's memory barely moves.
+func announce(t *testing.T, frames []byte, want codec.Code) []*rig.Raw {
+	t.Helper()
+	broker, address := serve(t, "--unfinished-timeout", "5s")
+	inbox := rig.Subscribe(t, connect(t, address), "announced")
+	resident, mapped := broker.peakResidentBytes(), broker.mappedBytes()
+
+	announcers := make([]*rig.Raw, 500)
+	for i := range announcers {
+		announcers[i] = rig.Greet(t, address)
+		announcers[i].Send(frames)
+	}
+	checkServes(t, address)
+	for _, r := range announcers {
+		if refusal := r.AwaitError(); refusal.Code != want {
+			t.Fatalf("refused with %q, want %q", refusal, want)
+		}
+	}
+
+	checkComplete(t, rig.Numbers(inbox.All()), 0)
+	resident, mapped = broker.peakResidentBytes()-resident, broker.mappedBytes()-mapped
+	t.Logf("resident memory grew by %d KiB, and mapped memory by %d KiB", resident/kib, mapped/kib)
+	// Threads' stacks are mapped too, 8 MiB each. The announcements come to 31 GiB.
+	if resident > 16*mib || mapped > gib/2 {
+		t.Fatal("want it barely to move")
+	}
+	return announcers
+}
+
+func checkStillOpen(connections []*rig.Raw) {
+	for _, r := range connections {
+		r.Send(codec.Ping{Token: 2}.Append(nil))
+		r.Await(codec.TypeOK)
+	}
+}

@@ -1,0 +1,43 @@
+//go:build system
+
+package faults
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+// Nagle's algorithm holds a small write until the one before it is acknowledged,
+// and Linux delays that by 40 ms on a socket that has lately answered what it
+// read. So each message here is a write of its own, and both clients converse
+// with the broker between bursts.
+func TestShortBurstsAreNotDelayedOverTCP(t *testing.T) {
+	const bursts, delayedAck = 30, 40 * time.Millisecond
+	ctx, broker := rig.Context(t), rig.Broker(t, engine.Config{})
+	publisher, subscriber := connect(t, broker.Addr()), connect(t, broker.Addr())
+	received := subscribeTally(t, subscriber, "bursts")
+
+	var took []time.Duration
+	tick := time.Tick(100 * time.Millisecond)
+	for burst := range bursts {
+		<-tick
+		began := time.Now()
+		for n := 2 * burst; n < 2*burst+2; n++ {
+			rig.Check(t, publisher.Publish(ctx, "bursts", rig.Numbered(n, 16)))
+			received.await(t, n+1)
+		}
+		took = append(took, time.Since(began))
+		rig.Check(t, subscriber.Flush(ctx))
+		rig.Check(t, publisher.Flush(ctx))
+	}
+
+	numbers, _ := received.await(t, 2*bursts)
+	checkComplete(t, numbers, 2*bursts)
+	t.Logf("the median burst took %v", median(took))
+	if median(took) > delayedAck/2 {
+		t.Fatalf("bursts are being delayed: %v", took)
+	}
+}
