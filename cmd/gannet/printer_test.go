@@ -1,0 +1,102 @@
+package main
+
+import (
+	"io"
+	"math"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+)
+
+// These tests run on synctest's clock, which moves only when all goroutines wait.
+
+func TestThePrinterWritesAtOnceAndEndsOnSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		output := newTranscript()
+		p := newPrinter(output, appendRaw, math.MaxInt)
+		go func() {
+			for _, payload := range []string{"a", "", ""} { // an empty message breaks the silence too
+				<-time.After(4 * time.Second)
+				_ = p.print(&client.Message{Data: []byte(payload)})
+				synctest.Wait()
+				if output.String() != "a" {
+					t.Errorf("the output is %q", output)
+				}
+			}
+		}()
+		began := time.Now()
+		if err := p.run(5 * time.Second); err != nil || time.Since(began) != 17*time.Second {
+			t.Fatalf("ended after %v with %v", time.Since(began), err)
+		}
+	})
+}
+
+func TestABlockedOutputHoldsLittleAndIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const count, size = 1000, 1024
+		reading, writing := io.Pipe()
+		p := newPrinter(writing, appendRaw, count)
+		var handled atomic.Int64
+		go func() {
+			for range count + 10 {
+				_ = p.print(&client.Message{Data: make([]byte, size)})
+				handled.Add(size)
+			}
+		}()
+		go func() { _ = writing.CloseWithError(p.run(time.Second)) }()
+
+		<-time.After(time.Hour)
+		if handled.Load() != heldBytes {
+			t.Errorf("the printer holds %d bytes, want %d", handled.Load(), heldBytes)
+		}
+		if written, err := io.Copy(io.Discard, reading); written != count*size || err != nil {
+			t.Fatalf("wrote %d bytes, then %v", written, err)
+		}
+	})
+}
+
+func TestPrintingAllocatesNothing(t *testing.T) {
+	p := newPrinter(io.Discard, appendLine, math.MaxInt)
+	go func() { _ = p.run(0) }()
+	defer p.stop(nil)
+	m := &client.Message{Data: []byte("tick")}
+	allocations := testing.AllocsPerRun(1, func() {
+		for range 100_000 {
+			_ = p.print(m)
+		}
+	})
+	if allocations > 100 {
+		t.Fatalf("%v allocations", allocations)
+	}
+}
+
+func TestLossesAreSummed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		output := newTranscript()
+		r := &lossReporter{to: output}
+		r.add(client.Loss{Reason: client.Disconnected})
+		for range 5 {
+			r.add(client.Loss{Count: 1, Reason: client.Dropped})
+			r.add(client.Loss{Count: 2, Reason: client.Expired})
+		}
+		<-time.After(10 * lossReportInterval)
+		r.add(client.Loss{Count: 7, Reason: client.Expired})
+		r.add(client.Loss{Count: 3, Reason: client.Expired})
+		r.flush()
+
+		want := strings.Join([]string{
+			"lost 1 message (dropped)",
+			"lost 4 messages (dropped), 10 messages (expired)",
+			"lost 7 messages (expired)",
+			"lost 3 messages (expired)",
+			"",
+		}, "\n")
+		if output.String() != want {
+			t.Fatalf("got:\n%swant:\n%s", output, want)
+		}
+	})
+}

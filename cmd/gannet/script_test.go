@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// The race detector would otherwise hold each process for a second at its exit.
+const raceOptions = "GORACE=atexit_sleep_ms=0"
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": main}) }
+
+// TestScripts runs the transcripts in testdata. Testscript cannot wait for what
+// a background command prints, so these commands are added:
+//
+//	serve NAME ARG...              start a broker, and point GANNET_URL at it
+//	sub NAME ARG...                start a subscriber, and wait for "subscribed"
+//	stuck NAME ARG...              the same, with nobody reading its stdout
+//	pub NAME ARG...                start a publisher
+//	type NAME LINE                 write a line to its stdin
+//	read NAME                      start reading its stdout
+//	close NAME                     close the reading end of its stdout
+//	await NAME stdout|stderr REGEXP
+//	signal NAME INT|TERM|KILL
+//	exits NAME STATUS              wait for it; stdout and stderr are then its own
+//	lines FILE COUNT BYTES         write numbered lines, each with an LF
+//	bytes FILE QUOTED              write a Go string literal
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, raceOptions)
+			env.Values[processesKey{}] = map[string]*process{}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"serve":  command(script.serve),
+			"sub":    command(script.sub),
+			"stuck":  command(script.stuck),
+			"pub":    command(script.pub),
+			"type":   command(script.typeLine),
+			"read":   command(script.read),
+			"close":  command(script.close),
+			"await":  command(script.await),
+			"signal": command(script.signal),
+			"exits":  command(script.exits),
+			"lines":  command(script.lines),
+			"bytes":  command(script.bytes),
+		},
+	})
+}
+
+type (
+	script       struct{ *testscript.TestScript }
+	processesKey struct{}
+)
+
+func command(run func(s script, name string, args []string)) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if negated {
+			ts.Fatalf("this command cannot be negated")
+		}
+		run(script{ts}, args[0], args[1:])
+	}
+}
+
+func (s script) processes() map[string]*process { return s.Value(processesKey{}).(map[string]*process) }
+
+func (s script) start(name string, args ...string) *process {
+	p, err := startProcess([]string{raceOptions, "GANNET_URL=" + s.Getenv("GANNET_URL")}, args...)
+	s.Check(err)
+	s.Defer(p.kill)
+	s.processes()[name] = p
+	return p
+}
+
+func (s script) serve(name string, args []string) {
+	p := s.start(name, append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...)
+	address, err := p.stderr.await(`ready address=(\S+) `)
+	s.Check(err)
+	s.Setenv("GANNET_URL", address)
+}
+
+func (s script) stuck(name string, args []string) {
+	s.start(name, append([]string{"sub"}, args...)...)
+	s.await(name, []string{"stderr", "^subscribed$"})
+}
+
+func (s script) sub(name string, args []string) {
+	s.stuck(name, args)
+	s.read(name, nil)
+}
+
+func (s script) pub(name string, args []string) { s.start(name, append([]string{"pub"}, args...)...) }
+
+func (s script) typeLine(name string, args []string) {
+	_, err := fmt.Fprintln(s.processes()[name].stdin, args[0])
+	s.Check(err)
+}
+
+func (s script) read(name string, _ []string) { s.processes()[name].read() }
+
+func (s script) close(name string, _ []string) { s.Check(s.processes()[name].reading.Close()) }
+
+func (s script) await(name string, args []string) {
+	p := s.processes()[name]
+	_, err := map[string]*transcript{"stdout": p.stdout, "stderr": p.stderr}[args[0]].await(args[1])
+	s.Check(err)
+}
+
+func (s script) signal(name string, args []string) {
+	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "KILL": os.Kill}
+	s.Check(s.processes()[name].command.Process.Signal(signals[args[0]]))
+}
+
+func (s script) exits(name string, args []string) {
+	p := s.processes()[name]
+	if status := p.wait(); status != s.number(args[0]) {
+		s.Fatalf("%s exited with %d:\n%s", name, status, p.stderr)
+	}
+	_, _ = io.WriteString(s.Stdout(), p.stdout.String())
+	_, _ = io.WriteString(s.Stderr(), p.stderr.String())
+}
+
+func (s script) lines(file string, args []string) {
+	var text []byte
+	for i := range s.number(args[0]) {
+		number := strconv.Itoa(i)
+		text = append(text, bytes.Repeat([]byte{'.'}, s.number(args[1])-len(number))...)
+		text = append(text, number+"\n"...)
+	}
+	s.Check(os.WriteFile(s.MkAbs(file), text, 0o600))
+}
+
+func (s script) bytes(file string, args []string) {
+	text, err := strconv.Unquote(args[0])
+	s.Check(err)
+	s.Check(os.WriteFile(s.MkAbs(file), []byte(text), 0o600))
+}
+
+func (s script) number(text string) int {
+	n, err := strconv.Atoi(text)
+	s.Check(err)
+	return n
+}
