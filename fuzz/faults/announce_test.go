@@ -64,3 +64,17 @@ func checkStillOpen(connections []*rig.Raw) {
 		r.Await(codec.TypeOK)
 	}
 }
+
+// announcement returns the frame that begins a split message.
+func announcement(bodyBytes int) []byte {
+	e := codec.Envelope{
+		Address: codec.AppendSubject(nil, "announced"), Class: codec.DefaultClass,
+		Token: 1, Split: true, Stream: 1, BodyBytes: bodyBytes,
+	}
+	return e.Append(nil)
+}
+
+// firstPacket returns the first packet of an announcement's message.
+func firstPacket() []byte {
+	return append(codec.AppendPacketHead(nil, 1, 0, kib), rig.Numbered(0, kib)...)
+}

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -39,9 +38,4 @@ func TestBrokerOutOfDescriptorsServesOnAndAcceptsAgain(t *testing.T) {
 
 	publishSpan(t, publisher, "feed", count, 2*count, size)
 	checkComplete(t, intact(t, inbox.All(), size), 2*count)
-}
-
-func admits(t *testing.T, address string) bool {
-	c, err := client.Connect(t.Context(), address, client.NoReconnect())
-	return err == nil && c.Close() == nil
 }

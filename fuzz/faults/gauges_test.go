@@ -3,37 +3,13 @@
 package faults
 
 import (
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
-
-// victim is a subscriber that has stopped reading, and counts what it is told it lost.
-type victim struct {
-	*rig.Inbox
-	conn             *client.Conn
-	dropped, expired atomic.Uint64
-}
-
-func newVictim(t *testing.T, address, pattern string) *victim {
-	t.Helper()
-	v := new(victim)
-	v.conn = connect(t, address, client.OnLoss(func(loss client.Loss) {
-		if loss.Reason == client.Expired {
-			v.expired.Add(loss.Count)
-		} else {
-			v.dropped.Add(loss.Count)
-		}
-	}))
-	v.Inbox = rig.Subscribe(t, v.conn, pattern)
-	v.Pause()
-	return v
-}
 
 func TestGaugesReturnToZeroAfterOverflowExpiryAndDisconnects(t *testing.T) {
 	t.Parallel()
@@ -42,11 +18,11 @@ func TestGaugesReturnToZeroAfterOverflowExpiryAndDisconnects(t *testing.T) {
 	network := rig.NewProxy(t, broker.Addr())
 	publisher := connect(t, broker.Addr())
 
-	overflowing := newVictim(t, broker.Addr(), "overflow")
+	overflowing := newIdler(t, broker.Addr(), "overflow")
 	publishSpan(t, publisher, "overflow", 0, count/2, small, client.QoS(0))
 	publishSpan(t, publisher, "overflow", count/2, count, split, client.QoS(1))
 
-	expiring := newVictim(t, broker.Addr(), "expiry")
+	expiring := newIdler(t, broker.Addr(), "expiry")
 	publishSpan(t, publisher, "expiry", 0, count/2, small, client.QoS(0))
 	// Only these expire, and the TTL leaves them ample time to reach the broker.
 	publishSpan(t, publisher, "expiry", count/2, count, small, client.QoS(0), client.TTL(5*time.Second))
@@ -73,7 +49,7 @@ func TestGaugesReturnToZeroAfterOverflowExpiryAndDisconnects(t *testing.T) {
 	rig.Check(t, paced.Close())
 
 	var delivered, dropped, expired uint64
-	for _, v := range []*victim{overflowing, expiring} {
+	for _, v := range []*idler{overflowing, expiring} {
 		numbers := intact(t, v.All(), small, split)
 		checkAccounted(t, numbers, v.dropped.Load()+v.expired.Load(), count)
 		delivered, dropped, expired = delivered+uint64(len(numbers)), dropped+v.dropped.Load(), expired+v.expired.Load()
@@ -92,18 +68,4 @@ func TestGaugesReturnToZeroAfterOverflowExpiryAndDisconnects(t *testing.T) {
 	if got != want || dropped == 0 || expired == 0 || vanished == 0 {
 		t.Fatalf("the broker counts\n%+v, and its clients\n%+v", got, want)
 	}
-}
-
-// announcement returns the frame that begins a split message.
-func announcement(bodyBytes int) []byte {
-	e := codec.Envelope{
-		Address: codec.AppendSubject(nil, "announced"), Class: codec.DefaultClass,
-		Token: 1, Split: true, Stream: 1, BodyBytes: bodyBytes,
-	}
-	return e.Append(nil)
-}
-
-// firstPacket returns the first packet of an announcement's message.
-func firstPacket() []byte {
-	return append(codec.AppendPacketHead(nil, 1, 0, kib), rig.Numbered(0, kib)...)
 }

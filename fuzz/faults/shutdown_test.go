@@ -29,9 +29,9 @@ func TestTerminatedBrokerFinishesWorkRefusesMoreAndExitsOnTime(t *testing.T) {
 	latecomer.Subscribe(1, "feed.late")
 	publishSpan(t, connect(t, address), "feed.late", 0, 1, jobBytes)
 
-	workers := make([]*victim, 3)
+	workers := make([]*idler, 3)
 	for i := range workers {
-		workers[i] = newVictim(t, address, "jobs")
+		workers[i] = newIdler(t, address, "jobs")
 	}
 	publisher := connect(t, address)
 	publishSpan(t, publisher, "jobs", 0, backlog, jobBytes, client.Any())
@@ -74,7 +74,7 @@ func publishUntilRefused(t *testing.T, publisher *client.Conn, first int) int {
 }
 
 // finishWork lets workers run until the broker dismisses them, and returns all their jobs, sorted.
-func finishWork(t *testing.T, workers []*victim) (jobs []int) {
+func finishWork(t *testing.T, workers []*idler) (jobs []int) {
 	t.Helper()
 	for _, w := range workers {
 		w.Resume()

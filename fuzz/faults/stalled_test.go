@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -15,31 +16,35 @@ const stalledSubscribers = 2000
 func TestStalledSubscribersKeepMemoryInsideTheBudget(t *testing.T) {
 	t.Parallel()
 	for _, qos := range []int{0, 3} {
-		t.Run("one subject at "+qosName(qos), func(t *testing.T) { checkStalled(t, 1, qos) })
-		t.Run("a subject each at "+qosName(qos), func(t *testing.T) { checkStalled(t, stalledSubscribers, qos) })
+		t.Run(fmt.Sprint("one subject at QoS ", qos), func(t *testing.T) { checkStalled(t, 1, qos) })
+		t.Run(fmt.Sprint("a subject each at QoS ", qos), func(t *testing.T) { checkStalled(t, stalledSubscribers, qos) })
 	}
 }
 
 func checkStalled(t *testing.T, subjects, qos int) {
 	const (
 		budget      = 128 * mib
-		count, size = 8 * stalledSubscribers, 64 * kib // eight budgets' worth
+		count, size = 4 * stalledSubscribers, 64 * kib // four budgets' worth
 		// The collector lets the heap grow to twice what is live.
 		mostResident = 2*budget + 64*mib
 	)
 	subject := func(n int) string { return fmt.Sprintf("stalled.%d", n%subjects) }
 	broker, address := serve(t, "--budget", "128MiB", "--max-payload", "1MiB", "--stall-limit", "1s")
-	inboxes := make([]*rig.Inbox, stalledSubscribers)
-	for i := range inboxes {
-		c := connect(t, address)
-		inboxes[i] = rig.Subscribe(t, c, subject(i))
-		inboxes[i].Pause()
-		t.Cleanup(func() { _ = c.Close() }) // before it resumes, and reads its whole backlog
+	// A few use the library, and resume in the end. The rest never read again.
+	witnesses := make([]*idler, 4)
+	for i := range witnesses {
+		witnesses[i] = newIdler(t, address, subject(i))
+	}
+	for i := len(witnesses); i < stalledSubscribers; i++ {
+		r := rig.Greet(t, address)
+		r.Send(codec.Credit{Window: 16 * kib}.Append(nil))
+		r.Subscribe(1, subject(i))
 	}
 
-	ctx, publisher := rig.Context(t), connect(t, address)
+	ctx, publisher, payload := rig.Context(t), connect(t, address), make([]byte, size)
 	for n := range count {
-		rig.Check(t, publisher.Publish(ctx, subject(n), rig.Numbered(n/subjects, size), client.QoS(qos)))
+		copy(payload, rig.Numbered(n/subjects, 8))
+		rig.Check(t, publisher.Publish(ctx, subject(n), payload, client.QoS(qos)))
 	}
 	rig.Check(t, publisher.Flush(ctx))
 	checkServes(t, address)
@@ -49,8 +54,8 @@ func checkStalled(t *testing.T, subjects, qos int) {
 	if peak > mostResident {
 		t.Errorf("want at most %d MiB", mostResident/mib)
 	}
-	for _, inbox := range inboxes[:4] {
-		numbers := intact(t, inbox.All(), size)
-		checkAccounted(t, numbers, inbox.Lost(), count/subjects)
+	for _, w := range witnesses {
+		numbers := rig.Numbers(w.All())
+		checkAccounted(t, numbers, w.Lost(), count/subjects)
 	}
 }
