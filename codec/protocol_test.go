@@ -1,0 +1,181 @@
+package codec_test
+
+import (
+	"encoding/hex"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// A check compares one frame of an example with the encoder and the parser.
+type check func(*testing.T, codec.Frame)
+
+type appender interface{ Append(dst []byte) []byte }
+
+func is[T appender](want T, parse func(codec.Frame) (T, error)) check {
+	return func(t *testing.T, f codec.Frame) {
+		wantBytes(t, f, want.Append(nil))
+		got, err := parse(f)
+		wantError(t, err, "")
+		wantEqual(t, got, want)
+	}
+}
+
+func isMessage(e codec.Envelope, body string) check {
+	e.BodyBytes += len(body)
+	return is(message{e, body}, parseMessage)
+}
+
+func isBare(to, payload string) check {
+	return isMessage(codec.Envelope{Address: subject(to), Class: codec.DefaultClass}, payload)
+}
+
+// examples has, for each example in the document, a check of each of its frames.
+var examples = map[string][]check{
+	"hello":       {is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Group: "fx", Product: "eu", Name: "app"}, codec.ParseHello)},
+	"welcome":     {is(codec.Welcome{Connection: 7, MaxPayloadBytes: 64 << 20}, codec.ParseWelcome)},
+	"ok":          {is(codec.OK{Token: 2}, codec.ParseOK)},
+	"ping":        {is(codec.Ping{Token: 2}, codec.ParsePing)},
+	"subscribe":   {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>")}, codec.ParseSubscribe)},
+	"unsubscribe": {is(codec.Unsubscribe{Token: 3, Subscription: 5, Drain: true}, codec.ParseUnsubscribe)},
+	"origin":      {is(codec.Origin{Subscription: 5, Connection: 7, ID: 1<<63 | 1}, codec.ParseOrigin)},
+	"abort":       {is(codec.Abort{Stream: 1}, codec.ParseAbort)},
+	"credit":      {is(codec.Credit{Consumed: 4096, Window: 65536}, codec.ParseCredit)},
+	"pace":        {is(codec.Pace{Priority: 1}, codec.ParsePace)},
+	"loss":        {is(codec.Loss{Subscription: 5, Dropped: 3, Expired: 1}, codec.ParseLoss)},
+	"closing":     {func(t *testing.T, f codec.Frame) { wantBytes(t, f, codec.AppendClosing(nil)) }},
+	"error": {func(t *testing.T, f codec.Frame) {
+		want := &codec.Error{Code: codec.CodeTooLarge, Cause: "big"}
+		wantBytes(t, f, want.Append(nil, 2))
+		token, got, err := codec.ParseError(f)
+		wantError(t, err, "")
+		wantEqual(t, token, 2)
+		wantEqual(t, got, want)
+	}},
+	"packet": {func(t *testing.T, f codec.Frame) {
+		wantBytes(t, f, packet(1, 0, "hel"))
+		got, err := codec.ParsePacket(f)
+		wantError(t, err, "")
+		wantEqual(t, got, codec.Packet{Stream: 1, Data: []byte("hel")})
+	}},
+
+	"message": {isBare("md.A", "hi")},
+	"message-to-channel": {isMessage(codec.Envelope{
+		Address: codec.AppendChannel(nil, 0x31323334), Class: codec.NewClass(codec.FireAndForget, 0, 9), Any: true,
+	}, "hi")},
+	"message-with-options": {isMessage(codec.Envelope{
+		Address: subject("a"), Class: codec.DefaultClass,
+		TTL: 1500 * time.Millisecond, Token: 9, Cost: 2, Reply: []byte("r"), AlsoBytes: 2, HeaderBytes: 5,
+	}, "\x01b"+"\x01k\x01\x00v"+"hi!")},
+	"message-compressed": {isMessage(codec.Envelope{
+		Address: subject("a"), Class: codec.DefaultClass, Compression: codec.S2, PlainBytes: 2,
+	}, string(codec.S2.Compress(nil, []byte("hi"))))},
+	"message-split": {isMessage(codec.Envelope{
+		Address: subject("a"), Class: codec.DefaultClass, Split: true, Stream: 1, BodyBytes: 5,
+	}, "")},
+
+	"session": {
+		is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second}, codec.ParseHello),
+		is(codec.Welcome{Connection: 1, MaxPayloadBytes: 64 << 20}, codec.ParseWelcome),
+		is(codec.Credit{Window: 4000}, codec.ParseCredit),
+		is(codec.Credit{Window: 65536}, codec.ParseCredit),
+		is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>")}, codec.ParseSubscribe),
+		is(codec.OK{Token: 1}, codec.ParseOK),
+		isBare("md.A", "hi"),
+		isBare("md.B", "ho"),
+		is(codec.Origin{Subscription: 5, Connection: 1, ID: 1<<63 | 1}, codec.ParseOrigin),
+		isBare("md.A", "hi"),
+		isBare("md.B", "ho"),
+		is(codec.Credit{Consumed: 41, Window: 65536}, codec.ParseCredit),
+		is(codec.Ping{Token: 2}, codec.ParsePing),
+		is(codec.OK{Token: 2}, codec.ParseOK),
+	},
+}
+
+var (
+	exampleBlock = regexp.MustCompile("(?s)```hex *(.*?)\n(.*?)```")
+	annotation   = regexp.MustCompile(`#.*|[<>\s]`)
+)
+
+func readProtocol(t *testing.T) string {
+	t.Helper()
+	text, err := os.ReadFile("../docs/protocol.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestDocumentedExamplesAreWhatTheCodecSpeaks(t *testing.T) {
+	seen := map[string]bool{}
+	for _, block := range exampleBlock.FindAllStringSubmatch(readProtocol(t), -1) {
+		name := block[1]
+		seen[name] = true
+		t.Run(name, func(t *testing.T) {
+			stream, err := hex.DecodeString(annotation.ReplaceAllString(block[2], ""))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, check := range examples[name] {
+				frame, err := codec.Next(stream)
+				if frame == nil {
+					t.Fatalf("% X is not a whole frame: %v", stream, err)
+				}
+				check(t, frame)
+				stream = stream[len(frame):]
+			}
+			if len(stream) > 0 {
+				t.Errorf("nothing checks % X", stream)
+			}
+		})
+	}
+	for name := range examples {
+		if !seen[name] {
+			t.Errorf("the example %q is gone from the document", name)
+		}
+	}
+}
+
+// The types are read from the source, so a new one cannot be forgotten here.
+func TestEveryFrameTypeIsDocumentedWithAnExample(t *testing.T) {
+	source, err := parser.ParseFile(token.NewFileSet(), "frame.go", nil, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	document, types := readProtocol(t), 0
+	for node := range ast.Preorder(source) {
+		spec, ok := node.(*ast.ValueSpec)
+		if !ok {
+			continue
+		}
+		if name, ok := strings.CutPrefix(spec.Names[0].Name, "Type"); ok {
+			types++
+			for _, want := range []string{"### " + strings.ToUpper(name), "```hex " + strings.ToLower(name)} {
+				if !strings.Contains(document, want+"\n") {
+					t.Errorf("the document has no %q", want)
+				}
+			}
+		}
+	}
+	if types == 0 {
+		t.Error("frame.go declares no frame types")
+	}
+}
+
+func TestEveryErrorCodeIsDocumented(t *testing.T) {
+	document := readProtocol(t)
+	for code := range codec.Code(1000) {
+		known := code.Error() != fmt.Sprintf("error %d", uint16(code))
+		if row := fmt.Sprintf("\n| %d | %s |", uint16(code), code.Error()); known && !strings.Contains(document, row) {
+			t.Errorf("the document has no row %q", row)
+		}
+	}
+}
