@@ -43,7 +43,7 @@ func TestAPayloadMustHaveItsAnnouncedSize(t *testing.T) {
 		wantError(t, c.Decompress(make([]byte, 1001), packed), "malformed frame: a payload decompresses to 1000 bytes, not the 1001 announced")
 		wantCode(t, c.Decompress(make([]byte, 999), packed), codec.CodeMalformed)
 		wantCode(t, c.Decompress(make([]byte, 999, 2000), packed), codec.CodeMalformed)
-		for n := range len(packed) {
+		for n := range packed {
 			wantCode(t, c.Decompress(make([]byte, 1000), packed[:n]), codec.CodeMalformed)
 		}
 	})
