@@ -28,6 +28,9 @@ func FuzzConnection(f *testing.F) {
 		f.Add(slices.Concat(hello, seed), []byte{1, 1, 30, byte(n), 2, 40}, false, n%3 == 0)
 	}
 	f.Add([]byte("GET / HTTP/1.1\r\n\r\n"), []byte{}, false, false)
+	// A fatal error during a drain. The broker must linger while more input comes.
+	drain := codec.Unsubscribe{Token: 2, Subscription: 1, Drain: true}.Append(nil)
+	f.Add(slices.Concat(subscribe(1, subject(">")), message(codec.Envelope{}, "waits"), drain, make([]byte, 100)), []byte{60, 1, 1, 1}, true, false)
 
 	broker := rig.Broker(f, engine.Config{Loops: 2, MaxPayloadBytes: 1 << 16, OutboxBytes: 1 << 16})
 	bystander := newBystander(f, broker)
