@@ -36,7 +36,7 @@ type conn struct {
 	socket gnet.Conn
 	state  connState
 	name   string
-	// lastHeard is when input last came, or when lingering began.
+	// lastHeard is when input last came to an open connection, and else when its state began.
 	lastHeard   queue.Time
 	keepalive   time.Duration
 	packetBytes int

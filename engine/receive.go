@@ -12,7 +12,6 @@ func (c *conn) receive(data []byte) {
 		return
 	}
 	l := c.loop
-	c.lastHeard = l.now
 	data, err := c.finishPartial(data)
 	if err == nil {
 		data, err = c.handleFrames(data)
@@ -22,11 +21,12 @@ func (c *conn) receive(data []byte) {
 		c.fail(err)
 	case c.window.Consumed >= c.window.Granted().Limit()+codec.MaxFrameBytes:
 		c.fail(codec.Errorf(codec.CodeProtocol, "more was sent than the credit allows"))
-	case c.state < lingering:
-		if len(data) > 0 {
-			c.partial = l.readMeter.Copy(data)
-		}
-		if c.state == open && c.window.Consumed >= c.window.DueAt() {
+	case c.state < lingering && len(data) > 0:
+		c.partial = l.readMeter.Copy(data)
+	}
+	if c.state == open {
+		c.lastHeard = l.now
+		if c.window.Consumed >= c.window.DueAt() {
 			c.oweCredit()
 		}
 	}

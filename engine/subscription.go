@@ -101,7 +101,7 @@ func (s *subscription) end() {
 	if s.waiting > 0 {
 		c.jam.hasUnwanted = true
 	}
-	if s.draining {
+	if s.draining && c.state == open {
 		c.answer(s.drainToken, nil)
 	}
 }
