@@ -13,7 +13,7 @@ import (
 // Nagle's algorithm holds a small write until the one before it is acknowledged,
 // and Linux delays that by 40 ms on a socket that has lately answered what it
 // read. So each message here is a write of its own, and both clients converse
-// with the broker between bursts.
+// with the broker just before each burst.
 func TestShortBurstsAreNotDelayedOverTCP(t *testing.T) {
 	const bursts, delayedAck = 30, 40 * time.Millisecond
 	ctx, broker := rig.Context(t), rig.Broker(t, engine.Config{})
@@ -24,14 +24,16 @@ func TestShortBurstsAreNotDelayedOverTCP(t *testing.T) {
 	tick := time.Tick(100 * time.Millisecond)
 	for burst := range bursts {
 		<-tick
+		for range 2 {
+			rig.Check(t, publisher.Flush(ctx))
+			rig.Check(t, subscriber.Flush(ctx))
+		}
 		began := time.Now()
 		for n := 2 * burst; n < 2*burst+2; n++ {
 			rig.Check(t, publisher.Publish(ctx, "bursts", rig.Numbered(n, 16)))
 			received.await(t, n+1)
 		}
 		took = append(took, time.Since(began))
-		rig.Check(t, subscriber.Flush(ctx))
-		rig.Check(t, publisher.Flush(ctx))
 	}
 
 	numbers, _ := received.await(t, 2*bursts)
