@@ -55,21 +55,17 @@ func (b *backlog) hasRoom(d *draft) bool {
 	return b.Bytes()+gathered+d.BodyBytes <= b.conn.settings.bufferBytes || b.Bytes()+gathered == 0
 }
 
-// add adds a message. Body is the chain of one that is split, and is taken over.
-func (b *backlog) add(d *draft, body *queue.Buffer, deadline queue.Time, r *Confirmation) {
-	const envelopeBytes = codec.MaxFrameBytes - codec.MaxPacketBytes
+// add adds a message that fits one packet.
+func (b *backlog) add(d *draft, deadline queue.Time, r *Confirmation) {
 	g := &b.gathering
-	alone := body != nil || deadline != 0 || r != nil
-	if g.Count > 0 && (alone || g.Class != d.Class || g.Buffer.Room() < envelopeBytes+d.BodyBytes) {
+	alone := deadline != 0 || r != nil
+	if g.Count > 0 && (alone || g.Class != d.Class || g.Buffer.Room() < codec.MaxEnvelopeBytes+d.BodyBytes) {
 		b.seal()
 	}
-	switch {
-	case body != nil:
-		b.push(queue.SplitRun(&b.meter, &d.Envelope, body, deadline), r)
-	case alone:
+	if alone {
 		b.scratch = d.appendFrame(b.scratch[:0])
 		b.push(queue.Run{Frames: b.scratch, Count: 1, Class: d.Class, Deadline: deadline}, r)
-	default:
+	} else {
 		if g.Count == 0 {
 			g.Buffer, g.Class = b.meter.Take(gatherBytes), d.Class
 		}
@@ -79,6 +75,18 @@ func (b *backlog) add(d *draft, body *queue.Buffer, deadline queue.Time, r *Conf
 	if l := b.conn.link; l.room() > 0 {
 		l.put(l.out) // the writer fills it
 	}
+}
+
+// lend adds a message that has to be split, without copying its payload. It
+// returns a reference to the link that points at the payload.
+func (b *backlog) lend(d *draft, deadline queue.Time, r *Confirmation) (payload *queue.Buffer) {
+	b.seal()
+	payload = b.meter.Take(0)
+	payload.B = d.payload
+	body := b.meter.Take(d.PayloadOffset())
+	body.B, body.Next = append(append(body.B, d.also...), d.headers...), payload.Retain()
+	b.push(queue.SplitRun(&b.meter, &d.Envelope, body, deadline), r)
+	return payload
 }
 
 func (b *backlog) push(run queue.Run, r *Confirmation) {
@@ -108,16 +116,15 @@ func (b *backlog) mark() queue.Mark {
 
 // pump moves messages to the link as far as there is credit, up to a write's worth.
 func (b *backlog) pump(l *link) {
-	room := min(l.room(), writeBytes-len(l.out))
-	if room <= 0 || b.empty() {
+	if l.room() <= 0 || len(l.out) >= writeBytes || b.empty() {
 		return
 	}
+	room := min(l.room(), writeBytes-len(l.out))
 	b.seal()
 	b.now = b.conn.now()
 	out := b.Fill(l.out, room, b.conn.settings.packetBytes, b.now)
 	b.movedBytes += len(out) - len(l.out)
 	l.putData(out)
-	b.conn.wakeWaiters()
 }
 
 func (b *backlog) sweep() {

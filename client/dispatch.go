@@ -47,6 +47,7 @@ func (d *dispatcher) forgetLink() {
 func (d *dispatcher) consume(l *link, frames []byte) {
 	c := d.conn
 	d.workingSince = c.now()
+	granted := false
 	for len(frames) > 0 && !d.failed {
 		frame := codec.First(frames)
 		frames = frames[len(frame):]
@@ -61,7 +62,13 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 		}
 		if d.consumed += uint64(len(frame)); d.consumed >= l.creditDue.Load() {
 			d.grant(l)
+			granted = true
 		}
+	}
+	// The writer has probably not run yet. Telling it of the rest as well costs no
+	// write, and brings a whole window back in one read.
+	if granted {
+		d.grant(l)
 	}
 	d.workTime += c.now() - d.workingSince
 }

@@ -8,11 +8,10 @@ import (
 	"github.com/valyala/bytebufferpool"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/queue"
 )
 
 // draft is a message being put together. That is done outside the Conn's lock,
-// so compressing or copying a large message holds up no other.
+// so compressing a large message holds up no other.
 type draft struct {
 	codec.Envelope
 	confirm bool
@@ -122,16 +121,4 @@ func (d *draft) compress() {
 // appendFrame appends the frame of a message that fits one packet.
 func (d *draft) appendFrame(dst []byte) []byte {
 	return append(append(append(d.Append(dst), d.also...), d.headers...), d.payload...)
-}
-
-// copyBody returns the body of a message that has to be split.
-func (d *draft) copyBody() *queue.Buffer {
-	var (
-		meter queue.Meter
-		chain queue.Chain
-	)
-	for _, part := range [...][]byte{d.also, d.headers, d.payload} {
-		chain.Append(&meter, part, d.BodyBytes)
-	}
-	return chain.First
 }

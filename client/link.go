@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -69,7 +70,7 @@ func (c *Conn) dialAny(ctx context.Context) (*link, error) {
 func (c *Conn) dial(ctx context.Context, s server) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", s.address)
+	socket, err := (&net.Dialer{KeepAlive: -1, Control: tcp.Control}).DialContext(ctx, "tcp", s.address)
 	if err != nil {
 		return nil, err
 	}

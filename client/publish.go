@@ -133,15 +133,13 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 	if d.TTL > 0 {
 		deadline = c.now() + d.TTL
 	}
-	var body *queue.Buffer
-	if d.BodyBytes > c.settings.packetBytes {
-		body = d.copyBody()
-	}
+	patient := d.Class.Mode() != codec.FireAndForget
 
 	c.mu.Lock()
-	waited, err := c.admit(ctx, d)
-	if err != nil {
-		c.backlog.meter.Release(body)
+	if patient {
+		c.waitBriefly(ctx, func() bool { return c.link.room() > 0 || !c.backlog.empty() })
+	}
+	if err := c.admit(ctx, d); err != nil {
 		c.mu.Unlock()
 		return nil, err
 	}
@@ -149,33 +147,70 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 		r = c.newRequest()
 		r.isMessage, d.Token = true, r.token
 	}
-	// The backlog takes off the time that a message with a TTL has waited.
-	if body != nil || waited && d.TTL > 0 || !c.sendsAtOnce(d.Class) {
-		c.backlog.add(d, body, deadline, r)
-		c.mu.Unlock()
+	switch {
+	case d.BodyBytes > c.settings.packetBytes:
+		c.sendSplit(ctx, d, deadline, r, patient)
+	case c.sendsAtOnce(d.Class) && (d.TTL == 0 || c.stillHasTTL(d, deadline)):
+		out := d.appendFrame(c.link.out)
+		if r != nil {
+			c.markSent(r).sentBytes += uint64(len(out) - len(c.link.out))
+		}
+		c.putAndUnlock(out)
 		return r, nil
+	default:
+		c.backlog.add(d, deadline, r)
 	}
-	out := d.appendFrame(c.link.out)
-	if r != nil {
-		c.markSent(r).sentBytes += uint64(len(out) - len(c.link.out))
-	}
-	c.putAndUnlock(out)
+	c.mu.Unlock()
 	return r, nil
 }
 
+// stillHasTTL takes the time that a message has waited off its TTL, and reports
+// whether any is left.
+func (c *Conn) stillHasTTL(d *draft, deadline queue.Time) bool {
+	left := deadline - c.now()
+	if left > 0 {
+		d.TTL = left
+	}
+	return left > 0
+}
+
+// sendSplit sends a large message straight from the caller's memory. The payload
+// is copied only if the message has not left by the time Publish should return.
+func (c *Conn) sendSplit(ctx context.Context, d *draft, deadline queue.Time, r *Confirmation, patient bool) {
+	b := &c.backlog
+	patient = patient && b.empty()
+	payload := b.lend(d, deadline, r)
+	defer b.meter.Release(payload)
+	sent := func() bool {
+		b.pump(c.link)
+		return !payload.Shared()
+	}
+	if patient {
+		c.waitBriefly(ctx, sent)
+	}
+	if sent() {
+		return
+	}
+	c.mu.Unlock() // so that copying a large message holds up no other
+	var meter queue.Meter
+	owned := meter.Copy(d.payload)
+	c.mu.Lock()
+	payload.B, payload.Next = owned.B, owned // it is released with the chain, and never read as a link of it
+}
+
 // admit waits until the message may be buffered.
-func (c *Conn) admit(ctx context.Context, d *draft) (waited bool, err error) {
-	for ; err == nil; waited, err = true, c.wait(ctx) {
+func (c *Conn) admit(ctx context.Context, d *draft) (err error) {
+	for ; err == nil; err = c.wait(ctx) {
 		switch {
 		case c.gone != nil:
-			return waited, c.gone
+			return c.gone
 		case c.link != nil && c.link.refusing && c.settings.noReconnect:
-			return waited, codec.Errorf(codec.CodeShuttingDown, "%s takes no more messages", c.link.address)
+			return codec.Errorf(codec.CodeShuttingDown, "%s takes no more messages", c.link.address)
 		case !c.paced(d.Class) && c.backlog.hasRoom(d):
-			return waited, nil
+			return nil
 		case d.Class.Mode() == codec.FireAndForget:
-			return waited, ErrBufferFull
+			return ErrBufferFull
 		}
 	}
-	return waited, err
+	return err
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"runtime"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
@@ -45,6 +46,9 @@ func (c *Conn) read(l *link) error {
 			return err
 		}
 		start += handled
+		if n >= largestReadBytes/4 {
+			runtime.Gosched() // lets the dispatcher have it while it is in the cache
+		}
 	}
 }
 
@@ -81,6 +85,7 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		if !c.backlog.empty() {
 			l.put(l.out) // the writer fills it
 		}
+		c.wakeWaiters()
 		return err
 	case codec.TypeOK:
 		ok, err := codec.ParseOK(frame)

@@ -18,7 +18,8 @@ const Version = 1
 // Limits that the protocol itself sets.
 const (
 	MaxFrameBytes      = 8192
-	MaxPacketBytes     = 7168 // leaves room in a frame for the largest envelope
+	MaxPacketBytes     = 7168
+	MaxEnvelopeBytes   = MaxFrameBytes - MaxPacketBytes
 	DefaultPacketBytes = 3072
 	MaxPayloadBytes    = 64 << 20
 	MaxHeaderBytes     = 1<<16 - 1

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/gannetmq/gannet/client/tcp"
 )
 
 // ErrNotLoopback is why Start refuses an address that other machines can reach,
@@ -26,7 +28,7 @@ func listen(config Config) (net.Listener, error) {
 		return nil, fmt.Errorf("cannot listen on %s: %w", config.Listen, ErrNotLoopback)
 	}
 	// The protocol has a keepalive of its own.
-	return (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address.String())
+	return (&net.ListenConfig{KeepAlive: -1, Control: tcp.Control}).Listen(context.Background(), "tcp", address.String())
 }
 
 // accept deals new connections out to the loops until the listener is closed.

@@ -36,10 +36,12 @@ func (c *conn) markDirty() {
 func (c *conn) reserve(n int) []byte {
 	if c.out == nil {
 		c.markDirty()
-		c.out = c.loop.writeMeter.Take(n)
-	} else if c.out.Room() < n {
-		c.out = c.loop.writeMeter.Grow(c.out, max(len(c.out.B)+n, min(4*len(c.out.B), 2*writeBytes)))
+	} else if c.out.Room() >= n {
+		return c.out.B
+	} else {
+		n += len(c.out.B)
 	}
+	c.out = c.loop.writeMeter.Grow(c.out, max(n, min(4*n, 2*writeBytes)))
 	return c.out.B
 }
 
@@ -129,7 +131,7 @@ func (c *conn) pump() {
 	j, now := c.jam, c.loop.now
 	for c.room() > 0 && !j.Empty() {
 		c.report()
-		room := min(c.room(), j.HeldBytes()+controlBytes, writeBytes)
+		room := min(c.room(), j.HeldBytes()+j.HeldBytes()/64+controlBytes, writeBytes)
 		c.putData(j.Fill(c.reserve(room+queue.FillSlackBytes), room, c.packetBytes, now))
 		j.lastRead = now
 	}

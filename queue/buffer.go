@@ -90,7 +90,7 @@ func (m *Meter) Grow(b *Buffer, n int) *Buffer {
 func (m *Meter) Release(b *Buffer) {
 	for b != nil && b.refs.Add(-1) == 0 {
 		next := b.Next
-		b.Next = nil
+		b.B, b.Next = nil, nil // B may have been pointed at borrowed memory
 		pool, capacity := sizeClass(cap(b.memory))
 		*m -= Meter(capacity + bufferOverheadBytes)
 		pool.Put(b)

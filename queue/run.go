@@ -60,7 +60,7 @@ func (r *Run) Advance(frames []byte, count int32) {
 // SplitRun returns the run of a message whose body is in a chain. It takes over
 // the caller's reference to the chain, and the caller owns the run's Buffer.
 func SplitRun(m *Meter, e *codec.Envelope, body *Buffer, deadline Time) Run {
-	var scratch [codec.MaxFrameBytes - codec.MaxPacketBytes]byte
+	var scratch [codec.MaxEnvelopeBytes]byte
 	split := *e
 	split.Split = true
 	head := m.Copy(split.Append(scratch[:0]))
