@@ -47,11 +47,16 @@ func (c *Conn) report(err error) {
 func (d *dispatcher) run() {
 	c := d.conn
 	for c.life.Err() == nil {
-		if e := c.events.Front(); e != nil {
-			d.handle(e)
-			c.events.Pop()
-		} else {
+		e := c.events.Front()
+		if e == nil {
 			<-c.eventsReady
+			continue
+		}
+		d.handle(e)
+		if c.events.Pop(); c.settings.onIdle != nil && c.events.Front() == nil {
+			began := c.now()
+			c.settings.onIdle()
+			d.workTime += c.now() - began
 		}
 	}
 }

@@ -140,3 +140,22 @@ func TestDrainFlushesWhatHandlersPublish(t *testing.T) {
 	rig.Check(t, worker.Drain(ctx))
 	wantNumbers(t, results.All(), rig.Span(0, count)...)
 }
+
+func TestOnIdleFollowsTheLastMessage(t *testing.T) {
+	const count = 5000
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	var (
+		gathered int64
+		flushed  atomic.Int64
+	)
+	c := rig.Connect(t, b.Addr(), client.OnIdle(func() { flushed.Store(gathered) }))
+	_, err := c.Subscribe(ctx, "s", func(*client.Message) error {
+		gathered++
+		return nil
+	})
+	rig.Check(t, err)
+	for range count {
+		rig.Check(t, c.Publish(ctx, "s", nil))
+	}
+	rig.Until(t, "all are flushed", func() bool { return flushed.Load() == count })
+}

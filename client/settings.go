@@ -24,6 +24,7 @@ type settings struct {
 	keepalive   time.Duration
 	noReconnect bool
 
+	onIdle       func()
 	onLoss       func(Loss)
 	onError      func(error)
 	onDisconnect func(error)
@@ -73,6 +74,10 @@ func Keepalive(interval time.Duration) ConnectOption {
 // NoReconnect makes a broken connection close the Conn, once the messages that
 // had arrived are handled.
 func NoReconnect() ConnectOption { return func(s *settings) { s.noReconnect = true } }
+
+// OnIdle is called whenever the handlers have had all that has arrived. It is the
+// moment to flush what they have gathered, with no need for a timer.
+func OnIdle(f func()) ConnectOption { return func(s *settings) { s.onIdle = f } }
 
 // OnLoss is told of messages that a subscription did not get.
 func OnLoss(f func(Loss)) ConnectOption { return func(s *settings) { s.onLoss = f } }

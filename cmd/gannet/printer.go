@@ -1,115 +1,99 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"io"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
 )
 
-// heldBytes is how much may wait for a slow output before the handler waits too.
-// It is small because the broker can reorder or drop only what it still has.
+// heldBytes is how much gathers before it is written. It is small because the
+// broker can reorder or drop only what it still has.
 const heldBytes = 64 << 10
 
-// printer takes messages from a handler to an output. It writes at once when it
-// is idle, and what arrives during one write goes out together in the next, so
-// a message costs its handler one lock and a copy.
+// printer takes messages from a handler to an output. It writes when it has
+// gathered enough, and whenever the connection has no further message ready. A
+// slow output blocks the handler, and so holds back credit.
 type printer struct {
-	output io.Writer
-	format format
-	limit  int
-	// wake gets a value when idle is cleared.
-	wake chan struct{}
+	output  io.Writer
+	format  format
+	limit   int
+	timeout time.Duration
+	silence *time.Timer
 
-	mu           sync.Mutex
-	room         sync.Cond
-	pending      []byte
-	writingBytes int
-	taken        int
-	idle         bool
-	stopped      bool
-	failure      error
+	// stop ends the printing, with a failure or nil.
+	stop    context.CancelCauseFunc
+	stopped context.Context
+
+	// batch is held from the first message of a batch until it has been written.
+	batch   sync.Mutex
+	inBatch bool
+	pending []byte
+	printed int
+	failure error
 }
 
-func newPrinter(output io.Writer, format format, limit int) *printer {
-	p := &printer{output: output, format: format, limit: limit, wake: make(chan struct{}, 1)}
-	p.room.L = &p.mu
+// newPrinter returns a printer that stops after limit messages, or after a
+// silence of timeout if that is not 0. Time spent writing is not silence.
+func newPrinter(output io.Writer, format format, limit int, timeout time.Duration) *printer {
+	p := &printer{output: output, format: format, limit: limit, timeout: cmp.Or(timeout, math.MaxInt64)}
+	p.stopped, p.stop = context.WithCancelCause(context.Background())
+	p.silence = time.AfterFunc(math.MaxInt64, func() { p.stop(nil) })
 	return p
 }
 
 // print is the handler. Once the printer has stopped, it discards.
 func (p *printer) print(m *client.Message) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for len(p.pending)+p.writingBytes >= heldBytes && !p.stopped {
-		p.room.Wait()
+	if !p.inBatch {
+		p.batch.Lock()
+		p.inBatch = true
+		p.silence.Stop()
 	}
-	if !p.stopped {
-		p.pending = p.format(p.pending, m)
-		p.taken++
-		p.stopped = p.taken == p.limit
-		p.wakeIfIdle()
+	if p.stopped.Err() != nil {
+		p.endBatch()
+		return nil
+	}
+	p.pending = p.format(p.pending, m)
+	if p.printed++; p.printed == p.limit {
+		p.stop(nil)
+	}
+	if len(p.pending) >= heldBytes {
+		p.endBatch()
 	}
 	return nil
 }
 
-// stop makes run write what it has and return the first failure given, if any.
-func (p *printer) stop(failure error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.stopped = true
-	if p.failure == nil {
-		p.failure = failure
+// endBatch is the connection's OnIdle.
+func (p *printer) endBatch() {
+	if !p.inBatch {
+		return
 	}
-	p.room.Signal()
-	p.wakeIfIdle()
-}
-
-func (p *printer) wakeIfIdle() {
-	if p.idle {
-		p.idle = false
-		p.wake <- struct{}{}
-	}
-}
-
-// count returns how many messages the printer has taken.
-func (p *printer) count() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.taken
-}
-
-// run writes until the limit, a call of stop, or a silence of timeout, if that
-// is not 0. Only idle time is silence, so a blocked output never times out.
-func (p *printer) run(timeout time.Duration) error {
-	var batch []byte
-	for {
-		p.mu.Lock()
-		batch, p.pending = p.pending, batch[:0]
-		p.writingBytes = len(batch)
-		stopped, failure := p.stopped, p.failure
-		p.idle = len(batch) == 0 && !stopped
-		p.room.Signal()
-		p.mu.Unlock()
-
-		switch {
-		case len(batch) > 0:
-			if _, err := p.output.Write(batch); err != nil {
-				p.stop(err)
-				return err
-			}
-		case stopped:
-			return failure
-		default:
-			p.awaitMessage(timeout)
+	if len(p.pending) > 0 {
+		if _, p.failure = p.output.Write(p.pending); p.failure != nil {
+			p.stop(nil)
 		}
 	}
+	p.pending, p.inBatch = p.pending[:0], false
+	p.silence.Reset(p.timeout)
+	p.batch.Unlock()
 }
 
-func (p *printer) awaitMessage(timeout time.Duration) {
-	if timeout > 0 {
-		defer time.AfterFunc(timeout, func() { p.stop(nil) }).Stop()
+// wait returns once the printer has stopped and written what it had.
+func (p *printer) wait() (printed int, err error) {
+	p.batch.Lock()
+	p.silence.Reset(p.timeout)
+	p.batch.Unlock()
+
+	<-p.stopped.Done()
+	p.batch.Lock()
+	defer p.batch.Unlock()
+	if cause := context.Cause(p.stopped); !errors.Is(cause, context.Canceled) {
+		return p.printed, cause
 	}
-	<-p.wake
+	return p.printed, p.failure
 }

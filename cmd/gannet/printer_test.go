@@ -17,19 +17,19 @@ import (
 func TestThePrinterWritesAtOnceAndEndsOnSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		output := newTranscript()
-		p := newPrinter(output, appendRaw, math.MaxInt)
+		p := newPrinter(output, appendRaw, math.MaxInt, 5*time.Second)
 		go func() {
 			for _, payload := range []string{"a", "", ""} { // an empty message breaks the silence too
 				<-time.After(4 * time.Second)
 				_ = p.print(&client.Message{Data: []byte(payload)})
-				synctest.Wait()
+				p.endBatch()
 				if output.String() != "a" {
 					t.Errorf("the output is %q", output)
 				}
 			}
 		}()
 		began := time.Now()
-		if err := p.run(5 * time.Second); err != nil || time.Since(began) != 17*time.Second {
+		if _, err := p.wait(); err != nil || time.Since(began) != 17*time.Second {
 			t.Fatalf("ended after %v with %v", time.Since(began), err)
 		}
 	})
@@ -39,15 +39,19 @@ func TestABlockedOutputHoldsLittleAndIsNotSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const count, size = 1000, 1024
 		reading, writing := io.Pipe()
-		p := newPrinter(writing, appendRaw, count)
+		p := newPrinter(writing, appendRaw, count, time.Second)
 		var handled atomic.Int64
 		go func() {
 			for range count + 10 {
-				_ = p.print(&client.Message{Data: make([]byte, size)})
 				handled.Add(size)
+				_ = p.print(&client.Message{Data: make([]byte, size)})
 			}
 		}()
-		go func() { _ = writing.CloseWithError(p.run(time.Second)) }()
+		go func() {
+			<-p.stopped.Done()
+			_, err := p.wait()
+			_ = writing.CloseWithError(err)
+		}()
 
 		<-time.After(time.Hour)
 		if handled.Load() != heldBytes {
@@ -60,9 +64,7 @@ func TestABlockedOutputHoldsLittleAndIsNotSilence(t *testing.T) {
 }
 
 func TestPrintingAllocatesNothing(t *testing.T) {
-	p := newPrinter(io.Discard, appendLine, math.MaxInt)
-	go func() { _ = p.run(0) }()
-	defer p.stop(nil)
+	p := newPrinter(io.Discard, appendLine, math.MaxInt, 0)
 	m := &client.Message{Data: []byte("tick")}
 	allocations := testing.AllocsPerRun(1, func() {
 		for range 100_000 {

@@ -67,9 +67,10 @@ func (c *subCommand) format() format {
 
 func (c *subCommand) Run() error {
 	signal.Ignore(syscall.SIGPIPE) // so that a closed stdout is an error to return
-	out := newPrinter(os.Stdout, c.format(), c.limit())
+	out := newPrinter(os.Stdout, c.format(), c.limit(), c.Timeout)
 	losses := &lossReporter{to: os.Stderr}
 	conn, err := c.Connection.connect(client.Name("gannet sub"),
+		client.OnIdle(out.endBatch),
 		client.OnLoss(losses.add),
 		client.OnError(out.stop), // the subscription was not restored
 		client.OnDisconnect(func(err error) { fmt.Fprintf(os.Stderr, "%v; reconnecting\n", err) }),
@@ -83,7 +84,7 @@ func (c *subCommand) Run() error {
 		return err
 	}
 
-	printed, err := c.printUntilEnd(out, func() { settle(conn, subscription) })
+	printed, err := printUntilEnd(out, func() { settle(conn, subscription) })
 	if errors.Is(err, syscall.EPIPE) {
 		return nil
 	}
@@ -99,25 +100,31 @@ func (c *subCommand) subscribe(conn *client.Conn, handler client.Handler) (*clie
 }
 
 // printUntilEnd runs the printer until it ends by itself or a signal comes.
-func (c *subCommand) printUntilEnd(out *printer, settle func()) (printed int, err error) {
+func printUntilEnd(out *printer, settle func()) (printed int, err error) {
 	interrupted, interruptedAgain := interruptions()
 	fmt.Fprintln(os.Stderr, "subscribed")
-	ended := make(chan error, 1)
-	go func() { ended <- out.run(c.Timeout) }()
+	type outcome struct {
+		printed int
+		err     error
+	}
+	ended := make(chan outcome, 1)
+	go func() {
+		printed, err := out.wait()
+		ended <- outcome{printed, err}
+	}()
 
 	select {
-	case err = <-ended:
-		settle()
+	case <-out.stopped.Done():
 	case <-interrupted.Done():
-		settle()
-		out.stop(nil)
-		select {
-		case err = <-ended:
-		case <-interruptedAgain.Done():
-			err = errors.New("stopped by a second signal, with messages not yet written to stdout")
-		}
 	}
-	return out.count(), err
+	settle()
+	out.stop(nil)
+	select {
+	case end := <-ended:
+		return end.printed, end.err
+	case <-interruptedAgain.Done():
+		return 0, errors.New("stopped by a second signal, with messages not yet written to stdout")
+	}
 }
 
 // settle brings in the messages and loss reports that are on their way. Its
