@@ -57,19 +57,19 @@ func (b *backlog) hasRoom(d *draft) bool {
 
 // add adds a message that fits one packet.
 func (b *backlog) add(d *draft, deadline queue.Time, r *Confirmation) {
-	g := &b.gathering
+	g, packetBytes := &b.gathering, b.conn.settings.packetBytes
 	alone := deadline != 0 || r != nil
 	if g.Count > 0 && (alone || g.Class != d.Class || g.Buffer.Room() < codec.MaxEnvelopeBytes+d.BodyBytes) {
 		b.seal()
 	}
 	if alone {
-		b.scratch = d.appendFrame(b.scratch[:0])
+		b.scratch = d.appendFrames(b.scratch[:0], packetBytes)
 		b.push(queue.Run{Frames: b.scratch, Count: 1, Class: d.Class, Deadline: deadline}, r)
 	} else {
 		if g.Count == 0 {
 			g.Buffer, g.Class = b.meter.Take(gatherBytes), d.Class
 		}
-		g.Buffer.B = d.appendFrame(g.Buffer.B)
+		g.Buffer.B = d.appendFrames(g.Buffer.B, packetBytes)
 		g.Frames, g.Count = g.Buffer.B, g.Count+1
 	}
 	if l := b.conn.link; l.room() > 0 {

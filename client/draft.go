@@ -118,7 +118,13 @@ func (d *draft) compress() {
 	d.packed.B = d.packed.B[:cap(d.packed.B)]
 }
 
-// appendFrame appends the frame of a message that fits one packet.
-func (d *draft) appendFrame(dst []byte) []byte {
-	return append(append(append(d.Append(dst), d.also...), d.headers...), d.payload...)
+// appendFrames appends the whole message: one frame, or if it is split, its packets too.
+func (d *draft) appendFrames(dst []byte, packetBytes int) []byte {
+	dst = d.Append(dst)
+	if !d.Split {
+		return append(append(append(dst, d.also...), d.headers...), d.payload...)
+	}
+	dst = codec.AppendPackets(dst, d.Stream, 0, d.also, packetBytes)
+	dst = codec.AppendPackets(dst, d.Stream, d.AlsoBytes, d.headers, packetBytes)
+	return codec.AppendPackets(dst, d.Stream, d.PayloadOffset(), d.payload, packetBytes)
 }

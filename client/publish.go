@@ -133,7 +133,8 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 	if d.TTL > 0 {
 		deadline = c.now() + d.TTL
 	}
-	patient := d.Class.Mode() != codec.FireAndForget
+	patient, packetBytes := d.Class.Mode() != codec.FireAndForget, c.settings.packetBytes
+	d.Split = d.BodyBytes > packetBytes
 
 	c.mu.Lock()
 	if patient {
@@ -148,20 +149,29 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 		r.isMessage, d.Token = true, r.token
 	}
 	switch {
-	case d.BodyBytes > c.settings.packetBytes:
-		c.sendSplit(ctx, d, deadline, r, patient)
-	case c.sendsAtOnce(d.Class) && (d.TTL == 0 || c.stillHasTTL(d, deadline)):
-		out := d.appendFrame(c.link.out)
+	case c.sendsAtOnce(d.Class) && c.fitsOneWrite(d) && (d.TTL == 0 || c.stillHasTTL(d, deadline)):
+		out := d.appendFrames(c.link.out, packetBytes)
 		if r != nil {
 			c.markSent(r).sentBytes += uint64(len(out) - len(c.link.out))
 		}
 		c.putAndUnlock(out)
 		return r, nil
+	case d.Split:
+		c.sendSplit(ctx, d, deadline, r, patient)
 	default:
 		c.backlog.add(d, deadline, r)
 	}
 	c.mu.Unlock()
 	return r, nil
+}
+
+// fitsOneWrite reports whether there is credit for all of a message, and it is
+// too short for another to gain by overtaking it.
+func (c *Conn) fitsOneWrite(d *draft) bool {
+	if !d.Split {
+		return true
+	}
+	return codec.MaxEnvelopeBytes+codec.PacketsBytes(d.BodyBytes, c.settings.packetBytes) <= min(c.link.room(), writeBytes)
 }
 
 // stillHasTTL takes the time that a message has waited off its TTL, and reports

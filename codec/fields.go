@@ -41,9 +41,13 @@ func (r *reader) remainder() []byte { return r.take(len(r.rest)) }
 // done checks that the fields taken were exactly the frame.
 func (r *reader) done(frame string) error {
 	if r.short || len(r.rest) > 0 {
-		return Errorf(CodeMalformed, "the length of a %s frame does not fit its fields", frame)
+		return misfit(frame)
 	}
 	return nil
+}
+
+func misfit(frame string) error {
+	return Errorf(CodeMalformed, "the length of a %s frame does not fit its fields", frame)
 }
 
 // writer appends the fields of a frame in order.

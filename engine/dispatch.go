@@ -109,7 +109,13 @@ func (s *subscription) offer(d *delivery) {
 		sent  []byte
 		count int32
 	)
-	if room := c.room(); room > 0 && c.jam == nil && d.SplitBytes == 0 && !d.Expired(l.now) {
+	switch room := c.room(); {
+	case room <= 0 || c.jam != nil || d.Expired(l.now):
+	case d.SplitBytes > 0:
+		if c.sendSplit(s, d, min(room, writeBytes)) {
+			return
+		}
+	default:
 		sent, count = d.Prefix(room)
 		c.sendRun(s, d, sent, count)
 		if count == d.Count {

@@ -19,6 +19,14 @@ const (
 	idleTick       = 250 * time.Millisecond
 )
 
+const (
+	smallTurnBytes = 16 << 10
+	// backToBackGap is the time between two turns below which the loop cannot have slept.
+	backToBackGap = 12 * time.Microsecond
+	// longestDeferral bounds how long a busy loop gathers before it sends.
+	longestDeferral = time.Millisecond
+)
+
 // firstMessageID keeps the IDs of non-persistent messages in the upper half of
 // the range. Each loop counts in a part of its own, so they share no counter.
 func firstMessageID(loop int) uint64 { return 1<<63 | uint64(loop)<<57 | 1 }
@@ -35,8 +43,8 @@ type loop struct {
 	socketLoop gnet.EventLoop
 	timer      *time.Timer
 
-	inTurn bool
-	now    queue.Time
+	inTurn                            bool
+	now, lastTurnEnded, deferredSince queue.Time
 
 	routes    *route.Cache[*subscription]
 	gathering gathering
@@ -96,10 +104,29 @@ func newLoop(b *Broker, index int) *loop {
 	return l
 }
 
+func (l *loop) clock() queue.Time { return time.Since(l.broker.epoch) }
+
 func (l *loop) beginTurn() {
 	l.inTurn = true
-	l.now = time.Since(l.broker.epoch)
+	l.now = l.clock()
 	l.routes.Refresh()
+}
+
+// endSmallTurn ends a turn that read little. Many such turns in a row would each
+// cost a write for every receiver, so while more input seems to be ready, sending
+// is left to a turn of the doorbell, which gnet takes after the reads that are ready.
+func (l *loop) endSmallTurn() {
+	backToBack := l.now-l.lastTurnEnded < backToBackGap
+	if l.deferredSince == 0 {
+		l.deferredSince = l.now
+	}
+	if !backToBack || l.now-l.deferredSince >= longestDeferral || len(l.ended) > 0 {
+		l.endTurn()
+		return
+	}
+	l.routes.Unlock()
+	l.doorbell.ring()
+	l.inTurn, l.lastTurnEnded = false, l.clock()
 }
 
 func (l *loop) endTurn() {
@@ -118,7 +145,7 @@ func (l *loop) endTurn() {
 	l.routes.Unlock()
 	l.post()
 	l.reportMemory()
-	l.inTurn = false
+	l.inTurn, l.lastTurnEnded, l.deferredSince = false, l.clock(), 0
 }
 
 // drain calls f for each connection of a list, which f may add to, and empties it.

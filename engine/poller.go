@@ -72,14 +72,20 @@ func (e *events) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
 func (e *events) OnTraffic(socket gnet.Conn) gnet.Action {
 	// All is taken each time, so gnet buffers nothing, and Next neither copies nor fails.
 	data, _ := socket.Next(-1)
-	e.loop.beginTurn()
-	if c, ok := socket.Context().(*conn); ok {
+	l := e.loop
+	l.beginTurn()
+	c, isClient := socket.Context().(*conn)
+	if isClient {
 		c.receive(data)
 	} else {
-		e.loop.doorbell.answer()
-		e.loop.collect()
+		l.doorbell.answer()
+		l.collect()
 	}
-	e.loop.endTurn()
+	if isClient && len(data) < smallTurnBytes {
+		l.endSmallTurn()
+	} else {
+		l.endTurn()
+	}
 	return gnet.None
 }
 

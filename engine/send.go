@@ -78,6 +78,24 @@ func (c *conn) sendRun(s *subscription, d *delivery, frames []byte, count int32)
 	c.putData(c.appendRun(out, tag{s, d.source, d.id}, frames, count))
 }
 
+// sendSplit sends all of a split message, if it fits into room. Nothing else is
+// under way on a connection without a jam, so it can keep stream 0.
+func (c *conn) sendSplit(s *subscription, d *delivery, room int) bool {
+	size := codec.OriginBytes + len(d.Frames) + codec.PacketsBytes(int(d.SplitBytes), c.packetBytes)
+	if size > room {
+		return false
+	}
+	c.loop.stats.Delivered++
+	out := c.appendRun(c.reserve(size), tag{s, d.source, d.id}, d.Frames, 1)
+	body := queue.NewCursor(d.Buffer.Next)
+	for offset, end := 0, int(d.SplitBytes); offset < end; offset += c.packetBytes {
+		n := min(c.packetBytes, end-offset)
+		out = body.Append(codec.AppendPacketHead(out, 0, offset, n), n)
+	}
+	c.putData(out)
+	return true
+}
+
 // appendRun appends messages, after an ORIGIN frame if the peer cannot tell theirs.
 func (c *conn) appendRun(dst []byte, t tag, frames []byte, count int32) []byte {
 	origin := codec.Origin{Subscription: t.subscription.id, Connection: t.source.id, ID: t.id}

@@ -57,12 +57,12 @@ func (r *Run) Advance(frames []byte, count int32) {
 	r.Frames, r.Count = r.Frames[len(frames):], r.Count-count
 }
 
-// SplitRun returns the run of a message whose body is in a chain. It takes over
+// SplitRun returns the run of a message whose body is in a chain, on stream 0. It takes over
 // the caller's reference to the chain, and the caller owns the run's Buffer.
 func SplitRun(m *Meter, e *codec.Envelope, body *Buffer, deadline Time) Run {
 	var scratch [codec.MaxEnvelopeBytes]byte
 	split := *e
-	split.Split = true
+	split.Split, split.Stream = true, 0
 	head := m.Copy(split.Append(scratch[:0]))
 	head.Next = body
 	return Run{Frames: head.B, Buffer: head, Deadline: deadline, Count: 1, SplitBytes: int32(e.BodyBytes), Class: e.Class}

@@ -36,7 +36,7 @@ type section string
 
 const (
 	throughputSection section = "Throughput"
-	variantsSection   section = "Channels and several loops"
+	variantsSection   section = "Other shapes of load"
 	latencySection    section = "Latency"
 	jamSection        section = "A jammed reader"
 	otherSection      section = "Distance, memory and the command line"
@@ -75,6 +75,8 @@ func scenarios() []scenario {
 			trial: onChannel(load(1, 1, 16)),
 			rows:  []row{show(deliveries), show(deliveriesPerCPU)},
 		},
+		variant("4000B", "1→1, 4,000 B: just over a packet", load(1, 1, 4000)),
+		variant("500to1", "500→1, 64 B", load(500, 1, 64)),
 		fourLoops("loops-1to1", "1→1, 128 B", oneToOne),
 		fourLoops("loops-1to10", "1→10, 128 B", load(1, 10, 128)),
 		fourLoops("loops-8to1", "8→1, 128 B", load(8, 1, 128)),
@@ -146,9 +148,14 @@ func large(name, title string, size int) scenario {
 // fourLoops keeps the loops on the broker's one core, so it shows what handing
 // messages from loop to loop costs, and not what more cores would gain.
 func fourLoops(name, title string, load bench.Scenario) scenario {
+	s := variant(name, title+", 4 loops on one core", load)
+	s.serve = []string{"--loops", "4"}
+	return s
+}
+
+func variant(name, title string, load bench.Scenario) scenario {
 	return scenario{
-		name: name, title: title + ", 4 loops on one core", section: variantsSection, brokers: withNATSOnly,
-		serve: []string{"--loops", "4"}, trial: stream(load),
+		name: name, title: title, section: variantsSection, brokers: withNATSOnly, trial: stream(load),
 		rows: []row{show(deliveries), show(deliveriesPerCPU)},
 	}
 }
