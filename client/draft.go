@@ -24,6 +24,10 @@ type draft struct {
 	packed   *bytebufferpool.ByteBuffer
 }
 
+// keptPackedBytes is the largest buffer for compression that stays with its draft.
+// Larger ones go to a pool that lets go of those that are rarely needed.
+const keptPackedBytes = 64 << 10
+
 var (
 	drafts = sync.Pool{New: func() any { return new(draft) }}
 	packed bytebufferpool.Pool
@@ -32,10 +36,11 @@ var (
 func newDraft() *draft { return drafts.Get().(*draft) }
 
 func (d *draft) release() {
-	if d.packed != nil {
+	if d.packed != nil && d.packed.Len() > keptPackedBytes {
 		packed.Put(d.packed)
+		d.packed = nil
 	}
-	*d = draft{Envelope: codec.Envelope{Address: d.Address[:0], Reply: d.Reply[:0]}, also: d.also[:0], headers: d.headers[:0]}
+	*d = draft{Envelope: codec.Envelope{Address: d.Address[:0], Reply: d.Reply[:0]}, also: d.also[:0], headers: d.headers[:0], packed: d.packed}
 	drafts.Put(d)
 }
 
@@ -107,7 +112,9 @@ func (d *draft) addSubject(subject string) error {
 }
 
 func (d *draft) compress() {
-	d.packed = packed.Get()
+	if d.packed == nil {
+		d.packed = packed.Get()
+	}
 	d.packed.B = d.Compression.Compress(d.packed.B, d.payload)
 	if len(d.packed.B) < len(d.payload) {
 		d.PlainBytes, d.payload = len(d.payload), d.packed.B

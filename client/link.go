@@ -104,7 +104,7 @@ func greet(socket net.Conn, hello codec.Hello) (codec.Welcome, error) {
 	}
 	switch {
 	case err != nil:
-		return codec.Welcome{}, err
+		return codec.Welcome{}, fmt.Errorf("no answer to the greeting: %w", err)
 	case frame.Type() == codec.TypeError:
 		_, refusal, err := codec.ParseError(frame)
 		return codec.Welcome{}, cmp.Or(err, error(refusal))

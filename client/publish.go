@@ -15,9 +15,10 @@ type Channel = codec.Channel
 // hexadecimal, "0x31323334".
 func ParseChannel(text string) (Channel, error) { return codec.ParseChannel(text) }
 
-// Publish sends a message to a subject. It copies the payload, and returns once
-// the message is buffered. It waits, until ctx ends, only while the broker paces
-// it or the buffer is full. A later failure is returned by Flush.
+// Publish sends a message to a subject. It returns once the message is buffered,
+// and the payload is then the caller's again. That takes up to 3 ms if credit
+// has run out, and longer, until ctx ends, only while the broker paces it or the
+// buffer is full. A later failure is returned by Flush.
 func (c *Conn) Publish(ctx context.Context, subject string, payload []byte, options ...PublishOption) error {
 	if class, ok := c.bareClass(ctx, payload, options); ok {
 		c.mu.Lock()

@@ -50,7 +50,7 @@ type jam struct {
 	behind time.Duration
 }
 
-var jams = sync.Pool{New: func() any { return &jam{pacing: newPacing()} }}
+var jams = sync.Pool{New: func() any { return &jam{pacing: newPacing(map[*conn]hold{})} }}
 
 func (c *conn) beginJam() {
 	l := c.loop

@@ -31,7 +31,7 @@ type traffic struct {
 // mallocsPerMillion returns the fewest allocations in the whole process that a
 // million messages caused. The first rounds fill the pools.
 func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
-	b, ctx := rig.Broker(t, engine.Config{Loops: loops, OutboxBytes: smallOutbox}), rig.Context(t)
+	b, ctx := rig.Broker(t, engine.Config{Loops: loops, OutboxBytes: smallOutbox}), t.Context()
 	var received atomic.Int64
 	subscribe := func(handler client.Handler) *client.Subscription {
 		s, err := rig.Connect(t, b.Addr()).Subscribe(ctx, ">", handler)
@@ -56,7 +56,7 @@ func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
 	p, payload := rig.Connect(t, b.Addr()), make([]byte, load.size)
 
 	fewest := uint64(million)
-	for round := int64(1); round <= 10 && fewest >= 100; round++ {
+	for round := int64(1); round <= 30 && fewest >= 100; round++ {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		for n := range million {

@@ -66,7 +66,17 @@ func (p *pacer) note(r receiver) {
 // hasHealthyReceiver reports whether somebody who keeps up would have to wait if
 // source did: a recent receiver of any of its messages, or a subscriber of the
 // address that is jamming, who may have joined while it was being paced.
+// The answer stands until the next tick, since thousands of laggards may ask.
 func (l *loop) hasHealthyReceiver(source *conn, address codec.Address) bool {
+	answer, known := l.healthyReceivers[source]
+	if !known {
+		answer = l.findHealthyReceiver(source, address)
+		l.healthyReceivers[source] = answer
+	}
+	return answer
+}
+
+func (l *loop) findHealthyReceiver(source *conn, address codec.Address) bool {
 	source.pacer.mu.Lock()
 	receivers := source.pacer.receivers
 	source.pacer.mu.Unlock()

@@ -15,9 +15,6 @@ type pacing struct {
 	holds map[*conn]hold
 	// nextRelease is at or before every hold's releaseAt.
 	nextRelease int64
-	// harms says of publishers, until the next tick, whether pacing them would
-	// harm a healthy receiver.
-	harms map[*conn]bool
 
 	// pacedTime is how long there have been holds, not counting since pacingSince.
 	pacedTime   time.Duration
@@ -35,9 +32,7 @@ type hold struct {
 	address *queue.Buffer
 }
 
-func newPacing() pacing {
-	return pacing{holds: map[*conn]hold{}, harms: map[*conn]bool{}, nextRelease: math.MaxInt64}
-}
+func newPacing(holds map[*conn]hold) pacing { return pacing{holds: holds, nextRelease: math.MaxInt64} }
 
 // spares reports whether a full outbox keeps an entry and relies on pacing.
 func (c *conn) spares(e *entry) bool {
@@ -55,12 +50,7 @@ func (c *conn) mayPace(source *conn, address codec.Address) bool {
 	case source == c:
 		return false
 	}
-	harms, known := j.harms[source]
-	if !known {
-		harms = c.loop.hasHealthyReceiver(source, address)
-		j.harms[source] = harms
-	}
-	return !harms
+	return !c.loop.hasHealthyReceiver(source, address)
 }
 
 // jams reports whether a priority is part of the jam, or more urgent than it.
@@ -113,7 +103,6 @@ func (c *conn) reviewPacing() {
 		j.pacedTime = max(j.pacedTime, l.config.LagLimit)
 	}
 	j.stalled = l.now-j.lastRead >= l.config.StallLimit
-	clear(j.harms)
 	c.releaseHolds()
 }
 
@@ -144,6 +133,5 @@ func (c *conn) endPacing() {
 	for source, h := range j.holds {
 		c.releaseHold(source, h)
 	}
-	clear(j.harms)
-	j.pacing = pacing{holds: j.holds, harms: j.harms, nextRelease: math.MaxInt64}
+	j.pacing = newPacing(j.holds)
 }

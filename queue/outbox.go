@@ -6,9 +6,13 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// entryBytes is about what an entry takes in a ring that is, on average, three
-// quarters full.
-const entryBytes = 128
+const (
+	// entryBytes is about the size of an entry, which counts towards Bytes.
+	entryBytes = 128
+	// entryMemoryBytes is what an entry pins, in a ring that may be half empty
+	// and has left its smaller arrays to the garbage collector.
+	entryMemoryBytes = 3 * entryBytes
+)
 
 // Entry is a run that waits, with its owner's tag.
 type Entry[T any] struct {
@@ -97,7 +101,7 @@ func (o *Outbox[T]) insert(e *Entry[T]) {
 	o.entries++
 	o.account(priority, o.cost(e))
 	o.uncountedBytes += o.uncounted(e)
-	*o.meter += entryBytes
+	*o.meter += entryMemoryBytes
 	o.noteDeadline(e)
 }
 
@@ -124,7 +128,7 @@ func (o *Outbox[T]) remove(e *Entry[T]) {
 	o.account(priority, -o.cost(e))
 	o.uncountedBytes -= o.uncounted(e)
 	o.entries--
-	*o.meter -= entryBytes
+	*o.meter -= entryMemoryBytes
 	ring := o.rings[qos][priority]
 	if ring.Pop(); ring.Front() == nil {
 		o.occupied[qos] &^= 1 << priority

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/gannetmq/gannet/queue"
+)
+
+// A loop works in turns: one read from one connection, or one ring of the
+// doorbell. All of a turn happens at the time at which it began, and what it
+// produced is sent when it ends.
+
+const (
+	smallTurnBytes = 16 << 10
+	// backToBackGap is the time between two turns below which the loop cannot have slept.
+	backToBackGap = 12 * time.Microsecond
+	// longestDeferral bounds how long a busy loop gathers before it sends.
+	longestDeferral = time.Millisecond
+)
+
+func (l *loop) clock() queue.Time { return time.Since(l.broker.epoch) }
+
+func (l *loop) beginTurn() {
+	l.inTurn = true
+	l.now = l.clock()
+	l.routes.Refresh()
+}
+
+// endSmallTurn ends a turn that read little. Many such turns in a row would each
+// cost a write for every receiver, so while more input seems to be ready, sending
+// is left to a turn of the doorbell, which gnet takes after the reads that are ready.
+func (l *loop) endSmallTurn() {
+	backToBack := l.now-l.lastTurnEnded < backToBackGap
+	if l.deferredSince == 0 {
+		l.deferredSince = l.now
+	}
+	if !backToBack || l.now-l.deferredSince >= longestDeferral || len(l.ended) > 0 {
+		l.endTurn()
+		return
+	}
+	l.routes.Unlock()
+	l.doorbell.ring()
+	l.inTurn, l.lastTurnEnded = false, l.clock()
+}
+
+func (l *loop) endTurn() {
+	if l.now >= l.nextTick {
+		l.tick()
+	}
+	l.keepBudget()
+	l.post()
+	l.grantCredit()
+	// A write may end a connection, and an ending may free a publisher.
+	for len(l.dirty)+len(l.ended) > 0 {
+		l.routes.Unlock()
+		drain(&l.dirty, (*conn).flush)
+		drain(&l.ended, (*conn).release)
+	}
+	l.routes.Unlock()
+	l.post()
+	l.reportMemory()
+	l.inTurn, l.lastTurnEnded, l.deferredSince = false, l.clock(), 0
+}
+
+// drain calls f for each connection of a list, which f may add to, and empties it.
+func drain(list *[]*conn, f func(*conn)) {
+	for i := 0; i < len(*list); i++ { //nolint:intrange // the list can grow
+		f((*list)[i])
+		(*list)[i] = nil
+	}
+	*list = (*list)[:0]
+}
