@@ -34,11 +34,12 @@ func (c *conn) markDirty() {
 // reserve returns the write buffer, with room to append n bytes. The caller
 // gives the result to put.
 func (c *conn) reserve(n int) []byte {
-	if c.out == nil {
+	switch {
+	case c.out == nil:
 		c.markDirty()
-	} else if c.out.Room() >= n {
+	case c.out.Room() >= n:
 		return c.out.B
-	} else {
+	default:
 		n += len(c.out.B)
 	}
 	c.out = c.loop.writeMeter.Grow(c.out, max(n, min(4*n, 2*writeBytes)))
