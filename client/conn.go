@@ -53,11 +53,11 @@ type Conn struct {
 	// gone is why nothing can be sent any more, or nil.
 	gone error
 	// address is the last subject that Publish checked.
-	address codec.Address
-	backlog backlog
-	waiters []chan struct{}
-	// failure is the first since the last Flush.
-	failure error
+	address    codec.Address
+	backlog    backlog
+	waiters    []chan struct{}
+	turnstiles map[codec.Class]chan struct{}
+	failures   failures
 
 	requests         map[uint32]*Confirmation
 	lastToken        uint32
@@ -77,6 +77,7 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 	c := &Conn{
 		settings:      newSettings(options),
 		epoch:         time.Now(),
+		turnstiles:    map[codec.Class]chan struct{}{},
 		requests:      map[uint32]*Confirmation{},
 		subscriptions: map[uint32]*Subscription{},
 		events:        queue.NewRing[event](),
@@ -152,25 +153,23 @@ func (c *Conn) Close() error {
 }
 
 func (c *Conn) flushWhileMoving() error {
-	for moved := -1; ; {
-		c.mu.Lock()
-		before := moved
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	since := c.failures.reported
+	for moved := -1; c.Err() == nil && !c.allArrived(); {
+		if moved == c.backlog.movedBytes {
+			return errors.Join(c.failures.report(since),
+				fmt.Errorf("%w: the broker took nothing for %v, so the last messages may be lost", ErrDisconnected, closePatience))
+		}
 		moved = c.backlog.movedBytes
-		if c.Err() != nil || c.allArrived() {
-			defer c.mu.Unlock()
-			return c.takeFailure()
-		}
-		c.mu.Unlock()
-		if moved == before {
-			return fmt.Errorf("%w: the broker took nothing for %v, so the last messages may be lost", ErrDisconnected, closePatience)
-		}
 		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
-		err := c.Flush(ctx)
+		err := c.flush(ctx)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
-			return err
+			return cmp.Or(c.failures.report(since), err)
 		}
 	}
+	return c.failures.report(since)
 }
 
 // shut closes the Conn for a reason, unless it is closed already.
@@ -192,7 +191,7 @@ func (c *Conn) shut(reason error) {
 		s.end()
 	}
 	if !c.backlog.empty() {
-		c.failure = cmp.Or(c.failure, fmt.Errorf("messages were still buffered: %w", reason))
+		c.failures.add(fmt.Errorf("messages were still buffered: %w", reason))
 	}
 	c.backlog.discard()
 	c.wakeDispatcher()

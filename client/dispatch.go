@@ -34,7 +34,7 @@ type unfinished struct {
 }
 
 func newDispatcher(c *Conn) *dispatcher {
-	return &dispatcher{conn: c, message: Message{subjects: new(subjects)}}
+	return &dispatcher{conn: c, message: Message{subjects: &subjects{limit: maxKnownSubjects}}}
 }
 
 func (d *dispatcher) forgetLink() {

@@ -16,9 +16,9 @@ func (c *Conn) drain(ctx context.Context, subscriptions []*Subscription) (err er
 	var requests []*Confirmation
 	for _, s := range subscriptions {
 		if !s.draining {
-			s.draining = true
-			requests = append(requests, s.sendUnsubscribe(true))
+			s.draining, s.drained = true, s.sendUnsubscribe(true)
 		}
+		requests = append(requests, s.drained)
 	}
 	c.mu.Unlock()
 
@@ -44,6 +44,9 @@ func (c *Conn) awaitHandlers(ctx context.Context, subscriptions []*Subscription)
 	done := make(chan struct{})
 	c.mu.Lock()
 	c.post(event{call: func() {
+		if c.settings.onIdle != nil {
+			c.settings.onIdle()
+		}
 		go func() { // so that busy workers do not hold up the dispatcher
 			defer close(done)
 			for _, s := range subscriptions {

@@ -40,4 +40,7 @@ const (
 	ErrUnfinished = codec.CodeUnfinished
 	// ErrShuttingDown says that the broker refused a message because it is stopping.
 	ErrShuttingDown = codec.CodeShuttingDown
+	// ErrShutDown comes with ErrDisconnected if the broker stopped in good order:
+	// all that it had for the connection was delivered, or reported lost.
+	ErrShutDown = codec.CodeShutDown
 )

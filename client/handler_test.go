@@ -159,3 +159,55 @@ func TestOnIdleFollowsTheLastMessage(t *testing.T) {
 	}
 	rig.Until(t, "all are flushed", func() bool { return flushed.Load() == count })
 }
+
+func TestDrainsThatOverlapBothWait(t *testing.T) {
+	const count = 1000
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	c, p := rig.Connect(t, b.Addr()), rig.Connect(t, b.Addr())
+	in := rig.Subscribe(t, c, "s")
+	in.Pause()
+	for n := range count {
+		rig.Check(t, p.Publish(ctx, "s", rig.Numbered(n, 1000)))
+	}
+	rig.Check(t, p.Flush(ctx))
+	waiting, results := waitingContext{ctx, make(chan struct{}, 100)}, make(chan error)
+	for range 2 {
+		go func() { results <- in.Drain(waiting) }()
+		receive(t, waiting.waits)
+	}
+	in.Resume()
+	rig.Check(t, receive(t, results))
+	wantNumbers(t, in.Await(0), rig.Span(0, count)...)
+	rig.Check(t, receive(t, results))
+}
+
+func TestDrainWaitsForOnIdle(t *testing.T) {
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	var (
+		c        *client.Conn
+		gathered [][]byte
+	)
+	c = rig.Connect(t, b.Addr(), client.OnIdle(func() {
+		for _, payload := range gathered {
+			wantError(t, "forwarding", c.Publish(ctx, "out", payload, client.Confirm()), nil)
+		}
+		gathered = nil
+	}))
+	out, start := rig.Subscribe(t, rig.Connect(t, b.Addr()), "out"), make(chan struct{})
+	_, err := c.Subscribe(ctx, "in", func(m *client.Message) error {
+		<-start
+		gathered = append(gathered, m.Clone().Data)
+		return nil
+	})
+	rig.Check(t, err)
+	for n := range 20 {
+		rig.Check(t, c.Publish(ctx, "in", rig.Numbered(n, 8), client.Confirm()))
+	}
+	waiting, result := waitingContext{ctx, make(chan struct{}, 100)}, make(chan error)
+	go func() { result <- c.Drain(waiting) }()
+	receive(t, waiting.waits) // for the broker
+	receive(t, waiting.waits) // for the handler
+	close(start)
+	rig.Check(t, receive(t, result))
+	wantNumbers(t, out.All(), rig.Span(0, 20)...)
+}

@@ -48,3 +48,14 @@ func receive[T any](t *testing.T, from chan T) (value T) {
 	}
 	return value
 }
+
+// waitingContext tells a test each time that a call begins to wait on it.
+type waitingContext struct {
+	context.Context
+	waits chan struct{}
+}
+
+func (w waitingContext) Done() <-chan struct{} {
+	w.waits <- struct{}{}
+	return w.Context.Done()
+}

@@ -88,12 +88,13 @@ func (m *Message) Headers() iter.Seq2[string, string] {
 	}
 }
 
-// maxKnownSubjects bounds the memory of subjects, which starts afresh when full.
+// maxKnownSubjects is how many a dispatcher keeps, or a subscription's workers together.
 const maxKnownSubjects = 1 << 18
 
 // subjects keeps the strings of recent subjects, so that Message.Subject can
 // return a real string and still not allocate. It is for one goroutine.
 type subjects struct {
+	limit int // at which it starts afresh
 	last  subject
 	known map[string]subject // by address
 }
@@ -107,7 +108,7 @@ func (s *subjects) text(address codec.Address) string {
 	if s.last.address != string(address) {
 		var known bool
 		if s.last, known = s.known[string(address)]; !known {
-			if s.known == nil || len(s.known) == maxKnownSubjects {
+			if s.known == nil || len(s.known) == s.limit {
 				s.known = map[string]subject{}
 			}
 			s.last = subject{string(address), address.String()}

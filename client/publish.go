@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
@@ -132,7 +133,7 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 		return nil, err
 	}
 	if d.TTL > 0 {
-		deadline = c.now() + d.TTL
+		deadline = c.now() + (d.TTL + time.Millisecond - 1).Truncate(time.Millisecond)
 	}
 	patient, packetBytes := d.Class.Mode() != codec.FireAndForget, c.settings.packetBytes
 	d.Split = d.BodyBytes > packetBytes
@@ -210,8 +211,14 @@ func (c *Conn) sendSplit(ctx context.Context, d *draft, deadline queue.Time, r *
 }
 
 // admit waits until the message may be buffered.
-func (c *Conn) admit(ctx context.Context, d *draft) (err error) {
-	for ; err == nil; err = c.wait(ctx) {
+func (c *Conn) admit(ctx context.Context, d *draft) error {
+	var turnstile chan struct{}
+	defer func() {
+		if turnstile != nil {
+			<-turnstile
+		}
+	}()
+	for {
 		switch {
 		case c.gone != nil:
 			return c.gone
@@ -222,6 +229,14 @@ func (c *Conn) admit(ctx context.Context, d *draft) (err error) {
 		case d.Class.Mode() == codec.FireAndForget:
 			return ErrBufferFull
 		}
+		var err error
+		if turnstile != nil {
+			err = c.wait(ctx)
+		} else {
+			turnstile, err = c.enterTurnstile(ctx, d.Class)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
 }

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -75,7 +74,7 @@ func (c *Conn) detach(l *link, readErr error) {
 	}
 	lost := fmt.Errorf("%w: %s: %w", ErrDisconnected, l.address, l.broken)
 	if l.unheard() {
-		c.failure = cmp.Or(c.failure, fmt.Errorf("messages may not have arrived: %w", lost))
+		c.failures.add(fmt.Errorf("messages may not have arrived: %w", lost))
 	}
 	for token, request := range c.requests {
 		if request.link == l {

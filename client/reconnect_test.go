@@ -179,3 +179,34 @@ func TestNoReconnectClosesAfterTheLastMessage(t *testing.T) {
 	wantError(t, "Err", c.Err(), client.ErrDisconnected)
 	wantNumbers(t, in.Await(0), 0, 1, 2, 3, 4)
 }
+
+func TestCloseSendsTheBufferInSpiteOfAnEarlierFailure(t *testing.T) {
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	failed := make(chan error, 1)
+	in, c := rig.Subscribe(t, rig.Connect(t, b.Addr()), "s"), connectFlaky(t, b, client.OnError(func(err error) { failed <- err }))
+	c.cut(t)
+	rig.Check(t, c.Publish(ctx, "s", rig.Numbered(0, 8), client.TTL(time.Microsecond)))
+	rig.Check(t, c.Publish(ctx, "s", rig.Numbered(1, 8)))
+	wantError(t, "OnError", receive(t, failed), client.ErrExpired)
+	c.network.Mend()
+	wantError(t, "Close", c.Close(), client.ErrExpired)
+	wantNumbers(t, in.All(), 1)
+}
+
+func TestFlushesThatOverlapAllLearnOfAFailure(t *testing.T) {
+	const flushes = 4
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	c := connectFlaky(t, b)
+	rig.Check(t, c.Flush(ctx)) // by now it has credit
+	c.network.Silence()
+	rig.Check(t, c.Publish(ctx, "s", nil))
+	waiting, results := waitingContext{ctx, make(chan struct{}, 100)}, make(chan error)
+	for range flushes {
+		go func() { results <- c.Flush(waiting) }()
+		receive(t, waiting.waits)
+	}
+	c.cut(t)
+	for range flushes {
+		wantError(t, "Flush", receive(t, results), client.ErrDisconnected)
+	}
+}

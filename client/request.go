@@ -1,9 +1,7 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
@@ -90,55 +88,9 @@ func (c *Conn) resolve(token uint32, err error) {
 		return
 	}
 	delete(c.requests, token)
-	if r.isMessage {
-		c.failure = cmp.Or(c.failure, err)
+	if r.isMessage && err != nil {
+		c.failures.add(err)
 	}
 	r.err = err
 	close(r.done)
-}
-
-// fail records the failure of a message that nobody waits for.
-func (c *Conn) fail(err error) {
-	c.failure = cmp.Or(c.failure, err)
-	c.report(err)
-}
-
-func (c *Conn) takeFailure() error {
-	failure := c.failure
-	c.failure = nil
-	return failure
-}
-
-// allArrived reports whether the broker is known to have all that was published.
-func (c *Conn) allArrived() bool { return c.backlog.empty() && (c.link == nil || !c.link.unheard()) }
-
-// Flush returns nil once the broker has all that was published so far.
-// Otherwise it returns the first failure since the last Flush. It also brings
-// each subscription's count of lost messages up to date.
-func (c *Conn) Flush(ctx context.Context) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	mark := c.backlog.mark()
-	for {
-		var err error
-		switch passed := c.backlog.Passed(mark); {
-		case c.gone != nil:
-			return cmp.Or(c.takeFailure(), c.gone)
-		case c.link == nil && (passed || c.failure != nil):
-			return c.takeFailure()
-		case passed:
-			r := c.ping()
-			c.mu.Unlock()
-			err = r.Wait(ctx)
-			c.mu.Lock()
-			if err == nil {
-				return c.takeFailure()
-			}
-		default:
-			err = c.wait(ctx)
-		}
-		if err != nil && !errors.Is(err, ErrDisconnected) {
-			return err
-		}
-	}
 }

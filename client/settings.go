@@ -75,8 +75,9 @@ func Keepalive(interval time.Duration) ConnectOption {
 // had arrived are handled.
 func NoReconnect() ConnectOption { return func(s *settings) { s.noReconnect = true } }
 
-// OnIdle is called whenever the handlers have had all that has arrived. It is the
-// moment to flush what they have gathered, with no need for a timer.
+// OnIdle is called whenever the handlers have had all that has arrived, and before
+// a drain ends. It is the moment to flush what they have gathered, with no need
+// for a timer. It does not wait for the handlers that run under Concurrency.
 func OnIdle(f func()) ConnectOption { return func(s *settings) { s.onIdle = f } }
 
 // OnLoss is told of messages that a subscription did not get.

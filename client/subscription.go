@@ -40,6 +40,8 @@ type Subscription struct {
 	confirmed bool
 	refusal   error
 	draining  bool
+	// drained is the answer to its drain, or nil if there was no link to ask on.
+	drained *Confirmation
 }
 
 // Subscribe has handler called for each message on a subject that matches

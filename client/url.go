@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
 
 const defaultPort = "7420"
+
+// commaInPassword finds an @ with a comma, and no scheme, before it. Splitting
+// there would dial the first half of a password, and quote it in an error.
+var commaInPassword = regexp.MustCompile(`,[^,/]*@`)
 
 // server is one broker's address, and what to log in with there.
 type server struct {
@@ -21,6 +26,9 @@ type server struct {
 // parseServers reads a list of URLs. Its errors quote no part of a URL that
 // could be a password.
 func parseServers(list string) ([]server, error) {
+	if commaInPassword.MatchString(list) {
+		return nil, fmt.Errorf("%w: spell a comma in a password %%2C, and start each URL of a list with gannet:// if it has a login", ErrInvalidURL)
+	}
 	var servers []server
 	for text := range strings.SplitSeq(list, ",") {
 		s, err := parseServer(strings.TrimSpace(text))

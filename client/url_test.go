@@ -27,7 +27,7 @@ func TestURLs(t *testing.T) {
 func TestBadURLsAreRefusedWithoutTheirPassword(t *testing.T) {
 	for _, url := range []string{
 		"", "a,,b", "example:0", "example:70000", "example:port", "nats://u:secret@example", "gannet://u:secret@example/a/b/c",
-		"gannet://u:secret%zz@example", "gannet://u:1/secret@example", "gannet://u:secret,x@example", "gannet://u:1#secret@example",
+		"gannet://u:secret%zz@example", "gannet://u:1/secret@example", "gannet://u:secret,x@example", "gannet://u:1234,x@example", "gannet://u:1#secret@example",
 	} {
 		if _, err := parseServers(url); !errors.Is(err, ErrInvalidURL) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gave %v", url, err)

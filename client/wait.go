@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -29,7 +30,8 @@ func (c *Conn) wait(ctx context.Context) error {
 // takes to grant credit. Going on at once would mean a copy into the backlog;
 // and on one core, the credit is not even read until the publisher blocks.
 func (c *Conn) waitBriefly(ctx context.Context, done func() bool) {
-	if done() {
+	const crowd = 8 // beyond which waking them all costs more than the copy
+	if done() || len(c.waiters) >= crowd {
 		return
 	}
 	w := waiters.Get().(*waiter)
@@ -40,6 +42,24 @@ func (c *Conn) waitBriefly(ctx context.Context, done func() bool) {
 		if c.await(ctx, w.signal, w.timer.C) != nil || done() {
 			return
 		}
+	}
+}
+
+// enterTurnstile lines up the publishers of a class that have to wait, so that
+// only the first is woken by each change. The caller leaves by receiving from it.
+func (c *Conn) enterTurnstile(ctx context.Context, class codec.Class) (chan struct{}, error) {
+	turnstile := c.turnstiles[class]
+	if turnstile == nil {
+		turnstile = make(chan struct{}, 1)
+		c.turnstiles[class] = turnstile
+	}
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	select {
+	case turnstile <- struct{}{}:
+		return turnstile, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }
 

@@ -22,7 +22,7 @@ type job struct {
 func startWorkers(s *Subscription, count int) *workers {
 	w := &workers{jobs: make(chan job), stopped: make(chan struct{})}
 	for range count {
-		go w.work(s)
+		go w.work(s, &subjects{limit: maxKnownSubjects / count})
 	}
 	return w
 }
@@ -40,10 +40,9 @@ func (w *workers) give(m *Message) {
 	}
 }
 
-func (w *workers) work(s *Subscription) {
+func (w *workers) work(s *Subscription, known *subjects) {
 	var (
 		meter queue.Meter
-		known subjects
 		j     job
 	)
 	for {
@@ -52,7 +51,7 @@ func (w *workers) work(s *Subscription) {
 		case <-w.stopped:
 			return
 		}
-		j.subjects = &known
+		j.subjects = known
 		if err := s.handler(&j.Message); err != nil {
 			s.handlerFailed(err)
 		}

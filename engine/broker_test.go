@@ -103,3 +103,24 @@ func TestAReceiverWithEndlessCreditGetsAll(t *testing.T) {
 	rig.Check(t, <-done)
 	rig.Settled(t, b)
 }
+
+func TestShutdownWaitsForWhatIsInTheSocket(t *testing.T) {
+	const count = 1000
+	b := rig.Broker(t, engine.Config{})
+	raw := rig.Greet(t, b.Addr())
+	raw.Send(codec.Credit{Window: 1 << 30}.Append(nil))
+	raw.Subscribe(1, "s")
+	publish(t, rig.Connect(t, b.Addr()), "s", 0, count, floodBytes)
+	done := make(chan error, 1)
+	go func() { done <- b.Shutdown(rig.Context(t)) }()
+
+	time.Sleep(1500 * time.Millisecond) // longer than a connection lingers after an error
+	raw.Send(codec.Ping{}.Append(nil))  // which a closed socket answers with a reset
+	for range count {
+		raw.Await(codec.TypeMessage)
+	}
+	if got := raw.AwaitError(); got.Code != codec.CodeShutDown {
+		t.Errorf("got %v", got)
+	}
+	rig.Check(t, errors.Join(raw.Close(), <-done))
+}

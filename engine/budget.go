@@ -25,6 +25,9 @@ func (l *loop) usedBytes() int { return int(l.broker.outboxBytes.Load()) + int(l
 func (l *loop) keepBudget() {
 	budget := l.config.BudgetBytes
 	l.outboxLimit = l.config.OutboxBytes
+	if l.usedBytes() <= budget {
+		l.withinBudgetAt = l.now
+	}
 	if l.usedBytes() <= budget/4*3 {
 		return
 	}
@@ -33,10 +36,15 @@ func (l *loop) keepBudget() {
 	if l.usedBytes() <= budget {
 		return
 	}
+	if l.now-l.withinBudgetAt > 2*idleTick {
+		share = 0 // the other loops have had their chance, and small messages pin more than their size
+	}
 	target := budget / 8 * 7
 	l.trim(target, share, unhealthyPressure)
 	l.trim(target, share, 0)
-	if l.usedBytes() > budget && l.now >= l.nextAlarm {
+	if l.usedBytes() <= budget {
+		l.withinBudgetAt = l.now
+	} else if l.now >= l.nextAlarm {
 		l.nextAlarm = l.now + fullSocketTick
 		for _, other := range l.broker.loops { // the large outboxes are theirs
 			if other != l {
@@ -54,7 +62,7 @@ func (l *loop) trim(targetBytes, shareBytes int, leastPressure int32) {
 		ceiling = max(ceiling, c.jam.HeldBytes())
 	}
 	for ceiling > shareBytes && l.usedBytes() > targetBytes {
-		ceiling = max(ceiling/4*3, shareBytes)
+		ceiling = max(ceiling*3/4, shareBytes)
 		for c := range l.jammed {
 			if c.pressure.Load() >= leastPressure {
 				c.jam.Trim(ceiling)

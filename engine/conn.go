@@ -54,7 +54,9 @@ type conn struct {
 
 	// Output.
 	subscriptions map[uint32]*subscription
+	levels        int // of all their patterns
 	allowance     queue.Allowance
+	lastRead      queue.Time   // when it last took data, or said that it had handled some
 	origin        codec.Origin // what the peer assumes of the next message
 	out           *queue.Buffer
 	dirty         bool
@@ -84,7 +86,9 @@ func (c *conn) patrol() {
 	silence := l.now - c.lastHeard
 	switch {
 	case c.state == lingering:
-		if silence >= lingerTime {
+		// A graceful shutdown waits for messages that are still on their way.
+		receiving := l.closing && c.allowance.Consumed() < c.allowance.Sent && silence < codec.KeepalivesMissed*c.keepalive
+		if silence >= lingerTime && !receiving {
 			c.hangUp()
 		}
 	case l.closing && c.jam == nil:
@@ -169,7 +173,7 @@ func (c *conn) release() {
 		l.stats.Paced--
 	}
 	if c.namespace != nil {
-		l.routes.Unlock()
+		l.unlockRoutes()
 		l.broker.table.Close(c.namespace)
 	}
 	l.readMeter.Release(c.partial)

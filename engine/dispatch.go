@@ -77,6 +77,9 @@ func takeTurn(r route.Route[*subscription]) (chosen *subscription) {
 	if total == 0 {
 		return nil
 	}
+	if *r.Turn == 0 { // or else messages that each have a subject of their own would all go to one
+		*r.Turn = r.Buckets[0].FirstTurns.Add(1) - 1
+	}
 	first, least := int(*r.Turn)%total, int32(gonePressure)
 	for step, b, m := 0, 0, first; step < total && least > 0; step, m = step+1, m+1 {
 		for m >= len(r.Buckets[b].Members) {

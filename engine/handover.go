@@ -75,6 +75,15 @@ func (l *loop) post() {
 	}
 }
 
+// unlockRoutes lets other loops change the table again. It posts first, so a loop
+// that has removed a subscription finds in its rings all that was picked for it.
+func (l *loop) unlockRoutes() {
+	if l.routes.Locked() {
+		l.post()
+		l.routes.Unlock()
+	}
+}
+
 // collect takes in all that other loops have posted. What they post meanwhile
 // may be left for the ring of the doorbell that comes with it.
 func (l *loop) collect() {
@@ -97,15 +106,13 @@ func (l *loop) collect() {
 
 func (l *loop) unpack(h *handover) {
 	for i := range h.parcels {
-		switch p := &h.parcels[i]; {
-		case p.bucket != nil:
+		p := &h.parcels[i]
+		if p.bucket != nil {
 			offerToBucket(&p.delivery, p.bucket)
-		case p.subscription.listening():
+		} else {
 			p.subscription.offer(&p.delivery)
-		default: // it left while the message was on its way
-			l.dispatchToAny(&p.delivery)
 		}
-		l.outboxMeter.Release(h.parcels[i].Buffer)
+		l.outboxMeter.Release(p.Buffer)
 	}
 	for _, c := range h.repace {
 		c.announcePace()

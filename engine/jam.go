@@ -44,19 +44,17 @@ type jam struct {
 	news        []*subscription
 	hasUnwanted bool
 	nextSweep   queue.Time
-	// lastRead is when the receiver last took anything.
-	lastRead queue.Time
 	// behind is as of the last tick.
 	behind time.Duration
 }
 
-var jams = sync.Pool{New: func() any { return &jam{pacing: newPacing(map[*conn]hold{})} }}
+var jams = sync.Pool{New: func() any { return &jam{pacing: pacing{holds: map[*conn]hold{}}} }}
 
 func (c *conn) beginJam() {
 	l := c.loop
 	j := jams.Get().(*jam)
 	j.Open((*outboxOwner)(c), &l.outboxMeter, l.config.OutboxBytes)
-	j.lastRead, j.behind, j.nextSweep, j.hasUnwanted = l.now, 0, 0, false
+	j.behind, j.nextSweep, j.hasUnwanted = 0, 0, false
 	c.jam = j
 	l.jammed[c] = struct{}{}
 	l.newJams++
@@ -98,18 +96,23 @@ func (c *conn) enqueue(run *queue.Run, t tag) {
 		c.pace(run, t)
 	}
 	c.showPressure()
+	if int(l.outboxMeter) > l.config.BudgetBytes/32 { // one read can feed thousands of outboxes
+		l.keepBudget()
+		l.reportMemory()
+	}
 }
 
 // settle follows a pump: it frees publishers, and ends a jam that is over.
 func (c *conn) settle() {
-	j := c.jam
+	// Between ticks, a margin keeps pacing from going on and off with every message.
+	j, margin := c.jam, c.loop.outboxLimit/8
 	switch {
 	case j.Empty() && !c.socketFull:
 		c.endJam()
-	case j.RemovedBytes() >= j.nextRelease:
-		c.releaseHolds()
+	case j.topHold > 0 && c.hasRoomFor(j.topHold, margin):
+		c.releaseHolds(margin)
 	}
-	if c.socketFull && c.loop.now-j.lastRead < time.Second {
+	if c.socketFull && c.loop.now-c.lastRead < time.Second {
 		c.loop.tickWithin(fullSocketTick)
 	}
 	c.showPressure()

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -147,4 +148,22 @@ func TestStuckReceiversShareTheBudget(t *testing.T) {
 		}
 	}
 	rig.Settled(t, b)
+}
+
+// Small messages on alternating routes make an entry each, which is larger than they are.
+func TestSmallMessagesStayInsideTheBudget(t *testing.T) {
+	const budget, receivers = 4 << 20, 100
+	b, ctx := rig.Broker(t, engine.Config{OutboxBytes: budget / 2, BudgetBytes: budget, MaxPayloadBytes: 1 << 20}), rig.Context(t)
+	for n := range receivers {
+		rig.Greet(t, b.Addr()).Subscribe(1, fmt.Sprint(n))
+	}
+	p := rig.Connect(t, b.Addr())
+	for n := range 100_000 {
+		rig.Check(t, p.Publish(ctx, fmt.Sprint(n%receivers), nil, client.QoS(0)))
+	}
+	rig.Check(t, p.Flush(ctx))
+	rig.Until(t, "the outboxes are inside the budget", func() bool { return b.Stats().OutboxBytes <= budget })
+	if stats := b.Stats(); stats.Waiting == 0 || stats.Waiting+stats.Dropped != 100_000 {
+		t.Errorf("%+v", stats)
+	}
 }

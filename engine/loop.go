@@ -54,7 +54,8 @@ type loop struct {
 	// Write buffers, and small things that connections keep between turns.
 	writeMeter, readMeter queue.Meter
 	// outboxLimit is the outbox size that the budget allows at present.
-	outboxLimit int
+	outboxLimit    int
+	withinBudgetAt queue.Time
 
 	nextTick, nextPatrol, nextAlarm queue.Time
 	tickEvery                       time.Duration

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -13,26 +12,22 @@ import (
 // on its way still arrives, so the outbox overshoots by about their credit.
 type pacing struct {
 	holds map[*conn]hold
-	// nextRelease is at or before every hold's releaseAt.
-	nextRelease int64
+	// topHold is the highest priority among them.
+	topHold int
 
 	// pacedTime is how long there have been holds, not counting since pacingSince.
 	pacedTime   time.Duration
 	pacingSince queue.Time
-	// lagging and stalled say that the lag limit and the stall limit are passed.
-	lagging, stalled bool
+	// lagging says that the lag limit is passed.
+	lagging bool
 }
 
 // hold is a receiver's claim that a publisher wait.
 type hold struct {
 	priority int
-	// releaseAt is the outbox's RemovedBytes at which there is room again.
-	releaseAt int64
 	// address is where the publisher was publishing to.
 	address *queue.Buffer
 }
-
-func newPacing(holds map[*conn]hold) pacing { return pacing{holds: holds, nextRelease: math.MaxInt64} }
 
 // spares reports whether a full outbox keeps an entry and relies on pacing.
 func (c *conn) spares(e *entry) bool {
@@ -41,16 +36,14 @@ func (c *conn) spares(e *entry) bool {
 
 // mayPace reports whether this receiver is allowed to slow a publisher down.
 func (c *conn) mayPace(source *conn, address codec.Address) bool {
-	j := c.jam
+	l, j := c.loop, c.jam
 	switch {
-	case j.stalled:
+	case l.now-c.lastRead >= l.config.StallLimit:
 		return false
-	case !j.lagging:
-		return true
-	case source == c:
-		return false
+	case source == c: // not paced at all, so a burst is all that it is spared
+		return !j.lagging && j.Bytes() <= 2*l.outboxLimit
 	}
-	return !c.loop.hasHealthyReceiver(source, address)
+	return !j.lagging || !l.hasHealthyReceiver(source, address)
 }
 
 // jams reports whether a priority is part of the jam, or more urgent than it.
@@ -73,18 +66,12 @@ func (c *conn) pace(run *queue.Run, t tag) {
 	if len(j.holds) == 0 {
 		j.pacingSince = l.now
 	}
-	h := j.holds[t.source]
-	if priority > h.priority {
+	if h := j.holds[t.source]; priority > h.priority {
 		l.changeHold(t.source, h.priority, priority)
 		l.readMeter.Release(h.address)
-		h.priority, h.address = priority, l.readMeter.Copy(codec.Frame(run.Frames).Address())
+		j.holds[t.source] = hold{priority, l.readMeter.Copy(codec.Frame(run.Frames).Address())}
+		j.topHold = max(j.topHold, priority)
 	}
-	// Stopping an eighth short of the mark keeps pacing from switching on and
-	// off with every message.
-	excess := min(j.Bytes()-l.outboxLimit, j.BytesAhead(h.priority)-l.outboxLimit/2) + l.outboxLimit/8
-	h.releaseAt = j.RemovedBytes() + int64(excess)
-	j.holds[t.source] = h
-	j.nextRelease = min(j.nextRelease, h.releaseAt)
 }
 
 // reviewPacing works out how far behind the receiver is, and what follows from it.
@@ -102,19 +89,25 @@ func (c *conn) reviewPacing() {
 		// receiver another, shorter pause, and another.
 		j.pacedTime = max(j.pacedTime, l.config.LagLimit)
 	}
-	j.stalled = l.now-j.lastRead >= l.config.StallLimit
-	c.releaseHolds()
+	j.Shed(l.outboxLimit, c.spares) // the overshoot that it may no longer keep
+	c.releaseHolds(0)
+}
+
+// hasRoomFor reports whether a priority is clear of the jam by a margin.
+func (c *conn) hasRoomFor(priority, marginBytes int) bool {
+	limit := c.loop.outboxLimit
+	return c.jam.Bytes()+marginBytes <= limit || c.jam.BytesAhead(priority)+marginBytes < limit/2
 }
 
 // releaseHolds frees the publishers that need not or may not wait any longer.
-func (c *conn) releaseHolds() {
+func (c *conn) releaseHolds(marginBytes int) {
 	j := c.jam
-	j.nextRelease = math.MaxInt64
+	j.topHold = 0
 	for source, h := range j.holds {
-		if j.RemovedBytes() >= h.releaseAt || source.pressure.Load() == gonePressure || !c.mayPace(source, h.address.B) {
+		if c.hasRoomFor(h.priority, marginBytes) || source.pressure.Load() == gonePressure || !c.mayPace(source, h.address.B) {
 			c.releaseHold(source, h)
 		} else {
-			j.nextRelease = min(j.nextRelease, h.releaseAt)
+			j.topHold = max(j.topHold, h.priority)
 		}
 	}
 }
@@ -133,5 +126,5 @@ func (c *conn) endPacing() {
 	for source, h := range j.holds {
 		c.releaseHold(source, h)
 	}
-	j.pacing = newPacing(j.holds)
+	j.pacing = pacing{holds: j.holds}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -167,8 +168,56 @@ func TestAConnectionIsNotPacedByItsOwnOutbox(t *testing.T) {
 	c := rig.Connect(t, b.Addr())
 	in := rig.Subscribe(t, c, "s")
 	in.Pause()
-	publish(t, c, "s", 0, flood/4, floodBytes)
-	wantNumbers(t, "its own burst", rig.Numbers(in.All()), rig.Span(0, flood/4))
+	const burst = smallOutbox * 3 / 2 / floodBytes
+	publish(t, c, "s", 0, burst, floodBytes)
+	if dropped := b.Stats().Dropped; dropped > 0 {
+		t.Errorf("%d of a burst were dropped", dropped)
+	}
+	publish(t, c, "s", burst, flood, floodBytes)
+	if pinned := b.Stats().OutboxBytes; pinned > 4*smallOutbox {
+		t.Errorf("the outbox pins %d bytes", pinned)
+	}
+	if got := len(in.All()); got+int(in.Lost()) != flood {
+		t.Errorf("%d came and %d were lost, of %d", got, in.Lost(), flood)
+	}
+}
+
+func TestOtherTrafficDoesNotFreeAPacedPublisher(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: time.Hour})
+	stuck(t, b.Addr(), "*")
+	p := rig.Connect(t, b.Addr())
+	publishAside(t, p, "paced", flood, floodBytes)
+	awaitPacing(t, b, 1)
+	for published := uint64(0); published != b.Stats().Published; { // until all that was on its way has come
+		published = b.Stats().Published
+		time.Sleep(20 * time.Millisecond)
+		rig.Check(t, p.Flush(rig.Context(t)))
+	}
+	before := b.Stats().Waiting
+	publish(t, rig.Connect(t, b.Addr()), "cheap", 0, flood, floodBytes, client.QoS(0))
+	if stats := b.Stats(); stats.Paced != 1 || stats.Waiting != before {
+		t.Errorf("%d were waiting, and now %+v", before, stats)
+	}
+}
+
+// Expiry empties the outbox, which does not mean that the receiver has read anything.
+func TestAStallOutlastsAJam(t *testing.T) {
+	const stall = 500 * time.Millisecond
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: time.Hour, StallLimit: stall})
+	rig.Greet(t, b.Addr()).Subscribe(1, "s")
+	time.Sleep(stall)
+	publish(t, rig.Connect(t, b.Addr()), "s", 0, 1, 8, client.TTL(10*time.Millisecond))
+	rig.Settled(t, b)
+
+	p := rig.Greet(t, b.Addr())
+	for n := range 2 * smallOutbox / floodBytes {
+		p.Send(append(message(rig.Numbered(n, floodBytes), func(*codec.Envelope) {}), codec.Ping{}.Append(nil)...))
+		for frame := p.Next(); frame.Type() != codec.TypeOK; frame = p.Next() {
+			if frame.Type() == codec.TypePace {
+				t.Fatal("the publisher was paced")
+			}
+		}
+	}
 }
 
 func TestAReceiverThatLeavesFreesItsPublishers(t *testing.T) {

@@ -73,12 +73,14 @@ func (e *events) OnTraffic(socket gnet.Conn) gnet.Action {
 	// All is taken each time, so gnet buffers nothing, and Next neither copies nor fails.
 	data, _ := socket.Next(-1)
 	l := e.loop
-	l.beginTurn()
 	c, isClient := socket.Context().(*conn)
+	if !isClient {
+		l.doorbell.answer() // before the clock is read, or a timer that rang in between would be lost
+	}
+	l.beginTurn()
 	if isClient {
 		c.receive(data)
 	} else {
-		l.doorbell.answer()
 		l.collect()
 	}
 	if isClient && len(data) < smallTurnBytes {

@@ -115,9 +115,9 @@ func (c *conn) hello(frame codec.Frame) error {
 		return errShutDown
 	}
 	c.state, c.name, c.keepalive, c.packetBytes = open, hello.Name, hello.Keepalive, hello.PacketBytes
-	l.routes.Unlock()
+	l.unlockRoutes()
 	c.namespace = l.broker.table.Open(route.Name{Group: hello.Group, Product: hello.Product})
-	c.window, c.welcomedAt = queue.NewWindow(l.now), l.now
+	c.window, c.welcomedAt, c.lastRead = queue.NewWindow(l.now), l.now, l.now
 	c.put(codec.Welcome{Connection: c.id, MaxPayloadBytes: l.config.MaxPayloadBytes}.Append(c.reserveControl()))
 	c.grant()
 	return nil
@@ -133,10 +133,10 @@ func (c *conn) credit(frame codec.Frame) error {
 		c.window.MeasureRoundTrip(c.loop.now - c.welcomedAt)
 	}
 	progress, err := c.allowance.Update(credit)
+	if progress {
+		c.lastRead = c.loop.now
+	}
 	if c.jam != nil {
-		if progress {
-			c.jam.lastRead = c.loop.now
-		}
 		c.markDirty()
 	}
 	return err

@@ -198,3 +198,15 @@ func TestCountsHaveLimits(t *testing.T) {
 	rig.Check(t, first.Unsubscribe(ctx))
 	rig.Subscribe(t, c, "b")
 }
+
+func TestDeepPatternsCountForMore(t *testing.T) {
+	c := rig.Connect(t, rig.Broker(t, engine.Config{MaxSubscriptions: 30}).Addr())
+	deep := strings.Repeat("a.", 99) + "a"
+	in := rig.Subscribe(t, c, deep)
+	rig.Subscribe(t, c, deep)
+	if _, err := c.Subscribe(rig.Context(t), deep, in.Handle); !errors.Is(err, client.ErrTooManySubscriptions) {
+		t.Errorf("300 levels of 240: %v", err)
+	}
+	rig.Check(t, in.Unsubscribe(rig.Context(t)))
+	rig.Subscribe(t, c, deep)
+}

@@ -220,7 +220,7 @@ func TestAnyPassesOverAJammedWorker(t *testing.T) {
 	wantNumbers(t, "the only worker left", on("jobs.new", jammed.All()), []int{50})
 }
 
-// A worker that drains while messages cross from another loop loses none of them.
+// A worker that drains while messages cross from another loop loses none of them, and passes none on.
 func TestAnyLosesNothingAsWorkersComeAndGo(t *testing.T) {
 	const count = 30_000
 	b := rig.Broker(t, engine.Config{})
@@ -231,8 +231,24 @@ func TestAnyLosesNothingAsWorkersComeAndGo(t *testing.T) {
 		all = append(all, rig.Numbers(rig.Subscribe(t, passing, "jobs").All())...)
 	}
 	rig.Check(t, <-done)
-	steady.Await(count - len(all))
-	all = append(all, rig.Numbers(steady.All())...)
+	got := rig.Numbers(steady.All())
+	if !slices.IsSorted(got) {
+		t.Error("the steady worker's messages are out of order")
+	}
+	all = append(all, got...)
 	slices.Sort(all)
 	wantNumbers(t, "all workers", all, rig.Span(0, count))
+}
+
+func TestAnyTakesTurnsBesideOtherNewSubjects(t *testing.T) {
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	c, p := rig.Connect(t, b.Addr()), rig.Connect(t, b.Addr())
+	first, second := rig.Subscribe(t, c, "jobs.*"), rig.Subscribe(t, c, "jobs.*")
+	for n := range 40 {
+		rig.Check(t, p.Publish(ctx, fmt.Sprint("jobs.", n), nil, client.Any()))
+		rig.Check(t, p.Publish(ctx, fmt.Sprint("log.", n), nil, client.Confirm()))
+	}
+	if a, b := len(first.All()), len(second.All()); a != 20 || b != 20 {
+		t.Errorf("the workers got %d and %d", a, b)
+	}
 }

@@ -53,6 +53,7 @@ func (c *conn) put(out []byte) { c.out.B = out }
 // putData is put for data frames, which use up credit.
 func (c *conn) putData(out []byte) {
 	c.allowance.Sent += uint64(len(out) - len(c.out.B))
+	c.lastRead = c.loop.now
 	c.put(out)
 	if len(out) >= writeBytes || c.loop.writeMeter > maxBufferedBytes {
 		c.write()
@@ -152,6 +153,5 @@ func (c *conn) pump() {
 		c.report()
 		room := min(c.room(), j.HeldBytes()+j.HeldBytes()/64+controlBytes, writeBytes)
 		c.putData(j.Fill(c.reserve(room+queue.FillSlackBytes), room, c.packetBytes, now))
-		j.lastRead = now
 	}
 }

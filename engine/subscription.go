@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
@@ -13,6 +14,7 @@ type subscription struct {
 	member route.Member[*subscription]
 	conn   *conn
 	id     uint32
+	levels uint8
 	// unrouted says that nothing more is offered to it.
 	unrouted atomic.Bool
 	// ended says that nothing more is sent to it either.
@@ -32,10 +34,9 @@ type subscription struct {
 	hasNews bool
 }
 
-// listening reports whether a message may be offered. Any loop may ask.
-func (s *subscription) listening() bool {
-	return !s.unrouted.Load() && s.conn.pressure.Load() < gonePressure
-}
+// levelsPerSubscription is the average depth of pattern that a connection with
+// the most subscriptions can have. Each level takes memory in the table.
+const levelsPerSubscription = 8
 
 func (c *conn) subscribe(frame codec.Frame) error {
 	l := c.loop
@@ -47,12 +48,15 @@ func (c *conn) subscribe(frame codec.Frame) error {
 		return codec.Errorf(codec.CodeProtocol, "subscription %d exists already", request.Subscription)
 	}
 	refusal := request.Pattern.CheckPattern()
-	if limit := l.config.MaxSubscriptions; len(c.subscriptions) >= limit {
-		refusal = codec.Errorf(codec.CodeTooManySubscriptions, "a connection may have %d", limit)
+	levels, limit := 1+bytes.Count(request.Pattern.Subject(), []byte(".")), l.config.MaxSubscriptions
+	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levels > maxLevels {
+		refusal = codec.Errorf(codec.CodeTooManySubscriptions, "a connection may have %d, with %d levels in all", limit, maxLevels)
 	}
 	if refusal == nil {
 		l.collect() // what was published before is not for it
-		s := &subscription{conn: c, id: request.Subscription}
+		l.unlockRoutes()
+		s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels)}
+		c.levels += levels
 		s.member.Subscription = s
 		l.routes.Add(c.namespace, request.Pattern, &s.member)
 		if c.subscriptions == nil {
@@ -70,15 +74,18 @@ func (c *conn) unsubscribe(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	c.loop.collect() // what was published before is for it
-	c.report()
 	s := c.subscriptions[request.Subscription]
-	if s != nil && request.Drain && !s.draining && s.waiting > 0 {
+	if s != nil {
+		c.loop.collect() // what was published before is for it,
 		s.unroute()
+		c.loop.collect() // and so is what other loops picked it for meanwhile
+	}
+	c.report()
+	if s != nil && request.Drain && !s.draining && s.waiting > 0 {
 		s.draining, s.drainToken = true, request.Token
 		return nil
 	}
-	if s != nil {
+	if s != nil && !s.ended {
 		s.end()
 	}
 	c.answer(request.Token, nil)
@@ -87,6 +94,7 @@ func (c *conn) unsubscribe(frame codec.Frame) error {
 
 func (s *subscription) unroute() {
 	if !s.unrouted.Swap(true) {
+		s.conn.loop.unlockRoutes()
 		s.conn.loop.routes.Remove(&s.member)
 	}
 }
@@ -97,6 +105,7 @@ func (s *subscription) end() {
 	s.unroute()
 	s.ended = true
 	delete(c.subscriptions, s.id)
+	c.levels -= int(s.levels)
 	c.loop.stats.Subscriptions--
 	if s.waiting > 0 {
 		c.jam.hasUnwanted = true

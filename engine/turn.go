@@ -38,7 +38,7 @@ func (l *loop) endSmallTurn() {
 		l.endTurn()
 		return
 	}
-	l.routes.Unlock()
+	l.unlockRoutes()
 	l.doorbell.ring()
 	l.inTurn, l.lastTurnEnded = false, l.clock()
 }
@@ -52,11 +52,11 @@ func (l *loop) endTurn() {
 	l.grantCredit()
 	// A write may end a connection, and an ending may free a publisher.
 	for len(l.dirty)+len(l.ended) > 0 {
-		l.routes.Unlock()
+		l.unlockRoutes()
 		drain(&l.dirty, (*conn).flush)
 		drain(&l.ended, (*conn).release)
 	}
-	l.routes.Unlock()
+	l.unlockRoutes()
 	l.post()
 	l.reportMemory()
 	l.inTurn, l.lastTurnEnded, l.deferredSince = false, l.clock(), 0

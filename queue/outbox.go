@@ -6,13 +6,8 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-const (
-	// entryBytes is about the size of an entry, which counts towards Bytes.
-	entryBytes = 128
-	// entryMemoryBytes is what an entry pins, in a ring that may be half empty
-	// and has left its smaller arrays to the garbage collector.
-	entryMemoryBytes = 3 * entryBytes
-)
+// entryBytes is about the size of an entry in its ring.
+const entryBytes = 128
 
 // Entry is a run that waits, with its owner's tag.
 type Entry[T any] struct {
@@ -66,7 +61,6 @@ type Outbox[T any] struct {
 	priorityBytes [codec.MaxPriority + 1]int
 	// uncountedBytes is the part of very large messages that bytes leaves out.
 	uncountedBytes int
-	removedBytes   int64
 	// firstDeadline is at or before every entry's deadline, or 0 if none has one.
 	firstDeadline Time
 
@@ -101,7 +95,7 @@ func (o *Outbox[T]) insert(e *Entry[T]) {
 	o.entries++
 	o.account(priority, o.cost(e))
 	o.uncountedBytes += o.uncounted(e)
-	*o.meter += entryMemoryBytes
+	*o.meter += entryBytes
 	o.noteDeadline(e)
 }
 
@@ -128,7 +122,7 @@ func (o *Outbox[T]) remove(e *Entry[T]) {
 	o.account(priority, -o.cost(e))
 	o.uncountedBytes -= o.uncounted(e)
 	o.entries--
-	*o.meter -= entryMemoryBytes
+	*o.meter -= entryBytes
 	ring := o.rings[qos][priority]
 	if ring.Pop(); ring.Front() == nil {
 		o.occupied[qos] &^= 1 << priority
@@ -141,10 +135,8 @@ func (o *Outbox[T]) retire(e *Entry[T], frames []byte, count int32, fate Fate) {
 	if count < e.Count {
 		e.Advance(frames, count)
 		o.account(e.Class.Priority(), -len(frames))
-		o.removedBytes += int64(len(frames))
 		return
 	}
-	o.removedBytes += int64(o.cost(e))
 	o.meter.Release(e.Buffer)
 	o.remove(e)
 }
@@ -200,9 +192,6 @@ func (o *Outbox[T]) BytesAhead(priority int) (bytes int) {
 	}
 	return bytes
 }
-
-// RemovedBytes returns by how much Bytes has fallen in all, for any reason.
-func (o *Outbox[T]) RemovedBytes() int64 { return o.removedBytes }
 
 // Age returns how long the oldest message has been here.
 func (o *Outbox[T]) Age(now Time) Time {

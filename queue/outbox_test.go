@@ -32,7 +32,6 @@ type history struct {
 	departures []departure
 	receiver   codec.Reassembler[arrival]
 	marks      map[queue.Mark]int // how many had been pushed
-	addedBytes int
 }
 
 type arrival struct {
@@ -90,11 +89,9 @@ func (h *history) newMessage(w waiting, bodyBytes int) (*waiting, codec.Address,
 }
 
 func (h *history) push(run queue.Run, firstID int) {
-	before := h.outbox.Bytes()
 	run.Keep(&h.meter)
 	h.outbox.Push(&run, firstID, h.now)
 	h.meter.Release(run.Buffer)
-	h.addedBytes += h.outbox.Bytes() - before
 	h.marks[h.outbox.Mark()] = len(h.pushed)
 }
 
@@ -256,12 +253,12 @@ func (h *history) compare(t *rapid.T) {
 		oldestID, age = m.messages[0].id, h.now-m.messages[0].arrival
 	}
 	type gauges struct {
-		Bytes, Ahead, Held, Removed int
-		Age                         queue.Time
-		Empty                       bool
+		Bytes, Ahead, Held int
+		Age                queue.Time
+		Empty              bool
 	}
-	got := gauges{o.Bytes(), o.BytesAhead(8), o.HeldBytes(), int(o.RemovedBytes()), o.Age(h.now), o.Empty()}
-	want := gauges{m.size(1), m.size(8), m.held(), h.addedBytes - m.size(1), age, len(m.messages)+m.abortsOwed == 0}
+	got := gauges{o.Bytes(), o.BytesAhead(8), o.HeldBytes(), o.Age(h.now), o.Empty()}
+	want := gauges{m.size(1), m.size(8), m.held(), age, len(m.messages)+m.abortsOwed == 0}
 	if got != want {
 		t.Fatalf("got %+v\nwant %+v", got, want)
 	}

@@ -4,45 +4,54 @@
 // clock; time comes in as an argument.
 package queue
 
-import "sync/atomic"
+import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+)
 
-const firstLapSlots = 16
+const lapSlots = 16
 
 // Ring is a lock-free first-in, first-out queue for one producer and one
-// consumer, which may be different goroutines. When it is full it moves on to an
-// array of twice the size, so Push never fails and a steady flow never allocates.
+// consumer, which may be different goroutines. It goes round a small array. When
+// that is full it links in another from a pool, and gives each back once it has
+// been read. So Push never fails, and memory follows what is queued.
 type Ring[T any] struct {
 	producing *lap[T] // the producer's alone
 	consuming *lap[T] // the consumer's alone
+	laps      *sync.Pool
 }
 
 // lap is a ring of fixed size. The slots from head up to tail belong to the
 // consumer, and all others to the producer.
 type lap[T any] struct {
-	slots []T
-	// next is set once, after the last push to this lap.
+	head  atomic.Uint64
+	slots [lapSlots]T // also keeps head and tail out of one cache line
+	tail  atomic.Uint64
+	// next is set after the last push to this lap.
 	next atomic.Pointer[lap[T]]
-	head atomic.Uint64
-	_    [64]byte // keeps the two ends out of one cache line
-	tail atomic.Uint64
 }
+
+// lapPools has a *sync.Pool for each type of item.
+var lapPools sync.Map
 
 // NewRing returns an empty Ring.
 func NewRing[T any]() *Ring[T] {
-	first := &lap[T]{slots: make([]T, firstLapSlots)}
-	return &Ring[T]{first, first}
+	laps, _ := lapPools.LoadOrStore(reflect.TypeFor[T](), &sync.Pool{New: func() any { return new(lap[T]) }})
+	first := new(lap[T])
+	return &Ring[T]{first, first, laps.(*sync.Pool)}
 }
 
-func (l *lap[T]) slot(position uint64) *T { return &l.slots[position&uint64(len(l.slots)-1)] }
+func (l *lap[T]) slot(position uint64) *T { return &l.slots[position%lapSlots] }
 
 // Push adds a copy of *item. It is for the producer.
 func (r *Ring[T]) Push(item *T) {
 	l := r.producing
 	tail := l.tail.Load()
-	if tail-l.head.Load() == uint64(len(l.slots)) {
-		r.producing = &lap[T]{slots: make([]T, 2*len(l.slots))}
-		l.next.Store(r.producing)
-		l, tail = r.producing, 0
+	if tail-l.head.Load() == lapSlots {
+		r.producing = r.laps.Get().(*lap[T])
+		l.next.Store(r.producing) // hands all of the old lap to the consumer
+		l, tail = r.producing, r.producing.tail.Load()
 	}
 	*l.slot(tail) = *item
 	l.tail.Store(tail + 1) // hands the slot to the consumer
@@ -62,6 +71,8 @@ func (r *Ring[T]) Front() *T {
 			return nil
 		}
 		r.consuming = next
+		l.next.Store(nil)
+		r.laps.Put(l)
 	}
 }
 

@@ -63,7 +63,6 @@ func (o *Outbox[T]) sendEntry(dst []byte, e *Entry[T], room int, now Time) []byt
 	}
 	if e.SplitBytes > 0 {
 		o.sending = append(o.sending, transfer[T]{Entry: *e})
-		o.removedBytes += int64(o.cost(e))
 		o.remove(e)
 		return dst
 	}

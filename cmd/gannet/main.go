@@ -24,8 +24,13 @@ type commands struct {
 
 func main() {
 	args := os.Args[1:]
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "help":
+		args = append(args[1:], "--help")
+	case args[0] == "--version":
+		args[0] = "version"
 	}
 	command, err := newParser(new(commands)).Parse(args)
 	if err != nil {

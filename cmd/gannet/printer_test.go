@@ -29,8 +29,8 @@ func TestThePrinterWritesAtOnceAndEndsOnSilence(t *testing.T) {
 			}
 		}()
 		began := time.Now()
-		if _, err := p.wait(); err != nil || time.Since(began) != 17*time.Second {
-			t.Fatalf("ended after %v with %v", time.Since(began), err)
+		if <-p.silence.C; time.Since(began) != 17*time.Second {
+			t.Fatalf("the silence ended after %v", time.Since(began))
 		}
 	})
 }
@@ -54,8 +54,13 @@ func TestABlockedOutputHoldsLittleAndIsNotSilence(t *testing.T) {
 		}()
 
 		<-time.After(time.Hour)
-		if handled.Load() != heldBytes {
-			t.Errorf("the printer holds %d bytes, want %d", handled.Load(), heldBytes)
+		select {
+		case <-p.silence.C:
+			t.Error("waiting for the output counted as silence")
+		default:
+		}
+		if handled.Load() != size {
+			t.Errorf("the printer holds %d bytes, want %d", handled.Load(), size)
 		}
 		if written, err := io.Copy(io.Discard, reading); written != count*size || err != nil {
 			t.Fatalf("wrote %d bytes, then %v", written, err)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -69,11 +70,17 @@ func (c *subCommand) Run() error {
 	signal.Ignore(syscall.SIGPIPE) // so that a closed stdout is an error to return
 	out := newPrinter(os.Stdout, c.format(), c.limit(), c.Timeout)
 	losses := &lossReporter{to: os.Stderr}
+	var broke atomic.Bool
 	conn, err := c.Connection.connect(client.Name("gannet sub"),
 		client.OnIdle(out.endBatch),
 		client.OnLoss(losses.add),
 		client.OnError(out.stop), // the subscription was not restored
-		client.OnDisconnect(func(err error) { fmt.Fprintf(os.Stderr, "%v; reconnecting\n", err) }),
+		client.OnDisconnect(func(err error) {
+			if !errors.Is(err, client.ErrShutDown) {
+				broke.Store(true)
+			}
+			fmt.Fprintf(os.Stderr, "%v; reconnecting\n", err)
+		}),
 		client.OnReconnect(func() { fmt.Fprintln(os.Stderr, "reconnected; messages may have been missed") }))
 	if err != nil {
 		return err
@@ -84,12 +91,24 @@ func (c *subCommand) Run() error {
 		return err
 	}
 
-	printed, err := printUntilEnd(out, func() { settle(conn, subscription) })
-	if errors.Is(err, syscall.EPIPE) {
-		return nil
-	}
+	var settled bool
+	printed, err := printUntilEnd(out, func() { settled = settle(conn, subscription) })
 	losses.flush()
-	return cmp.Or(err, c.shortfall(printed, subscription.Lost()))
+	switch {
+	case errors.Is(err, syscall.EPIPE): // the reader has had all that it wanted
+		err = nil
+	case err != nil || printed == c.limit():
+	case c.Count != nil:
+		err = fmt.Errorf("only %d of %s arrived", printed, messages(uint64(*c.Count)))
+	case broke.Load():
+		err = errors.New("the connection broke, so messages may have been lost")
+	case !settled:
+		err = errors.New("stopped while the broker may still have had messages for it")
+	}
+	if lost := subscription.Lost(); lost > 0 {
+		err = errors.Join(err, fmt.Errorf("lost %s in total", messages(lost)))
+	}
+	return err
 }
 
 func (c *subCommand) subscribe(conn *client.Conn, handler client.Handler) (*client.Subscription, error) {
@@ -99,7 +118,7 @@ func (c *subCommand) subscribe(conn *client.Conn, handler client.Handler) (*clie
 	return conn.Subscribe(context.Background(), c.target.subject, handler)
 }
 
-// printUntilEnd runs the printer until it ends by itself or a signal comes.
+// printUntilEnd runs the printer until it stops, falls silent, or a signal comes.
 func printUntilEnd(out *printer, settle func()) (printed int, err error) {
 	interrupted, interruptedAgain := interruptions()
 	fmt.Fprintln(os.Stderr, "subscribed")
@@ -115,6 +134,7 @@ func printUntilEnd(out *printer, settle func()) (printed int, err error) {
 
 	select {
 	case <-out.stopped.Done():
+	case <-out.silence.C:
 	case <-interrupted.Done():
 	}
 	settle()
@@ -127,21 +147,10 @@ func printUntilEnd(out *printer, settle func()) (printed int, err error) {
 	}
 }
 
-// settle brings in the messages and loss reports that are on their way. Its
-// errors mean that the broker is gone or stdout is slow, and change no outcome.
-func settle(conn *client.Conn, subscription *client.Subscription) {
+// settle brings in the messages and loss reports that are on their way, and
+// reports whether there was time for all of them.
+func settle(conn *client.Conn, subscription *client.Subscription) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
 	defer cancel()
-	_ = conn.Flush(ctx)
-	_ = subscription.Drain(ctx)
-}
-
-func (c *subCommand) shortfall(printed int, lost uint64) (err error) {
-	if c.Count != nil && printed < *c.Count {
-		err = fmt.Errorf("only %d of %s arrived", printed, messages(uint64(*c.Count)))
-	}
-	if lost > 0 {
-		err = errors.Join(err, fmt.Errorf("lost %s in total", messages(lost)))
-	}
-	return err
+	return !errors.Is(cmp.Or(conn.Flush(ctx), subscription.Drain(ctx)), context.DeadlineExceeded)
 }

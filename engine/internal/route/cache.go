@@ -27,9 +27,6 @@ type Cache[S any] struct {
 	used    int
 	text    []byte
 	buckets []*Bucket[S]
-	// turns gives each new address another first turn. Otherwise messages that
-	// each have a subject of their own would all go to the same subscription.
-	turns uint32
 }
 
 type slot struct {
@@ -46,7 +43,7 @@ type slot struct {
 // Route is what an address matches. It is good until the next Lookup.
 type Route[S any] struct {
 	Buckets []*Bucket[S]
-	// Turn is the address's round-robin position, for the caller to move.
+	// Turn is the address's round-robin position, for the caller to move. It starts at 0.
 	Turn *uint32
 }
 
@@ -67,6 +64,9 @@ func (c *Cache[S]) Lock() {
 		c.Refresh()
 	}
 }
+
+// Locked reports whether Unlock is owed.
+func (c *Cache[S]) Locked() bool { return c.locked }
 
 // Unlock ends a batch.
 func (c *Cache[S]) Unlock() {
@@ -128,12 +128,11 @@ func (c *Cache[S]) insert(hash uint32, ns *Namespace[S], address codec.Address) 
 	c.makeRoom()
 	s := c.find(hash, ns.id, address)
 	*s = slot{
-		hash: hash, namespace: ns.id, turn: c.turns, stamps: stampsOf(address),
+		hash: hash, namespace: ns.id, stamps: stampsOf(address),
 		textAt: uint32(len(c.text)), textBytes: uint16(len(address)),
 	}
 	c.text = append(c.text, address...)
 	c.used++
-	c.turns++
 	c.match(s, ns, address)
 	return s
 }

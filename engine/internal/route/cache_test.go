@@ -120,10 +120,10 @@ func TestAnAddressKeepsItsTurnThroughGrowthAndChanges(t *testing.T) {
 	addresses := numbered("jobs.%d", 4*firstSlots)
 	for n, address := range addresses {
 		r, _ := f.lookup(address)
-		if *r.Turn != uint32(n) {
+		if *r.Turn != 0 {
 			t.Fatalf("%v starts at turn %d", address, *r.Turn)
 		}
-		*r.Turn += 7
+		*r.Turn = uint32(n + 7)
 	}
 	f.subscribe("jobs.*")
 	for n, address := range addresses {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -48,6 +49,8 @@ type Bucket[S any] struct {
 	// Members is changed only by the bucket's loop, which may read it freely.
 	// Other loops read it under Cache.Lock.
 	Members []*Member[S]
+	// FirstTurns counts the addresses that have begun their round-robin here.
+	FirstTurns atomic.Uint32
 
 	node  *node[S]
 	stamp uint16
