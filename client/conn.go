@@ -53,11 +53,11 @@ type Conn struct {
 	// gone is why nothing can be sent any more, or nil.
 	gone error
 	// address is the last subject that Publish checked.
-	address    codec.Address
-	backlog    backlog
-	waiters    []chan struct{}
-	turnstiles map[codec.Class]chan struct{}
-	failures   failures
+	address               codec.Address
+	backlog               backlog
+	waiters, pacedWaiters waitList
+	turnstiles            map[codec.Class]chan struct{}
+	failures              failures
 
 	requests         map[uint32]*Confirmation
 	lastToken        uint32
@@ -195,7 +195,8 @@ func (c *Conn) shut(reason error) {
 	}
 	c.backlog.discard()
 	c.wakeDispatcher()
-	c.wakeWaiters()
+	c.pacedWaiters.wake()
+	c.waiters.wake()
 }
 
 func (c *Conn) now() queue.Time { return time.Since(c.epoch) }

@@ -96,15 +96,23 @@ func (d *draft) apply(o *PublishOption) (err error) {
 	return err
 }
 
+// anyAddress reports whether one of the message's addresses passes a test.
+func (d *draft) anyAddress(test func(codec.Address) bool) bool {
+	for address := range codec.Addresses(d.also) {
+		if test(address) {
+			return true
+		}
+	}
+	return test(d.Address)
+}
+
 // addSubject adds a further subject, unless the message has it already.
 func (d *draft) addSubject(subject string) error {
 	if err := codec.CheckSubject(subject); err != nil {
 		return err
 	}
-	for address, rest := d.Address, d.also; address != nil; address, rest = codec.NextAddress(rest), rest[len(codec.NextAddress(rest)):] {
-		if !address.IsChannel() && string(address.Subject()) == subject {
-			return nil
-		}
+	if d.anyAddress(func(a codec.Address) bool { return !a.IsChannel() && string(a.Subject()) == subject }) {
+		return nil
 	}
 	d.also = codec.AppendSubject(d.also, subject)
 	d.subjects++

@@ -38,8 +38,8 @@ type link struct {
 	allowance  queue.Allowance
 	// answered is the bytes of data that were sent before a request that the
 	// broker has answered.
-	answered  uint64
-	pacedUpTo int
+	answered uint64
+	pace     codec.Pace
 	// refusing says that the broker is shutting down.
 	refusing bool
 

@@ -23,7 +23,7 @@ func ParseChannel(text string) (Channel, error) { return codec.ParseChannel(text
 func (c *Conn) Publish(ctx context.Context, subject string, payload []byte, options ...PublishOption) error {
 	if class, ok := c.bareClass(ctx, payload, options); ok {
 		c.mu.Lock()
-		if c.setSubject(subject) && c.sendsAtOnce(class) {
+		if c.setSubject(subject) && c.sendsAtOnce() && !c.link.pace.Holds(class, c.address) {
 			c.sendBareAndUnlock(class, c.address, payload)
 			return nil
 		}
@@ -36,10 +36,10 @@ func (c *Conn) Publish(ctx context.Context, subject string, payload []byte, opti
 // PublishChannel is Publish for a channel.
 func (c *Conn) PublishChannel(ctx context.Context, channel Channel, payload []byte, options ...PublishOption) error {
 	if class, ok := c.bareClass(ctx, payload, options); ok {
+		address := codec.AppendChannel(make([]byte, 0, 8), channel)
 		c.mu.Lock()
-		if c.sendsAtOnce(class) {
-			var address [8]byte
-			c.sendBareAndUnlock(class, codec.AppendChannel(address[:0], channel), payload)
+		if c.sendsAtOnce() && !c.link.pace.Holds(class, address) {
+			c.sendBareAndUnlock(class, address, payload)
 			return nil
 		}
 		c.mu.Unlock()
@@ -89,13 +89,7 @@ func (c *Conn) setSubject(subject string) bool {
 }
 
 // sendsAtOnce reports whether a message can go straight to the writer.
-func (c *Conn) sendsAtOnce(class codec.Class) bool {
-	return c.link.room() > 0 && c.backlog.empty() && !c.paced(class)
-}
-
-func (c *Conn) paced(class codec.Class) bool {
-	return c.link != nil && class.Priority() <= c.link.pacedUpTo && class.Paceable()
-}
+func (c *Conn) sendsAtOnce() bool { return c.link.room() > 0 && c.backlog.empty() }
 
 func (c *Conn) sendBareAndUnlock(class codec.Class, address codec.Address, payload []byte) {
 	c.putAndUnlock(codec.AppendBare(c.link.out, class, address, payload))
@@ -151,7 +145,7 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 		r.isMessage, d.Token = true, r.token
 	}
 	switch {
-	case c.sendsAtOnce(d.Class) && c.fitsOneWrite(d) && (d.TTL == 0 || c.stillHasTTL(d, deadline)):
+	case c.sendsAtOnce() && c.fitsOneWrite(d) && (d.TTL == 0 || c.stillHasTTL(d, deadline)):
 		out := d.appendFrames(c.link.out, packetBytes)
 		if r != nil {
 			c.markSent(r).sentBytes += uint64(len(out) - len(c.link.out))
@@ -208,35 +202,4 @@ func (c *Conn) sendSplit(ctx context.Context, d *draft, deadline queue.Time, r *
 	owned := meter.Copy(d.payload)
 	c.mu.Lock()
 	payload.B, payload.Next = owned.B, owned // it is released with the chain, and never read as a link of it
-}
-
-// admit waits until the message may be buffered.
-func (c *Conn) admit(ctx context.Context, d *draft) error {
-	var turnstile chan struct{}
-	defer func() {
-		if turnstile != nil {
-			<-turnstile
-		}
-	}()
-	for {
-		switch {
-		case c.gone != nil:
-			return c.gone
-		case c.link != nil && c.link.refusing && c.settings.noReconnect:
-			return codec.Errorf(codec.CodeShuttingDown, "%s takes no more messages", c.link.address)
-		case !c.paced(d.Class) && c.backlog.hasRoom(d):
-			return nil
-		case d.Class.Mode() == codec.FireAndForget:
-			return ErrBufferFull
-		}
-		var err error
-		if turnstile != nil {
-			err = c.wait(ctx)
-		} else {
-			turnstile, err = c.enterTurnstile(ctx, d.Class)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

@@ -85,7 +85,7 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		if !c.backlog.empty() {
 			l.put(l.out) // the writer fills it
 		}
-		c.wakeWaiters()
+		c.waiters.wake()
 		return err
 	case codec.TypeOK:
 		ok, err := codec.ParseOK(frame)
@@ -101,8 +101,7 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		c.answered(l, token, failure)
 	case codec.TypePace:
 		pace, err := codec.ParsePace(frame)
-		l.pacedUpTo = int(pace.Priority)
-		c.wakeWaiters()
+		c.setPace(l, pace)
 		return err
 	case codec.TypeLoss:
 		loss, err := codec.ParseLoss(frame)
@@ -112,8 +111,9 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		}
 		return err
 	case codec.TypeClosing:
-		l.refusing, l.pacedUpTo = true, 0
-		c.wakeWaiters()
+		l.refusing = true
+		c.setPace(l, codec.Pace{})
+		c.waiters.wake()
 	default:
 		return codec.Errorf(codec.CodeProtocol, "a broker may not send a frame of type 0x%02x here", uint8(frame.Type()))
 	}

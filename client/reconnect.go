@@ -40,7 +40,7 @@ func (c *Conn) redial() *link {
 		}
 		c.mu.Lock()
 		c.backlog.sweep()
-		c.wakeWaiters()
+		c.waiters.wake()
 		c.mu.Unlock()
 	}
 }
@@ -60,7 +60,7 @@ func (c *Conn) attach(l *link) {
 	if err := c.Err(); err != nil {
 		l.close(err)
 	}
-	c.wakeWaiters()
+	c.waiters.wake()
 }
 
 // detach settles all that depended on a link that has ended.
@@ -69,6 +69,7 @@ func (c *Conn) detach(l *link, readErr error) {
 	defer c.mu.Unlock()
 	l.close(readErr)
 	c.link = nil
+	c.pacedWaiters.wake()
 	if c.Err() != nil {
 		return
 	}
@@ -86,5 +87,5 @@ func (c *Conn) detach(l *link, readErr error) {
 		c.gone = lost
 	}
 	c.post(event{link: l, disconnected: lost, subscriptions: c.allSubscriptions()})
-	c.wakeWaiters()
+	c.waiters.wake()
 }

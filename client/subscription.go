@@ -137,7 +137,7 @@ func (s *Subscription) answered(refusal error) {
 		s.refusal = refusal
 		s.end()
 	}
-	s.conn.wakeWaiters()
+	s.conn.waiters.wake()
 }
 
 func (s *Subscription) end() {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -18,12 +17,24 @@ type waiter struct {
 
 var waiters = sync.Pool{New: func() any { return &waiter{make(chan struct{}, 1), time.NewTimer(0)} }}
 
-// wait is sync.Cond's Wait with a context: it unlocks c.mu until wakeWaiters is
-// called. It returns an error if there is no point in waiting any more.
-func (c *Conn) wait(ctx context.Context) error {
+// waitList is a sync.Cond whose waiters can give up. The Conn's mutex guards it.
+type waitList []chan struct{}
+
+func (list *waitList) wake() {
+	for _, signal := range *list {
+		signal <- struct{}{}
+	}
+	*list = (*list)[:0]
+}
+
+// wait unlocks c.mu until the link, the backlog or a subscription has changed.
+// It returns an error if there is no point in waiting any more.
+func (c *Conn) wait(ctx context.Context) error { return c.waitIn(ctx, &c.waiters) }
+
+func (c *Conn) waitIn(ctx context.Context, list *waitList) error {
 	w := waiters.Get().(*waiter)
 	defer waiters.Put(w)
-	return c.await(ctx, w.signal, nil)
+	return c.await(ctx, list, w.signal, nil)
 }
 
 // waitBriefly waits for a condition, but no longer than a broker that keeps up
@@ -39,35 +50,17 @@ func (c *Conn) waitBriefly(ctx context.Context, done func() bool) {
 	defer w.timer.Stop()
 	for end := c.now() + queue.JamTime; c.link != nil && c.now() < end; {
 		w.timer.Reset(end - c.now())
-		if c.await(ctx, w.signal, w.timer.C) != nil || done() {
+		if c.await(ctx, &c.waiters, w.signal, w.timer.C) != nil || done() {
 			return
 		}
 	}
 }
 
-// enterTurnstile lines up the publishers of a class that have to wait, so that
-// only the first is woken by each change. The caller leaves by receiving from it.
-func (c *Conn) enterTurnstile(ctx context.Context, class codec.Class) (chan struct{}, error) {
-	turnstile := c.turnstiles[class]
-	if turnstile == nil {
-		turnstile = make(chan struct{}, 1)
-		c.turnstiles[class] = turnstile
-	}
-	c.mu.Unlock()
-	defer c.mu.Lock()
-	select {
-	case turnstile <- struct{}{}:
-		return turnstile, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (c *Conn) await(ctx context.Context, signal chan struct{}, timeout <-chan time.Time) (err error) {
+func (c *Conn) await(ctx context.Context, list *waitList, signal chan struct{}, timeout <-chan time.Time) (err error) {
 	if c.gone != nil {
 		return c.gone
 	}
-	c.waiters = append(c.waiters, signal)
+	*list = append(*list, signal)
 	c.mu.Unlock()
 	select {
 	case <-signal:
@@ -78,17 +71,10 @@ func (c *Conn) await(ctx context.Context, signal chan struct{}, timeout <-chan t
 		err = ctx.Err()
 	}
 	c.mu.Lock()
-	if i := slices.Index(c.waiters, signal); i >= 0 {
-		c.waiters = slices.Delete(c.waiters, i, i+1)
+	if i := slices.Index(*list, signal); i >= 0 {
+		*list = slices.Delete(*list, i, i+1)
 	} else {
 		<-signal // it came at the same moment
 	}
 	return err
-}
-
-func (c *Conn) wakeWaiters() {
-	for _, signal := range c.waiters {
-		signal <- struct{}{}
-	}
-	c.waiters = c.waiters[:0]
 }

@@ -17,7 +17,7 @@ func (c *Conn) write(l *link) {
 		batch, l.out = l.out, batch[:0]
 		broken := l.broken != nil
 		l.writerIdle = len(batch) == 0 && !broken
-		c.wakeWaiters()
+		c.waiters.wake()
 		c.mu.Unlock()
 
 		switch {

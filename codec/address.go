@@ -1,8 +1,10 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 )
@@ -40,6 +42,35 @@ func NextAddress(list []byte) Address {
 		return nil
 	}
 	return list[:addressBytes(list[0])]
+}
+
+// Addresses yields the addresses of a list, and stops at one that is cut short.
+func Addresses(list []byte) iter.Seq[Address] {
+	return func(yield func(Address) bool) {
+		for a := NextAddress(list); a != nil && yield(a); a = NextAddress(list) {
+			list = list[len(a):]
+		}
+	}
+}
+
+// Matches reports whether a, as a pattern, matches an address.
+func (a Address) Matches(address Address) bool {
+	if a.IsChannel() || address.IsChannel() {
+		return bytes.Equal(a, address)
+	}
+	pattern, subject := a.Subject(), address.Subject()
+	for len(pattern) > 0 && len(subject) > 0 {
+		var want, level []byte
+		want, pattern, _ = bytes.Cut(pattern, []byte("."))
+		level, subject, _ = bytes.Cut(subject, []byte("."))
+		if string(want) == ">" {
+			return true
+		}
+		if string(want) != "*" && !bytes.Equal(want, level) {
+			return false
+		}
+	}
+	return len(pattern) == 0 && len(subject) == 0
 }
 
 // IsChannel reports whether the address is a channel.

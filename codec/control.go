@@ -84,19 +84,6 @@ func ParseUnsubscribe(f Frame) (Unsubscribe, error) {
 	return Unsubscribe{r.u32(), r.u32(), r.u8() != 0}, r.done("UNSUBSCRIBE")
 }
 
-// Pace tells a publisher to hold back its paceable messages up to Priority.
-// Priority 0 holds back none.
-type Pace struct{ Priority uint8 }
-
-// Append appends the frame.
-func (p Pace) Append(dst []byte) []byte { return begin(dst, TypePace).u8(p.Priority).end(dst) }
-
-// ParsePace parses a PACE frame.
-func ParsePace(f Frame) (Pace, error) {
-	r := read(f)
-	return Pace{r.u8()}, r.done("PACE")
-}
-
 // Loss tells a receiver how many more messages a subscription has lost.
 type Loss struct {
 	Subscription     uint32

@@ -38,7 +38,6 @@ func TestFramesRoundTripAtTheirExactLength(t *testing.T) {
 	testExactFrame(t, "CREDIT", codec.Credit{Consumed: big64, Window: big32}, codec.ParseCredit)
 	testExactFrame(t, "SUBSCRIBE", codec.Subscribe{Token: 1, Subscription: big32, Pattern: codec.AppendChannel(nil, 0)}, codec.ParseSubscribe)
 	testExactFrame(t, "UNSUBSCRIBE", codec.Unsubscribe{Token: big32, Subscription: 1}, codec.ParseUnsubscribe)
-	testExactFrame(t, "PACE", codec.Pace{Priority: 15}, codec.ParsePace)
 	testExactFrame(t, "LOSS", codec.Loss{Subscription: big32, Dropped: big64, Expired: big64 + 1}, codec.ParseLoss)
 	testExactFrame(t, "ORIGIN", codec.Origin{Subscription: big32, Connection: big32 + 1, ID: big64}, codec.ParseOrigin)
 	testExactFrame(t, "ABORT", codec.Abort{Stream: big32}, codec.ParseAbort)

@@ -49,7 +49,7 @@ var examples = map[string][]check{
 	"origin":      {is(codec.Origin{Subscription: 5, Connection: 7, ID: 1<<63 | 1}, codec.ParseOrigin)},
 	"abort":       {is(codec.Abort{Stream: 1}, codec.ParseAbort)},
 	"credit":      {is(codec.Credit{Consumed: 4096, Window: 65536}, codec.ParseCredit)},
-	"pace":        {is(codec.Pace{Priority: 1}, codec.ParsePace)},
+	"pace":        {is(codec.Pace{Priority: 1, Patterns: codec.AppendSubject(nil, "md.>")}, codec.ParsePace)},
 	"loss":        {is(codec.Loss{Subscription: 5, Dropped: 3, Expired: 1}, codec.ParseLoss)},
 	"closing":     {func(t *testing.T, f codec.Frame) { wantBytes(t, f, codec.AppendClosing(nil)) }},
 	"error": {func(t *testing.T, f codec.Frame) {

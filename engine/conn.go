@@ -50,7 +50,7 @@ type conn struct {
 	measured   bool
 	welcomedAt queue.Time
 	refusedAt  queue.Time
-	pacedUpTo  uint8
+	paced      bool
 
 	// Output.
 	subscriptions map[uint32]*subscription
@@ -169,9 +169,7 @@ func (c *conn) release() {
 	for _, u := range c.unfinished.All() {
 		u.Kept.release(l)
 	}
-	if c.pacedUpTo > 0 {
-		l.stats.Paced--
-	}
+	c.setPaced(false)
 	if c.namespace != nil {
 		l.unlockRoutes()
 		l.broker.table.Close(c.namespace)

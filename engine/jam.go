@@ -48,7 +48,7 @@ type jam struct {
 	behind time.Duration
 }
 
-var jams = sync.Pool{New: func() any { return &jam{pacing: pacing{holds: map[*conn]hold{}}} }}
+var jams = sync.Pool{New: func() any { return &jam{pacing: pacing{holds: map[flow]hold{}}} }}
 
 func (c *conn) beginJam() {
 	l := c.loop

@@ -21,8 +21,11 @@ const (
 // when a hold changes and when a subscription changes publisher.
 type pacer struct {
 	mu sync.Mutex
-	// holds counts the receivers that hold back each priority.
-	holds [codec.MaxPriority + 1]int32
+	// The holds on the publisher, counted by priority and by pattern.
+	priorities [codec.MaxPriority + 1]int32
+	patterns   map[string]int32
+	// news says that the next PACE frame would differ from the last.
+	news bool
 	// receivers is a sample of the publisher's receivers on different
 	// connections. A healthy one displaces one that is not.
 	receivers [4]receiver
@@ -97,36 +100,74 @@ func (l *loop) findHealthyReceiver(source *conn, address codec.Address) bool {
 	return false
 }
 
-// changeHold moves one receiver's hold on source between priorities; 0 is none.
-func (l *loop) changeHold(source *conn, from, to int) {
-	source.pacer.mu.Lock()
-	source.pacer.holds[from]--
-	source.pacer.holds[to]++
-	source.pacer.mu.Unlock()
-	if source.loop == l {
+// changeHold moves the hold on a flow between priorities; 0 is no hold.
+func (l *loop) changeHold(f flow, from, to int) {
+	switch source := f.source; {
+	case !source.pacer.change(f.subscription.pattern, from, to):
+	case source.loop == l:
 		source.announcePace()
-	} else {
+	default:
 		h := l.stage(source.loop.index)
 		h.repace = append(h.repace, source)
 	}
 }
 
-// announcePace tells the publisher the highest priority that is held, if that is news.
-func (c *conn) announcePace() {
-	c.pacer.mu.Lock()
+// change reports whether the publisher has to be told.
+func (p *pacer) change(pattern string, from, to int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.patterns == nil {
+		p.patterns = map[string]int32{}
+	}
+	priority, listed := p.priority(), min(len(p.patterns), codec.MaxPacePatterns+1)
+	p.priorities[from]--
+	p.priorities[to]++
+	if from == 0 {
+		p.patterns[pattern]++
+	} else if to == 0 {
+		if p.patterns[pattern]--; p.patterns[pattern] == 0 {
+			delete(p.patterns, pattern)
+		}
+	}
+	changed := priority != p.priority() || listed != min(len(p.patterns), codec.MaxPacePatterns+1)
+	p.news = p.news || changed
+	return changed
+}
+
+// priority returns the highest that is held, or 0.
+func (p *pacer) priority() uint8 {
 	priority := uint8(codec.MaxPriority)
-	for priority > 0 && c.pacer.holds[priority] == 0 {
+	for priority > 0 && p.priorities[priority] == 0 {
 		priority--
 	}
-	c.pacer.mu.Unlock()
-	if priority == c.pacedUpTo || c.state != open {
+	return priority
+}
+
+// announcePace tells the publisher what is held, if that is news.
+func (c *conn) announcePace() {
+	p := c.pacer
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.news || c.state != open {
 		return
 	}
-	if c.pacedUpTo == 0 {
+	var list [codec.MaxPacePatterns * codec.MaxAddressBytes]byte
+	pace := codec.Pace{Priority: p.priority(), Patterns: list[:0]}
+	if len(p.patterns) <= codec.MaxPacePatterns {
+		for pattern := range p.patterns {
+			pace.Patterns = append(pace.Patterns, pattern...)
+		}
+	}
+	p.news = false
+	c.setPaced(pace.Priority > 0)
+	c.put(pace.Append(c.reserve(controlBytes + len(pace.Patterns))))
+}
+
+func (c *conn) setPaced(paced bool) {
+	if paced && !c.paced {
 		c.loop.stats.Paced++
-	} else if priority == 0 {
+	} else if c.paced && !paced {
 		c.loop.stats.Paced--
 	}
-	c.pacedUpTo = priority
-	c.put(codec.Pace{Priority: priority}.Append(c.reserveControl()))
+	c.paced = paced
 }

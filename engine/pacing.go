@@ -11,7 +11,7 @@ import (
 // spite of its limit, and which publishers it holds back in return. What they had
 // on its way still arrives, so the outbox overshoots by about their credit.
 type pacing struct {
-	holds map[*conn]hold
+	holds map[flow]hold
 	// topHold is the highest priority among them.
 	topHold int
 
@@ -22,7 +22,13 @@ type pacing struct {
 	lagging bool
 }
 
-// hold is a receiver's claim that a publisher wait.
+// flow is the messages of one publisher for one subscription.
+type flow struct {
+	source       *conn
+	subscription *subscription
+}
+
+// hold is a receiver's claim that a flow wait.
 type hold struct {
 	priority int
 	// address is where the publisher was publishing to.
@@ -66,10 +72,11 @@ func (c *conn) pace(run *queue.Run, t tag) {
 	if len(j.holds) == 0 {
 		j.pacingSince = l.now
 	}
-	if h := j.holds[t.source]; priority > h.priority {
-		l.changeHold(t.source, h.priority, priority)
+	f := flow{t.source, t.subscription}
+	if h := j.holds[f]; priority > h.priority {
+		l.changeHold(f, h.priority, priority)
 		l.readMeter.Release(h.address)
-		j.holds[t.source] = hold{priority, l.readMeter.Copy(codec.Frame(run.Frames).Address())}
+		j.holds[f] = hold{priority, l.readMeter.Copy(codec.Frame(run.Frames).Address())}
 		j.topHold = max(j.topHold, priority)
 	}
 }
@@ -103,28 +110,29 @@ func (c *conn) hasRoomFor(priority, marginBytes int) bool {
 func (c *conn) releaseHolds(marginBytes int) {
 	j := c.jam
 	j.topHold = 0
-	for source, h := range j.holds {
-		if c.hasRoomFor(h.priority, marginBytes) || source.pressure.Load() == gonePressure || !c.mayPace(source, h.address.B) {
-			c.releaseHold(source, h)
+	for f, h := range j.holds {
+		over := f.source.pressure.Load() == gonePressure || f.subscription.unrouted.Load()
+		if over || c.hasRoomFor(h.priority, marginBytes) || !c.mayPace(f.source, h.address.B) {
+			c.releaseHold(f, h)
 		} else {
 			j.topHold = max(j.topHold, h.priority)
 		}
 	}
 }
 
-func (c *conn) releaseHold(source *conn, h hold) {
+func (c *conn) releaseHold(f flow, h hold) {
 	l, j := c.loop, c.jam
-	l.changeHold(source, h.priority, 0)
+	l.changeHold(f, h.priority, 0)
 	l.readMeter.Release(h.address)
-	if delete(j.holds, source); len(j.holds) == 0 {
+	if delete(j.holds, f); len(j.holds) == 0 {
 		j.pacedTime += l.now - j.pacingSince
 	}
 }
 
 func (c *conn) endPacing() {
 	j := c.jam
-	for source, h := range j.holds {
-		c.releaseHold(source, h)
+	for f, h := range j.holds {
+		c.releaseHold(f, h)
 	}
 	j.pacing = pacing{holds: j.holds}
 }

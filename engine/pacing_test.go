@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -56,11 +57,12 @@ func TestPacingHoldsBackOnlyWhatJams(t *testing.T) {
 	rig.Check(t, p.Flush(rig.Context(t))) // the client knows by now
 
 	publish(t, p, "urgent", 0, 10, 100, client.Priority(6))
-	publish(t, p, "no.receiver", 0, 10, 100, client.Priority(5), client.QoS(2))
-	publish(t, p, "no.receiver", 0, 10, 100, client.Priority(5), client.FireAndForget())
+	publish(t, p, "cheap", 0, 10, 100, client.Priority(5), client.QoS(2))
+	publish(t, p, "unpaced", 0, 10, 100, client.Priority(5), client.FireAndForget())
+	publish(t, p, "for.others", 0, 10, 100)
 	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
 	defer cancel()
-	if err := p.Publish(ctx, "held", nil, client.Priority(4)); !errors.Is(err, context.DeadlineExceeded) {
+	if err := p.Publish(ctx, "for.others", nil, client.AlsoTo("held"), client.Priority(4)); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a paced publish ended with %v, want its context's error", err)
 	}
 
@@ -180,6 +182,52 @@ func TestAConnectionIsNotPacedByItsOwnOutbox(t *testing.T) {
 	if got := len(in.All()); got+int(in.Lost()) != flood {
 		t.Errorf("%d came and %d were lost, of %d", got, in.Lost(), flood)
 	}
+}
+
+// The requester's flood is paced, and so are the replies. If that held back what
+// the requester's handler publishes, neither side would ever read again.
+func TestAPacedConnectionsHandlerGoesOnPublishing(t *testing.T) {
+	b, ctx := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: time.Hour, StallLimit: time.Hour}), rig.Context(t)
+	requester, service, start := rig.Connect(t, b.Addr()), rig.Connect(t, b.Addr()), make(chan struct{})
+	results := rig.Subscribe(t, rig.Connect(t, b.Addr()), "results")
+	_, err := service.Subscribe(ctx, "requests", func(m *client.Message) error { return service.Publish(ctx, "replies", m.Data) })
+	rig.Check(t, err)
+	_, err = requester.Subscribe(ctx, "replies", func(m *client.Message) error {
+		<-start
+		return requester.Publish(ctx, "results", m.Data[:8])
+	})
+	rig.Check(t, err)
+	done := publishAside(t, requester, "requests", flood, floodBytes)
+	awaitPacing(t, b, 2)
+	close(start)
+	rig.Check(t, <-done)
+	wantNumbers(t, "the results", rig.Numbers(results.Await(flood)), rig.Span(0, flood))
+}
+
+func TestMoreJamsThanAFrameListsHoldBackAll(t *testing.T) {
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, LagLimit: time.Hour, StallLimit: time.Hour})
+	p := rig.Connect(t, b.Addr())
+	var (
+		inboxes []*rig.Inbox
+		floods  []chan error
+	)
+	for n := range codec.MaxPacePatterns + 2 {
+		inboxes = append(inboxes, stuck(t, b.Addr(), fmt.Sprint(n)))
+		floods = append(floods, publishAside(t, p, fmt.Sprint(n), flood/4, floodBytes))
+	}
+	rig.Until(t, "a subject that nobody subscribes to is held back too", func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+		defer cancel()
+		return p.Publish(ctx, "other", nil) != nil
+	})
+	for _, in := range inboxes {
+		in.Resume()
+	}
+	for n, in := range inboxes {
+		rig.Check(t, <-floods[n])
+		wantNumbers(t, in.Pattern(), rig.Numbers(in.All()), rig.Span(0, flood/4))
+	}
+	rig.Settled(t, b)
 }
 
 func TestOtherTrafficDoesNotFreeAPacedPublisher(t *testing.T) {

@@ -12,7 +12,7 @@ const (
 	maxBufferedBytes = 8 << 20
 	// maxUnreadBytes bounds the control frames that a peer may leave unread.
 	maxUnreadBytes = 16 << 20
-	// controlBytes holds any control frame of the broker's but ERROR.
+	// controlBytes holds the fixed part of any control frame of the broker's.
 	controlBytes = 32
 )
 

@@ -11,10 +11,11 @@ import (
 
 // subscription belongs to its connection's loop. Other loops read conn and unrouted.
 type subscription struct {
-	member route.Member[*subscription]
-	conn   *conn
-	id     uint32
-	levels uint8
+	member  route.Member[*subscription]
+	conn    *conn
+	id      uint32
+	levels  uint8
+	pattern string // an Address
 	// unrouted says that nothing more is offered to it.
 	unrouted atomic.Bool
 	// ended says that nothing more is sent to it either.
@@ -55,7 +56,7 @@ func (c *conn) subscribe(frame codec.Frame) error {
 	if refusal == nil {
 		l.collect() // what was published before is not for it
 		l.unlockRoutes()
-		s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels)}
+		s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern)}
 		c.levels += levels
 		s.member.Subscription = s
 		l.routes.Add(c.namespace, request.Pattern, &s.member)

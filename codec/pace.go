@@ -1,0 +1,42 @@
+package codec
+
+// MaxPacePatterns is the most patterns that a PACE frame lists.
+const MaxPacePatterns = 8
+
+// Pace tells a publisher which of its paceable messages to hold back.
+type Pace struct {
+	// Priority is the highest that is held back, or 0 for none.
+	Priority uint8
+	// Patterns is the addresses of the subscriptions that jam, back to back.
+	// Messages that match none of them pass. If it is empty, all match.
+	Patterns []byte
+}
+
+// Append appends the frame.
+func (p Pace) Append(dst []byte) []byte {
+	return begin(dst, TypePace).u8(p.Priority).bytes(p.Patterns).end(dst)
+}
+
+// ParsePace parses a PACE frame.
+func ParsePace(f Frame) (Pace, error) {
+	r := read(f)
+	p := Pace{r.u8(), r.rest}
+	for len(r.rest) > 0 {
+		r.address()
+	}
+	return p, r.done("PACE")
+}
+
+// Holds reports whether a message is held back.
+func (p *Pace) Holds(class Class, address Address) bool {
+	return class.Priority() <= int(p.Priority) && class.Paceable() && p.covers(address)
+}
+
+func (p *Pace) covers(address Address) bool {
+	for pattern := range Addresses(p.Patterns) {
+		if pattern.Matches(address) {
+			return true
+		}
+	}
+	return len(p.Patterns) == 0
+}
