@@ -75,13 +75,14 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) check() error {
-	const most = math.MaxInt >> 4
+	if least := 2 * max(c.OutboxBytes, c.MaxPayloadBytes); c.BudgetBytes < least {
+		return codec.Errorf(codec.CodeOutOfRange,
+			"the budget is %d bytes, and must be at least %d: twice the outbox or the largest payload", c.BudgetBytes, least)
+	}
 	return cmp.Or(
 		codec.CheckRange("the number of loops", c.Loops, 1, maxLoops),
-		codec.CheckRange("the outbox size in bytes", c.OutboxBytes, minOutboxBytes, most),
+		codec.CheckRange("the outbox size in bytes", c.OutboxBytes, minOutboxBytes, math.MaxInt/4),
 		codec.CheckRange("the largest payload in bytes", c.MaxPayloadBytes, 1, codec.MaxPayloadBytes),
-		codec.CheckRange("the budget in bytes, which has to hold two outboxes and two of the largest payload,",
-			c.BudgetBytes, 2*max(c.OutboxBytes, c.MaxPayloadBytes), most),
 		codec.CheckRange("the most connections", c.MaxConnections, 1, math.MaxInt32),
 		codec.CheckRange("the most subscriptions", c.MaxSubscriptions, 1, math.MaxInt32),
 		codec.CheckRange("the lag limit", c.LagLimit, jamTick, time.Hour),

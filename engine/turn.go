@@ -48,6 +48,7 @@ func (l *loop) endTurn() {
 		l.tick()
 	}
 	l.keepBudget()
+	l.reportMemory() // before any answer lets a client add more
 	l.post()
 	l.grantCredit()
 	// A write may end a connection, and an ending may free a publisher.
