@@ -11,7 +11,7 @@ const (
 	idleTick       = 250 * time.Millisecond
 
 	// tickPause is, for each jammed connection, the least time between two ticks.
-	tickPause = 2 * time.Microsecond
+	tickPause = 8 * time.Microsecond
 )
 
 func (l *loop) tick() {
