@@ -19,8 +19,8 @@ const (
 type entry = queue.Entry[*Confirmation]
 
 // backlog holds the messages that cannot go to the writer yet, for lack of
-// credit or of a link, and all split messages. It is the outbox that the broker
-// uses too, but nothing is shed from it. The Conn's mutex guards it.
+// credit or of a link, and those too large for one write. It is the outbox that
+// the broker uses too, but nothing is shed from it. The Conn's mutex guards it.
 type backlog struct {
 	queue.Outbox[*Confirmation]
 	conn  *Conn

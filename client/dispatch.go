@@ -123,7 +123,7 @@ func (d *dispatcher) begin(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if err := codec.CheckPayloadSize(max(e.BodyBytes-e.PayloadOffset(), e.PlainBytes), codec.MaxPayloadBytes); err != nil {
+	if err := e.CheckSize(codec.MaxPayloadBytes); err != nil {
 		return err
 	}
 	if !e.Split {

@@ -139,8 +139,13 @@ func (e *Envelope) Check(maxPayloadBytes int) error {
 	return cmp.Or(
 		e.Class.Check(),
 		CheckRange("the TTL", e.TTL, 0, MaxTTL),
-		CheckPayloadSize(max(e.BodyBytes-e.PayloadOffset(), e.PlainBytes), maxPayloadBytes),
+		e.CheckSize(maxPayloadBytes),
 	)
+}
+
+// CheckSize reports a payload that is above the limit, as it is sent or once decompressed.
+func (e *Envelope) CheckSize(maxPayloadBytes int) error {
+	return CheckPayloadSize(max(e.BodyBytes-e.PayloadOffset(), e.PlainBytes), maxPayloadBytes)
 }
 
 // CheckPayloadSize returns an error that names the limit if size is above it.

@@ -32,7 +32,8 @@ func (c *conn) publish(frame codec.Frame) error {
 	if len(body) > c.packetBytes {
 		return codec.Errorf(codec.CodeProtocol, "a body of %d bytes was not split into packets of %d", len(body), c.packetBytes)
 	}
-	if err = c.check(&e); err == nil {
+	buckets, err := c.check(&e)
+	if err == nil {
 		err = e.CheckBody(body)
 	}
 	if err != nil || e.Any || e.Token != 0 || e.AlsoBytes > 0 {
@@ -42,8 +43,7 @@ func (c *conn) publish(frame codec.Frame) error {
 		}
 		return c.conclude(e.Token, err)
 	}
-	found, _ := l.routes.Lookup(c.namespace, e.Address) // check has passed the address
-	l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), found.Buckets)
+	l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), buckets)
 	if e.HeaderBytes > 0 {
 		l.gathering.head = nil // the next body needs checking too
 	}
@@ -58,16 +58,18 @@ func (c *conn) takesBare(frame codec.Frame, payloadOffset int) bool {
 // largestPayload returns the largest payload that passes in one frame without question.
 func (c *conn) largestPayload() int { return min(c.packetBytes, c.loop.config.MaxPayloadBytes) }
 
-// check returns the reason to refuse a message, if its envelope gives one.
-func (c *conn) check(e *codec.Envelope) error {
+// check returns what a message's address matches, or the reason to refuse the
+// message if its envelope gives one.
+func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
 	l := c.loop
 	if l.refusing {
-		return errShuttingDown
+		return nil, errShuttingDown
 	}
-	if _, err := l.routes.Lookup(c.namespace, e.Address); err != nil {
-		return err
+	found, err := l.routes.Lookup(c.namespace, e.Address)
+	if err != nil {
+		return nil, err
 	}
-	return e.Check(l.config.MaxPayloadBytes)
+	return found.Buckets, e.Check(l.config.MaxPayloadBytes)
 }
 
 // conclude tells the publisher what became of a message, and passes on a fatal error.

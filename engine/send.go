@@ -151,7 +151,8 @@ func (c *conn) pump() {
 	j, now := c.jam, c.loop.now
 	for c.room() > 0 && !j.Empty() {
 		c.report()
-		room := min(c.room(), j.HeldBytes()+j.HeldBytes()/64+controlBytes, writeBytes)
+		held := j.HeldBytes() // plus a little for packet heads, so that the buffer fits what waits
+		room := min(c.room(), held+held/64+controlBytes, writeBytes)
 		c.putData(j.Fill(c.reserve(room+queue.FillSlackBytes), room, c.packetBytes, now))
 	}
 }

@@ -36,7 +36,7 @@ func (c *conn) beginSplit(e *codec.Envelope, frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if err := c.check(e); err != nil {
+	if _, err := c.check(e); err != nil {
 		return c.conclude(e.Token, err)
 	}
 	u.Kept = unfinished{frame: l.readMeter.Copy(frame), token: e.Token, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
