@@ -5,6 +5,9 @@ NATS     := $(TOOLS)/nats-server-v2.15.3/nats-server
 FUZZTIME ?= 1m
 SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 
+# The tests of bench/peers skip a peer that they do not find.
+export PATH := $(dir $(NATS)):$(PATH)
+
 .PHONY: build run test system lint fuzz bench-peers peers
 
 ## build: make bin/gannet
