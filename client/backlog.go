@@ -16,21 +16,32 @@ const (
 	gatherBytes = 32 << 10
 )
 
-type entry = queue.Entry[*Confirmation]
+// tag is what the client knows of an entry in its backlog.
+type tag struct {
+	request *request
+	// sequence is the number of the entry's next message, if they are persistent.
+	sequence uint64
+}
+
+type entry = queue.Entry[tag]
 
 // backlog holds the messages that cannot go to the writer yet, for lack of
 // credit or of a link, and those too large for one write. It is the outbox that
 // the broker uses too, but nothing is shed from it. The Conn's mutex guards it.
 type backlog struct {
-	queue.Outbox[*Confirmation]
+	queue.Outbox[tag]
 	conn  *Conn
 	meter queue.Meter
 	// gathering is a run that is still growing, and comes after all in the outbox.
 	gathering queue.Run
+	// firstSequence is the number of its first message, if they are persistent.
+	firstSequence uint64
 	// movedBytes is how much has gone to the writer.
 	movedBytes int
 	now        queue.Time
-	scratch    []byte
+	// streamed says that this pump has sent a message that is not persistent.
+	streamed bool
+	scratch  []byte
 }
 
 func (b *backlog) open(c *Conn) {
@@ -41,6 +52,9 @@ func (b *backlog) open(c *Conn) {
 func (b *backlog) empty() bool { return b.gathering.Count == 0 && b.Empty() }
 
 func (b *backlog) hasRoom(d *draft) bool {
+	if d.Class.Persistent() {
+		return b.conn.hasRoomForPersistent(d.BodyBytes)
+	}
 	if b.empty() {
 		return true
 	}
@@ -55,43 +69,55 @@ func (b *backlog) hasRoom(d *draft) bool {
 	return b.Bytes()+gathered+d.BodyBytes <= b.conn.settings.bufferBytes || b.Bytes()+gathered == 0
 }
 
-// add adds a message that fits one packet.
-func (b *backlog) add(d *draft, deadline queue.Time, r *Confirmation) {
-	g, packetBytes := &b.gathering, b.conn.settings.packetBytes
-	alone := deadline != 0 || r != nil
-	if g.Count > 0 && (alone || g.Class != d.Class || g.Buffer.Room() < codec.MaxEnvelopeBytes+d.BodyBytes) {
-		b.seal()
-	}
-	if alone {
-		b.scratch = d.appendFrames(b.scratch[:0], packetBytes)
-		b.push(queue.Run{Frames: b.scratch, Count: 1, Class: d.Class, Deadline: deadline}, r)
+// add adds a non-persistent message that fits one packet.
+func (b *backlog) add(d *draft, deadline queue.Time, r *request) {
+	if deadline == 0 && r == nil {
+		b.gather(d)
 	} else {
-		if g.Count == 0 {
-			g.Buffer, g.Class = b.meter.Take(gatherBytes), d.Class
-		}
-		g.Buffer.B = d.appendFrames(g.Buffer.B, packetBytes)
-		g.Frames, g.Count = g.Buffer.B, g.Count+1
+		b.seal()
+		b.scratch = d.appendFrames(b.scratch[:0], b.conn.settings.packetBytes)
+		b.push(queue.Run{Frames: b.scratch, Count: 1, Class: d.Class, Deadline: deadline}, tag{request: r})
 	}
+	b.nudge()
+}
+
+// gather adds a message to the run that is growing, or to a new one, and returns the run's length.
+func (b *backlog) gather(d *draft) int32 {
+	g := &b.gathering
+	if g.Count == 0 || g.Class != d.Class || g.Buffer.Room() < codec.MaxEnvelopeBytes+d.BodyBytes {
+		b.seal()
+		*g = queue.Run{Buffer: b.meter.Take(gatherBytes), Class: d.Class}
+	}
+	g.Buffer.B = d.appendFrames(g.Buffer.B, b.conn.settings.packetBytes)
+	g.Frames, g.Count = g.Buffer.B, g.Count+1
+	return g.Count
+}
+
+// nudge wakes the writer if it could send something.
+func (b *backlog) nudge() {
 	if l := b.conn.link; l.room() > 0 {
-		l.put(l.out) // the writer fills it
+		l.put(l.out)
 	}
 }
 
 // lend adds a message that has to be split, without copying its payload. It
 // returns a reference to the link that points at the payload.
-func (b *backlog) lend(d *draft, deadline queue.Time, r *Confirmation) (payload *queue.Buffer) {
+func (b *backlog) lend(d *draft, deadline queue.Time, r *request) (payload *queue.Buffer) {
 	b.seal()
 	payload = b.meter.Take(0)
 	payload.B = d.payload
 	body := b.meter.Take(d.PayloadOffset())
 	body.B, body.Next = append(append(body.B, d.also...), d.headers...), payload.Retain()
-	b.push(queue.SplitRun(&b.meter, &d.Envelope, body, deadline), r)
+	b.push(queue.SplitRun(&b.meter, &d.Envelope, body, deadline), tag{request: r})
 	return payload
 }
 
-func (b *backlog) push(run queue.Run, r *Confirmation) {
+func (b *backlog) push(run queue.Run, t tag) {
 	run.Keep(&b.meter)
-	b.Push(&run, r, b.conn.now())
+	if run.Class.Persistent() {
+		b.conn.unconfirmed.keep(run, t.sequence)
+	}
+	b.Push(&run, t, b.conn.now())
 	b.meter.Release(run.Buffer)
 }
 
@@ -106,7 +132,7 @@ func (b *backlog) seal() {
 		defer b.meter.Release(run.Buffer)
 		run.Buffer = nil
 	}
-	b.push(run, nil)
+	b.push(run, tag{sequence: b.firstSequence})
 }
 
 func (b *backlog) mark() queue.Mark {
@@ -121,10 +147,13 @@ func (b *backlog) pump(l *link) {
 	}
 	room := min(l.room(), writeBytes-len(l.out))
 	b.seal()
-	b.now = b.conn.now()
+	b.now, b.streamed = b.conn.now(), false
 	out := b.Fill(l.out, room, b.conn.settings.packetBytes, b.now)
 	b.movedBytes += len(out) - len(l.out)
-	l.putData(out)
+	streamedTo := l.streamedTo
+	if l.putData(out); !b.streamed {
+		l.streamedTo = streamedTo
+	}
 }
 
 func (b *backlog) sweep() {
@@ -135,27 +164,44 @@ func (b *backlog) sweep() {
 
 func (b *backlog) discard() {
 	b.seal()
-	b.Trim(0)
+	b.Clear()
 	b.Rewind()
 }
 
 // Wanted is for the outbox. The rest of a split message that was refused is not sent.
-func (*backlog) Wanted(e *entry) bool { return e.Tag == nil || e.Tag.err == nil }
+func (b *backlog) Wanted(e *entry) bool {
+	if e.Class.Persistent() {
+		return b.conn.unconfirmed.wants(e)
+	}
+	return e.Tag.request == nil || e.Tag.request.err == nil
+}
 
 // Encode is for the outbox. A message goes out with what is left of its TTL.
-func (b *backlog) Encode(dst []byte, e *entry, frames []byte, _ int32) []byte {
+func (b *backlog) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {
+	if e.Class.Persistent() {
+		dst = b.conn.appendSequence(dst, e.Tag.sequence, count)
+	}
 	dst = append(dst, frames...)
 	if e.Deadline != 0 {
-		codec.SetTTL(dst[len(dst)-len(frames):], e.Deadline-b.now)
+		for rest := dst[len(dst)-len(frames):]; len(rest) > 0; rest = rest[len(codec.First(rest)):] {
+			codec.SetTTL(rest, e.Deadline-b.now)
+		}
 	}
 	return dst
 }
 
 // Retire is for the outbox.
-func (b *backlog) Retire(e *entry, _ int32, fate queue.Fate) {
-	switch r := e.Tag; {
-	case fate == queue.Sent && r != nil:
-		b.conn.markSent(r)
+func (b *backlog) Retire(e *entry, count int32, fate queue.Fate) {
+	switch r := e.Tag.request; {
+	case e.Class.Persistent():
+		if fate == queue.Expired {
+			b.conn.giveUp(codec.Span{From: e.Tag.sequence, To: e.Tag.sequence + uint64(count)}, ErrExpired)
+		}
+		e.Tag.sequence += uint64(count)
+	case fate == queue.Sent:
+		if b.streamed = true; r != nil {
+			b.conn.markSent(r)
+		}
 	case fate == queue.Expired && r != nil:
 		b.conn.resolve(r.token, ErrExpired)
 	case fate == queue.Expired:

@@ -12,8 +12,8 @@
 //
 // A Conn is safe for concurrent use. Its handlers and callbacks run one at a
 // time, in delivery order, and may call any method but Drain. If the connection
-// breaks, the Conn buffers what is published, reconnects, and restores its
-// subscriptions.
+// breaks, the Conn buffers what is published, reconnects, restores its
+// subscriptions, and resends the persistent messages that were not confirmed.
 package client
 
 import (
@@ -58,8 +58,10 @@ type Conn struct {
 	waiters, pacedWaiters waitList
 	turnstiles            map[codec.Class]chan struct{}
 	failures              failures
+	unconfirmed           unconfirmed
+	acks                  acks
 
-	requests         map[uint32]*Confirmation
+	requests         map[uint32]*request
 	lastToken        uint32
 	subscriptions    map[uint32]*Subscription
 	lastSubscription uint32
@@ -78,7 +80,7 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 		settings:      newSettings(options),
 		epoch:         time.Now(),
 		turnstiles:    map[codec.Class]chan struct{}{},
-		requests:      map[uint32]*Confirmation{},
+		requests:      map[uint32]*request{},
 		subscriptions: map[uint32]*Subscription{},
 		events:        queue.NewRing[event](),
 		eventsReady:   make(chan struct{}, 1),
@@ -156,12 +158,14 @@ func (c *Conn) flushWhileMoving() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	since := c.failures.reported
-	for moved := -1; c.Err() == nil && !c.allArrived(); {
-		if moved == c.backlog.movedBytes {
+	leaving := c.leaveStored()
+	for moved := -1; c.Err() == nil && (leaving || !c.allArrived()); {
+		progress := c.backlog.movedBytes + int(c.unconfirmed.floor)
+		if moved == progress {
 			return errors.Join(c.failures.report(since),
 				fmt.Errorf("%w: the broker took nothing for %v, so the last messages may be lost", ErrDisconnected, closePatience))
 		}
-		moved = c.backlog.movedBytes
+		moved = progress
 		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 		err := c.flush(ctx)
 		cancel()
@@ -190,7 +194,9 @@ func (c *Conn) shut(reason error) {
 	for _, s := range c.subscriptions {
 		s.end()
 	}
-	if !c.backlog.empty() {
+	c.backlog.seal()
+	c.giveUp(c.unconfirmed.span(), reason)
+	if c.backlog.HeldBytes() > 0 {
 		c.failures.add(fmt.Errorf("messages were still buffered: %w", reason))
 	}
 	c.backlog.discard()

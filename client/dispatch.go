@@ -17,6 +17,7 @@ type dispatcher struct {
 
 	// The rest starts afresh with each link.
 	origin       codec.Origin
+	stored       codec.Stored
 	subscription *Subscription // origin's, or nil if it has ended
 	recent       [64]*Subscription
 	unfinished   codec.Reassembler[unfinished]
@@ -30,6 +31,7 @@ type dispatcher struct {
 type unfinished struct {
 	frame, body  *queue.Buffer
 	origin       codec.Origin
+	stored       codec.Stored
 	subscription *Subscription
 }
 
@@ -52,6 +54,9 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 		frame := codec.First(frames)
 		frames = frames[len(frame):]
 		if offset := frame.Bare(); offset > 0 {
+			if frame.Class().Persistent() {
+				d.nextStored()
+			}
 			d.deliver(d.subscription, d.origin, frame[:offset], nil, frame[offset:])
 			d.origin.ID++
 		} else if err := d.handleFrame(frame); err != nil {
@@ -89,6 +94,12 @@ func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
 	case t == codec.TypeOrigin:
 		d.origin, err = codec.ParseOrigin(frame)
 		d.subscription = d.find(d.origin.Subscription)
+		if d.subscription != nil && d.origin.ID > codec.MaxPersistentID {
+			d.subscription.streams = true
+		}
+		return err
+	case t == codec.TypeStored:
+		d.stored, err = codec.ParseStored(frame)
 		return err
 	case t == codec.TypePacket:
 		return d.packet(frame)
@@ -103,6 +114,12 @@ func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
 	default:
 		return codec.Errorf(codec.CodeProtocol, "there is no frame of type 0x%02x", uint8(t))
 	}
+}
+
+// nextStored gives the message what the broker said of the next persistent one.
+func (d *dispatcher) nextStored() {
+	d.message.stored = d.stored
+	d.stored.Number++
 }
 
 // find returns a subscription, most often without taking the lock.
@@ -126,13 +143,16 @@ func (d *dispatcher) begin(frame codec.Frame) error {
 	if err := e.CheckSize(codec.MaxPayloadBytes); err != nil {
 		return err
 	}
+	if e.Class.Persistent() {
+		d.nextStored()
+	}
 	if !e.Split {
 		d.unpack(d.subscription, d.origin, frame[:len(frame)-len(body)], &e, body)
 		return nil
 	}
 	u, err := d.unfinished.Begin(&e)
 	if err == nil {
-		u.Kept = unfinished{d.meter.Copy(frame), d.meter.Take(min(e.BodyBytes, firstBodyBytes)), d.origin, d.subscription}
+		u.Kept = unfinished{d.meter.Copy(frame), d.meter.Take(min(e.BodyBytes, firstBodyBytes)), d.origin, d.message.stored, d.subscription}
 	}
 	return err
 }
@@ -150,6 +170,7 @@ func (d *dispatcher) packet(frame codec.Frame) error {
 		whole := d.unfinished.End(u)
 		var e codec.Envelope
 		_, _ = e.Parse(whole.frame.B) // as it did in begin
+		d.message.stored = whole.stored
 		d.unpack(whole.subscription, whole.origin, whole.frame.B, &e, whole.body.B)
 		d.release(whole)
 	}
@@ -170,6 +191,9 @@ func (d *dispatcher) unpack(s *Subscription, origin codec.Origin, head codec.Fra
 		if err := e.Compression.Decompress(plain.B[:e.PlainBytes], payload); err != nil {
 			d.conn.mu.Lock()
 			d.conn.lose(Loss{s, 1, Undecodable})
+			if stored := d.message.stored; e.Class.Persistent() && stored.Owed {
+				d.conn.judge(s, stored, codec.Failed, 0)
+			}
 			d.conn.mu.Unlock()
 			return
 		}
@@ -185,9 +209,11 @@ func (d *dispatcher) deliver(s *Subscription, origin codec.Origin, head codec.Fr
 	m := &d.message
 	// The capacity is cut, so that a handler that appends overwrites nothing.
 	m.Data, m.head, m.headers, m.origin = payload[:len(payload):len(payload)], head, headers, origin
-	if s.workers != nil {
-		s.workers.give(m)
-	} else if err := s.handler(m); err != nil {
-		s.handlerFailed(err)
+	switch {
+	case head.Class().Persistent() && !s.begin(m):
+	case s.workers != nil:
+		s.workers.give(s, m)
+	default:
+		s.handle(m)
 	}
 }

@@ -40,7 +40,10 @@ func (d *draft) release() {
 		packed.Put(d.packed)
 		d.packed = nil
 	}
-	*d = draft{Envelope: codec.Envelope{Address: d.Address[:0], Reply: d.Reply[:0]}, also: d.also[:0], headers: d.headers[:0], packed: d.packed}
+	*d = draft{
+		Envelope: codec.Envelope{Address: d.Address[:0], Reply: d.Reply[:0], Key: d.Key[:0], Notify: d.Notify[:0]},
+		also:     d.also[:0], headers: d.headers[:0], packed: d.packed,
+	}
 	drafts.Put(d)
 }
 
@@ -56,6 +59,9 @@ func (d *draft) compose(payload []byte, options []PublishOption, maxPayloadBytes
 	}
 	if d.confirm && d.Class.Mode() == codec.FireAndForget {
 		return codec.Errorf(codec.CodeOutOfRange, "a fire-and-forget message cannot be confirmed")
+	}
+	if d.Class.Persistent() && d.Address.IsChannel() {
+		return d.Check(maxPayloadBytes) // which says why not
 	}
 	if err := codec.CheckPayloadSize(len(payload), maxPayloadBytes); err != nil {
 		return err
@@ -86,6 +92,14 @@ func (d *draft) apply(o *PublishOption) (err error) {
 		return codec.CheckRange("the compression", o.number, 0, int64(Zstd))
 	case replyOption:
 		d.Reply = append(d.Reply[:0], o.text...)
+		return codec.CheckSubject(o.text)
+	case keyOption:
+		d.Key = append(d.Key[:0], o.text...)
+		return codec.CheckRange("a key's length", len(o.text), 1, codec.MaxNameBytes)
+	case holdOption:
+		d.Hold = true
+	case notifyOption:
+		d.Notify = append(d.Notify[:0], o.text...)
 		return codec.CheckSubject(o.text)
 	case headerOption:
 		d.headers, err = d.headers.Add(o.text, o.value)
@@ -133,11 +147,15 @@ func (d *draft) compress() {
 	d.packed.B = d.packed.B[:cap(d.packed.B)]
 }
 
+func (d *draft) appendBody(dst []byte) []byte {
+	return append(append(append(dst, d.also...), d.headers...), d.payload...)
+}
+
 // appendFrames appends the whole message: one frame, or if it is split, its packets too.
 func (d *draft) appendFrames(dst []byte, packetBytes int) []byte {
 	dst = d.Append(dst)
 	if !d.Split {
-		return append(append(append(dst, d.also...), d.headers...), d.payload...)
+		return d.appendBody(dst)
 	}
 	dst = codec.AppendPackets(dst, d.Stream, 0, d.also, packetBytes)
 	dst = codec.AppendPackets(dst, d.Stream, d.AlsoBytes, d.headers, packetBytes)

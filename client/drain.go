@@ -3,6 +3,8 @@ package client
 import (
 	"cmp"
 	"context"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 // Drain ends the subscription once its handler has had all that the broker had
@@ -13,30 +15,28 @@ func (s *Subscription) Drain(ctx context.Context) error {
 
 func (c *Conn) drain(ctx context.Context, subscriptions []*Subscription) (err error) {
 	c.mu.Lock()
-	var requests []*Confirmation
+	var requests []*request
 	for _, s := range subscriptions {
 		if !s.draining {
-			s.draining, s.drained = true, s.sendUnsubscribe(true)
+			s.draining, s.drained = true, s.sendUnsubscribe(codec.Unsubscribe{Drain: true})
 		}
 		requests = append(requests, s.drained)
 	}
 	c.mu.Unlock()
 
 	for _, r := range requests {
-		err = cmp.Or(err, awaitIfAny(ctx, r, nil))
+		err = cmp.Or(err, awaitIfAny(ctx, r.confirmation(), nil))
 	}
 	// What arrived before a disconnect is handled all the same.
 	err = cmp.Or(c.awaitHandlers(ctx, subscriptions), err)
 
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	var last *request
 	for _, s := range subscriptions {
-		if err != nil {
-			s.sendUnsubscribe(false)
-		}
-		s.end()
+		last = cmp.Or(s.leave(), last)
 	}
-	return err
+	c.mu.Unlock()
+	return cmp.Or(err, awaitLeave(ctx, last))
 }
 
 // awaitHandlers waits until the subscriptions have handled all that has arrived.

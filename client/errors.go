@@ -21,6 +21,8 @@ var (
 	ErrBufferFull = errors.New("the client's buffer is full")
 	// ErrExpired says that a message's TTL ended before it could be sent.
 	ErrExpired = errors.New("a message expired in the client's buffer")
+	// ErrUnsubscribed is returned for an acknowledgement that comes after its subscription's end.
+	ErrUnsubscribed = errors.New("the subscription has ended")
 )
 
 // The library and the broker both report these kinds of error.
@@ -43,4 +45,23 @@ const (
 	// ErrShutDown comes with ErrDisconnected if the broker stopped in good order:
 	// all that it had for the connection was delivered, or reported lost.
 	ErrShutDown = codec.CodeShutDown
+
+	// ErrStoreFull and ErrDiskFailed say that a persistent message was not stored.
+	ErrStoreFull  = codec.CodeStoreFull
+	ErrDiskFailed = codec.CodeDiskFailed
+	// ErrUnknownOutcome says that a persistent message may or may not be stored.
+	ErrUnknownOutcome = codec.CodeUnknownOutcome
+	// ErrDamaged says that a stored message failed its checksum, and was not delivered.
+	ErrDamaged = codec.CodeDamaged
+	// ErrInUse says that a durable subscription has a member that is in the way.
+	ErrInUse = codec.CodeInUse
+	// ErrConflict says that a durable subscription of that name has other settings.
+	ErrConflict = codec.CodeConflict
+	// ErrNotFound says that there is no durable subscription of that name.
+	ErrNotFound = codec.CodeNotFound
+	// ErrForbidden is for another user's durable subscription, or for
+	// administration of a broker that strangers can reach.
+	ErrForbidden = codec.CodeForbidden
+	// ErrUnsupported is for persistence on a channel, or on a broker without a store.
+	ErrUnsupported = codec.CodeUnsupported
 )

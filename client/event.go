@@ -86,7 +86,7 @@ func (d *dispatcher) disconnected(e *event) {
 		settings.onDisconnect(e.disconnected)
 	}
 	for _, s := range e.subscriptions {
-		if settings.onLoss != nil && !s.ended.Load() {
+		if settings.onLoss != nil && !s.ended.Load() && s.losesByDisconnect() {
 			settings.onLoss(Loss{Subscription: s, Reason: Disconnected})
 		}
 	}

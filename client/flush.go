@@ -37,11 +37,14 @@ func (c *Conn) fail(err error) {
 }
 
 // allArrived reports whether the broker is known to have all that was published.
-func (c *Conn) allArrived() bool { return c.backlog.empty() && (c.link == nil || !c.link.unheard()) }
+func (c *Conn) allArrived() bool {
+	return c.backlog.empty() && c.unconfirmed.span().Empty() && (c.link == nil || !c.link.unheard())
+}
 
-// Flush waits until all that was published so far has reached the broker or has
-// failed, and returns the first failure since the last Flush. It also brings
-// each subscription's count of lost messages up to date.
+// Flush waits until all that was published so far has reached the broker, and is
+// stored if it is persistent, or has failed. It returns the first failure since
+// the last Flush. It also brings the broker the acknowledgements so far, and each
+// subscription's count of lost messages up to date.
 func (c *Conn) Flush(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -54,10 +57,10 @@ func (c *Conn) Flush(ctx context.Context) error {
 }
 
 func (c *Conn) flush(ctx context.Context) error {
-	for mark := c.backlog.mark(); c.gone == nil; {
+	for mark, sequence := c.backlog.mark(), c.unconfirmed.next; c.gone == nil; {
 		var err error
 		switch {
-		case !c.backlog.Passed(mark):
+		case !c.backlog.Passed(mark) || c.unconfirmed.floor < sequence:
 			err = c.wait(ctx)
 		case c.link == nil:
 			return nil

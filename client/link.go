@@ -39,7 +39,12 @@ type link struct {
 	// answered is the bytes of data that were sent before a request that the
 	// broker has answered.
 	answered uint64
-	pace     codec.Pace
+	// streamedTo is the bytes of data up to the last that would not be sent again.
+	streamedTo uint64
+	// sequence is what the broker assumes of the next persistent message.
+	sequence  codec.Sequence
+	ackFrames uint64 // sent so far
+	pace      codec.Pace
 	// refusing says that the broker is shutting down.
 	refusing bool
 
@@ -143,14 +148,16 @@ func (l *link) put(out []byte) {
 // putData is put for data frames, which use up credit.
 func (l *link) putData(out []byte) {
 	l.allowance.Sent += uint64(len(out) - len(l.out))
+	l.streamedTo = l.allowance.Sent
 	l.put(out)
 }
 
-// unheard reports whether data was sent that the broker is not known to have.
-func (l *link) unheard() bool { return max(l.answered, l.allowance.Consumed()) < l.allowance.Sent }
+// unheard reports whether non-persistent messages were sent that the broker is not known to have.
+func (l *link) unheard() bool { return max(l.answered, l.allowance.Consumed()) < l.streamedTo }
 
 func (c *Conn) grant(l *link, now queue.Time) {
 	if l.broken == nil {
+		c.sendAcks() // credit for a message tells the broker that it has been through the handler
 		l.put(l.window.Grant(now).Append(l.out))
 	}
 	l.creditDue.Store(l.window.DueAt())

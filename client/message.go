@@ -17,6 +17,12 @@ type Message struct {
 	headers  codec.Headers
 	origin   codec.Origin
 	subjects *subjects // nil in a clone
+
+	// These are set only for a persistent message.
+	stored       codec.Stored
+	subscription *Subscription
+	// judged says that the handler has acknowledged or refused it itself.
+	judged bool
 }
 
 // Clone returns a copy that may be kept, and used on any goroutine.
@@ -35,6 +41,7 @@ func (m *Message) copyFrom(other *Message, memory []byte) {
 		return memory[len(memory)-len(part) : len(memory) : len(memory)]
 	}
 	m.head, m.headers, m.Data, m.origin = keep(other.head), keep(other.headers), keep(other.Data), other.origin
+	m.stored, m.subscription, m.judged = other.stored, other.subscription, false
 }
 
 func (m *Message) envelope() (e codec.Envelope) {
@@ -60,6 +67,35 @@ func (m *Message) QoS() int { return m.head.Class().QoS() }
 
 // TTL returns the time to live that the message reached the broker with, or 0.
 func (m *Message) TTL() time.Duration { return m.envelope().TTL }
+
+// Persistent reports whether the message was stored.
+func (m *Message) Persistent() bool { return m.head.Class().Persistent() }
+
+// Time returns when a persistent message was stored, and else the zero time.
+func (m *Message) Time() time.Time {
+	if !m.Persistent() {
+		return time.Time{}
+	}
+	return codec.IDTime(m.ID())
+}
+
+// Deliveries is 1 if nobody can have had this message in this subscription's
+// place before, and one more for each time that somebody may have.
+func (m *Message) Deliveries() int {
+	if !m.Persistent() {
+		return 1
+	}
+	return int(m.stored.Deliveries)
+}
+
+// Queued reports whether the message was taken from a queue, so that no other subscription gets it.
+func (m *Message) Queued() bool { return m.Persistent() && m.stored.Queued && m.stored.Owed }
+
+// DeadLetter reports whether the message is one. Subject is the one it was published to.
+func (m *Message) DeadLetter() bool { return m.Persistent() && m.stored.Dead }
+
+// Key returns the publisher's key, or "".
+func (m *Message) Key() string { return string(m.envelope().Key) }
 
 // Cost returns the message's cost.
 func (m *Message) Cost() uint32 { return m.envelope().Cost }

@@ -22,6 +22,7 @@ const (
 	priorityOption
 	qosOption
 	fireAndForgetOption
+	persistentOption
 
 	// These need an envelope.
 	anyOption
@@ -32,6 +33,9 @@ const (
 	headerOption
 	alsoOption
 	compressOption
+	keyOption
+	holdOption
+	notifyOption
 )
 
 // Priority is 1 to 15. In a jam, larger leaves first. The default is 1.
@@ -46,15 +50,34 @@ func QoS(qos int) PublishOption { return PublishOption{kind: qosOption, number: 
 // FireAndForget makes Publish never wait. If the buffer is full it returns ErrBufferFull.
 func FireAndForget() PublishOption { return PublishOption{kind: fireAndForgetOption} }
 
+// Persistent makes Publish wait until the broker has the message on disk. Durable
+// subscriptions get it even if they are away.
+func Persistent() PublishOption { return PublishOption{kind: persistentOption} }
+
+// Key, of 1 to 255 bytes, makes the message persistent, and has the broker discard
+// it if this user stored one with the same key and subject in the last two minutes.
+func Key(key string) PublishOption { return PublishOption{kind: keyOption, text: key} }
+
+// Hold makes the message persistent, and if it finds no subscription, has it wait
+// for the first.
+func Hold() PublishOption { return PublishOption{kind: holdOption} }
+
+// NotifyFailure makes the message persistent, and asks for a Notice on subject if
+// it reaches nobody. The notice is held, so it waits for a subscriber.
+func NotifyFailure(subject string) PublishOption {
+	return PublishOption{kind: notifyOption, text: subject}
+}
+
 // Any sends the message to one matching subscription, not all. They take turns,
-// and jammed ones are passed over.
+// and jammed ones are passed over. A persistent message waits in its subject's
+// queue until one of them has handled it.
 func Any() PublishOption { return PublishOption{kind: anyOption} }
 
 // Confirm makes Publish wait until the broker has accepted the message.
 func Confirm() PublishOption { return PublishOption{kind: confirmOption} }
 
 // TTL makes the message expire: once the time is up it is not sent. The
-// precision is a millisecond, and 0 is never.
+// precision is a millisecond. 0 is never, or for a persistent message, the broker's default.
 func TTL(ttl time.Duration) PublishOption { return PublishOption{kind: ttlOption, number: int64(ttl)} }
 
 // Cost sets the message's cost, 0 to 4,294,967,295. The broker passes it on.
@@ -93,6 +116,7 @@ func Compress(with Compression) PublishOption {
 func classOf(options []PublishOption) (class codec.Class, bare bool, err error) {
 	mode, qos, priority := codec.NonPersistent, int64(codec.MaxQoS), int64(codec.MinPriority)
 	bare = true
+	persistent := false
 	for i := range options {
 		switch o := &options[i]; o.kind {
 		case noOption:
@@ -102,9 +126,19 @@ func classOf(options []PublishOption) (class codec.Class, bare bool, err error) 
 			qos = o.number
 		case fireAndForgetOption:
 			mode = codec.FireAndForget
+		case persistentOption:
+			persistent = true
+		case keyOption, holdOption, notifyOption:
+			persistent, bare = true, false
 		default:
 			bare = false
 		}
+	}
+	if persistent {
+		if mode == codec.FireAndForget {
+			return 0, false, codec.Errorf(codec.CodeOutOfRange, "a message cannot be both fire-and-forget and persistent")
+		}
+		mode = codec.Persistent
 	}
 	if err := codec.CheckRange("the priority", priority, codec.MinPriority, codec.MaxPriority); err != nil {
 		return 0, false, err

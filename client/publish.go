@@ -20,6 +20,8 @@ func ParseChannel(text string) (Channel, error) { return codec.ParseChannel(text
 // and the payload is then the caller's again. That takes up to 3 ms if credit
 // has run out, and longer, until ctx ends, only while the broker paces it or the
 // buffer is full. A later failure is returned by Flush.
+//
+// With Confirm or Persistent it returns what Confirmation.Wait would.
 func (c *Conn) Publish(ctx context.Context, subject string, payload []byte, options ...PublishOption) error {
 	if class, ok := c.bareClass(ctx, payload, options); ok {
 		c.mu.Lock()
@@ -73,7 +75,7 @@ func (c *Conn) bareClass(ctx context.Context, payload []byte, options []PublishO
 		return codec.DefaultClass, true
 	}
 	class, bare, err := classOf(options)
-	return class, bare && err == nil
+	return class, bare && err == nil && !class.Persistent()
 }
 
 // setSubject makes c.address that of subject, if it is valid.
@@ -117,7 +119,7 @@ func (c *Conn) publishToSubject(ctx context.Context, subject string, payload []b
 }
 
 // publish is the long path, for any message. It releases the draft.
-func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []PublishOption) (r *Confirmation, err error) {
+func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []PublishOption) (*Confirmation, error) {
 	defer d.release()
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -131,6 +133,9 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 	}
 	patient, packetBytes := d.Class.Mode() != codec.FireAndForget, c.settings.packetBytes
 	d.Split = d.BodyBytes > packetBytes
+	if d.Class.Persistent() {
+		return c.publishPersistent(ctx, d, deadline)
+	}
 
 	c.mu.Lock()
 	if patient {
@@ -140,6 +145,7 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 		c.mu.Unlock()
 		return nil, err
 	}
+	var r *request
 	if d.confirm {
 		r = c.newRequest()
 		r.isMessage, d.Token = true, r.token
@@ -151,14 +157,14 @@ func (c *Conn) publish(ctx context.Context, d *draft, payload []byte, options []
 			c.markSent(r).sentBytes += uint64(len(out) - len(c.link.out))
 		}
 		c.putAndUnlock(out)
-		return r, nil
+		return r.confirmation(), nil
 	case d.Split:
 		c.sendSplit(ctx, d, deadline, r, patient)
 	default:
 		c.backlog.add(d, deadline, r)
 	}
 	c.mu.Unlock()
-	return r, nil
+	return r.confirmation(), nil
 }
 
 // fitsOneWrite reports whether there is credit for all of a message, and it is
@@ -182,7 +188,7 @@ func (c *Conn) stillHasTTL(d *draft, deadline queue.Time) bool {
 
 // sendSplit sends a large message straight from the caller's memory. The payload
 // is copied only if the message has not left by the time Publish should return.
-func (c *Conn) sendSplit(ctx context.Context, d *draft, deadline queue.Time, r *Confirmation, patient bool) {
+func (c *Conn) sendSplit(ctx context.Context, d *draft, deadline queue.Time, r *request, patient bool) {
 	b := &c.backlog
 	patient = patient && b.empty()
 	payload := b.lend(d, deadline, r)

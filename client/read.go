@@ -110,6 +110,22 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 			c.lose(Loss{s, loss.Expired, Expired})
 		}
 		return err
+	case codec.TypeConfirm:
+		return c.confirmed(frame)
+	case codec.TypeRefuse:
+		return c.refused(frame)
+	case codec.TypeSettled:
+		settled, err := codec.ParseSettled(frame)
+		if err == nil {
+			c.acks.settle(settled.Acks)
+		}
+		return err
+	case codec.TypeItem:
+		item, err := codec.ParseItem(frame)
+		if r := c.requests[item.Token]; r != nil && err == nil {
+			r.items = append(r.items, item)
+		}
+		return err
 	case codec.TypeClosing:
 		l.refusing = true
 		c.setPace(l, codec.Pace{})

@@ -52,10 +52,10 @@ func (c *Conn) attach(l *link) {
 	defer c.mu.Unlock()
 	c.link = l
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
-	c.grant(l, c.now())
 	for _, s := range c.allSubscriptions() {
 		s.sendSubscribe()
 	}
+	c.grant(l, c.now())
 	c.sockets.Go(func() { c.write(l) })
 	if err := c.Err(); err != nil {
 		l.close(err)
@@ -82,9 +82,12 @@ func (c *Conn) detach(l *link, readErr error) {
 			c.resolve(token, lost)
 		}
 	}
+	c.requeueUnconfirmed()
 	c.backlog.Rewind()
+	c.acks.rewind()
 	if c.settings.noReconnect {
 		c.gone = lost
+		c.giveUp(c.unconfirmed.span(), lost)
 	}
 	c.post(event{link: l, disconnected: lost, subscriptions: c.allSubscriptions()})
 	c.waiters.wake()

@@ -1,18 +1,15 @@
 package client
 
 import (
-	"context"
-
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
-// Confirmation is the broker's answer to a message, which may not have come yet.
-// The library's own requests are answered through one too.
-type Confirmation struct {
+// request is something that the broker answers by its token: one of the
+// library's own questions, or a non-persistent message that is to be confirmed.
+type request struct {
+	Confirmation
 	token uint32
-	done  chan struct{}
-	err   error
 
 	// link is where it was sent, or nil while its message is in the backlog.
 	link *link
@@ -23,38 +20,35 @@ type Confirmation struct {
 	isMessage    bool
 	subscription *Subscription // that it asks for
 	then         func()        // for the dispatcher to call on success
+	items        []codec.Item  // of the answer to an ADMIN frame
 }
 
-// Done is closed when the outcome is known.
-func (r *Confirmation) Done() <-chan struct{} { return r.done }
-
-// Wait returns nil once the broker has accepted the message, or why it did not.
-func (r *Confirmation) Wait(ctx context.Context) error {
-	select {
-	case <-r.done:
-		return r.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// newRequest returns a Confirmation under a free token.
-func (c *Conn) newRequest() *Confirmation {
+// newRequest returns a request under a free token.
+func (c *Conn) newRequest() *request {
 	for c.lastToken++; c.lastToken == 0 || c.requests[c.lastToken] != nil; {
 		c.lastToken++
 	}
-	r := &Confirmation{token: c.lastToken, done: make(chan struct{})}
+	r := &request{Confirmation: Confirmation{conn: c}, token: c.lastToken}
 	c.requests[r.token] = r
 	return r
 }
 
+// confirmation is nil for a nil request.
+func (r *request) confirmation() *Confirmation {
+	if r == nil {
+		return nil
+	}
+	return &r.Confirmation
+}
+
 // markSent notes that a request is going out on the present link.
-func (c *Conn) markSent(r *Confirmation) *Confirmation {
+func (c *Conn) markSent(r *request) *request {
 	r.link, r.sentAt, r.sentBytes = c.link, c.now(), c.link.allowance.Sent
 	return r
 }
 
-func (c *Conn) ping() *Confirmation {
+func (c *Conn) ping() *request {
+	c.sendAcks()
 	r := c.markSent(c.newRequest())
 	c.link.put(codec.Ping{Token: r.token}.Append(c.link.out))
 	return r
@@ -91,6 +85,5 @@ func (c *Conn) resolve(token uint32, err error) {
 	if r.isMessage && err != nil {
 		c.failures.add(err)
 	}
-	r.err = err
-	close(r.done)
+	r.conclude(err)
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"crypto/rand"
 	"math"
 	"time"
 
@@ -19,6 +20,7 @@ type ConnectOption func(*settings)
 
 type settings struct {
 	name        string
+	instance    codec.Instance
 	packetBytes int
 	bufferBytes int
 	keepalive   time.Duration
@@ -33,6 +35,7 @@ type settings struct {
 
 func newSettings(options []ConnectOption) settings {
 	s := settings{packetBytes: codec.DefaultPacketBytes, bufferBytes: DefaultBufferSize, keepalive: DefaultKeepalive}
+	_, _ = rand.Read(s.instance[:]) // it never fails
 	for _, option := range options {
 		option(&s)
 	}
@@ -49,7 +52,7 @@ func (s *settings) check(servers []server) error {
 
 func (s *settings) hello(to server) codec.Hello {
 	return codec.Hello{
-		PacketBytes: s.packetBytes, Keepalive: s.keepalive, Name: s.name,
+		PacketBytes: s.packetBytes, Keepalive: s.keepalive, Name: s.name, Instance: s.instance,
 		Group: to.group, Product: to.product, User: to.user, Password: to.password,
 	}
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,36 +11,35 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// Handler handles a message. An error is passed to OnError, and does not end
-// the subscription.
+// Handler handles a message. Returning nil acknowledges it. An error is passed to
+// OnError and does not end the subscription; a message of a durable subscription
+// or a queue then comes again, after a pause.
 type Handler func(m *Message) error
-
-// SubscribeOption is an option of Subscribe.
-type SubscribeOption struct{ concurrency int }
-
-// Concurrency runs the handler on up to n goroutines, 1 to 10,000, beside the
-// connection's other handlers. Messages may then finish out of order.
-func Concurrency(n int) SubscribeOption { return SubscribeOption{concurrency: n} }
-
-const maxConcurrency = 10_000
 
 // Subscription is a standing interest in a pattern or a channel.
 type Subscription struct {
 	conn    *Conn
 	id      uint32
 	pattern codec.Address
+	terms   terms
 	handler Handler
 	workers *workers // nil without Concurrency
 
 	ended atomic.Bool
+	done  chan struct{}
 	lost  atomic.Uint64
 
+	// streams says that it has had a non-persistent message. It is the dispatcher's.
+	streams bool
+
 	// The Conn's mutex guards these.
+	link      *link // on which the broker knows it, or nil
+	dues      *dues // nil until its first persistent message
 	confirmed bool
 	refusal   error
 	draining  bool
 	// drained is the answer to its drain, or nil if there was no link to ask on.
-	drained *Confirmation
+	drained *request
 }
 
 // Subscribe has handler called for each message on a subject that matches
@@ -63,12 +61,9 @@ func (c *Conn) subscribe(ctx context.Context, pattern codec.Address, handler Han
 	if handler == nil {
 		return nil, codec.Errorf(codec.CodeOutOfRange, "the handler is nil")
 	}
-	concurrency := 0
-	for _, option := range options {
-		concurrency = option.concurrency
-		if err := codec.CheckRange("the concurrency", concurrency, 1, maxConcurrency); err != nil {
-			return nil, err
-		}
+	terms, err := termsOf(pattern, options)
+	if err != nil {
+		return nil, err
 	}
 
 	c.mu.Lock()
@@ -79,9 +74,9 @@ func (c *Conn) subscribe(ctx context.Context, pattern codec.Address, handler Han
 	for c.lastSubscription++; c.subscriptions[c.lastSubscription] != nil; {
 		c.lastSubscription++
 	}
-	s := &Subscription{conn: c, id: c.lastSubscription, pattern: pattern, handler: handler}
-	if concurrency > 0 {
-		s.workers = startWorkers(s, concurrency)
+	s := &Subscription{conn: c, id: c.lastSubscription, pattern: pattern, terms: terms, handler: handler, done: make(chan struct{})}
+	if terms.concurrency > 0 {
+		s.workers = startWorkers(s, terms.concurrency)
 	}
 	c.subscriptions[s.id] = s
 	if c.link != nil {
@@ -92,8 +87,7 @@ func (c *Conn) subscribe(ctx context.Context, pattern codec.Address, handler Han
 			return nil, s.refusal
 		}
 		if err := c.wait(ctx); err != nil {
-			s.sendUnsubscribe(false)
-			s.end()
+			s.leave()
 			return nil, err
 		}
 	}
@@ -111,19 +105,8 @@ func (s *Subscription) sendSubscribe() {
 	}
 	c := s.conn
 	r := c.markSent(c.newRequest())
-	r.subscription = s
-	c.link.put(codec.Subscribe{Token: r.token, Subscription: s.id, Pattern: s.pattern}.Append(c.link.out))
-}
-
-// sendUnsubscribe returns nil if there is no link, and so nothing to undo.
-func (s *Subscription) sendUnsubscribe(drain bool) *Confirmation {
-	c := s.conn
-	if c.link == nil || s.ended.Load() {
-		return nil
-	}
-	r := c.markSent(c.newRequest())
-	c.link.put(codec.Unsubscribe{Token: r.token, Subscription: s.id, Drain: drain}.Append(c.link.out))
-	return r
+	r.subscription, s.link = s, c.link
+	c.link.put(codec.Subscribe{Token: r.token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms}.Append(c.link.out))
 }
 
 func (s *Subscription) answered(refusal error) {
@@ -144,16 +127,33 @@ func (s *Subscription) end() {
 	if s.ended.Swap(true) {
 		return
 	}
+	close(s.done)
 	delete(s.conn.subscriptions, s.id)
 	if s.workers != nil {
 		s.workers.stop()
 	}
 }
 
-func (s *Subscription) handlerFailed(err error) {
+// handle runs the handler, on the dispatcher or on a worker.
+func (s *Subscription) handle(m *Message) {
+	persistent := m.Persistent()
+	err := s.handler(m)
+	if err == nil && !persistent {
+		return
+	}
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
-	s.conn.report(fmt.Errorf("the handler of %s: %w", s.Pattern(), err))
+	if err != nil {
+		s.conn.report(fmt.Errorf("the handler of %s: %w", s.Pattern(), err))
+	}
+	if persistent {
+		s.finish(m, err)
+	}
+}
+
+// losesByDisconnect reports whether a broken connection may cost it messages.
+func (s *Subscription) losesByDisconnect() bool {
+	return s.streams || s.terms.Durable == "" && s.terms.From == 0
 }
 
 // Pattern returns the pattern, or the channel as text.
@@ -162,14 +162,5 @@ func (s *Subscription) Pattern() string { return s.pattern.String() }
 // Lost returns how many messages the subscription is known to have lost.
 func (s *Subscription) Lost() uint64 { return s.lost.Load() }
 
-// Unsubscribe ends the subscription at once. Messages on their way to it are discarded.
-func (s *Subscription) Unsubscribe(ctx context.Context) error {
-	s.conn.mu.Lock()
-	r := s.sendUnsubscribe(false)
-	s.end()
-	s.conn.mu.Unlock()
-	if err := awaitIfAny(ctx, r, nil); !errors.Is(err, ErrDisconnected) { // which ends it too
-		return err
-	}
-	return nil
-}
+// Done is closed when the subscription has ended, as when it could not be restored.
+func (s *Subscription) Done() <-chan struct{} { return s.done }

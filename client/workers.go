@@ -28,7 +28,7 @@ func startWorkers(s *Subscription, count int) *workers {
 }
 
 // give waits for a worker to be free, so that credit follows the handlers' pace.
-func (w *workers) give(m *Message) {
+func (w *workers) give(s *Subscription, m *Message) {
 	var meter queue.Meter
 	j := job{memory: meter.Take(m.size())}
 	j.copyFrom(m, j.memory.B)
@@ -36,6 +36,7 @@ func (w *workers) give(m *Message) {
 	select {
 	case w.jobs <- j:
 	case <-w.stopped:
+		s.abandon(m)
 		w.busy.Done()
 	}
 }
@@ -52,9 +53,7 @@ func (w *workers) work(s *Subscription, known *subjects) {
 			return
 		}
 		j.subjects = known
-		if err := s.handler(&j.Message); err != nil {
-			s.handlerFailed(err)
-		}
+		s.handle(&j.Message)
 		meter.Release(j.memory)
 		w.busy.Done()
 	}

@@ -13,6 +13,9 @@ func (c *Conn) write(l *link) {
 	var batch []byte
 	for {
 		c.mu.Lock()
+		if l == c.link {
+			c.sendAcks()
+		}
 		c.backlog.pump(l)
 		batch, l.out = l.out, batch[:0]
 		broken := l.broken != nil

@@ -29,6 +29,9 @@ func (f Frame) Bare() (payloadOffset int) {
 // Class returns the class of a well-formed message frame.
 func (f Frame) Class() Class { return Class(f[classOffset]) }
 
+// IsPersistent reports whether a message frame, well-formed or not, has the persistent mode.
+func (f Frame) IsPersistent() bool { return len(f) > classOffset && f.Class().Persistent() }
+
 // Address returns the address of a well-formed message frame.
 func (f Frame) Address() Address {
 	return Address(f[addressOffset : addressOffset+addressBytes(f[addressOffset])])

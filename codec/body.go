@@ -1,6 +1,9 @@
 package codec
 
-import "iter"
+import (
+	"cmp"
+	"iter"
+)
 
 // Headers is a message's headers as they are on the wire: in order, repeats allowed.
 //
@@ -44,7 +47,7 @@ func (e *Envelope) CheckBody(start []byte) error {
 		if err := CheckRange("the number of further subjects", count, 0, MaxAlsoSubjects); err != nil {
 			return err
 		}
-		if err := address.Check(); err != nil {
+		if err := cmp.Or(address.Check(), e.checkStorable(address)); err != nil {
 			return err
 		}
 		also = also[len(address):]

@@ -14,6 +14,7 @@ type Mode uint8
 const (
 	NonPersistent Mode = iota
 	FireAndForget
+	Persistent
 )
 
 // Class is all that decides a message's fate in a jam, in one byte.
@@ -44,12 +45,15 @@ func (c Class) Mode() Mode { return Mode(c >> 6) }
 // Paceable reports whether a jam may slow the publisher of such a message.
 func (c Class) Paceable() bool { return c>>4 == DefaultClass>>4 }
 
-// Valid reports whether Check would pass.
-func (c Class) Valid() bool { return c.Mode() <= FireAndForget && c.Priority() >= MinPriority }
+// Persistent reports whether such a message is stored.
+func (c Class) Persistent() bool { return c.Mode() == Persistent }
+
+// Streams reports whether Check would pass, and the message is not stored.
+func (c Class) Streams() bool { return c.Mode() < Persistent && c.Priority() >= MinPriority }
 
 // Check reports a priority or mode that does not exist.
 func (c Class) Check() error {
-	if c.Mode() > FireAndForget {
+	if c.Mode() > Persistent {
 		return Errorf(CodeUnsupported, "there is no delivery mode %d", c.Mode())
 	}
 	return CheckRange("the priority", c.Priority(), MinPriority, MaxPriority)

@@ -45,45 +45,6 @@ func ParseCredit(f Frame) (Credit, error) {
 	return Credit{r.u64(), r.u32()}, r.done("CREDIT")
 }
 
-// Subscribe starts a subscription under a number that the client chose.
-type Subscribe struct {
-	Token, Subscription uint32
-	Pattern             Address
-}
-
-// Append appends the frame.
-func (s Subscribe) Append(dst []byte) []byte {
-	return begin(dst, TypeSubscribe).u32(s.Token).u32(s.Subscription).bytes(s.Pattern).end(dst)
-}
-
-// ParseSubscribe parses a SUBSCRIBE frame. It leaves the pattern unchecked.
-func ParseSubscribe(f Frame) (Subscribe, error) {
-	r := read(f)
-	return Subscribe{r.u32(), r.u32(), r.address()}, r.done("SUBSCRIBE")
-}
-
-// Unsubscribe ends a subscription. With Drain, the messages that wait for it
-// are delivered first.
-type Unsubscribe struct {
-	Token, Subscription uint32
-	Drain               bool
-}
-
-// Append appends the frame.
-func (u Unsubscribe) Append(dst []byte) []byte {
-	var drain uint8
-	if u.Drain {
-		drain = 1
-	}
-	return begin(dst, TypeUnsubscribe).u32(u.Token).u32(u.Subscription).u8(drain).end(dst)
-}
-
-// ParseUnsubscribe parses an UNSUBSCRIBE frame.
-func ParseUnsubscribe(f Frame) (Unsubscribe, error) {
-	r := read(f)
-	return Unsubscribe{r.u32(), r.u32(), r.u8() != 0}, r.done("UNSUBSCRIBE")
-}
-
 // Loss tells a receiver how many more messages a subscription has lost.
 type Loss struct {
 	Subscription     uint32

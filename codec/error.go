@@ -14,6 +14,7 @@ const (
 	CodeTimeout
 	CodeTooManyConnections
 	CodeShutDown
+	CodeReplaced
 )
 
 // Codes that refuse one message or request.
@@ -26,6 +27,14 @@ const (
 	CodeUnfinished
 	CodeShuttingDown
 	CodeUnsupported
+	CodeStoreFull
+	CodeDiskFailed
+	CodeUnknownOutcome
+	CodeDamaged
+	CodeInUse
+	CodeConflict
+	CodeNotFound
+	CodeForbidden
 )
 
 var codeNames = map[Code]string{
@@ -43,6 +52,15 @@ var codeNames = map[Code]string{
 	CodeUnfinished:           "message unfinished",
 	CodeShuttingDown:         "broker shutting down",
 	CodeUnsupported:          "not supported",
+	CodeReplaced:             "connection replaced",
+	CodeStoreFull:            "store full",
+	CodeDiskFailed:           "disk error",
+	CodeUnknownOutcome:       "outcome unknown",
+	CodeDamaged:              "stored data damaged",
+	CodeInUse:                "in use",
+	CodeConflict:             "conflict",
+	CodeNotFound:             "not found",
+	CodeForbidden:            "forbidden",
 }
 
 func (c Code) Error() string {
@@ -82,13 +100,18 @@ func CheckRange[T ~int | ~int64](what string, value, lowest, highest T) error {
 // Append appends an ERROR frame. Token names the request or message that
 // failed, and is 0 if it had none.
 func (e *Error) Append(dst []byte, token uint32) []byte {
-	const maxCauseBytes = 2048
-	cause := e.Cause[:min(len(e.Cause), maxCauseBytes)]
-	return begin(dst, TypeError).u32(token).u16(uint16(e.Code)).bytes([]byte(cause)).end(dst)
+	return begin(dst, TypeError).u32(token).failure(e).end(dst)
 }
+
+func (w writer) failure(e *Error) writer {
+	const maxCauseBytes = 2048
+	return append(w.u16(uint16(e.Code)), e.Cause[:min(len(e.Cause), maxCauseBytes)]...)
+}
+
+func (r *reader) failure() *Error { return &Error{Code(r.u16()), string(r.remainder())} }
 
 // ParseError parses an ERROR frame.
 func ParseError(f Frame) (token uint32, failure *Error, err error) {
 	r := read(f)
-	return r.u32(), &Error{Code(r.u16()), string(r.remainder())}, r.done("ERROR")
+	return r.u32(), r.failure(), r.done("ERROR")
 }

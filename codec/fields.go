@@ -1,6 +1,9 @@
 package codec
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // reader takes the fields of a frame in order. Past the end it yields zeros and
 // remembers it, so that a parser checks once, when it is done.
@@ -9,7 +12,7 @@ type reader struct {
 	short bool
 }
 
-var zeros [8]byte
+var zeros [len(Instance{})]byte
 
 func read(f Frame) reader { return reader{rest: f[frameHeaderBytes:]} }
 
@@ -48,6 +51,30 @@ func (r *reader) done(frame string) error {
 
 func misfit(frame string) error {
 	return Errorf(CodeMalformed, "the length of a %s frame does not fit its fields", frame)
+}
+
+// flags packs up to eight answers into a byte, the first into the lowest bit.
+func flags(answers ...bool) (packed uint8) {
+	for i, yes := range answers {
+		if yes {
+			packed |= 1 << i
+		}
+	}
+	return packed
+}
+
+// flags is the reverse of the function. A bit that stands for nothing makes the frame misfit.
+func (r *reader) flags(answers ...*bool) {
+	packed := r.u8()
+	for i, answer := range answers {
+		*answer = packed>>i&1 != 0
+	}
+	r.short = r.short || packed>>len(answers) != 0
+}
+
+// duration reads milliseconds. The bound keeps a huge value from overflowing into the valid range.
+func (r *reader) duration() time.Duration {
+	return time.Duration(min(r.u64(), uint64(2*MaxTTL.Milliseconds()))) * time.Millisecond
 }
 
 // writer appends the fields of a frame in order.

@@ -29,6 +29,10 @@ const (
 	// MaxUnfinished is how many split messages may be under way in one
 	// direction of a connection: one for each priority.
 	MaxUnfinished = MaxPriority
+	// MaxUnconfirmed is how far a client's sequence may run ahead of its floor.
+	MaxUnconfirmed = 1 << 16
+	// MaxPrefetch is the most unacknowledged messages that a subscription can have.
+	MaxPrefetch = 1 << 16
 )
 
 const (
@@ -52,6 +56,12 @@ const (
 	TypePace
 	TypeLoss
 	TypeClosing
+	TypeAck
+	TypeSettled
+	TypeConfirm
+	TypeRefuse
+	TypeAdmin
+	TypeItem
 )
 
 // Data frames, which use up credit.
@@ -59,6 +69,8 @@ const (
 	TypeOrigin Type = 0x40 + iota
 	TypePacket
 	TypeAbort
+	TypeSequence
+	TypeStored
 
 	// TypeMessage is the first of the message types, whose low bits are flags.
 	TypeMessage Type = 0x80

@@ -24,7 +24,12 @@ type Hello struct {
 	User, Password string
 	// Name labels the connection in the broker's log.
 	Name string
+	// Instance is the same on all of a client's connections.
+	Instance Instance
 }
+
+// Instance is a random number by which a broker knows a client that reconnects.
+type Instance [16]byte
 
 // Check reports the first field that is out of range.
 func (h Hello) Check() error {
@@ -43,7 +48,7 @@ func (h Hello) Check() error {
 func (h Hello) Append(dst []byte) []byte {
 	return begin(dst, TypeHello).bytes([]byte(magic)).u16(Version).
 		u16(uint16(h.PacketBytes)).u32(uint32(h.Keepalive.Milliseconds())).
-		text(h.Group).text(h.Product).text(h.User).text(h.Password).text(h.Name).end(dst)
+		text(h.Group).text(h.Product).text(h.User).text(h.Password).text(h.Name).bytes(h.Instance[:]).end(dst)
 }
 
 // ParseHello parses and checks a HELLO frame.
@@ -55,6 +60,7 @@ func ParseHello(f Frame) (Hello, error) {
 	h := Hello{
 		int(r.u16()), time.Duration(r.u32()) * time.Millisecond,
 		string(r.text()), string(r.text()), string(r.text()), string(r.text()), string(r.text()),
+		Instance(r.take(len(Instance{}))),
 	}
 	return h, cmp.Or(r.done("HELLO"), h.Check())
 }

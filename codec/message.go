@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"cmp"
 	"encoding/binary"
 	"time"
 )
@@ -14,8 +13,9 @@ const (
 	flagAny Type = 1 << iota
 	flagSplit
 	flagOptions
+	flagHold
 
-	knownFlags = flagAny | flagSplit | flagOptions
+	knownFlags = flagAny | flagSplit | flagOptions | flagHold
 )
 
 // Bits of the options byte, in the order of the fields that they announce.
@@ -27,8 +27,7 @@ const (
 	optionAlso
 	optionHeaders
 	optionCompression
-
-	knownOptions = optionCompression<<1 - 1
+	optionStorage
 )
 
 const (
@@ -51,7 +50,9 @@ type Envelope struct {
 	// Any asks for one receiver, not all.
 	Any bool
 	// Split says that the body follows in the PACKET frames of Stream.
-	Split       bool
+	Split bool
+	// Hold makes a persistent message that finds no receiver wait for the first.
+	Hold        bool
 	Compression Compression
 	Stream      uint32
 
@@ -60,6 +61,9 @@ type Envelope struct {
 	Token uint32
 	Cost  uint32
 	Reply []byte
+	// Key makes the broker discard repeats of a persistent message, and Notify is
+	// the subject that is told if it reaches nobody.
+	Key, Notify []byte
 
 	BodyBytes   int
 	AlsoBytes   int
@@ -77,13 +81,11 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 	flags := f.Type() &^ TypeMessage
 	r := read(f)
 	*e = Envelope{}
-	e.Any, e.Split = flags&flagAny != 0, flags&flagSplit != 0
+	e.Any, e.Split, e.Hold = flags&flagAny != 0, flags&flagSplit != 0, flags&flagHold != 0
 	e.Class = Class(r.u8())
 	e.Address = r.address()
-	var options uint8
 	if flags&flagOptions != 0 {
-		options = r.u8()
-		e.parseOptions(&r, options)
+		e.parseOptions(&r, r.u8())
 	}
 	if e.Split {
 		e.Stream, e.BodyBytes = r.u32(), int(r.u32())
@@ -92,7 +94,7 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 		e.BodyBytes = len(body)
 	}
 	switch {
-	case flags&^knownFlags != 0 || options&^knownOptions != 0:
+	case flags&^knownFlags != 0:
 		return nil, Errorf(CodeMalformed, "a MESSAGE frame has a flag that version %d lacks", Version)
 	case e.PayloadOffset() > e.BodyBytes || e.Split && e.BodyBytes == e.AlsoBytes:
 		return nil, Errorf(CodeMalformed, "a message's body is shorter than its parts")
@@ -102,8 +104,7 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 
 func (e *Envelope) parseOptions(r *reader, options uint8) {
 	if options&optionTTL != 0 {
-		// The bound keeps a huge value from overflowing into the valid range.
-		e.TTL = time.Duration(min(r.u64(), uint64(2*MaxTTL.Milliseconds()))) * time.Millisecond
+		e.TTL = r.duration()
 	}
 	if options&optionToken != 0 {
 		e.Token = r.u32()
@@ -123,37 +124,9 @@ func (e *Envelope) parseOptions(r *reader, options uint8) {
 	if options&optionCompression != 0 {
 		e.Compression, e.PlainBytes = Compression(r.u8()), int(r.u32())
 	}
-}
-
-// Check reports the first value that is not allowed. It leaves out the address,
-// whose verdict a caller can cache.
-func (e *Envelope) Check(maxPayloadBytes int) error {
-	if e.Compression > Zstd {
-		return Errorf(CodeUnsupported, "there is no compression %d", e.Compression)
+	if options&optionStorage != 0 {
+		e.Key, e.Notify = r.text(), r.text()
 	}
-	if len(e.Reply) > 0 {
-		if err := CheckSubject(e.Reply); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(
-		e.Class.Check(),
-		CheckRange("the TTL", e.TTL, 0, MaxTTL),
-		e.CheckSize(maxPayloadBytes),
-	)
-}
-
-// CheckSize reports a payload that is above the limit, as it is sent or once decompressed.
-func (e *Envelope) CheckSize(maxPayloadBytes int) error {
-	return CheckPayloadSize(max(e.BodyBytes-e.PayloadOffset(), e.PlainBytes), maxPayloadBytes)
-}
-
-// CheckPayloadSize returns an error that names the limit if size is above it.
-func CheckPayloadSize(size, limit int) error {
-	if size > limit {
-		return Errorf(CodeTooLarge, "the payload has %d bytes, and must have 0 to %d", size, limit)
-	}
-	return nil
 }
 
 // Append appends the frame up to its body. Unless the message is split, the
@@ -162,6 +135,9 @@ func (e *Envelope) Append(dst []byte) []byte {
 	w := e.appendOptions(begin(dst, TypeMessage).u8(uint8(e.Class)).bytes(e.Address), len(dst))
 	if e.Any {
 		w[len(dst)+2] |= byte(flagAny)
+	}
+	if e.Hold {
+		w[len(dst)+2] |= byte(flagHold)
 	}
 	if e.Split {
 		w[len(dst)+2] |= byte(flagSplit)
@@ -195,6 +171,9 @@ func (e *Envelope) appendOptions(w writer, frameStart int) writer {
 	}
 	if e.Compression != Uncompressed {
 		options, w = options|optionCompression, w.u8(uint8(e.Compression)).u32(uint32(e.PlainBytes))
+	}
+	if len(e.Key)+len(e.Notify) != 0 {
+		options, w = options|optionStorage, w.u8(uint8(len(e.Key))).bytes(e.Key).u8(uint8(len(e.Notify))).bytes(e.Notify)
 	}
 	if options == 0 {
 		return w[:at]

@@ -129,7 +129,7 @@ func TestEveryClass(t *testing.T) {
 	for n := range math.MaxUint8 + 1 {
 		c := codec.Class(n)
 		wantEqual(t, codec.NewClass(c.Mode(), c.QoS(), c.Priority()), c)
-		wantEqual(t, c.Valid(), c.Check() == nil)
+		wantEqual(t, c.Streams(), c.Check() == nil && !c.Persistent())
 		wantEqual(t, c.Paceable(), c.Mode() == codec.NonPersistent && c.QoS() == codec.MaxQoS)
 	}
 }

@@ -38,6 +38,9 @@ type Config struct {
 	Loops int
 	// Logger receives the broker's log. The default is no log.
 	Logger *slog.Logger
+	// Store says where and how persistent messages are kept. Without its Dir or
+	// Transient they are refused.
+	Store StoreConfig
 
 	// OutboxBytes is how much may wait for one connection.
 	OutboxBytes int

@@ -52,7 +52,7 @@ func (c *conn) publish(frame codec.Frame) error {
 
 // takesBare is check for a bare message. When it says no, check says why.
 func (c *conn) takesBare(frame codec.Frame, payloadOffset int) bool {
-	return frame.Class().Valid() && len(frame)-payloadOffset <= c.largestPayload() && !c.loop.refusing
+	return frame.Class().Streams() && len(frame)-payloadOffset <= c.largestPayload() && !c.loop.refusing
 }
 
 // largestPayload returns the largest payload that passes in one frame without question.

@@ -23,6 +23,22 @@ func (b *Buffer) Retain() *Buffer {
 	return b
 }
 
+// Take is Meter.Take for memory that is bounded by other means.
+func Take(n int) *Buffer { return new(Meter).Take(n) }
+
+// Copy is Meter.Copy for the same.
+func Copy(data []byte) *Buffer { return new(Meter).Copy(data) }
+
+// Release is Meter.Release for the same.
+func (b *Buffer) Release() { new(Meter).Release(b) }
+
+// View returns a chain whose bytes are part, which b holds. It takes its own reference to b.
+func (b *Buffer) View(part []byte) *Buffer {
+	view := Take(0)
+	view.B, view.Next = part, b.Retain() // released with the chain, and never read as a link of it
+	return view
+}
+
 // Shared reports whether b has an owner besides the caller.
 func (b *Buffer) Shared() bool { return b.refs.Load() > 1 }
 

@@ -4,7 +4,7 @@ import "math/bits"
 
 // Victim returns the entry that would be dropped next, or nil if none waits.
 func (o *Outbox[T]) Victim() *Entry[T] {
-	for qos, occupied := range o.occupied {
+	for qos, occupied := range o.occupied[:persistentGrade] {
 		if occupied != 0 {
 			return o.rings[qos][bits.TrailingZeros16(occupied)].Front()
 		}
@@ -26,23 +26,13 @@ func (o *Outbox[T]) Shed(targetBytes int, spare func(*Entry[T]) bool) bool {
 	return true
 }
 
-// HeldBytes returns the size of all that the outbox holds. Unlike Bytes, it
-// counts split messages in full, those being sent too.
-func (o *Outbox[T]) HeldBytes() int {
-	held := o.bytes + o.uncountedBytes
-	for i := range o.sending {
-		held += int(o.sending[i].SplitBytes)
-	}
-	return held
-}
-
-// Trim drops messages until HeldBytes is at most targetBytes. It spares nothing,
-// and aborts a message being sent when that is the least valuable one.
+// Trim drops messages until HeldBytes is at most targetBytes. It spares nothing
+// that counts, and aborts a message being sent when that is the least valuable one.
 func (o *Outbox[T]) Trim(targetBytes int) {
 	for o.HeldBytes() > targetBytes {
 		victim, sending := o.Victim(), -1
 		for i := range o.sending {
-			if e := &o.sending[i].Entry; victim == nil || worth(e) < worth(victim) {
+			if e := &o.sending[i].Entry; !e.Class.Persistent() && (victim == nil || worth(e) < worth(victim)) {
 				victim, sending = e, i
 			}
 		}
@@ -52,6 +42,17 @@ func (o *Outbox[T]) Trim(targetBytes int) {
 		}
 		frames, count := victim.Prefix(o.HeldBytes() - targetBytes)
 		o.retire(victim, frames, count, Dropped)
+	}
+}
+
+// Clear drops everything.
+func (o *Outbox[T]) Clear() {
+	for len(o.sending) > 0 {
+		o.endTransfer(0, Dropped)
+	}
+	for o.entries > 0 {
+		e := o.front(o.topPriority())
+		o.retire(e, e.Frames, e.Count, Dropped)
 	}
 }
 
@@ -71,8 +72,8 @@ func (o *Outbox[T]) Sweep(now Time) {
 			o.noteDeadline(&o.sending[i].Entry)
 		}
 	}
-	for qos := range o.rings {
-		for _, ring := range &o.rings[qos] {
+	for grade := range o.rings {
+		for _, ring := range &o.rings[grade] {
 			if ring != nil {
 				o.sweepRing(ring, now)
 			}

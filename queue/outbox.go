@@ -9,6 +9,19 @@ import (
 // entryBytes is about the size of an entry in its ring.
 const entryBytes = 128
 
+// A message's grade is its QoS, or one more than the highest if it is persistent.
+const (
+	persistentGrade = codec.MaxQoS + 1
+	grades          = persistentGrade + 1
+)
+
+func grade(class codec.Class) int {
+	if class.Persistent() {
+		return persistentGrade
+	}
+	return class.QoS()
+}
+
 // Entry is a run that waits, with its owner's tag.
 type Entry[T any] struct {
 	Run
@@ -44,6 +57,9 @@ type Owner[T any] interface {
 // room is needed the lowest QoS goes first; within it the lowest priority, then
 // the oldest. An Outbox is for one goroutine at a time.
 //
+// Persistent messages take their turn like the others, but are never dropped for
+// room and count towards no size or meter. Whoever pushes them bounds them.
+//
 // There is a ring for each priority and QoS in use, and a bit for each ring that
 // is not empty, so the next to send and the next to drop are found in constant time.
 type Outbox[T any] struct {
@@ -51,16 +67,17 @@ type Outbox[T any] struct {
 	meter      *Meter
 	limitBytes int
 
-	rings [codec.MaxQoS + 1][codec.MaxPriority + 1]*Ring[Entry[T]]
-	// occupied has, for each QoS, a bit for each priority.
-	occupied [codec.MaxQoS + 1]uint16
+	rings [grades][codec.MaxPriority + 1]*Ring[Entry[T]]
+	// occupied has, for each grade, a bit for each priority.
+	occupied [grades]uint16
 
 	entries       int
 	pushed        uint64
 	bytes         int
 	priorityBytes [codec.MaxPriority + 1]int
 	// uncountedBytes is the part of very large messages that bytes leaves out.
-	uncountedBytes int
+	uncountedBytes  int
+	persistentBytes int
 	// firstDeadline is at or before every entry's deadline, or 0 if none has one.
 	firstDeadline Time
 
@@ -86,14 +103,14 @@ func (o *Outbox[T]) Push(run *Run, tag T, now Time) {
 }
 
 func (o *Outbox[T]) insert(e *Entry[T]) {
-	qos, priority := e.Class.QoS(), e.Class.Priority()
-	if o.rings[qos][priority] == nil {
-		o.rings[qos][priority] = NewRing[Entry[T]]()
+	grade, priority := grade(e.Class), e.Class.Priority()
+	if o.rings[grade][priority] == nil {
+		o.rings[grade][priority] = NewRing[Entry[T]]()
 	}
-	o.rings[qos][priority].Push(e)
-	o.occupied[qos] |= 1 << priority
+	o.rings[grade][priority].Push(e)
+	o.occupied[grade] |= 1 << priority
 	o.entries++
-	o.account(priority, o.cost(e))
+	o.account(e.Class, o.cost(e))
 	o.uncountedBytes += o.uncounted(e)
 	*o.meter += entryBytes
 	o.noteDeadline(e)
@@ -109,23 +126,32 @@ func (o *Outbox[T]) cost(e *Entry[T]) int {
 	return entryBytes + len(e.Frames) + int(e.SplitBytes) - o.uncounted(e)
 }
 
-func (o *Outbox[T]) uncounted(e *Entry[T]) int { return max(int(e.SplitBytes)-o.limitBytes/2, 0) }
+func (o *Outbox[T]) uncounted(e *Entry[T]) int {
+	if e.Class.Persistent() {
+		return 0
+	}
+	return max(int(e.SplitBytes)-o.limitBytes/2, 0)
+}
 
-func (o *Outbox[T]) account(priority, bytes int) {
+func (o *Outbox[T]) account(class codec.Class, bytes int) {
+	if class.Persistent() {
+		o.persistentBytes += bytes
+		return
+	}
 	o.bytes += bytes
-	o.priorityBytes[priority] += bytes
+	o.priorityBytes[class.Priority()] += bytes
 }
 
 // remove takes e, the front of its ring, out. Its Buffer is the caller's then.
 func (o *Outbox[T]) remove(e *Entry[T]) {
-	qos, priority := e.Class.QoS(), e.Class.Priority()
-	o.account(priority, -o.cost(e))
+	grade, priority := grade(e.Class), e.Class.Priority()
+	o.account(e.Class, -o.cost(e))
 	o.uncountedBytes -= o.uncounted(e)
 	o.entries--
 	*o.meter -= entryBytes
-	ring := o.rings[qos][priority]
+	ring := o.rings[grade][priority]
 	if ring.Pop(); ring.Front() == nil {
-		o.occupied[qos] &^= 1 << priority
+		o.occupied[grade] &^= 1 << priority
 	}
 }
 
@@ -134,25 +160,36 @@ func (o *Outbox[T]) retire(e *Entry[T], frames []byte, count int32, fate Fate) {
 	o.owner.Retire(e, count, fate)
 	if count < e.Count {
 		e.Advance(frames, count)
-		o.account(e.Class.Priority(), -len(frames))
+		o.account(e.Class, -len(frames))
 		return
 	}
-	o.meter.Release(e.Buffer)
+	o.release(e)
 	o.remove(e)
 }
 
-// topPriority returns the highest priority that waits, or 0.
-func (o *Outbox[T]) topPriority() int {
-	return bits.Len16((o.occupied[0] | o.occupied[1] | o.occupied[2] | o.occupied[3]) >> 1)
+func (o *Outbox[T]) release(e *Entry[T]) {
+	if e.Class.Persistent() {
+		e.Buffer.Release()
+	} else {
+		o.meter.Release(e.Buffer)
+	}
 }
+
+// priorities has a bit for each priority that waits.
+func (o *Outbox[T]) priorities() uint16 {
+	return o.occupied[0] | o.occupied[1] | o.occupied[2] | o.occupied[3] | o.occupied[persistentGrade]
+}
+
+// topPriority returns the highest priority that waits, or 0.
+func (o *Outbox[T]) topPriority() int { return bits.Len16(o.priorities() >> 1) }
 
 // front returns the oldest entry of a priority, or nil.
 func (o *Outbox[T]) front(priority int) (oldest *Entry[T]) {
-	for qos, occupied := range o.occupied {
+	for grade, occupied := range o.occupied {
 		if occupied&(1<<priority) == 0 {
 			continue
 		}
-		if e := o.rings[qos][priority].Front(); oldest == nil || e.order < oldest.order {
+		if e := o.rings[grade][priority].Front(); oldest == nil || e.order < oldest.order {
 			oldest = e
 		}
 	}
@@ -173,42 +210,4 @@ func (o *Outbox[T]) oldest() (oldest *Entry[T]) {
 		consider(&o.sending[i].Entry)
 	}
 	return oldest
-}
-
-// Empty reports whether there is nothing to send.
-func (o *Outbox[T]) Empty() bool { return o.entries+len(o.sending)+len(o.aborted) == 0 }
-
-// Entries returns the number of runs that wait.
-func (o *Outbox[T]) Entries() int { return o.entries }
-
-// Bytes returns the size of what waits. A split message stops counting once its
-// first frame has left.
-func (o *Outbox[T]) Bytes() int { return o.bytes }
-
-// BytesAhead returns the part of Bytes that a new message of this priority would wait for.
-func (o *Outbox[T]) BytesAhead(priority int) (bytes int) {
-	for _, n := range o.priorityBytes[priority : max(o.topPriority(), priority)+1] {
-		bytes += n
-	}
-	return bytes
-}
-
-// Age returns how long the oldest message has been here.
-func (o *Outbox[T]) Age(now Time) Time {
-	if e := o.oldest(); e != nil {
-		return now - e.arrival
-	}
-	return 0
-}
-
-// Mark stands for all that has been pushed so far.
-type Mark uint64
-
-// Mark returns the present Mark.
-func (o *Outbox[T]) Mark() Mark { return Mark(o.pushed) }
-
-// Passed reports whether all that the mark stands for has left.
-func (o *Outbox[T]) Passed(mark Mark) bool {
-	e := o.oldest()
-	return e == nil || Mark(e.order) > mark
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // FillSlackBytes is how far Fill may go past the room that it is given: the
-// last frame is sent whole, with the ORIGIN frame that the owner puts before it.
-const FillSlackBytes = codec.MaxFrameBytes + codec.OriginBytes
+// last frame is sent whole, with the frames that the owner puts before it.
+const FillSlackBytes = codec.MaxFrameBytes + codec.OriginBytes + codec.StoredBytes
 
 // JamTime is how long a message must have waited for priority to act. A receiver
 // that keeps up runs out of credit for a moment in every burst, and that should
@@ -48,7 +48,7 @@ func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 
 // next returns the entry to send, given the highest priority that waits.
 func (o *Outbox[T]) next(priority int, now Time) *Entry[T] {
-	if len(o.sending) == 0 && o.priorityBytes[priority] < o.bytes {
+	if len(o.sending) == 0 && o.priorities() != 1<<priority {
 		if e := o.oldest(); now-e.arrival < JamTime {
 			return e
 		}
@@ -100,7 +100,7 @@ func (o *Outbox[T]) endTransfer(i int, fate Fate) {
 		o.aborted = append(o.aborted, t.stream)
 	}
 	o.owner.Retire(&t.Entry, 1, fate)
-	o.meter.Release(t.Buffer)
+	o.release(&t.Entry)
 	o.sending = slices.Delete(o.sending, i, i+1)
 }
 

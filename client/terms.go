@@ -1,0 +1,114 @@
+package client
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// SubscribeOption is an option of Subscribe.
+type SubscribeOption func(*terms) error
+
+// terms is what a subscription's options add up to.
+type terms struct {
+	codec.Terms
+	concurrency int
+	manualAck   bool
+}
+
+const (
+	maxConcurrency = 10_000
+	// manualPrefetch lets a handler gather a batch before it acknowledges.
+	manualPrefetch = 1024
+)
+
+func termsOf(pattern codec.Address, options []SubscribeOption) (terms, error) {
+	if len(options) == 0 {
+		return terms{}, nil
+	}
+	var t terms
+	for _, option := range options {
+		if err := option(&t); err != nil {
+			return t, err
+		}
+	}
+	if t.manualAck {
+		t.LeastPrefetch = manualPrefetch
+	}
+	t.LeastPrefetch = cmp.Or(t.MostPrefetch, max(t.LeastPrefetch, t.concurrency))
+	return t, codec.Subscribe{Pattern: pattern, Terms: t.Terms}.Check()
+}
+
+// Concurrency runs the handler on up to n goroutines, 1 to 10,000, beside the
+// connection's other handlers. Messages may then finish out of order.
+func Concurrency(n int) SubscribeOption {
+	return func(t *terms) error {
+		t.concurrency = n
+		return codec.CheckRange("the concurrency", n, 1, maxConcurrency)
+	}
+}
+
+// Durable joins the durable subscription of this name, and makes it if there is
+// none. The broker keeps its persistent messages until they are acknowledged,
+// whether it has a member or not, until RemoveDurable.
+func Durable(name string) SubscribeOption {
+	return func(t *terms) error {
+		t.Durable = name
+		return codec.CheckDurableName(name)
+	}
+}
+
+// Shared lets a Durable have several members, who take turns.
+func Shared() SubscribeOption {
+	return func(t *terms) error {
+		t.Shared = true
+		return nil
+	}
+}
+
+// IdleExpiry has a new Durable removed, with what it is owed, once it has had no
+// member for so long.
+func IdleExpiry(d time.Duration) SubscribeOption {
+	return func(t *terms) error {
+		t.Expiry = d
+		return nil
+	}
+}
+
+// FromStart is FromID with the first message that is still stored.
+func FromStart() SubscribeOption { return FromID(0) }
+
+// FromTime is FromID with the first message that was stored at t or later, by the broker's clock.
+func FromTime(t time.Time) SubscribeOption { return FromID(codec.FirstID(t)) }
+
+// FromID starts with the stored messages whose ID is id or higher, and goes on with
+// new ones without gap or repeat, across reconnects too. They come in the order of
+// their IDs, and queue messages are seen and not taken.
+//
+// With Durable it only says what a new durable subscription is owed at first.
+func FromID(id uint64) SubscribeOption {
+	return func(t *terms) error {
+		t.From = max(id, 1)
+		return nil
+	}
+}
+
+// ManualAck leaves it to the handler to call Ack, at once or later. Returning an
+// error still refuses the message.
+func ManualAck() SubscribeOption {
+	return func(t *terms) error {
+		t.manualAck = true
+		return nil
+	}
+}
+
+// Prefetch fixes how many unacknowledged messages the subscription may have, 1 to
+// 65,536. Without it, a worker of a queue or a shared durable gets about what it
+// handles in 20 ms, and at least its Concurrency, or 1,024 with ManualAck.
+func Prefetch(n int) SubscribeOption {
+	return func(t *terms) error {
+		t.MostPrefetch = n
+		return codec.CheckRange("the prefetch", n, 1, codec.MaxPrefetch)
+	}
+}

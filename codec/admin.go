@@ -1,0 +1,143 @@
+package codec
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// Operation names what an Admin request asks for.
+type Operation string
+
+// The operations.
+const (
+	ListDurables  Operation = "durables"
+	PutDurable    Operation = "put-durable"
+	RemoveDurable Operation = "remove-durable"
+	ListQueues    Operation = "queues"
+	Resend        Operation = "resend"
+	Purge         Operation = "purge"
+	DescribeStore Operation = "store"
+)
+
+const (
+	// MaxFilters is the most patterns that a durable subscription can have.
+	MaxFilters = 8
+	// DeadPrefix comes before a queue's subject in that of its dead letters.
+	DeadPrefix = "_dead."
+)
+
+// Admin is a request that is answered with ITEM frames and then OK, or with ERROR.
+// Its content is JSON, as it is rare and will gain fields.
+type Admin struct {
+	Token     uint32    `json:"-"`
+	Operation Operation `json:"operation"`
+	// Pattern is what to purge or resend.
+	Pattern string `json:"pattern,omitempty"`
+	// Durable is what to put, or by its name, to remove.
+	Durable Durable `json:"durable,omitzero"`
+	// After continues a list behind this name or subject. A list has ended when it gives no item.
+	After string `json:"after,omitempty"`
+}
+
+// Durable describes a durable subscription.
+type Durable struct {
+	Name    string   `json:"name"`
+	Filters []string `json:"filters"`
+	Shared  bool     `json:"shared"`
+	// Expiry removes it once it has had no member for so long, unless 0.
+	Expiry time.Duration `json:"expiry_ns"`
+	// From is the least ID of the stored messages that a new one starts with, or 0 for none.
+	From uint64 `json:"from,omitempty,string"`
+}
+
+// Check reports the first field that is not allowed.
+func (d Durable) Check() error {
+	err := cmp.Or(
+		CheckDurableName(d.Name),
+		CheckRange("the number of filters", len(d.Filters), 1, MaxFilters),
+		CheckRange("the idle expiry", d.Expiry, 0, MaxTTL),
+	)
+	for _, filter := range d.Filters {
+		err = cmp.Or(err, CheckPattern(filter))
+	}
+	return err
+}
+
+// Backlog is what a durable subscription or a queue is owed.
+type Backlog struct {
+	// Owed counts the messages that are not acknowledged, delivered or not.
+	Owed int `json:"owed"`
+	// Oldest is when the first of them was stored.
+	Oldest time.Time `json:"oldest,omitzero"`
+}
+
+// DurableInfo is the state of a durable subscription.
+type DurableInfo struct {
+	Durable
+	Backlog
+	Owner   string `json:"owner"`
+	Members int    `json:"members"`
+	// Expired and Dropped count what was removed while it was owed.
+	Expired uint64 `json:"expired"`
+	Dropped uint64 `json:"dropped"`
+}
+
+// QueueInfo is the state of a subject's queue.
+type QueueInfo struct {
+	Subject string `json:"subject"`
+	Backlog
+	DeadLetters int `json:"dead_letters"`
+}
+
+// StoreInfo is the state of a broker's store.
+type StoreInfo struct {
+	Messages   int   `json:"messages"`
+	Bytes      int64 `json:"bytes"`
+	LimitBytes int64 `json:"limit_bytes"`
+	Transient  bool  `json:"transient"`
+}
+
+// Item is a part of the answer to an Admin request. One field is set.
+type Item struct {
+	Token   uint32       `json:"-"`
+	Durable *DurableInfo `json:"durable,omitempty"`
+	Queue   *QueueInfo   `json:"queue,omitempty"`
+	Store   *StoreInfo   `json:"store,omitempty"`
+	// Count is how many messages were purged or resent.
+	Count int `json:"count,omitempty"`
+}
+
+// Append appends the frame. The fields must be valid, or it may be too long.
+func (a Admin) Append(dst []byte) []byte { return appendJSON(dst, TypeAdmin, a.Token, a) }
+
+// Append appends the frame.
+func (i Item) Append(dst []byte) []byte { return appendJSON(dst, TypeItem, i.Token, i) }
+
+// ParseAdmin parses an ADMIN frame. It leaves the values unchecked.
+func ParseAdmin(f Frame) (a Admin, err error) {
+	token, err := parseJSON(f, "ADMIN", &a)
+	a.Token = token
+	return a, err
+}
+
+// ParseItem parses an ITEM frame.
+func ParseItem(f Frame) (i Item, err error) {
+	token, err := parseJSON(f, "ITEM", &i)
+	i.Token = token
+	return i, err
+}
+
+func appendJSON[T Admin | Item](dst []byte, t Type, token uint32, content T) []byte {
+	text, _ := json.Marshal(content) // which has nothing that JSON lacks
+	return begin(dst, t).u32(token).bytes(text).end(dst)
+}
+
+func parseJSON[T Admin | Item](f Frame, name string, content *T) (token uint32, err error) {
+	r := read(f)
+	token = r.u32()
+	if err := json.Unmarshal(r.remainder(), content); err != nil {
+		return 0, Errorf(CodeMalformed, "an %s frame does not hold the JSON that it should: %v", name, err)
+	}
+	return token, nil
+}

@@ -1,0 +1,56 @@
+package codec
+
+import "cmp"
+
+// Check reports the first value that is not allowed. It leaves out the address,
+// whose verdict a caller can cache.
+func (e *Envelope) Check(maxPayloadBytes int) error {
+	if e.Compression > Zstd {
+		return Errorf(CodeUnsupported, "there is no compression %d", e.Compression)
+	}
+	return cmp.Or(
+		checkSubjectIfAny(e.Reply),
+		checkSubjectIfAny(e.Notify),
+		e.checkMode(),
+		e.Class.Check(),
+		CheckRange("the TTL", e.TTL, 0, MaxTTL),
+		e.CheckSize(maxPayloadBytes),
+	)
+}
+
+func checkSubjectIfAny(subject []byte) error {
+	if len(subject) == 0 {
+		return nil
+	}
+	return CheckSubject(subject)
+}
+
+func (e *Envelope) checkMode() error {
+	switch {
+	case e.Class.Persistent() && e.Token != 0:
+		return Errorf(CodeOutOfRange, "a persistent message is confirmed by its sequence number, and has no token")
+	case !e.Class.Persistent() && (e.Hold || len(e.Key)+len(e.Notify) > 0):
+		return Errorf(CodeOutOfRange, "only a persistent message can have a key, be held, or ask for a failure notice")
+	}
+	return e.checkStorable(e.Address)
+}
+
+func (e *Envelope) checkStorable(address Address) error {
+	if e.Class.Persistent() && address.IsChannel() {
+		return Errorf(CodeUnsupported, "a channel carries no persistent messages; use a subject")
+	}
+	return nil
+}
+
+// CheckSize reports a payload that is above the limit, as it is sent or once decompressed.
+func (e *Envelope) CheckSize(maxPayloadBytes int) error {
+	return CheckPayloadSize(max(e.BodyBytes-e.PayloadOffset(), e.PlainBytes), maxPayloadBytes)
+}
+
+// CheckPayloadSize returns an error that names the limit if size is above it.
+func CheckPayloadSize(size, limit int) error {
+	if size > limit {
+		return Errorf(CodeTooLarge, "the payload has %d bytes, and must have 0 to %d", size, limit)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package codec
+
+import (
+	"cmp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Subscribe starts a subscription under a number that the client chose.
+type Subscribe struct {
+	Token, Subscription uint32
+	Pattern             Address
+	Terms
+}
+
+// Terms is how a subscription takes persistent messages. The zero value takes
+// no room on the wire.
+type Terms struct {
+	// Durable names the durable subscription to join, which is made if need be.
+	Durable string
+	Shared  bool
+	// Peek asks for what waits in the matching queues, without taking it.
+	Peek bool
+	// From is the least ID of the stored messages to start with, or 0 for none.
+	From uint64
+	// Expiry removes a new durable once it has had no member for so long, unless 0.
+	Expiry time.Duration
+	// The number of unacknowledged messages adapts between these. 0 is the widest bound.
+	LeastPrefetch, MostPrefetch int
+}
+
+// Observes reports whether the subscription leaves queue messages to others.
+func (t Terms) Observes() bool { return t.Peek || t.From != 0 && t.Durable == "" }
+
+// Append appends the frame.
+func (s Subscribe) Append(dst []byte) []byte {
+	w := begin(dst, TypeSubscribe).u32(s.Token).u32(s.Subscription).bytes(s.Pattern)
+	if s.Terms != (Terms{}) {
+		w = w.u8(flags(s.Shared, s.Peek)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
+			u32(uint32(s.LeastPrefetch)).u32(uint32(s.MostPrefetch))
+	}
+	return w.end(dst)
+}
+
+// ParseSubscribe parses a SUBSCRIBE frame. Check looks at the values.
+func ParseSubscribe(f Frame) (Subscribe, error) {
+	r := read(f)
+	s := Subscribe{Token: r.u32(), Subscription: r.u32(), Pattern: r.address()}
+	if len(r.rest) > 0 {
+		r.flags(&s.Shared, &s.Peek)
+		s.Durable, s.From, s.Expiry = string(r.text()), r.u64(), r.duration()
+		s.LeastPrefetch, s.MostPrefetch = int(r.u32()), int(r.u32())
+	}
+	return s, r.done("SUBSCRIBE")
+}
+
+// Check reports the first value that is not allowed.
+func (s Subscribe) Check() error {
+	switch {
+	case s.Terms == Terms{}:
+		return s.Pattern.CheckPattern()
+	case s.Pattern.IsChannel() && (s.Durable != "" || s.Observes()):
+		return Errorf(CodeUnsupported, "a channel has no durable subscriptions and no replay; use a subject")
+	case s.Durable == "" && (s.Shared || s.Expiry != 0):
+		return Errorf(CodeOutOfRange, "only a durable subscription can be shared or expire")
+	case s.Peek && (s.Durable != "" || s.From != 0):
+		return Errorf(CodeOutOfRange, "a peek is neither durable nor a replay")
+	case s.From > MaxPersistentID:
+		return Errorf(CodeOutOfRange, "%d is the ID of a non-persistent message, from which no replay can start", s.From)
+	case s.Durable != "":
+		if err := CheckDurableName(s.Durable); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		s.Pattern.CheckPattern(),
+		CheckRange("the idle expiry", s.Expiry, 0, MaxTTL),
+		CheckRange("the prefetch", s.MostPrefetch, 0, MaxPrefetch),
+		CheckRange("the least prefetch", s.LeastPrefetch, 0, cmp.Or(s.MostPrefetch, MaxPrefetch)),
+	)
+}
+
+// CheckDurableName reports why a durable subscription cannot have this name.
+func CheckDurableName(name string) error {
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return Errorf(CodeOutOfRange, "the durable name %.80q must be printable text", name)
+	}
+	return CheckRange("a durable name's length", len(name), 1, MaxNameBytes)
+}
+
+// Unsubscribe ends a subscription. With Drain, the messages that wait for it
+// are delivered first. With Drain or Pause it may still acknowledge, until an
+// Unsubscribe with neither.
+type Unsubscribe struct {
+	Token, Subscription uint32
+	Drain, Pause        bool
+}
+
+// Append appends the frame.
+func (u Unsubscribe) Append(dst []byte) []byte {
+	return begin(dst, TypeUnsubscribe).u32(u.Token).u32(u.Subscription).u8(flags(u.Drain, u.Pause)).end(dst)
+}
+
+// ParseUnsubscribe parses an UNSUBSCRIBE frame.
+func ParseUnsubscribe(f Frame) (Unsubscribe, error) {
+	r := read(f)
+	u := Unsubscribe{Token: r.u32(), Subscription: r.u32()}
+	r.flags(&u.Drain, &u.Pause)
+	return u, r.done("UNSUBSCRIBE")
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// The values that a StoreConfig's zero fields stand for.
+const (
+	DefaultTTL            = 24 * time.Hour
+	DefaultAckTimeout     = 30 * time.Second
+	DefaultKeyWindow      = 2 * time.Minute
+	DefaultTransientBytes = 1 << 30
+)
+
+// StoreConfig is the settings of guaranteed delivery.
+type StoreConfig struct {
+	// Dir is the data directory, which is made if need be.
+	Dir string
+	// Transient keeps everything in memory instead, until the broker stops.
+	Transient bool
+
+	// LimitBytes bounds the store, and is at least 1 MiB. The default is half of
+	// the space that the disk has for it, or DefaultTransientBytes.
+	LimitBytes int64
+	// Evict makes room at the limit by removing the oldest messages, owed or not.
+	// The default is to refuse new ones.
+	Evict bool
+
+	// KeyFile holds the keys that encrypt messages on disk, one for each line as
+	// 64 hexadecimal digits. The first encrypts, and all decrypt.
+	KeyFile     string
+	Compression codec.Compression
+
+	// TTL is for the persistent messages that have none.
+	TTL time.Duration
+	// AckTimeout is how long a receiver may make no progress before its messages go to another.
+	AckTimeout time.Duration
+	// MaxDeliveries is how often a queue's message may fail before it becomes a
+	// dead letter. The default is no limit.
+	MaxDeliveries int
+	// KeyWindow is how long repeats of a publisher's key are discarded.
+	KeyWindow time.Duration
+}
+
+// StoreReport is what CheckStore or RepairStore found.
+type StoreReport struct {
+	Files, Messages, Durables int
+	Bytes                     int64
+	// Damage has an error for each place, which names the file and the offset.
+	Damage []error
+	// Lost is how many messages are known to be unreadable. Damage in the log
+	// since the last checkpoint may hide more.
+	Lost int
+}
+
+// Progress is told how many of all bytes are done.
+type Progress func(doneBytes, totalBytes int64)
+
+// CheckStore verifies all of the data directory of a broker that is not running,
+// and changes nothing. It uses Dir and KeyFile.
+func CheckStore(StoreConfig, Progress) (StoreReport, error) { panic("soon") }
+
+// RepairStore saves all that is intact, so that a broker starts and CheckStore
+// passes. Damaged files are kept under "damaged" in the data directory.
+func RepairStore(StoreConfig, Progress) (StoreReport, error) { panic("soon") }
