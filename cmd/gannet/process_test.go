@@ -64,14 +64,14 @@ type process struct {
 	copying sync.WaitGroup
 }
 
-func startProcess(env []string, args ...string) (p *process, err error) {
+func startProcess(dir string, env []string, args ...string) (p *process, err error) {
 	p = &process{command: exec.Command("gannet", args...), stdout: newTranscript(), stderr: newTranscript()}
 	var writing *os.File
 	if p.reading, writing, err = os.Pipe(); err != nil {
 		return nil, err
 	}
 	defer func() { _ = writing.Close() }()
-	p.command.Env, p.command.Stdout, p.command.Stderr = env, writing, p.stderr
+	p.command.Dir, p.command.Env, p.command.Stdout, p.command.Stderr = dir, env, writing, p.stderr
 	if p.stdin, err = p.command.StdinPipe(); err != nil {
 		return nil, err
 	}

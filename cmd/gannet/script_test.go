@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -20,7 +21,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 // TestScripts runs the transcripts in testdata. Testscript cannot wait for what
 // a background command prints, so these commands are added:
 //
-//	serve NAME ARG...              start a broker, and point GANNET_URL at it
+//	serve NAME ARG...              start a broker with its data in NAME, and point GANNET_URL at it
 //	sub NAME ARG...                start a subscriber, and wait for "subscribed"
 //	stuck NAME ARG...              the same, with nobody reading its stdout
 //	pub NAME ARG...                start a publisher
@@ -75,7 +76,7 @@ func command(run func(s script, name string, args []string)) func(*testscript.Te
 func (s script) processes() map[string]*process { return s.Value(processesKey{}).(map[string]*process) }
 
 func (s script) start(name string, args ...string) *process {
-	p, err := startProcess([]string{raceOptions, "GANNET_URL=" + s.Getenv("GANNET_URL")}, args...)
+	p, err := startProcess(s.MkAbs("."), []string{raceOptions, "GANNET_URL=" + s.Getenv("GANNET_URL")}, args...)
 	s.Check(err)
 	s.Defer(p.kill)
 	s.processes()[name] = p
@@ -83,6 +84,9 @@ func (s script) start(name string, args ...string) *process {
 }
 
 func (s script) serve(name string, args []string) {
+	if !slices.Contains(args, "--transient") {
+		args = append([]string{"--data", name}, args...)
+	}
 	p := s.start(name, append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...)
 	address, err := p.stderr.await(`ready address=(\S+) `)
 	s.Check(err)

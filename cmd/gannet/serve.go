@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -21,6 +22,8 @@ type serveCommand struct {
 	AllowAnonymous  bool          `help:"Permit an address other than loopback. Whoever reaches it can read and write everything."`
 	Loops           int           `placeholder:"N" help:"The number of event loops. Default: one for each core."`
 	ShutdownTimeout time.Duration `default:"5s" help:"How long to go on delivering after SIGINT or SIGTERM."`
+
+	Store storeFlags `embed:"" group:"Persistent messages:"`
 
 	Outbox            byteSize      `group:"Limits:" default:"${outbox}" help:"How much may wait for one connection."`
 	Budget            byteSize      `group:"Limits:" default:"${budget}" help:"The memory for all outboxes together, and as much again for split messages that are still arriving."`
@@ -43,6 +46,11 @@ func serveDefaults() kong.Vars {
 		"lag_limit":          engine.DefaultLagLimit.String(),
 		"stall_limit":        engine.DefaultStallLimit.String(),
 		"unfinished_timeout": engine.DefaultUnfinishedTimeout.String(),
+		"data":               defaultDataDir,
+		"transient_limit":    byteSize(engine.DefaultTransientBytes).String(),
+		"default_ttl":        engine.DefaultTTL.String(),
+		"ack_timeout":        engine.DefaultAckTimeout.String(),
+		"key_window":         engine.DefaultKeyWindow.String(),
 	}
 }
 
@@ -52,6 +60,7 @@ func (*serveCommand) Help() string {
 Examples:
 
 	gannet serve
+	gannet serve --data /var/lib/gannet --store-limit 20GiB --max-deliveries 5
 	gannet serve --listen :7420 --allow-anonymous --outbox 64MiB`
 }
 
@@ -68,6 +77,7 @@ func (c *serveCommand) Validate() error {
 		positive("--stall-limit", c.StallLimit),
 		positive("--unfinished-timeout", c.UnfinishedTimeout),
 		notNegative("--shutdown-timeout", c.ShutdownTimeout),
+		c.Store.check(),
 	)
 }
 
@@ -76,6 +86,7 @@ func (c *serveCommand) config() engine.Config {
 		Listen:            c.Listen,
 		AllowAnonymous:    c.AllowAnonymous,
 		Loops:             c.Loops,
+		Store:             c.Store.config(),
 		OutboxBytes:       int(c.Outbox),
 		BudgetBytes:       int(c.Budget),
 		MaxPayloadBytes:   int(c.MaxPayload),
@@ -99,6 +110,7 @@ func (c *serveCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	addDiskThreads()
 	log.Info("ready", "address", broker.Addr(), "version", version())
 
 	<-interrupted.Done()
@@ -116,4 +128,14 @@ func (c *serveCommand) Run() error {
 		log.Info("stopped")
 	}
 	return nil
+}
+
+// addDiskThreads makes room for the store's goroutines, which block in system
+// calls and would each keep a loop from its core meanwhile. It comes after
+// engine.Start, which takes the default number of loops from GOMAXPROCS.
+func addDiskThreads() {
+	const diskThreads = 2
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + diskThreads)
+	}
 }

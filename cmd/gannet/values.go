@@ -68,3 +68,11 @@ func notNegative(flag string, value time.Duration) error {
 	}
 	return nil
 }
+
+// valueOr is for the flags whose absence means something other than 0.
+func valueOr[T any](flag *T, absent T) T {
+	if flag == nil {
+		return absent
+	}
+	return *flag
+}
