@@ -1,0 +1,112 @@
+package disk
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gannetmq/gannet/wal"
+)
+
+// directory is a volume on a disk.
+type directory struct {
+	ledger
+	dir      string
+	log      *wal.Log
+	readers  *readers
+	reserved bool
+}
+
+func (d *directory) Recover(from uint64, visit func(wal.Entry) error) error {
+	if err := d.log.Recover(from, visit); err != nil {
+		return err
+	}
+	d.noteTail(d.log.Tail())
+	return errors.Join(d.measure(File{Segment, d.Tail()}), d.removeTemporaries())
+}
+
+func (d *directory) Append(data []byte) (wal.Entry, error) {
+	entry, err := d.log.Append(term, data)
+	if err == nil {
+		d.noteTail(entry.Segment)
+		d.note(File{Segment, entry.Segment}, entry.Offset+int64(len(data)))
+	}
+	d.noteTail(d.log.Tail())
+	return entry, err
+}
+
+func (d *directory) Seal() error { return d.log.Seal() }
+
+func (d *directory) Roll() error {
+	err := d.log.Roll()
+	d.noteTail(d.log.Tail())
+	return err
+}
+
+func (d *directory) Restart(index uint64) error {
+	err := d.log.Restart(index)
+	d.noteTail(d.log.Tail())
+	return err
+}
+
+func (d *directory) Path(f File) string { return filepath.Join(d.dir, f.String()) }
+
+func (d *directory) ReadAt(f File, p []byte, offset int64) error {
+	for {
+		file, err := d.readers.get(f, d.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return missing(d.Path(f), offset)
+		} else if err != nil {
+			return err
+		}
+		_, err = file.ReadAt(p, offset)
+		if errors.Is(err, io.EOF) {
+			return tooShort(d.Path(f), offset, len(p))
+		}
+		// The cache may have closed the file since it handed it out.
+		if !errors.Is(err, fs.ErrClosed) {
+			return err
+		}
+	}
+}
+
+func (d *directory) Read(f File) ([]byte, error) { return os.ReadFile(d.Path(f)) }
+
+func (d *directory) Write(f File, data []byte) error {
+	if err := d.spareTail(f); err != nil {
+		return err
+	}
+	path := d.Path(f)
+	if err := replace(path, bytes.NewReader(data)); err != nil {
+		return err
+	}
+	d.readers.drop(f)
+	d.note(f, int64(len(data)))
+	return wal.Sync(filepath.Dir(path))
+}
+
+func (d *directory) Remove(f File) error {
+	if err := d.spareTail(f); err != nil {
+		return err
+	}
+	var err error
+	if f.Kind == Segment {
+		err = d.log.Remove(f.Number)
+	} else {
+		err = os.Remove(d.Path(f))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	d.readers.drop(f)
+	d.forget(f)
+	return nil
+}
+
+func (d *directory) Close() error {
+	d.readers.close()
+	return d.log.Close()
+}

@@ -1,0 +1,127 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gannetmq/gannet/wal"
+)
+
+const (
+	formatName    = "format"
+	formatPrefix  = "gannet data format "
+	formatVersion = "1"
+)
+
+// Open locks a data directory, and makes it if it is missing or empty. It
+// changes nothing in one that it refuses.
+func Open(dir string, segmentBytes int, logger *slog.Logger) (Volume, error) {
+	if err := claim(dir); err != nil {
+		return nil, err
+	}
+	log, err := wal.Open(filepath.Join(dir, kindNames[Segment]), wal.Options{SegmentBytes: segmentBytes, Logger: logger})
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{dir: dir, log: log, readers: newReaders()}
+	if err := d.load(); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	return d, nil
+}
+
+// claim checks the format of dir, or writes it if dir holds nothing yet.
+func claim(dir string) error {
+	if err := wal.MakeDir(dir); err != nil {
+		return err
+	}
+	// The listing comes first, or a broker that starts at the same moment would look foreign.
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, formatName)
+	if text, err := os.ReadFile(path); err == nil {
+		return checkFormat(path, string(text))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, f := range files {
+		if name := f.Name(); name != "lost+found" && temporaryFor(name) != formatName {
+			return fmt.Errorf("%s is not a Gannet data directory: it holds %q and no file %q; use a new or empty directory", dir, name, formatName)
+		}
+	}
+	if err := replace(path, strings.NewReader(formatPrefix+formatVersion+"\n")); err != nil {
+		return err
+	}
+	return wal.Sync(dir)
+}
+
+func checkFormat(path, text string) error {
+	version, ok := strings.CutPrefix(strings.TrimSpace(text), formatPrefix)
+	if !ok {
+		return fmt.Errorf("%s does not say %q: it is damaged, or this is not a Gannet data directory", path, formatPrefix+formatVersion)
+	}
+	if version != formatVersion {
+		return fmt.Errorf("%s names data format %.20q, and this Gannet reads format %s: run the release that wrote it, or use another directory", path, version, formatVersion)
+	}
+	return nil
+}
+
+// load completes the directory and fills the ledger.
+func (d *directory) load() error {
+	info, err := os.Stat(d.dir)
+	if err == nil && info.Mode().Perm()&0o077 != 0 {
+		err = os.Chmod(d.dir, 0o700)
+	}
+	if err != nil {
+		return fmt.Errorf("making the data directory private: %w", err)
+	}
+	for kind := range Checkpoint {
+		if err := d.loadKind(kind); err != nil {
+			return err
+		}
+	}
+	if err := d.measure(File{Kind: Checkpoint}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	d.tail.Store(d.log.Tail())
+	_, err = os.Stat(d.reservePath())
+	d.reserved = err == nil
+	// A process that was killed may have left a name, such as a new checkpoint's,
+	// in the page cache only. Nothing may be deleted on the strength of that.
+	return wal.Sync(d.dir)
+}
+
+func (d *directory) loadKind(kind Kind) error {
+	dir := filepath.Join(d.dir, kindNames[kind])
+	if err := wal.MakeDir(dir); err != nil {
+		return err
+	}
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, f := range files {
+		if number, err := strconv.ParseUint(f.Name(), 10, 64); err == nil && len(f.Name()) == 20 {
+			if err := d.measure(File{kind, number}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *directory) measure(f File) error {
+	info, err := os.Stat(d.Path(f))
+	if err == nil {
+		d.note(f, info.Size())
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+package disk
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/google/renameio/v2"
+)
+
+// replace puts a whole, synced file at path. The caller syncs the directory.
+func replace(path string, content io.Reader) error {
+	f, err := renameio.TempFile(filepath.Dir(path), path)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(f, content); err == nil {
+		err = f.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, f.Cleanup())
+}
+
+// renameio names a temporary file with a dot, the final name and a random number.
+var temporaryName = regexp.MustCompile(`^\.(` + formatName + `|` + reserveName + `|` + kindNames[Checkpoint] + `|\d{20})\d+$`)
+
+// temporaryFor returns the name that a temporary file was to get, or "" for any other file.
+func temporaryFor(name string) string {
+	if match := temporaryName.FindStringSubmatch(name); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// removeTemporaries deletes what a crash during replace has left.
+func (d *directory) removeTemporaries() error {
+	for _, name := range []string{".", kindNames[Segment], kindNames[Side], kindNames[Index]} {
+		dir := filepath.Join(d.dir, name)
+		files, err := os.ReadDir(dir)
+		for _, f := range files {
+			if temporaryFor(f.Name()) != "" {
+				err = errors.Join(err, os.Remove(filepath.Join(dir, f.Name())))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	reserveName  = "reserve"
+	reserveBytes = 8 << 20
+	reserveShare = 16 // a tiny disk gives one part in this many
+)
+
+// FreeBytes returns the space that is left for dir, which need not exist yet.
+func FreeBytes(dir string) (int64, error) {
+	free, _, err := space(dir)
+	return free, err
+}
+
+func space(dir string) (free, total int64, err error) {
+	var stat syscall.Statfs_t
+	err = syscall.Statfs(dir, &stat)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return space(parent)
+	}
+	if err != nil {
+		return 0, 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	block := uint64(stat.Bsize)
+	return int64(stat.Bavail * block), int64(stat.Blocks * block), nil
+}
+
+func (d *directory) reservePath() string { return filepath.Join(d.dir, reserveName) }
+
+func (d *directory) Reserve() error {
+	if d.reserved {
+		return nil
+	}
+	free, total, err := space(d.dir)
+	if err != nil {
+		return err
+	}
+	size := min(reserveBytes, total/reserveShare)
+	if free < 2*size {
+		return fmt.Errorf("%s has %d bytes free and needs %d: %w", d.dir, free, 2*size, syscall.ENOSPC)
+	}
+	// Zeros would take no space on a file system that compresses.
+	err = replace(d.reservePath(), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
+	d.reserved = err == nil
+	return err
+}
+
+func (d *directory) Release() {
+	if d.reserved {
+		err := os.Remove(d.reservePath())
+		d.reserved = err != nil && !errors.Is(err, fs.ErrNotExist)
+	}
+}

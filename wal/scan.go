@@ -1,0 +1,85 @@
+package wal
+
+import (
+	"fmt"
+	"path/filepath"
+)
+
+// Scan visits every good entry of a segment file, and reports each stretch of
+// damage between or after them. It changes nothing and needs no lock. Data is
+// borrowed until visit returns.
+func Scan(path string, visit func(Entry) error, damaged func(*DamageError)) error {
+	segment, ok := parseSegmentName(filepath.Base(path))
+	if !ok {
+		return fmt.Errorf("%s is not a segment: its name is not a number of 20 digits", path)
+	}
+	var c cursor
+	if err := c.load(path, segment); err != nil {
+		return err
+	}
+	for c.more() {
+		if entry, damage := c.read(); damage != nil {
+			damaged(damage)
+			c.skipDamage()
+		} else if err := visit(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cursor walks through the entries of a segment.
+type cursor struct {
+	path    string
+	segment uint64
+	file    []byte
+	offset  int64
+	next    uint64 // the index that is due at offset
+	salt    uint32 // 0 while unknown
+}
+
+// load moves to the start of a segment, and reuses the memory of the last one.
+func (c *cursor) load(path string, segment uint64) (err error) {
+	c.path, c.segment, c.offset, c.next = path, segment, 0, segment
+	c.file, err = readFile(path, c.file)
+	return err
+}
+
+func (c *cursor) more() bool { return c.offset < int64(len(c.file)) }
+
+// read returns the next entry, or stays where it is and returns the damage.
+func (c *cursor) read() (Entry, *DamageError) {
+	h, ok := parseHead(c.file, c.offset)
+	if !ok {
+		return Entry{}, c.damage("entry %d has no valid head", c.next)
+	}
+	c.salt = h.salt
+	if h.index != c.next {
+		return Entry{}, c.damage("entry %d is where %d belongs", h.index, c.next)
+	}
+	if fault := h.fault(c.file); fault != "" {
+		return Entry{}, c.damage("entry %d %s", c.next, fault)
+	}
+	c.offset, c.next = h.end, c.next+1
+	return Entry{Index: h.index, Term: h.term, Segment: c.segment, Offset: h.data, Data: c.file[h.data:h.end:h.end]}, nil
+}
+
+// skipDamage moves to the next good entry, or to the end if there is none.
+func (c *cursor) skipDamage() {
+	for c.more() {
+		h, ok := parseHead(c.file, c.offset)
+		switch {
+		case !ok || c.salt != 0 && h.salt != c.salt:
+			c.offset++
+		case h.fault(c.file) != "":
+			c.offset = h.end
+		default:
+			c.next = h.index
+			return
+		}
+	}
+}
+
+func (c *cursor) damage(format string, args ...any) *DamageError {
+	return &DamageError{Path: c.path, Offset: c.offset, Cause: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,141 @@
+package wal
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// Roll makes the next entry start a new segment, unless it does already.
+func (l *Log) Roll() error {
+	if !l.ready {
+		return errNotReady
+	}
+	if l.tailBytes == 0 {
+		return nil
+	}
+	return l.begin(l.next)
+}
+
+// Restart gives the next entry a higher index, in a new segment. The older
+// segments stay as they are, so Recover must from now on start at this index or later.
+//
+// It may take the place of Recover, to leave a damaged log behind. The index
+// must then be above the first one of every segment that is not empty.
+func (l *Log) Restart(index uint64) error {
+	lowest := l.next
+	if !l.ready {
+		if !l.lock.Locked() {
+			return errNotReady
+		}
+		lowest = l.Tail() + 1
+		if info, err := os.Stat(l.Path(l.Tail())); err == nil && info.Size() == 0 {
+			lowest--
+		}
+	}
+	if index < lowest {
+		return fmt.Errorf("cannot restart the log in %s at entry %d: the lowest free index is %d", l.dir, index, lowest)
+	}
+	if !l.ready {
+		// A segment without a seal is damage, so the seal comes first.
+		if err := l.resetSeal(index); err != nil {
+			return err
+		}
+		if err := l.sync(l.dir); err != nil {
+			return err
+		}
+	}
+	if err := l.begin(index); err != nil {
+		return err
+	}
+	l.ready = true
+	return nil
+}
+
+// begin makes an empty segment the tail.
+func (l *Log) begin(segment uint64) error {
+	l.closeWriter()
+	if err := l.trim(); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(l.Path(segment), os.O_WRONLY|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(f.Close(), l.sync(l.dir)); err != nil {
+		l.overhang = l.ready
+		return err
+	}
+	l.setEnd(segment, 0, segment)
+	return nil
+}
+
+// CutTail drops the entries from an index on. A crash meanwhile may leave the
+// first of them, but never a gap. After an error, call it again.
+func (l *Log) CutTail(index uint64) error {
+	if !l.ready {
+		return errNotReady
+	}
+	if index >= l.next {
+		return l.trim()
+	}
+	segments, err := l.segmentsFrom(index)
+	if err != nil {
+		return err
+	}
+	var c cursor
+	if len(segments) > 0 {
+		if err := c.load(l.Path(segments[0]), segments[0]); err != nil {
+			return err
+		}
+	}
+	for c.more() && c.next < index {
+		if _, damage := c.read(); damage != nil {
+			return damage
+		}
+	}
+	if len(segments) == 0 || c.next != index {
+		return fmt.Errorf("cannot cut the log in %s at entry %d: no segment holds it", l.dir, index)
+	}
+	// A seal that failed may have reached the disk, so what is in memory does not say whether this is needed.
+	if err := l.resetSeal(index); err != nil {
+		return err
+	}
+	l.setEnd(c.segment, c.offset, index)
+	l.overhang = true
+	return l.trim()
+}
+
+// trim durably removes any overhang. It works from the back, so that a crash
+// leaves no gap, and needs no free space, which tidwall's truncation would.
+func (l *Log) trim() error {
+	if !l.overhang {
+		return nil
+	}
+	l.closeWriter()
+	segments, err := l.segments()
+	if err != nil {
+		return err
+	}
+	for _, segment := range slices.Backward(segments) {
+		if err := l.sync(l.dir); err != nil {
+			return err
+		}
+		if segment <= l.Tail() {
+			break
+		}
+		if err := os.Remove(l.Path(segment)); err != nil {
+			return err
+		}
+	}
+	tail := l.Path(l.Tail())
+	if err := os.Truncate(tail, l.tailBytes); err != nil {
+		return err
+	}
+	if err := l.sync(tail); err != nil {
+		return err
+	}
+	l.overhang = false
+	return nil
+}
