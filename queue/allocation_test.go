@@ -52,3 +52,23 @@ func TestASteadyJamAllocatesNothing(t *testing.T) {
 		t.Errorf("the jam did not meet every fate: %v", fates)
 	}
 }
+
+func TestASetThatSlidesRarelyAllocates(t *testing.T) {
+	const steps = 100_000
+	for _, backlog := range []uint64{0, 10, 1000, 200_000} {
+		s, next := fragmented(backlog), 3*backlog
+		n := testing.AllocsPerRun(3, func() {
+			for range steps {
+				s.Add(one(next))
+				s.Add(one(next + 1))
+				first := s.First(queue.Everything).From
+				if next += 3; !s.Contains(next-2) || s.Remove(codec.Span{From: first, To: first + 2}) != 2 {
+					t.Fatalf("the set has lost its way at %d", next)
+				}
+			}
+		})
+		if n > 2 { // the list of chunks moves on through memory
+			t.Errorf("with a backlog of %d: %v allocations in %d steps", backlog, n, steps)
+		}
+	}
+}

@@ -49,8 +49,12 @@ func (w *waiting) fate(now queue.Time) queue.Fate {
 	return queue.Sent
 }
 
-func begun(w *waiting) bool    { return w.begun }
-func notBegun(w *waiting) bool { return !w.begun }
+func begun(w *waiting) bool      { return w.begun }
+func persistent(w *waiting) bool { return w.class.Persistent() }
+
+// Only these count towards the outbox's size, and can be dropped for room.
+func sheddable(w *waiting) bool { return !persistent(w) && !w.begun }
+func abortable(w *waiting) bool { return !persistent(w) && w.begun }
 
 func (m *model) where(keep func(*waiting) bool) []*waiting {
 	return slices.DeleteFunc(slices.Clone(m.messages), func(w *waiting) bool { return !keep(w) })
@@ -67,7 +71,7 @@ func (m *model) leave(w *waiting, fate queue.Fate) {
 // size returns the outbox's Bytes for priorities from lowest up.
 func (m *model) size(lowest int) (bytes int) {
 	runs := map[int]bool{}
-	for _, w := range m.where(notBegun) {
+	for _, w := range m.where(sheddable) {
 		if w.class.Priority() >= lowest {
 			runs[w.run] = true
 			bytes += w.frameBytes + min(w.splitBytes, m.limitBytes/2)
@@ -78,12 +82,24 @@ func (m *model) size(lowest int) (bytes int) {
 
 func (m *model) held() int {
 	held := m.size(codec.MinPriority)
-	for _, w := range m.messages {
-		if held += w.splitBytes; !w.begun {
-			held -= min(w.splitBytes, m.limitBytes/2)
-		}
+	for _, w := range m.where(sheddable) {
+		held += max(w.splitBytes-m.limitBytes/2, 0)
+	}
+	for _, w := range m.where(abortable) {
+		held += w.splitBytes
 	}
 	return held
+}
+
+func (m *model) persistentBytes() (bytes int) {
+	runs := map[int]bool{}
+	for _, w := range m.where(persistent) {
+		if bytes += w.splitBytes; !w.begun {
+			runs[w.run] = true
+			bytes += w.frameBytes
+		}
+	}
+	return bytes + len(runs)*runOverheadBytes
 }
 
 // next returns the message whose turn it is: the oldest while nothing has waited
@@ -143,7 +159,7 @@ func leastValuable(messages []*waiting) *waiting {
 
 func (m *model) shed(targetBytes, sparedQoS int) bool {
 	for m.size(codec.MinPriority) > targetBytes {
-		victim := leastValuable(m.where(notBegun))
+		victim := leastValuable(m.where(sheddable))
 		if victim.class.QoS() >= sparedQoS {
 			return false
 		}
@@ -154,7 +170,7 @@ func (m *model) shed(targetBytes, sparedQoS int) bool {
 
 func (m *model) trim(targetBytes int) {
 	for m.held() > targetBytes {
-		m.leave(leastValuable(slices.Concat(m.where(notBegun), m.where(begun))), queue.Dropped)
+		m.leave(leastValuable(slices.Concat(m.where(sheddable), m.where(abortable))), queue.Dropped)
 	}
 }
 

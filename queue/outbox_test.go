@@ -29,6 +29,9 @@ type history struct {
 	pushed []*waiting
 	bodies [][]byte
 
+	// kept has a reference to each persistent run, to see that the outbox gives up its own.
+	kept []*queue.Buffer
+
 	departures []departure
 	receiver   codec.Reassembler[arrival]
 	marks      map[queue.Mark]int // how many had been pushed
@@ -68,12 +71,16 @@ func TestOutboxAgreesWithAList(t *testing.T) {
 		if !h.outbox.Empty() || h.meter != 0 || len(h.receiver.All()) > 0 {
 			t.Fatalf("in the end: empty %v, %d bytes metered, %d streams open", h.outbox.Empty(), h.meter, len(h.receiver.All()))
 		}
+		if slices.ContainsFunc(h.kept, (*queue.Buffer).Shared) {
+			t.Fatal("the outbox still holds a persistent message's memory")
+		}
 	})
 }
 
 func (h *history) drawRun(t *rapid.T) waiting {
 	priority := rapid.SampledFrom([]int{1, 2, 8, 15}).Draw(t, "priority")
-	w := waiting{run: len(h.pushed), arrival: h.now, class: codec.NewClass(codec.NonPersistent, rapid.IntRange(0, 3).Draw(t, "qos"), priority)}
+	mode := rapid.SampledFrom([]codec.Mode{codec.NonPersistent, codec.NonPersistent, codec.Persistent}).Draw(t, "mode")
+	w := waiting{run: len(h.pushed), arrival: h.now, class: codec.NewClass(mode, rapid.IntRange(0, 3).Draw(t, "qos"), priority)}
 	if ttl := rapid.SampledFrom([]time.Duration{0, 0, 1, 5, 20}).Draw(t, "ttl"); ttl > 0 {
 		w.deadline = h.now + ttl*time.Millisecond
 	}
@@ -88,10 +95,22 @@ func (h *history) newMessage(w waiting, bodyBytes int) (*waiting, codec.Address,
 	return &w, codec.AppendSubject(nil, strconv.Itoa(w.id)), h.bodies[w.id]
 }
 
+// meterOf returns the meter for a message's memory. The outbox's has no part in a persistent one.
+func (h *history) meterOf(class codec.Class) *queue.Meter {
+	if class.Persistent() {
+		return new(queue.Meter)
+	}
+	return &h.meter
+}
+
 func (h *history) push(run queue.Run, firstID int) {
-	run.Keep(&h.meter)
+	run.Keep(h.meterOf(run.Class))
 	h.outbox.Push(&run, firstID, h.now)
-	h.meter.Release(run.Buffer)
+	if run.Class.Persistent() {
+		h.kept = append(h.kept, run.Buffer)
+	} else {
+		h.meter.Release(run.Buffer)
+	}
 	h.marks[h.outbox.Mark()] = len(h.pushed)
 }
 
@@ -122,9 +141,9 @@ func (h *history) pushSplit(t *rapid.T) {
 	w, address, body := h.newMessage(h.drawRun(t), rapid.SampledFrom([]int{1, 100, 999, 1001, 5000}).Draw(t, "size"))
 	var chain queue.Chain
 	for piece := range slices.Chunk(body, 100) {
-		chain.Append(&h.meter, piece, len(body))
+		chain.Append(h.meterOf(w.class), piece, len(body))
 	}
-	run := queue.SplitRun(&h.meter, &codec.Envelope{Address: address, Class: w.class, BodyBytes: len(body)}, chain.First, w.deadline)
+	run := queue.SplitRun(h.meterOf(w.class), &codec.Envelope{Address: address, Class: w.class, BodyBytes: len(body)}, chain.First, w.deadline)
 	w.frameBytes, w.splitBytes = len(run.Frames), len(body)
 	h.push(run, w.id)
 }
@@ -253,12 +272,12 @@ func (h *history) compare(t *rapid.T) {
 		oldestID, age = m.messages[0].id, h.now-m.messages[0].arrival
 	}
 	type gauges struct {
-		Bytes, Ahead, Held int
-		Age                queue.Time
-		Empty              bool
+		Bytes, Ahead, Held, Persistent int
+		Age                            queue.Time
+		Empty                          bool
 	}
-	got := gauges{o.Bytes(), o.BytesAhead(8), o.HeldBytes(), o.Age(h.now), o.Empty()}
-	want := gauges{m.size(1), m.size(8), m.held(), age, len(m.messages)+m.abortsOwed == 0}
+	got := gauges{o.Bytes(), o.BytesAhead(8), o.HeldBytes(), o.PersistentBytes(), o.Age(h.now), o.Empty()}
+	want := gauges{m.size(1), m.size(8), m.held(), m.persistentBytes(), age, len(m.messages)+m.abortsOwed == 0}
 	if got != want {
 		t.Fatalf("got %+v\nwant %+v", got, want)
 	}

@@ -201,8 +201,10 @@ func (s *Set) replace(at, i, j int, words ...word) {
 		c.words = c.words[:half]
 		s.chunks = slices.Insert(s.chunks, at+1, upper)
 	case len(c.words) > 0:
-	case at == 0 && len(s.chunks) > chunkWords: // a long backlog is not moved for each chunk
-		s.spare, s.chunks[0], s.chunks = c.words, chunk{}, s.chunks[1:]
+	case len(s.chunks) > 2*at+chunkWords: // the few old ones move, and not the long backlog behind them
+		s.spare = c.words
+		copy(s.chunks[1:], s.chunks[:at])
+		s.chunks[0], s.chunks = chunk{}, s.chunks[1:]
 	default:
 		s.spare = c.words
 		s.chunks = slices.Delete(s.chunks, at, at+1)

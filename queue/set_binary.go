@@ -23,7 +23,7 @@ func (s *Set) Append(dst []byte) []byte {
 
 var errSet = errors.New("a set of message numbers is malformed")
 
-// ParseSet reads what Append wrote, and returns the rest of data.
+// ParseSet reads what Append wrote, and returns the rest of data. Numbers must be below 1<<63.
 func ParseSet(data []byte) (s Set, rest []byte, err error) {
 	const chunkHeadBytes = 10
 	if len(data) < 4 {
