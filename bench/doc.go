@@ -11,6 +11,9 @@
 //	}
 //	return result.WriteTable(os.Stdout)
 //
+// With [Scenario.Persistent] the messages are stored, and read by durable
+// subscriptions that acknowledge them.
+//
 // The generator must not be what a benchmark measures, even when it shares one
 // core with every client. So most messages cost it a store to number them and a
 // comparison to check them. Everything dearer (the clock, the histogram, telling

@@ -14,7 +14,8 @@ type Gannet struct {
 	// URL names the broker, in any form that [client.Connect] takes.
 	URL string
 	// Channel sends the load over a channel instead of a subject. Channels have
-	// no wildcards, so the scenario must have one subject and no churn.
+	// no wildcards, so the scenario must have one subject and no churn, and no
+	// persistent messages.
 	Channel bool
 }
 
@@ -43,6 +44,7 @@ type gannetConn struct {
 	ctx     context.Context
 	conn    *client.Conn
 	channel bool
+	confirmations
 }
 
 func (c *gannetConn) Publisher(subjects []string, class Class) PublishFunc {
@@ -62,7 +64,11 @@ func (c *gannetConn) Publisher(subjects []string, class Class) PublishFunc {
 func (c *gannetConn) Send() error { return nil }
 
 func (c *gannetConn) Subscribe(pattern string, handler func([]byte)) (func() error, error) {
-	sub, err := c.subscribe(pattern, func(m *client.Message) error {
+	return c.subscribeWith(pattern, handler)
+}
+
+func (c *gannetConn) subscribeWith(pattern string, handler func([]byte), options ...client.SubscribeOption) (func() error, error) {
+	sub, err := c.subscribe(pattern, options, func(m *client.Message) error {
 		handler(m.Data)
 		return nil
 	})
@@ -72,9 +78,9 @@ func (c *gannetConn) Subscribe(pattern string, handler func([]byte)) (func() err
 	return func() error { return sub.Unsubscribe(c.ctx) }, nil
 }
 
-func (c *gannetConn) subscribe(pattern string, handler func(*client.Message) error) (*client.Subscription, error) {
+func (c *gannetConn) subscribe(pattern string, options []client.SubscribeOption, handler client.Handler) (*client.Subscription, error) {
 	if !c.channel {
-		return c.conn.Subscribe(c.ctx, pattern, handler)
+		return c.conn.Subscribe(c.ctx, pattern, handler, options...)
 	}
 	if strings.ContainsAny(pattern, "*>") {
 		return nil, errChannelWildcard

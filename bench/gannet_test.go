@@ -1,16 +1,21 @@
 package bench_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gannetmq/gannet/bench"
+	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
-func startGannet(t *testing.T) bench.Gannet {
-	broker, err := engine.Start(engine.Config{Listen: "127.0.0.1:0", Loops: 2})
+func startGannet(t *testing.T) bench.Gannet { return startGannetWith(t, engine.StoreConfig{}) }
+
+func startGannetWith(t *testing.T, store engine.StoreConfig) bench.Gannet {
+	broker, err := engine.Start(engine.Config{Listen: "127.0.0.1:0", Loops: 2, Store: store})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,5 +68,40 @@ func TestGannetInAJam(t *testing.T) {
 	wantBalanced(t, result, err)
 	if result.Jam.UrgentLost != 0 || result.Jam.Disconnected {
 		t.Errorf("got %+v", *result.Jam)
+	}
+}
+
+func TestGannetStoresAndLeavesNothingBehind(t *testing.T) {
+	for name, change := range map[string]func(*bench.Scenario){
+		"one to one":   func(*bench.Scenario) {},
+		"many to many": func(s *bench.Scenario) { s.Publishers, s.Subscribers, s.Subjects = 3, 4, 100 },
+		"split":        func(s *bench.Scenario) { s.Size = 100_000 },
+		"fixed rate":   func(s *bench.Scenario) { s.Rate = 10_000 },
+		"waiting":      func(s *bench.Scenario) { s.Publishers, s.Wait = 4, true },
+		"backlog":      func(s *bench.Scenario) { s.Publishers, s.Subscribers, s.Backlog = 2, 2, true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			driver, s := startGannetWith(t, engine.StoreConfig{Dir: t.TempDir()}), brief(change)
+			s.Persistent = true
+			result, err := bench.Run(t.Context(), driver, s, nil)
+			wantBalanced(t, result, err)
+
+			conn := rig.Connect(t, driver.URL)
+			durables, err := conn.Durables(t.Context())
+			rig.Check(t, err)
+			store, err := conn.Store(t.Context())
+			rig.Check(t, err)
+			if len(durables) > 0 || store.Messages > 0 {
+				t.Errorf("left behind: %+v and %d messages", durables, store.Messages)
+			}
+		})
+	}
+}
+
+func TestGannetsRefusalEndsTheRun(t *testing.T) {
+	driver := startGannetWith(t, engine.StoreConfig{Dir: t.TempDir(), LimitBytes: 1 << 20})
+	s := brief(func(s *bench.Scenario) { s.Persistent, s.Backlog, s.Size, s.Duration = true, true, 1<<10, time.Minute })
+	if _, err := bench.Run(t.Context(), driver, s, nil); !errors.Is(err, client.ErrStoreFull) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -23,6 +23,8 @@ type Progress struct {
 	// scenario's Warmup plus Duration.
 	Elapsed   time.Duration
 	Delivered uint64
+	// Confirmed counts persistent messages.
+	Confirmed uint64
 }
 
 const (
@@ -54,6 +56,7 @@ func (r *run) measure() (Result, error) {
 		Seconds:             seconds,
 		DeliveriesPerSecond: rate,
 		BytesPerSecond:      rate * float64(r.scenario.Size),
+		ConfirmedPerSecond:  float64(last.Confirmed-first.Confirmed) / seconds,
 		ChurnPerSecond:      float64(r.churned.Load()-churned) / seconds,
 	}, nil
 }
@@ -87,8 +90,9 @@ func (r *run) drain(balance func() error) error {
 		if amiss == nil {
 			return context.Cause(r.ctx)
 		}
-		if delivered, lost := r.totals(); delivered+lost != accounted {
-			accounted, moved = delivered+lost, r.now()
+		delivered, lost := r.totals()
+		if count := delivered + lost + r.confirmed(); count != accounted {
+			accounted, moved = count, r.now()
 		} else if r.now()-moved > patience {
 			return amiss
 		}
@@ -103,12 +107,13 @@ func (r *run) complete(result Result, published uint64) Result {
 	result.Published = published
 	result.Delivered, result.Lost = r.totals()
 	result.Latency, result.Lateness = r.latency.summary(), r.lateness.summary()
+	result.ConfirmLatency = r.confirmLatency.summary()
 	return result
 }
 
 func (r *run) snapshot(phase Phase) Progress {
 	delivered, _ := r.totals()
-	return Progress{Phase: phase, Elapsed: r.now(), Delivered: delivered}
+	return Progress{Phase: phase, Elapsed: r.now(), Delivered: delivered, Confirmed: r.confirmed()}
 }
 
 func (r *run) sleep(d time.Duration) error {

@@ -23,7 +23,7 @@ type publisher struct {
 	subject int // index of the next one
 
 	stampEvery uint64
-	leash      *leash // nil in a jam, where nothing holds the publisher back
+	leash      *leash // nil in a jam or a backlog, where nothing holds the publisher back
 	lead       uint64
 	slowest    uint64 // as of the last look at the leash
 }
@@ -33,17 +33,21 @@ func (r *run) newPublisher(id int, class Class, leash *leash) (*publisher, error
 	if err != nil {
 		return nil, err
 	}
+	return r.publisherOn(conn, conn.Publisher(r.subjects.names, class), id, leash), nil
+}
+
+func (r *run) publisherOn(conn Conn, publish PublishFunc, id int, leash *leash) *publisher {
 	return &publisher{
 		run:        r,
 		conn:       conn,
-		publish:    conn.Publisher(r.subjects.names, class),
+		publish:    publish,
 		payload:    newPayload(r.scenario.Size),
 		next:       firstSerial(id),
 		subject:    id * len(r.subjects.names) / r.scenario.Publishers % len(r.subjects.names),
 		stampEvery: r.scenario.stampEvery(),
 		leash:      leash,
 		lead:       r.scenario.lead(),
-	}, nil
+	}
 }
 
 func (p *publisher) sent() uint64 { return p.next.sequence() }

@@ -21,19 +21,23 @@ type Result struct {
 	Delivered uint64 `json:"delivered"`
 	Lost      uint64 `json:"reported_lost"`
 
-	// The rates cover the measured window, which lasted Seconds.
+	// The rates cover the measured window, which lasted Seconds. But deliveries
+	// from a backlog are timed from joining it until the broker has the last acknowledgement.
 	Seconds             float64 `json:"seconds"`
 	DeliveriesPerSecond float64 `json:"deliveries_per_second"`
 	BytesPerSecond      float64 `json:"bytes_per_second"`
+	ConfirmedPerSecond  float64 `json:"confirmed_per_second,omitempty"`
 	ChurnPerSecond      float64 `json:"churn_per_second,omitempty"`
 
 	// Latency runs from when a message should have been sent until its handler
 	// began, so a broker that holds up the publisher is charged for it. In a jam
-	// it covers the urgent messages only.
+	// it covers the urgent messages only, and a backlog has none.
 	Latency Latency `json:"latency"`
 	// Lateness is the part of Latency that passed before the publish call, at a
 	// fixed rate.
 	Lateness Latency `json:"lateness,omitzero"`
+	// ConfirmLatency is how long the publish call took, if publishers wait.
+	ConfirmLatency Latency `json:"confirm_latency,omitzero"`
 
 	// Jam is set for a jam, in which BytesPerSecond is what the reader got.
 	Jam *JamResult `json:"jam,omitempty"`
@@ -64,6 +68,12 @@ func (r Result) WriteTable(w io.Writer) error {
 	}
 	row("scenario", "%s", r.Scenario)
 	row("messages", "%s published, %s delivered, %s reported lost", whole(r.Published), whole(r.Delivered), whole(r.Lost))
+	if r.Scenario.Persistent {
+		row("stored", "%s messages/s, %.1f MB/s", whole(r.ConfirmedPerSecond), r.ConfirmedPerSecond*float64(r.Scenario.Size)/1e6)
+	}
+	if r.Scenario.Wait {
+		row("confirmed after", "%s", r.ConfirmLatency)
+	}
 	row("throughput", "%s deliveries/s, %.1f MB/s", whole(r.DeliveriesPerSecond), r.BytesPerSecond/1e6)
 	if r.Scenario.Churn > 0 {
 		row("churn", "%s subscriptions made and ended a second", whole(r.ChurnPerSecond))
@@ -72,7 +82,7 @@ func (r Result) WriteTable(w io.Writer) error {
 		row("urgent", "%s sent, %s lost", whole(r.Jam.UrgentSent), whole(r.Jam.UrgentLost))
 		row("urgent latency", "%s", r.Latency)
 		row("disconnected", "%t", r.Jam.Disconnected)
-	} else {
+	} else if !r.Scenario.Backlog {
 		row("latency", "%s", r.Latency)
 	}
 	if r.Lateness.Samples > 0 {
@@ -88,6 +98,12 @@ func (s Scenario) String() string {
 	if s.Subjects > 1 {
 		parts = append(parts, whole(s.Subjects)+" subjects")
 	}
+	if s.Persistent {
+		parts = append(parts, "persistent")
+	}
+	if s.Backlog {
+		parts = append(parts, "read afterwards")
+	}
 	if s.Rate > 0 {
 		parts = append(parts, whole(s.Rate)+" messages/s")
 	}
@@ -96,6 +112,8 @@ func (s Scenario) String() string {
 		parts = append(parts, "read at half that rate")
 	case s.OneInFlight:
 		parts = append(parts, "one in flight")
+	case s.Wait:
+		parts = append(parts, "waiting for each confirmation")
 	case s.Rate == 0:
 		parts = append(parts, "flat out")
 	}

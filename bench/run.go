@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -9,7 +10,8 @@ import (
 )
 
 // Run puts a scenario's load on a broker. It fails if a connection does, or if a
-// message is repeated, reordered, or lost without a report.
+// message is repeated, reordered, or lost without a report. A persistent message
+// may not be lost at all.
 //
 // progress may be nil. It is called on Run's goroutine as each [Phase] begins,
 // and about ten times a second during it.
@@ -27,11 +29,18 @@ func Run(ctx context.Context, driver Driver, scenario Scenario, progress func(Pr
 		subjects: newSubjectSet(scenario.Subjects),
 		latency:  newHistogram(),
 		lateness: newHistogram(),
+
+		confirmLatency: newHistogram(),
 	}
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.close()
-	if scenario.Jam {
+	switch {
+	case scenario.Jam:
 		return r.jam()
+	case scenario.Persistent:
+		result, err := r.persistent()
+		// A call that a failure cut short knows only that it was cancelled.
+		return result, cmp.Or(context.Cause(r.ctx), err)
 	}
 	return r.stream()
 }
@@ -46,6 +55,7 @@ type run struct {
 	subjects subjectSet
 
 	conns   []Conn
+	storers []StoreConn // those of conns that publish persistent messages
 	tallies []*tally
 	began   time.Time // set before the first message is published
 
@@ -53,9 +63,10 @@ type run struct {
 	running  atomic.Int64 // tasks that have not returned
 	stopping atomic.Bool  // set when the measured window ends
 
-	latency  *histogram
-	lateness *histogram
-	churned  atomic.Uint64
+	latency        *histogram
+	lateness       *histogram
+	confirmLatency *histogram
+	churned        atomic.Uint64
 }
 
 // A task makes load until the run is stopping.

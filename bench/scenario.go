@@ -57,6 +57,14 @@ type Scenario struct {
 	// Jam makes the one subscriber read at half of Rate while the one publisher
 	// offers [Bulk] messages regardless, and adds 200 [Urgent] messages a second.
 	Jam bool `json:"jam,omitempty"`
+	// Persistent has the broker store each message, and makes each subscriber a
+	// durable subscription that acknowledges each. It needs a [StoreConn].
+	Persistent bool `json:"persistent,omitempty"`
+	// Wait makes each publisher wait until a persistent message is confirmed before
+	// it sends the next. Otherwise they are pipelined.
+	Wait bool `json:"wait,omitempty"`
+	// Backlog keeps the durable subscriptions away until the publishers have stopped.
+	Backlog bool `json:"backlog,omitempty"`
 	// Warmup runs before the measured Duration.
 	Warmup   time.Duration `json:"warmup_ns"`
 	Duration time.Duration `json:"duration_ns"`
@@ -113,6 +121,12 @@ func (s Scenario) conflict() error {
 		return errors.New("a jam cannot be combined with one in flight, a limit on being ahead, or churn")
 	case s.Jam && s.Rate == 0:
 		return errors.New("a jam needs a fixed rate: the subscriber reads at half of it")
+	case !s.Persistent && (s.Wait || s.Backlog):
+		return errors.New("waiting for confirmations and building a backlog need persistent messages")
+	case s.Persistent && (s.Jam || s.Churn != 0):
+		return errors.New("persistent messages cannot be combined with a jam or churn")
+	case s.Backlog && (s.Rate != 0 || s.OneInFlight || s.Ahead != 0):
+		return errors.New("a backlog is built flat out: it cannot be combined with a rate, one in flight, or a limit on being ahead")
 	}
 	return nil
 }
@@ -133,6 +147,9 @@ func (s Scenario) stampEvery() uint64 {
 		sparsest        = 251 // a prime, so as not to fall in step with anyone's batches
 		stampsPerSecond = 50_000
 	)
+	if s.Wait {
+		return 1
+	}
 	every := min(sparsest, s.lead()/4)
 	if s.Rate > 0 {
 		every = min(every, uint64(s.Rate/stampsPerSecond))

@@ -18,6 +18,9 @@ func TestValidationNamesTheFault(t *testing.T) {
 		"duration is 0s: it must be from 1ms to 24h":    func(s *bench.Scenario) { s.Duration = 0 },
 		"give only one of the two":                      func(s *bench.Scenario) { s.OneInFlight, s.Ahead = true, 5 },
 		"a jam needs a fixed rate":                      func(s *bench.Scenario) { s.Jam = true },
+		"need persistent messages":                      func(s *bench.Scenario) { s.Wait = true },
+		"cannot be combined with a jam or churn":        func(s *bench.Scenario) { s.Persistent, s.Churn = true, 1 },
+		"a backlog is built flat out":                   func(s *bench.Scenario) { s.Persistent, s.Backlog, s.Rate = true, true, 1 },
 		"one publisher, one subscriber and one subject": func(s *bench.Scenario) { s.Jam, s.Subscribers = true, 2 },
 	} {
 		if _, err := bench.Run(t.Context(), &fakeBroker{}, brief(change), nil); err == nil || !strings.Contains(err.Error(), want) {

@@ -30,17 +30,25 @@ func (r *run) stream() (Result, error) {
 	return r.complete(result, published(publishers...)), nil
 }
 
-func (r *run) connectStream() ([]*publisher, error) {
+func (r *run) newLeashes() []*leash {
 	leashes := make([]*leash, r.scenario.Publishers)
 	for id := range leashes {
 		leashes[id] = newLeash(r.scenario.Subscribers)
 	}
+	return leashes
+}
+
+func (r *run) connectStream() ([]*publisher, error) {
+	leashes := r.newLeashes()
 	for id := range r.scenario.Subscribers {
-		s, err := r.newSubscriber(id, leashes)
+		s, events := r.newSubscriber(id, leashes)
+		conn, err := r.connect(events)
 		if err != nil {
 			return nil, err
 		}
-		r.tallies = append(r.tallies, &s.tally)
+		if _, err := conn.Subscribe(r.subjects.everything(id), s.receive); err != nil {
+			return nil, fmt.Errorf("subscribe: %w", err)
+		}
 	}
 	publishers := make([]*publisher, len(leashes))
 	for id, leash := range leashes {

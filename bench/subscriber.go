@@ -31,18 +31,13 @@ type subscriber struct {
 	tally
 }
 
-func (r *run) newSubscriber(id int, leashes []*leash) (*subscriber, error) {
+// newSubscriber returns a subscriber, and the events for its connection.
+func (r *run) newSubscriber(id int, leashes []*leash) (*subscriber, Events) {
 	s := &subscriber{checker: newChecker(len(leashes), r.scenario.Size), run: r, id: id, leashes: leashes}
+	r.tallies = append(r.tallies, &s.tally)
 	events := r.events(fmt.Sprintf("subscriber %d", id))
 	events.Lost = s.noteLoss
-	conn, err := r.connect(events)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := conn.Subscribe(r.subjects.everything(id), s.receive); err != nil {
-		return nil, fmt.Errorf("subscribe: %w", err)
-	}
-	return s, nil
+	return s, events
 }
 
 func (s *subscriber) receive(payload []byte) {
