@@ -3,12 +3,16 @@ TOOLS    := $(CURDIR)/.tools
 LINT     := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 NATS     := $(TOOLS)/nats-server-v2.15.3/nats-server
 FUZZTIME ?= 1m
+KILLS    ?= 200
+CUTS     ?= 50
 SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
+# Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
+FAULTS   := PATH="$$PATH:/usr/sbin:/sbin" go -C fuzz/faults test -tags system -count 1
 
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
-.PHONY: build run test system lint fuzz bench-peers peers
+.PHONY: build run test system crash lint fuzz bench-peers peers disk-tools
 
 ## build: make bin/gannet
 build:
@@ -26,7 +30,19 @@ test:
 
 ## system: run the fault scenarios, with real processes and signals
 system:
-	go test -tags system -count 1 ./fuzz/faults
+	$(FAULTS) -skip '^TestCrashRun$$'
+
+## crash: kill a broker under load KILLS times, cut its power CUTS times, and audit its store; SEED replays a run
+# The control is the same run without fsync. Only a power cut, which needs root, can show the difference.
+crash:
+	@set -e; seed=$(or $(SEED),$$(od -A n -N 4 -t u4 /dev/urandom | tr -d ' ')); \
+	run() { $(FAULTS) -run '^TestCrashRun$$' -v -timeout 0 -strict -kills $(KILLS) -cuts $(CUTS) -seed $$seed "$$@"; }; \
+	run; \
+	if [ $(CUTS) = 0 ]; then echo "control: not run, because CUTS is 0"; exit; fi; \
+	if output=$$(run -no-fsync 2>&1); then echo "control: FAILED, the run passes without fsync"; exit 1; fi; \
+	echo "$$output" | grep -m 1 -E 'confirmed and lost|is damaged|is gone' || \
+		{ echo "$$output"; echo "control: FAILED, the run without fsync ended for another reason than loss"; exit 1; }; \
+	echo "control: without fsync the run fails, as it must"
 
 ## lint: check all code, tests included
 lint: $(LINT)
@@ -51,6 +67,10 @@ bench-peers: build peers
 peers: $(NATS)
 	PATH="$$PATH:/usr/sbin" sh -c 'command -v redis-server && command -v mosquitto' >/dev/null || \
 		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y redis-server mosquitto; }
+
+disk-tools:
+	PATH="$$PATH:/usr/sbin:/sbin" sh -c 'command -v mkfs.ext4 && command -v mount' >/dev/null || \
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y e2fsprogs mount; }
 
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

@@ -1,12 +1,23 @@
 // Package faults puts Gannet through the faults that brokers meet in service:
-// frozen receivers, killed publishers, slow links, exhausted descriptors. Each
-// test numbers its payloads, and checks for loss, repeats and order.
+// frozen receivers, killed publishers, slow links, exhausted descriptors, power
+// cuts, full disks, failed fsyncs, flipped bits. Each test numbers its payloads,
+// and checks for loss, repeats and order.
 //
 // The tests use the gannet binary where they need a process to signal or to
-// measure, and an embedded broker otherwise. They need Linux, and a limit of
-// some 10,000 descriptors:
+// measure, and an embedded broker otherwise. The binary has no hooks for them:
+// its system calls are held or failed from outside, with seccomp.
 //
-//	go test -tags system -count=1 ./fuzz/faults
+// They need Linux 5.19, and a limit of some 10,000 descriptors. Those that fill
+// a disk or cut its power also need root, loop devices and mkfs.ext4. A test
+// that cannot run prints SKIPPED and the reason, or fails if -strict is given or
+// CI is set.
 //
-// Without -count, a change to the binary alone would get a cached result.
+//	make system
+//	make crash [KILLS=200] [CUTS=50] [SEED=n]
+//
+// The second is the crash run, TestCrashRun. Its seed decides at which system
+// call each crash comes, but not how the threads interleave until then.
+//
+// With go test, give -tags system and -count=1. Without -count, a change to the
+// binary alone would get a cached result.
 package faults

@@ -19,7 +19,7 @@ const (
 
 // It is not parallel, because other tests starting and ending would change the latency.
 func TestFrozenSubscriberLearnsItsExactLossAndDelaysNobody(t *testing.T) {
-	f := newFeed(t, 0)
+	f := newPairedFeed(t, 0)
 	var sent []time.Time
 	tick := time.Tick(10 * time.Millisecond)
 	steadily := func() {
@@ -46,7 +46,7 @@ func TestFrozenSubscriberLearnsItsExactLossAndDelaysNobody(t *testing.T) {
 
 func TestFrozenSubscriberPausesAFastFeedOnlyOnce(t *testing.T) {
 	t.Parallel()
-	f := newFeed(t, 3)
+	f := newPairedFeed(t, 3)
 	pauses := f.whileFrozen(t, func() { f.publish(t) })
 	f.finish(t)
 
@@ -63,8 +63,8 @@ func TestFrozenSubscriberPausesAFastFeedOnlyOnce(t *testing.T) {
 	}
 }
 
-// feed is a publisher with two subscribers, of which one is to be frozen.
-type feed struct {
+// pairedFeed is a publisher with two subscribers, of which one is to be frozen.
+type pairedFeed struct {
 	broker    *engine.Broker
 	publisher *client.Conn
 	qos       int
@@ -73,9 +73,9 @@ type feed struct {
 	frozen    subscriber
 }
 
-func newFeed(t *testing.T, qos int) *feed {
+func newPairedFeed(t *testing.T, qos int) *pairedFeed {
 	t.Helper()
-	f := &feed{broker: rig.Broker(t, engine.Config{OutboxBytes: 4 * mib}), qos: qos}
+	f := &pairedFeed{broker: rig.Broker(t, engine.Config{OutboxBytes: 4 * mib}), qos: qos}
 	f.publisher = connect(t, f.broker.Addr())
 	f.healthy = subscribeTally(t, connect(t, f.broker.Addr()), "feed")
 	f.frozen = startSubscriber(t, f.broker.Addr(), "feed", feedBytes)
@@ -84,7 +84,7 @@ func newFeed(t *testing.T, qos int) *feed {
 
 // publish publishes the next message. It stays less than an outbox ahead of the
 // healthy subscriber, so any pacing or loss is the other's doing.
-func (f *feed) publish(t *testing.T) {
+func (f *pairedFeed) publish(t *testing.T) {
 	t.Helper()
 	const stride = mib / 2 / feedBytes
 	if f.published%stride == 0 {
@@ -96,7 +96,7 @@ func (f *feed) publish(t *testing.T) {
 
 // whileFrozen repeats a step during the freeze, and returns how long the
 // publisher was paced each time.
-func (f *feed) whileFrozen(t *testing.T, step func()) []time.Duration {
+func (f *pairedFeed) whileFrozen(t *testing.T, step func()) []time.Duration {
 	t.Helper()
 	f.frozen.freeze()
 	defer f.frozen.thaw()
@@ -111,7 +111,7 @@ func (f *feed) whileFrozen(t *testing.T, step func()) []time.Duration {
 }
 
 // finish checks what both subscribers got, and returns the healthy one's arrivals.
-func (f *feed) finish(t *testing.T) []time.Time {
+func (f *pairedFeed) finish(t *testing.T) []time.Time {
 	t.Helper()
 	numbers, arrivals := f.healthy.await(t, f.published)
 	checkComplete(t, numbers, f.published)

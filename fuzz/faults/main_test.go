@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"runtime"
+	"syscall"
 	"testing"
 )
 
@@ -18,8 +21,18 @@ const (
 	gib = 1 << 30
 )
 
-// binary is the path of the gannet binary under test.
-var binary string
+// binaryVariable names the binary to the process that runs the tests.
+const binaryVariable = "GANNET_FAULTS_BINARY"
+
+var (
+	// binary is the path of the gannet binary under test.
+	binary = os.Getenv(binaryVariable)
+
+	strict = flag.Bool("strict", os.Getenv("CI") != "", "fail the tests that this machine cannot run, instead of skipping them")
+)
+
+// The main thread cannot end, so no process may be started on it but by TestMain.
+func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
 	if err := run(m); err != nil {
@@ -29,10 +42,22 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) error {
+	if binary == "" {
+		return supervise()
+	}
 	// The parallel tests mostly wait, so they need not have a core each.
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		return err
 	}
+	m.Run()
+	return nil
+}
+
+// supervise builds the binary and runs the tests in a second process, so that
+// their files, mounts and loop devices go even if they panic or are interrupted.
+func supervise() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	dir, err := os.MkdirTemp("", "gannet-faults-")
 	if err != nil {
 		return err
@@ -41,11 +66,32 @@ func run(m *testing.M) error {
 
 	// The race detector would multiply the memory that the tests measure.
 	binary = filepath.Join(dir, "gannet")
-	build := exec.CommandContext(context.Background(),
+	build := exec.CommandContext(ctx,
 		"go", "build", "-race=false", "-buildvcs=false", "-o", binary, "github.com/gannetmq/gannet/cmd/gannet")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building gannet: %w\n%s", err, output)
 	}
-	m.Run()
-	return nil
+
+	// Whoever may not have a mount namespace may not mount either, and needs none.
+	var tests *exec.Cmd
+	for _, namespace := range []uintptr{syscall.CLONE_NEWNS, 0} {
+		tests = exec.CommandContext(ctx, os.Args[0], os.Args[1:]...)
+		tests.Env = append(os.Environ(), binaryVariable+"="+binary, "TMPDIR="+dir)
+		tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
+		tests.SysProcAttr = &syscall.SysProcAttr{Unshareflags: namespace, Pdeathsig: syscall.SIGKILL}
+		if err = tests.Start(); err == nil {
+			return tests.Wait()
+		}
+	}
+	return err
+}
+
+// cannotRun ends a test that this machine does not allow, and says so even without -v.
+func cannotRun(t *testing.T, why error) {
+	t.Helper()
+	if *strict {
+		t.Fatalf("cannot run: %v", why)
+	}
+	fmt.Fprintf(os.Stderr, "SKIPPED %s: %v\n", t.Name(), why)
+	t.SkipNow()
 }

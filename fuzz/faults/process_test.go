@@ -4,10 +4,12 @@ package faults
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,41 +26,88 @@ type process struct {
 	cmd            *exec.Cmd
 	stdout, stderr output
 	exited         chan struct{}
+	// stale is set once its log can no longer explain a failure.
+	stale bool
 }
 
 func start(t *testing.T, args ...string) *process {
 	t.Helper()
+	return startBehind(t, nil, args...)
+}
+
+// startBehind starts a process whose calls to the disk pass through g, unless that is nil.
+func startBehind(t *testing.T, g *gate, args ...string) *process {
+	t.Helper()
 	p := &process{t: t, cmd: exec.CommandContext(t.Context(), binary, args...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // in case the tests crash
-	rig.Check(t, p.cmd.Start())
-	go func() {
-		defer close(p.exited)
-		_ = p.cmd.Wait() // awaitExit has the status
-	}()
+	started := make(chan error)
+	go p.run(g, started)
+	err := <-started
+	if errors.Is(err, errNoGate) {
+		cannotRun(t, err)
+	}
+	rig.Check(t, err)
 	t.Cleanup(func() {
 		<-p.exited
-		if log := p.log(); t.Failed() {
+		if log := p.log(); t.Failed() && !p.stale {
 			t.Logf("the end of what gannet %s logged:\n%s", args[0], log[max(len(log)-2*kib, 0):])
 		}
 	})
 	return p
 }
 
-var readyLine = regexp.MustCompile(`ready.*?(127\.0\.0\.1:\d+)\D`)
+// run has a thread to itself, which ends with it: both a gate and Pdeathsig
+// belong to the thread that starts the process.
+func (p *process) run(g *gate, started chan<- error) {
+	runtime.LockOSThread()
+	defer close(p.exited)
+	var err error
+	if g != nil {
+		err = g.install()
+	}
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if started <- err; err == nil {
+		_ = p.cmd.Wait() // awaitExit has the status
+	}
+}
 
-// serve starts a broker on a free port. The count of loops is fixed so that its
-// memory and descriptors do not depend on the machine.
+// finish runs a command to its end, and returns its status and all that it printed.
+func finish(t *testing.T, args ...string) (status int, printed string) {
+	t.Helper()
+	p := start(t, args...)
+	status, p.stale = p.awaitExit(), true
+	return status, string(p.stdout.bytes()) + p.log()
+}
+
+var readyLine = regexp.MustCompile(`\bready\b.*?(127\.0\.0\.1:\d+)\D`)
+
+// serveArgs fixes the count of loops, so that a broker's memory and descriptors
+// do not depend on the machine.
+func serveArgs(address, dir string, flags ...string) []string {
+	return append([]string{"serve", "--listen", address, "--data", dir, "--loops", "2"}, flags...)
+}
+
+// serve starts a broker on a free port and a new data directory.
 func serve(t *testing.T, flags ...string) (broker *process, address string) {
 	t.Helper()
-	broker = start(t, append([]string{"serve", "--listen", "127.0.0.1:0", "--loops", "2"}, flags...)...)
-	rig.Until(t, "the broker is ready", func() bool { return readyLine.MatchString(broker.log()) || broker.hasExited() })
-	ready := readyLine.FindStringSubmatch(broker.log())
-	if ready == nil {
+	broker = start(t, serveArgs("127.0.0.1:0", t.TempDir(), flags...)...)
+	if !broker.comesUp() {
 		t.Fatal("the broker did not start")
 	}
-	return broker, ready[1]
+	return broker, readyLine.FindStringSubmatch(broker.log())[1]
 }
+
+// comesUp waits until a broker is ready or has exited, and reports which.
+func (p *process) comesUp() bool {
+	p.t.Helper()
+	rig.Until(p.t, "the broker is ready", func() bool { return p.isReady() || p.hasExited() })
+	return p.isReady()
+}
+
+func (p *process) isReady() bool { return readyLine.MatchString(p.log()) }
 
 func (p *process) log() string { return string(p.stderr.bytes()) }
 
