@@ -15,8 +15,11 @@ type acks struct {
 	// The first sent of list have gone out on the present link.
 	list []ack
 	sent int
+	// settled is the verdicts that await the dispatcher; see settle.
+	settled []ack
 	// handled has the unsettled numbers of each durable by its name, and of all queues under "".
 	handled map[string]*queue.Set
+	given   uint64
 	numbers []byte
 }
 
@@ -50,6 +53,7 @@ func (c *Conn) judge(s *Subscription, stored codec.Stored, verdict codec.Verdict
 		next.handled = s.dues.handled(stored)
 		next.handled.Add(next.span)
 	}
+	c.acks.given++
 	c.acks.add(&next)
 	if l := c.link; l != nil {
 		l.put(l.out)
@@ -74,14 +78,14 @@ func (a *acks) add(next *ack) {
 // sendAcks puts the verdicts that have gathered on the link.
 func (c *Conn) sendAcks() {
 	a, l := &c.acks, c.link
-	for l != nil && a.sent < len(a.list) {
+	if l == nil || a.sent == len(a.list) {
+		return
+	}
+	// The broker would pass over these. Their numbers stay among the handled, in
+	// case they come to another subscription.
+	unsent := slices.DeleteFunc(a.list[a.sent:], func(late ack) bool { return late.subscription.link != l })
+	for a.list = a.list[:a.sent+len(unsent)]; a.sent < len(a.list); {
 		first := &a.list[a.sent]
-		if first.subscription.link != l {
-			// The broker would pass over it. The numbers stay among the handled, in
-			// case they come to another subscription.
-			a.list = slices.Delete(a.list, a.sent, a.sent+1)
-			continue
-		}
 		l.ackFrames++
 		a.numbers = a.numbers[:0]
 		for end := min(a.sent+codec.MaxAckSpans, len(a.list)); a.sent < end && first.goesWith(&a.list[a.sent]); a.sent++ {
@@ -92,15 +96,51 @@ func (c *Conn) sendAcks() {
 	}
 }
 
-// settle forgets the verdicts of the link's first frames.
-func (a *acks) settle(frames uint64) {
-	n := 0
-	for ; n < a.sent && a.list[n].frame <= frames; n++ {
-		if settled := &a.list[n]; settled.handled != nil {
+// settle takes in that the link's first frames have taken effect. A second copy of
+// one of their messages may have arrived before this news, so their numbers stay
+// among the handled until the dispatcher has got as far.
+func (c *Conn) settle(frames uint64) {
+	a, n := &c.acks, 0
+	for n < a.sent && a.list[n].frame <= frames {
+		n++
+	}
+	if n > 0 {
+		a.settled = append(a.settled, a.list[:n]...)
+		a.list, a.sent = slices.Delete(a.list, 0, n), a.sent-n
+		c.post(event{settled: n})
+	}
+}
+
+// forgetSettled forgets the verdicts whose settling the dispatcher has passed, unless
+// a message that began before that is still arriving.
+func (d *dispatcher) forgetSettled() {
+	if d.settled == 0 || len(d.unfinished.All()) > 0 {
+		return
+	}
+	d.conn.mu.Lock()
+	defer d.conn.mu.Unlock()
+	a := &d.conn.acks
+	for _, settled := range a.settled[:d.settled] {
+		if settled.handled != nil {
 			settled.handled.Remove(settled.span)
 		}
 	}
-	a.list, a.sent = slices.Delete(a.list, 0, n), a.sent-n
+	a.settled, d.settled = slices.Delete(a.settled, 0, d.settled), 0
+}
+
+// disregard is for a subscription that the broker has refused. What was sent for it
+// has had no effect, so its numbers stay among the handled.
+func (a *acks) disregard(s *Subscription) {
+	for i := range a.list {
+		if a.list[i].subscription == s {
+			a.list[i].handled = nil
+		}
+	}
+}
+
+// awaitLink reports whether there are verdicts that the next link will carry.
+func (a *acks) awaitLink() bool {
+	return slices.ContainsFunc(a.list, func(v ack) bool { return !v.subscription.ended.Load() && !v.subscription.draining })
 }
 
 // rewind readies the verdicts for a new link. The broker has taken back all that

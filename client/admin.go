@@ -67,7 +67,10 @@ func (c *Conn) Peek(ctx context.Context, pattern string, handler Handler) error 
 	if err != nil {
 		return err
 	}
-	return s.Drain(ctx)
+	if err := s.Drain(ctx); err != nil || s.drained != nil {
+		return err
+	}
+	return fmt.Errorf("%w before the peek had ended", ErrDisconnected)
 }
 
 // Resend sends the dead letters of the matching subjects back to their queues,

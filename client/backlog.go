@@ -53,7 +53,7 @@ func (b *backlog) empty() bool { return b.gathering.Count == 0 && b.Empty() }
 
 func (b *backlog) hasRoom(d *draft) bool {
 	if d.Class.Persistent() {
-		return b.conn.hasRoomForPersistent(d.BodyBytes)
+		return b.conn.hasRoomForPersistent(d)
 	}
 	if b.empty() {
 		return true

@@ -160,7 +160,8 @@ func (c *Conn) flushWhileMoving() error {
 	since := c.failures.reported
 	leaving := c.leaveStored()
 	for moved := -1; c.Err() == nil && (leaving || !c.allArrived()); {
-		progress := c.backlog.movedBytes + int(c.unconfirmed.floor)
+		verdicts := c.acks.given
+		progress := c.backlog.movedBytes + int(c.unconfirmed.floor+verdicts)
 		if moved == progress {
 			return errors.Join(c.failures.report(since),
 				fmt.Errorf("%w: the broker took nothing for %v, so the last messages may be lost", ErrDisconnected, closePatience))
@@ -169,7 +170,8 @@ func (c *Conn) flushWhileMoving() error {
 		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 		err := c.flush(ctx)
 		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) {
+		handlerReturned := err == nil && c.acks.given != verdicts
+		if !handlerReturned && !errors.Is(err, context.DeadlineExceeded) {
 			return cmp.Or(c.failures.report(since), err)
 		}
 	}

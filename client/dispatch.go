@@ -14,8 +14,11 @@ type dispatcher struct {
 	conn    *Conn
 	meter   queue.Meter
 	message Message
+	// settled counts the verdicts that forgetSettled may forget.
+	settled int
 
 	// The rest starts afresh with each link.
+	link         *link
 	origin       codec.Origin
 	stored       codec.Stored
 	subscription *Subscription // origin's, or nil if it has ended
@@ -43,12 +46,12 @@ func (d *dispatcher) forgetLink() {
 	for _, u := range d.unfinished.All() {
 		d.release(u.Kept)
 	}
-	*d = dispatcher{conn: d.conn, message: d.message}
+	*d = dispatcher{conn: d.conn, message: d.message, settled: d.settled}
 }
 
 func (d *dispatcher) consume(l *link, frames []byte) {
 	c := d.conn
-	d.workingSince = c.now()
+	d.link, d.workingSince = l, c.now()
 	granted := false
 	for len(frames) > 0 && !d.failed {
 		frame := codec.First(frames)
@@ -173,6 +176,7 @@ func (d *dispatcher) packet(frame codec.Frame) error {
 		d.message.stored = whole.stored
 		d.unpack(whole.subscription, whole.origin, whole.frame.B, &e, whole.body.B)
 		d.release(whole)
+		d.forgetSettled()
 	}
 	return nil
 }
@@ -210,7 +214,7 @@ func (d *dispatcher) deliver(s *Subscription, origin codec.Origin, head codec.Fr
 	// The capacity is cut, so that a handler that appends overwrites nothing.
 	m.Data, m.head, m.headers, m.origin = payload[:len(payload):len(payload)], head, headers, origin
 	switch {
-	case head.Class().Persistent() && !s.begin(m):
+	case head.Class().Persistent() && !s.begin(m, d.link):
 	case s.workers != nil:
 		s.workers.give(s, m)
 	default:

@@ -29,7 +29,7 @@ func (d *dues) handled(stored codec.Stored) *queue.Set {
 
 // begin reports whether the handler is to get a persistent message. If so, finish
 // or abandon must follow.
-func (s *Subscription) begin(m *Message) bool {
+func (s *Subscription) begin(m *Message, from *link) bool {
 	c, span := s.conn, spanOf(m.stored)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -51,6 +51,8 @@ func (s *Subscription) begin(m *Message) bool {
 		return true
 	case !m.stored.Owed:
 		return true
+	case from.broken != nil: // the broker has taken it back, and another may have it
+		return false
 	case d.handled(m.stored).Contains(span.From):
 		c.judge(s, m.stored, codec.Handled, 0)
 		return false

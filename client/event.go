@@ -17,6 +17,9 @@ type event struct {
 	disconnected  error
 	subscriptions []*Subscription
 
+	// settled is how many more verdicts the broker has settled.
+	settled int
+
 	loss Loss
 	err  error
 	call func()
@@ -53,6 +56,7 @@ func (d *dispatcher) run() {
 			continue
 		}
 		d.handle(e)
+		d.forgetSettled()
 		if c.events.Pop(); c.settings.onIdle != nil && c.events.Front() == nil {
 			began := c.now()
 			c.settings.onIdle()
@@ -67,6 +71,8 @@ func (d *dispatcher) handle(e *event) {
 	case e.frames != nil:
 		d.consume(e.link, e.frames)
 		d.meter.Release(e.buffer)
+	case e.settled > 0:
+		d.settled += e.settled
 	case e.disconnected != nil:
 		d.disconnected(e)
 	case e.loss.Subscription != nil:
@@ -82,6 +88,9 @@ func (d *dispatcher) handle(e *event) {
 func (d *dispatcher) disconnected(e *event) {
 	settings := &d.conn.settings
 	d.forgetLink()
+	if settings.onIdle != nil { // what it acknowledges is then not handled again
+		settings.onIdle()
+	}
 	if settings.onDisconnect != nil {
 		settings.onDisconnect(e.disconnected)
 	}

@@ -60,7 +60,7 @@ func (c *Conn) flush(ctx context.Context) error {
 	for mark, sequence := c.backlog.mark(), c.unconfirmed.next; c.gone == nil; {
 		var err error
 		switch {
-		case !c.backlog.Passed(mark) || c.unconfirmed.floor < sequence:
+		case !c.backlog.Passed(mark) || c.unconfirmed.floor < sequence || c.link == nil && c.acks.awaitLink():
 			err = c.wait(ctx)
 		case c.link == nil:
 			return nil

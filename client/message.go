@@ -9,7 +9,8 @@ import (
 
 // Message is a message as a handler gets it. The Message and its Data are
 // borrowed until the handler returns; Clone keeps them. The strings that its
-// methods return are the caller's.
+// methods return are the caller's. One that a test makes by hand is a
+// non-persistent message without a subject.
 type Message struct {
 	Data []byte
 
@@ -45,13 +46,27 @@ func (m *Message) copyFrom(other *Message, memory []byte) {
 }
 
 func (m *Message) envelope() (e codec.Envelope) {
-	_, _ = e.Parse(m.head) // fills in e, and then misses the body
+	if len(m.head) > 0 {
+		_, _ = e.Parse(m.head) // fills in e, and then misses the body
+	}
 	return e
+}
+
+func (m *Message) class() codec.Class {
+	if len(m.head) == 0 {
+		return codec.DefaultClass
+	}
+	return m.head.Class()
 }
 
 // Subject returns the subject that the message was published to, or for a
 // channel, the channel as text. It allocates only for a subject that is new.
-func (m *Message) Subject() string { return m.subjects.text(m.head.Address()) }
+func (m *Message) Subject() string {
+	if len(m.head) == 0 {
+		return ""
+	}
+	return m.subjects.text(m.head.Address())
+}
 
 // ID returns the ID that the broker gave the message.
 func (m *Message) ID() uint64 { return m.origin.ID }
@@ -60,16 +75,16 @@ func (m *Message) ID() uint64 { return m.origin.ID }
 func (m *Message) Sender() uint32 { return m.origin.Connection }
 
 // Priority returns the message's priority.
-func (m *Message) Priority() int { return m.head.Class().Priority() }
+func (m *Message) Priority() int { return m.class().Priority() }
 
 // QoS returns the message's QoS.
-func (m *Message) QoS() int { return m.head.Class().QoS() }
+func (m *Message) QoS() int { return m.class().QoS() }
 
 // TTL returns the time to live that the message reached the broker with, or 0.
 func (m *Message) TTL() time.Duration { return m.envelope().TTL }
 
 // Persistent reports whether the message was stored.
-func (m *Message) Persistent() bool { return m.head.Class().Persistent() }
+func (m *Message) Persistent() bool { return m.class().Persistent() }
 
 // Time returns when a persistent message was stored, and else the zero time.
 func (m *Message) Time() time.Time {

@@ -45,7 +45,7 @@ func (c *Conn) publishPersistent(ctx context.Context, d *draft, deadline queue.T
 	return r, nil
 }
 
-func (c *Conn) hasRoomForPersistent(bodyBytes int) bool {
+func (c *Conn) hasRoomForPersistent(d *draft) bool {
 	u, limit := &c.unconfirmed, c.settings.bufferBytes
 	if c.link != nil && !c.link.refusing {
 		limit = min(limit, unconfirmedBytes)
@@ -53,12 +53,13 @@ func (c *Conn) hasRoomForPersistent(bodyBytes int) bool {
 	if open := u.span().Len(); open == 0 || open == codec.MaxUnconfirmed {
 		return open == 0
 	}
-	// The oldest run does not count, so that others can overtake one that is large.
-	bytes := u.bytes + len(c.backlog.gathering.Frames)
-	if u.bytes > 0 && u.runs.Front().SplitBytes > 0 {
-		bytes -= u.runs.Front().size()
+	// The largest split message does not count. So it need not wait for a moment
+	// without others, which may never come, and they can overtake it.
+	largest := int(u.largest.SplitBytes)
+	if d.Split {
+		largest = max(largest, d.BodyBytes)
 	}
-	return bytes+bodyBytes <= limit
+	return u.bytes+len(c.backlog.gathering.Frames)+d.BodyBytes-largest <= limit
 }
 
 // appendSequence appends a SEQUENCE frame if the broker cannot tell the numbers

@@ -117,7 +117,7 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 	case codec.TypeSettled:
 		settled, err := codec.ParseSettled(frame)
 		if err == nil {
-			c.acks.settle(settled.Acks)
+			c.settle(settled.Acks)
 		}
 		return err
 	case codec.TypeItem:

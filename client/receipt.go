@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -67,8 +68,9 @@ func (m *Message) Ack() error {
 
 // Refuse is Receipt.Refuse. What the handler then returns no longer counts.
 func (m *Message) Refuse(delay time.Duration) error {
-	m.judged = true
-	return m.Receipt().Refuse(delay)
+	err := m.Receipt().Refuse(delay)
+	m.judged = m.judged || !errors.Is(err, ErrOutOfRange)
+	return err
 }
 
 // Extend is Receipt.Extend.

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -110,9 +111,14 @@ func (s *Subscription) sendSubscribe() {
 }
 
 func (s *Subscription) answered(refusal error) {
+	if refusal != nil {
+		s.link = nil
+		s.conn.acks.disregard(s)
+	}
 	switch {
 	case refusal == nil:
 		s.confirmed = true
+	case s.confirmed && errors.Is(refusal, ErrShuttingDown): // the next link restores it
 	case s.confirmed:
 		s.conn.report(fmt.Errorf("the subscription to %s was not restored: %w", s.Pattern(), refusal))
 		s.end()

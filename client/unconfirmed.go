@@ -22,6 +22,8 @@ type unconfirmed struct {
 	// runs has a reference to each run, in order, and bytes is their size.
 	runs  *queue.Ring[keptRun]
 	bytes int
+	// largest is the largest split message since the last such one left runs.
+	largest keptRun
 	// withdrawing makes the backlog let go of all persistent messages.
 	withdrawing bool
 }
@@ -65,6 +67,9 @@ func (u *unconfirmed) keep(run queue.Run, first uint64) {
 	kept := keptRun{run, first}
 	u.bytes += kept.size()
 	u.runs.Push(&kept)
+	if run.SplitBytes > u.largest.SplitBytes {
+		u.largest = kept
+	}
 }
 
 // advance lets go of what has an outcome, as far as there is no gap.
@@ -74,7 +79,9 @@ func (u *unconfirmed) advance() {
 		floor++
 	}
 	u.slabs = slices.Delete(u.slabs, 0, int(floor/slabConfirmations-u.floor/slabConfirmations))
-	u.floor = floor
+	if u.floor = floor; u.largest.end() <= floor {
+		u.largest = keptRun{}
+	}
 	for u.bytes > 0 && u.runs.Front().end() <= floor {
 		run := u.runs.Front()
 		u.bytes -= run.size()

@@ -57,6 +57,7 @@ func (d Durable) Check() error {
 		CheckDurableName(d.Name),
 		CheckRange("the number of filters", len(d.Filters), 1, MaxFilters),
 		CheckRange("the idle expiry", d.Expiry, 0, MaxTTL),
+		checkFrom(d.From),
 	)
 	for _, filter := range d.Filters {
 		err = cmp.Or(err, CheckPattern(filter))

@@ -53,6 +53,21 @@ func TestTheStreamingPathAllocatesNothing(t *testing.T) {
 	})
 }
 
+func TestThePersistentPathAllocatesNothing(t *testing.T) {
+	out, numbers := make([]byte, 0, codec.MaxFrameBytes), make([]byte, 0, 100)
+	wantNoAllocation(t, "publishing", func() error {
+		_, sequenceErr := codec.ParseSequence(codec.Sequence{Next: 1}.Append(out))
+		_, confirmErr := codec.ParseConfirm(codec.Confirm{Count: 1, Duplicate: true}.Append(out))
+		return cmp.Or(sequenceErr, confirmErr)
+	})
+	wantNoAllocation(t, "receiving", func() error {
+		_, storedErr := codec.ParseStored(codec.Stored{Owed: true}.Append(out))
+		_, ackErr := codec.ParseAck(codec.Ack{Numbers: codec.AppendSpan(numbers, codec.Span{To: 1})}.Append(out))
+		_, settledErr := codec.ParseSettled(codec.Settled{Acks: 1}.Append(out))
+		return cmp.Or(storedErr, ackErr, settledErr)
+	})
+}
+
 func TestCompressionAllocatesNothing(t *testing.T) {
 	eachCompression(t, func(t *testing.T, c codec.Compression) {
 		plain, packed := ticks(4096), []byte(nil)

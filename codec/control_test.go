@@ -31,6 +31,7 @@ func TestFramesRoundTripAtTheirExactLength(t *testing.T) {
 	long := strings.Repeat("n", codec.MaxNameBytes)
 	testExactFrame(t, "HELLO", codec.Hello{
 		PacketBytes: codec.MaxPacketBytes, Keepalive: codec.MaxKeepalive, Group: "g", Product: "p", User: "u", Password: "w", Name: long,
+		Instance: codec.Instance{0: 1, 15: 2},
 	}, codec.ParseHello)
 	testExactFrame(t, "WELCOME", codec.Welcome{Connection: big32, MaxPayloadBytes: 1}, codec.ParseWelcome)
 	testExactFrame(t, "PING", codec.Ping{Token: big32}, codec.ParsePing)
@@ -38,6 +39,14 @@ func TestFramesRoundTripAtTheirExactLength(t *testing.T) {
 	testExactFrame(t, "CREDIT", codec.Credit{Consumed: big64, Window: big32}, codec.ParseCredit)
 	testExactFrame(t, "SUBSCRIBE", codec.Subscribe{Token: 1, Subscription: big32, Pattern: codec.AppendChannel(nil, 0)}, codec.ParseSubscribe)
 	testExactFrame(t, "UNSUBSCRIBE", codec.Unsubscribe{Token: big32, Subscription: 1}, codec.ParseUnsubscribe)
+	testExactFrame(t, "UNSUBSCRIBE", codec.Unsubscribe{Pause: true}, codec.ParseUnsubscribe)
+	testExactFrame(t, "SEQUENCE", codec.Sequence{Next: big64, Floor: big64 - 1}, codec.ParseSequence)
+	testExactFrame(t, "CONFIRM", codec.Confirm{Sequence: big64, Count: big32, ID: big64 + 1, Duplicate: true}, codec.ParseConfirm)
+	testExactFrame(t, "CONFIRM", codec.Confirm{Transient: true}, codec.ParseConfirm)
+	testExactFrame(t, "STORED", codec.Stored{Number: big64, Deliveries: big32, Owed: true}, codec.ParseStored)
+	testExactFrame(t, "STORED", codec.Stored{Queued: true}, codec.ParseStored)
+	testExactFrame(t, "STORED", codec.Stored{Dead: true}, codec.ParseStored)
+	testExactFrame(t, "SETTLED", codec.Settled{Acks: big64}, codec.ParseSettled)
 	testExactFrame(t, "LOSS", codec.Loss{Subscription: big32, Dropped: big64, Expired: big64 + 1}, codec.ParseLoss)
 	testExactFrame(t, "ORIGIN", codec.Origin{Subscription: big32, Connection: big32 + 1, ID: big64}, codec.ParseOrigin)
 	testExactFrame(t, "ABORT", codec.Abort{Stream: big32}, codec.ParseAbort)

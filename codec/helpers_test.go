@@ -32,6 +32,11 @@ func (m message) Append(dst []byte) []byte { return append(m.Envelope.Append(dst
 func parseMessage(f codec.Frame) (m message, err error) {
 	body, err := m.Parse(f)
 	m.body = string(body)
+	for _, text := range []*[]byte{&m.Key, &m.Notify} { // either can be present and empty
+		if len(*text) == 0 {
+			*text = nil
+		}
+	}
 	return m, err
 }
 

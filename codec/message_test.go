@@ -24,6 +24,7 @@ func optional[T any](t *rapid.T, label string, values *rapid.Generator[T]) (valu
 func drawMessage(t *rapid.T) (m message) {
 	m.Address = rapid.SampledFrom([]codec.Address{subject("a"), subject("md.AAPL"), codec.AppendChannel(nil, 7)}).Draw(t, "address")
 	m.Class, m.Any = codec.Class(rapid.Byte().Draw(t, "class")), rapid.Bool().Draw(t, "any")
+	m.Hold, m.Key, m.Notify = rapid.Bool().Draw(t, "hold"), optional(t, "key", rapid.SliceOfN(rapid.Byte(), 1, 255)), optional(t, "notify", rapid.SliceOfN(rapid.Byte(), 1, 9))
 	m.TTL = time.Duration(optional(t, "ttl", rapid.Int64Range(1, codec.MaxTTL.Milliseconds()))) * time.Millisecond
 	m.Token, m.Cost = optional(t, "token", rapid.Uint32()), optional(t, "cost", rapid.Uint32())
 	m.Reply = optional(t, "reply", rapid.SliceOfN(rapid.Byte(), 1, 9))
@@ -63,6 +64,7 @@ func TestTheLargestEnvelopeLeavesRoomForTheLargestPacket(t *testing.T) {
 	e := codec.Envelope{
 		Address: subject(longest), Class: codec.DefaultClass, Any: true, Split: true, Compression: codec.Zstd,
 		TTL: codec.MaxTTL, Token: 1, Cost: 1, Reply: []byte(longest), AlsoBytes: 1, HeaderBytes: 1, BodyBytes: 2,
+		Key: make([]byte, codec.MaxNameBytes), Notify: []byte(longest),
 	}
 	if size := len(e.Append(nil)) + codec.MaxPacketBytes; size > codec.MaxFrameBytes {
 		t.Errorf("they take %d bytes", size)
@@ -92,8 +94,8 @@ func TestParseRejectsBadShapes(t *testing.T) {
 		frame codec.Frame
 		want  string
 	}{
-		"unknown flag":         {framed(0x88, 0x31, 1, 'a'), unknown},
-		"unknown option":       {framed(0x84, 0x31, 1, 'a', 0x80), unknown},
+		"unknown flag":         {framed(0x90, 0x31, 1, 'a'), unknown},
+		"key without notify":   {framed(0x84, 0xB1, 1, 'a', 0x80, 1, 'k'), length},
 		"no address":           {framed(0x80, 0x31), length},
 		"short subject":        {framed(0x80, 0x31, 2, 'a'), length},
 		"short channel":        {framed(0x80, 0x31, 0, 1, 2, 3), length},
@@ -110,19 +112,39 @@ func TestParseRejectsBadShapes(t *testing.T) {
 }
 
 func TestCheckNamesWhatIsNotAllowed(t *testing.T) {
-	const ok = codec.DefaultClass
+	const ok, persistent = codec.DefaultClass, codec.Class(0xB1)
 	for want, e := range map[string]codec.Envelope{
 		"": {Class: ok, TTL: codec.MaxTTL, BodyBytes: 110, AlsoBytes: 4, HeaderBytes: 6, PlainBytes: 100},
-		"out of range: the priority is 0, and must be 1 to 15":                      {Class: 0x30},
-		"out of range: the TTL is 87601h0m0s, and must be 0s to 87600h0m0s":         {Class: ok, TTL: codec.MaxTTL + time.Hour},
-		"too large: the payload has 101 bytes, and must have 0 to 100":              {Class: ok, BodyBytes: 101},
-		"too large: the payload has 102 bytes, and must have 0 to 100":              {Class: ok, Compression: codec.S2, PlainBytes: 102},
-		"not supported: there is no delivery mode 2":                                {Class: 0xB1},
-		"not supported: there is no compression 3":                                  {Class: ok, Compression: 3},
-		`invalid subject: "r.*" has a wildcard, which only a subscription may have`: {Class: ok, Reply: []byte("r.*")},
+		"out of range: the priority is 0, and must be 1 to 15":                                     {Class: 0x30},
+		"out of range: the TTL is 87601h0m0s, and must be 0s to 87600h0m0s":                        {Class: ok, TTL: codec.MaxTTL + time.Hour},
+		"too large: the payload has 101 bytes, and must have 0 to 100":                             {Class: ok, BodyBytes: 101},
+		"too large: the payload has 102 bytes, and must have 0 to 100":                             {Class: ok, Compression: codec.S2, PlainBytes: 102},
+		"not supported: there is no delivery mode 3":                                               {Class: 0xF1},
+		"out of range: a persistent message is confirmed by its sequence number, and has no token": {Class: persistent, Token: 1},
+		"not supported: a channel carries no persistent messages; use a subject":                   {Class: persistent, Address: codec.AppendChannel(nil, 1)},
+		`invalid subject: "n.>" has a wildcard, which only a subscription may have`:                {Class: persistent, Notify: []byte("n.>")},
+		"not supported: there is no compression 3":                                                 {Class: ok, Compression: 3},
+		`invalid subject: "r.*" has a wildcard, which only a subscription may have`:                {Class: ok, Reply: []byte("r.*")},
 	} {
+		if e.Address == nil {
+			e.Address = subject("a")
+		}
 		wantError(t, e.Check(100), want)
 	}
+}
+
+func TestOnlyAPersistentMessageHasTheOptionsOfStorage(t *testing.T) {
+	for _, e := range []codec.Envelope{{Hold: true}, {Key: []byte("k")}, {Notify: []byte("n")}} {
+		e.Address, e.Class = subject("a"), codec.DefaultClass
+		wantError(t, e.Check(1), "out of range: only a persistent message can have a key, be held, or ask for a failure notice")
+		e.Class = codec.NewClass(codec.Persistent, 0, 1)
+		wantError(t, e.Check(1), "")
+	}
+}
+
+func TestAPersistentMessageHasNoChannelAmongItsFurtherAddresses(t *testing.T) {
+	e := codec.Envelope{Class: codec.NewClass(codec.Persistent, 0, 1), AlsoBytes: 7}
+	wantCode(t, e.CheckBody([]byte("\x01a\x001234")), codec.CodeUnsupported)
 }
 
 func TestEveryClass(t *testing.T) {

@@ -2,6 +2,7 @@ package codec_test
 
 import (
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -38,9 +39,11 @@ func isBare(to, payload string) check {
 	return isMessage(codec.Envelope{Address: subject(to), Class: codec.DefaultClass}, payload)
 }
 
+var instance = codec.Instance{0x5E, 0x01, 0xC4, 0x77, 0x9A, 0x20, 0x3B, 0xD8, 0x41, 0xF6, 0x0C, 0x83, 0x6D, 0xE9, 0x12, 0xAF}
+
 // examples has, for each example in the document, a check of each of its frames.
 var examples = map[string][]check{
-	"hello":       {is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Group: "fx", Product: "eu", Name: "app"}, codec.ParseHello)},
+	"hello":       {is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Group: "fx", Product: "eu", Name: "app", Instance: instance}, codec.ParseHello)},
 	"welcome":     {is(codec.Welcome{Connection: 7, MaxPayloadBytes: 64 << 20}, codec.ParseWelcome)},
 	"ok":          {is(codec.OK{Token: 2}, codec.ParseOK)},
 	"ping":        {is(codec.Ping{Token: 2}, codec.ParsePing)},
@@ -81,9 +84,24 @@ var examples = map[string][]check{
 	"message-split": {isMessage(codec.Envelope{
 		Address: subject("a"), Class: codec.DefaultClass, Split: true, Stream: 1, BodyBytes: 5,
 	}, "")},
+	"message-persistent": {isMessage(codec.Envelope{
+		Address: subject("a"), Class: codec.NewClass(codec.Persistent, 3, 1), Hold: true, Key: []byte("k"), Notify: []byte("n"),
+	}, "hi!")},
+
+	"subscribe-with-terms": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{
+		Durable: "risk", Shared: true, From: 1, Expiry: time.Minute, LeastPrefetch: 8, MostPrefetch: 64,
+	}}, codec.ParseSubscribe)},
+	"sequence": {is(codec.Sequence{Next: 12, Floor: 10}, codec.ParseSequence)},
+	"confirm":  {is(codec.Confirm{Sequence: 12, Count: 3, ID: 1000<<codec.IDTimeShift + 5}, codec.ParseConfirm)},
+	"refuse":   {is(codec.Refuse{Sequence: 15, Count: 1, Failure: &codec.Error{Code: codec.CodeStoreFull, Cause: "full"}}, codec.ParseRefuse)},
+	"stored":   {is(codec.Stored{Number: 42, Deliveries: 2, Owed: true, Queued: true}, codec.ParseStored)},
+	"ack":      {is(codec.Ack{Subscription: 5, Numbers: numbers(codec.Span{From: 42, To: 45}, codec.Span{From: 50, To: 51})}, codec.ParseAck)},
+	"settled":  {is(codec.Settled{Acks: 1}, codec.ParseSettled)},
+	"admin":    {is(codec.Admin{Token: 4, Operation: codec.DescribeStore}, codec.ParseAdmin)},
+	"item":     {is(codec.Item{Token: 4, Count: 3}, codec.ParseItem)},
 
 	"session": {
-		is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second}, codec.ParseHello),
+		is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Instance: instance}, codec.ParseHello),
 		is(codec.Welcome{Connection: 1, MaxPayloadBytes: 64 << 20}, codec.ParseWelcome),
 		is(codec.Credit{Window: 4000}, codec.ParseCredit),
 		is(codec.Credit{Window: 65536}, codec.ParseCredit),
@@ -140,6 +158,29 @@ func TestDocumentedExamplesAreWhatTheCodecSpeaks(t *testing.T) {
 	for name := range examples {
 		if !seen[name] {
 			t.Errorf("the example %q is gone from the document", name)
+		}
+	}
+}
+
+func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
+	line := func(frame []byte) string { return string(frame[3+4:]) + "\n" }
+	notice, err := json.Marshal(codec.Notice{ID: 1000<<codec.IDTimeShift + 5, Subject: "a", Reason: codec.Expired})
+	wantError(t, err, "")
+	durable := codec.DurableInfo{
+		Durable: codec.Durable{Name: "risk", Filters: []string{"md.*"}}, Members: 1, Expired: 3, Dropped: 4,
+		Backlog: codec.Backlog{Owed: 2, Oldest: codec.IDTime(1000 << codec.IDTimeShift).UTC()},
+	}
+	for name, text := range map[string]string{
+		"notice": string(notice) + "\n",
+		"put-durable": line(codec.Admin{
+			Operation: codec.PutDurable, Durable: codec.Durable{Name: "risk", Filters: []string{"md.*", "fx.*"}, Shared: true, From: 1},
+		}.Append(nil)),
+		"items": line(codec.Item{Durable: &durable}.Append(nil)) +
+			line(codec.Item{Queue: &codec.QueueInfo{Subject: "jobs", DeadLetters: 1}}.Append(nil)) +
+			line(codec.Item{Store: &codec.StoreInfo{Messages: 3, Bytes: 512, LimitBytes: 1 << 20}}.Append(nil)),
+	} {
+		if block := "```json " + name + "\n" + text + "```"; !strings.Contains(readProtocol(t), block) {
+			t.Errorf("the document has no\n%s", block)
 		}
 	}
 }

@@ -67,8 +67,6 @@ func (s Subscribe) Check() error {
 		return Errorf(CodeOutOfRange, "only a durable subscription can be shared or expire")
 	case s.Peek && (s.Durable != "" || s.From != 0):
 		return Errorf(CodeOutOfRange, "a peek is neither durable nor a replay")
-	case s.From > MaxPersistentID:
-		return Errorf(CodeOutOfRange, "%d is the ID of a non-persistent message, from which no replay can start", s.From)
 	case s.Durable != "":
 		if err := CheckDurableName(s.Durable); err != nil {
 			return err
@@ -76,10 +74,18 @@ func (s Subscribe) Check() error {
 	}
 	return cmp.Or(
 		s.Pattern.CheckPattern(),
+		checkFrom(s.From),
 		CheckRange("the idle expiry", s.Expiry, 0, MaxTTL),
 		CheckRange("the prefetch", s.MostPrefetch, 0, MaxPrefetch),
 		CheckRange("the least prefetch", s.LeastPrefetch, 0, cmp.Or(s.MostPrefetch, MaxPrefetch)),
 	)
+}
+
+func checkFrom(id uint64) error {
+	if id > MaxPersistentID {
+		return Errorf(CodeOutOfRange, "%d is the ID of a non-persistent message, from which no replay can start", id)
+	}
+	return nil
 }
 
 // CheckDurableName reports why a durable subscription cannot have this name.

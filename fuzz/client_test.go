@@ -48,8 +48,9 @@ func FuzzClient(f *testing.F) {
 		// These calls may fail, as long as they return.
 		_, _ = c.Subscribe(ctx, ">", func(m *client.Message) error {
 			inspect(m)
-			return nil
-		})
+			return judge(m)
+		}, client.Durable("d"))
+		_, _ = c.PublishAsync(ctx, "a", make([]byte, 3*packetBytes), client.Persistent())
 		_ = c.Publish(ctx, "a", make([]byte, 3*packetBytes), client.Confirm())
 		_ = c.Flush(ctx)
 		select {
@@ -125,5 +126,20 @@ func inspect(borrowed *client.Message) {
 	for _, m := range []*client.Message{borrowed, borrowed.Clone()} {
 		_, _, _, _ = m.Subject(), m.ReplyTo(), m.Header("k"), maps.Collect(m.Headers())
 		_, _, _, _ = m.Priority(), m.QoS(), m.TTL(), m.Cost()
+		_, _, _, _, _ = m.Key(), m.Time(), m.Deliveries(), m.Queued(), m.DeadLetter()
+		_, _ = client.ParseNotice(m)
 	}
+}
+
+// judge gives the verdict that the payload's length picks.
+func judge(m *client.Message) error {
+	switch len(m.Data) % 4 {
+	case 1:
+		return m.Refuse(time.Second)
+	case 2:
+		return m.Extend()
+	case 3:
+		return errors.New("refused")
+	}
+	return nil
 }

@@ -81,9 +81,9 @@ func readToFatalError(t *testing.T, peer *rig.Raw) {
 
 // audit holds what a broker sends to the rules of the protocol.
 type audit struct {
-	welcomed, hasOrigin bool
-	unfinished          codec.Reassembler[struct{}]
-	fatal               *codec.Error
+	welcomed, hasOrigin, hasStored bool
+	unfinished                     codec.Reassembler[struct{}]
+	fatal                          *codec.Error
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -112,6 +112,17 @@ func (a *audit) check(frame codec.Frame) error {
 		return errorOf(codec.ParsePace(frame))
 	case t == codec.TypeLoss:
 		return errorOf(codec.ParseLoss(frame))
+	case t == codec.TypeConfirm:
+		return errorOf(codec.ParseConfirm(frame))
+	case t == codec.TypeRefuse:
+		return errorOf(codec.ParseRefuse(frame))
+	case t == codec.TypeSettled:
+		return errorOf(codec.ParseSettled(frame))
+	case t == codec.TypeItem:
+		return errorOf(codec.ParseItem(frame))
+	case t == codec.TypeStored:
+		a.hasStored = true
+		return errorOf(codec.ParseStored(frame))
 	case t == codec.TypeOrigin:
 		a.hasOrigin = true
 		return errorOf(codec.ParseOrigin(frame))
@@ -123,7 +134,7 @@ func (a *audit) check(frame codec.Frame) error {
 			a.unfinished.End(u)
 		}
 		return err
-	case t.IsMessage() && a.hasOrigin:
+	case t.IsMessage() && a.hasOrigin && (a.hasStored || !frame.IsPersistent()):
 		return a.checkMessage(frame)
 	default:
 		return fmt.Errorf("a frame of type %#x has no place here", t)

@@ -65,19 +65,47 @@ func reencode[T interface{ Append([]byte) []byte }](t *testing.T, frame codec.Fr
 	}
 }
 
+// reparse is reencode for a frame that has several spellings: the encoder's own must be stable.
+func reparse[T interface{ Append([]byte) []byte }](t *testing.T, frame codec.Frame, parse func(codec.Frame) (T, error)) (T, bool) {
+	parsed, err := parse(frame)
+	if !accepted(t, err) {
+		return parsed, false
+	}
+	again, err := parse(parsed.Append(nil))
+	if err != nil {
+		t.Fatalf("%+v does not come back: %v", parsed, err)
+	}
+	wantSameFields(t, again.Append(nil), parsed.Append(nil))
+	return parsed, true
+}
+
 func checkFrame(t *testing.T, frame codec.Frame) {
 	reencode(t, frame, codec.ParseHello)
 	reencode(t, frame, codec.ParseWelcome)
 	reencode(t, frame, codec.ParsePing)
 	reencode(t, frame, codec.ParseOK)
 	reencode(t, frame, codec.ParseCredit)
-	reencode(t, frame, codec.ParseSubscribe)
+	reencode(t, frame, codec.ParseUnsubscribe)
 	reencode(t, frame, codec.ParsePace)
 	reencode(t, frame, codec.ParseLoss)
 	reencode(t, frame, codec.ParseOrigin)
 	reencode(t, frame, codec.ParseAbort)
-	if frame[len(frame)-1] <= 1 { // larger values of drain come back as 1
-		reencode(t, frame, codec.ParseUnsubscribe)
+	reencode(t, frame, codec.ParseSequence)
+	reencode(t, frame, codec.ParseConfirm)
+	reencode(t, frame, codec.ParseStored)
+	reencode(t, frame, codec.ParseAck)
+	reencode(t, frame, codec.ParseSettled)
+	if s, ok := reparse(t, frame, codec.ParseSubscribe); ok {
+		accepted(t, s.Check())
+	}
+	if len(frame) < codec.MaxFrameBytes/8 { // JSON may come back several times as long
+		if a, ok := reparse(t, frame, codec.ParseAdmin); ok {
+			accepted(t, a.Durable.Check())
+		}
+		reparse(t, frame, codec.ParseItem)
+	}
+	if r, err := codec.ParseRefuse(frame); accepted(t, err) && len(r.Failure.Cause) <= 2048 {
+		wantSameFields(t, r.Append(nil), frame)
 	}
 	if p, err := codec.ParsePacket(frame); accepted(t, err) {
 		wantSameFields(t, packet(p.Stream, int(p.Offset), string(p.Data)), frame)
@@ -108,6 +136,9 @@ func checkMessage(t *testing.T, frame codec.Frame) {
 	// An option that is present and empty is not encoded again, so compare meanings.
 	if len(e.Reply) == 0 {
 		e.Reply = nil
+	}
+	if len(e.Key)+len(e.Notify) == 0 {
+		e.Key, e.Notify = nil, nil
 	}
 	if e.Compression == codec.Uncompressed {
 		e.PlainBytes = 0

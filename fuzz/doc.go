@@ -1,5 +1,6 @@
 // Package fuzz holds the fuzz targets for all that reads bytes from a peer: the
-// decoder, the reassembler, decompression, a broker's connection and the client.
+// decoder, the reassembler, decompression, a broker's connection and the client;
+// and for what a broker reads back from its disk.
 //
 // "go test" runs their seeds. To search for more, name one target:
 //

@@ -83,7 +83,7 @@ func clientSeeds() (seeds [][]byte) {
 			slices.Concat(credit, subscriptions, data, ping),
 			slices.Concat(subscriptions, data, drain, leave, codec.Credit{Window: 40}.Append(nil), ping))
 	}
-	return append(seeds, hello, []byte("GET / HTTP/1.1\r\n\r\n"))
+	return append(append(seeds, storeClientSeeds()...), hello, []byte("GET / HTTP/1.1\r\n\r\n"))
 }
 
 // brokerSeeds returns streams that a broker might send to a client with subscription 1.
@@ -92,7 +92,7 @@ func brokerSeeds() (seeds [][]byte) {
 	for _, data := range dataSeeds() {
 		seeds = append(seeds, slices.Concat(origin, data))
 	}
-	return append(seeds,
+	return append(append(seeds, storeBrokerSeeds()...),
 		welcome,
 		slices.Concat(credit, codec.Pace{Priority: 1}.Append(nil), codec.OK{Token: 2}.Append(nil), codec.Pace{}.Append(nil)),
 		slices.Concat(codec.Loss{Subscription: 1, Dropped: 2, Expired: 3}.Append(nil), (&codec.Error{Code: codec.CodeBusy}).Append(nil, 2)),

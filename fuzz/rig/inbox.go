@@ -29,11 +29,11 @@ func NewInbox(t testing.TB) *Inbox {
 }
 
 // Subscribe returns an Inbox for a pattern.
-func Subscribe(t testing.TB, c *client.Conn, pattern string) *Inbox {
+func Subscribe(t testing.TB, c *client.Conn, pattern string, options ...client.SubscribeOption) *Inbox {
 	t.Helper()
 	in := NewInbox(t)
 	var err error
-	in.Subscription, err = c.Subscribe(Context(t), pattern, in.Handle)
+	in.Subscription, err = c.Subscribe(Context(t), pattern, in.Handle, options...)
 	Check(t, err)
 	return in
 }

@@ -16,7 +16,8 @@ type Proxy struct {
 	relays   sync.WaitGroup
 
 	bytesPerSecond atomic.Int64
-	silent         atomic.Bool
+	// These swallow the bytes of one direction.
+	muted, deaf atomic.Bool
 
 	mu      sync.Mutex
 	down    bool
@@ -45,7 +46,16 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 func (p *Proxy) Throttle(bytesPerSecond int) { p.bytesPerSecond.Store(int64(bytesPerSecond)) }
 
 // Silence makes the proxy swallow all bytes, and close nothing, until Mend.
-func (p *Proxy) Silence() { p.silent.Store(true) }
+func (p *Proxy) Silence() {
+	p.Mute()
+	p.Deafen()
+}
+
+// Mute is Silence for what clients send.
+func (p *Proxy) Mute() { p.muted.Store(true) }
+
+// Deafen is Silence for what the broker sends.
+func (p *Proxy) Deafen() { p.deaf.Store(true) }
 
 // Cut closes all connections, and closes new ones at once until Mend.
 func (p *Proxy) Cut() {
@@ -62,7 +72,8 @@ func (p *Proxy) Mend() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.down = false
-	p.silent.Store(false)
+	p.muted.Store(false)
+	p.deaf.Store(false)
 }
 
 func (p *Proxy) accept() {
@@ -88,16 +99,16 @@ func (p *Proxy) connect(near net.Conn) bool {
 		return false
 	}
 	p.sockets = append(p.sockets, near, far)
-	p.relays.Go(func() { p.relay(far, near) })
-	p.relays.Go(func() { p.relay(near, far) })
+	p.relays.Go(func() { p.relay(far, near, &p.muted) })
+	p.relays.Go(func() { p.relay(near, far, &p.deaf) })
 	return true
 }
 
-func (p *Proxy) relay(to, from net.Conn) {
+func (p *Proxy) relay(to, from net.Conn, silent *atomic.Bool) {
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := from.Read(buffer)
-		if p.silent.Load() && err == nil {
+		if silent.Load() && err == nil {
 			continue
 		}
 		if rate := p.bytesPerSecond.Load(); rate > 0 {
@@ -107,7 +118,7 @@ func (p *Proxy) relay(to, from net.Conn) {
 			_, err = to.Write(buffer[:n])
 		}
 		if err != nil {
-			if !p.silent.Load() {
+			if !silent.Load() {
 				_ = to.Close()
 			}
 			return

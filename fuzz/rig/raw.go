@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"net"
@@ -10,7 +11,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// Raw is a client that sends and reads frames as a test tells it to.
+// Raw is a client, or a Mock's end of a connection, that sends and reads frames as a test tells it to.
 type Raw struct {
 	net.Conn
 	t       testing.TB
@@ -26,11 +27,17 @@ func Dial(t testing.TB, address string) *Raw {
 	return &Raw{Conn: socket, t: t}
 }
 
-// Greet dials and greets a broker. It grants no credit.
+// Greet dials and greets a broker, as a new instance. It grants no credit.
 func Greet(t testing.TB, address string) *Raw {
 	t.Helper()
+	return GreetAs(t, address, codec.Instance([]byte(rand.Text())))
+}
+
+// GreetAs is Greet for a client that the broker may know.
+func GreetAs(t testing.TB, address string, instance codec.Instance) *Raw {
+	t.Helper()
 	r := Dial(t, address)
-	r.Send(codec.Hello{PacketBytes: codec.DefaultPacketBytes, Keepalive: time.Minute}.Append(nil))
+	r.Send(codec.Hello{PacketBytes: codec.DefaultPacketBytes, Keepalive: time.Minute, Instance: instance}.Append(nil))
 	r.Await(codec.TypeWelcome)
 	return r
 }
@@ -90,4 +97,12 @@ func (r *Raw) AwaitError() *codec.Error {
 	_, failure, err := codec.ParseError(r.Await(codec.TypeError))
 	Check(r.t, err)
 	return failure
+}
+
+// Expect awaits a frame of a type, and parses it.
+func Expect[T any](r *Raw, want codec.Type, parse func(codec.Frame) (T, error)) T {
+	r.t.Helper()
+	parsed, err := parse(r.Await(want))
+	Check(r.t, err)
+	return parsed
 }

@@ -42,20 +42,27 @@ func Until(t testing.TB, what string, condition func() bool) {
 	}
 }
 
-// Broker starts an embedded broker, by default on a free port and with three
-// loops, so that consecutive connections live on different ones.
+// Broker starts an embedded broker, by default on a free port, with a transient
+// store, and with three loops, so that consecutive connections live on different ones.
 func Broker(t testing.TB, config engine.Config) *engine.Broker {
 	t.Helper()
+	b, err := engine.Start(withDefaults(config))
+	Check(t, err)
+	t.Cleanup(func() { Check(t, b.Close()) })
+	return b
+}
+
+func withDefaults(config engine.Config) engine.Config {
 	if config.Listen == "" {
 		config.Listen = "127.0.0.1:0"
 	}
 	if config.Loops == 0 {
 		config.Loops = 3
 	}
-	b, err := engine.Start(config)
-	Check(t, err)
-	t.Cleanup(func() { Check(t, b.Close()) })
-	return b
+	if config.Store.Dir == "" {
+		config.Store.Transient = true
+	}
+	return config
 }
 
 // Settled waits until nothing waits in the broker and all memory is given back,
