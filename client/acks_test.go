@@ -11,7 +11,8 @@ import (
 
 var durable = client.Durable("d")
 
-func settled(acks uint64) []byte { return codec.Settled{Acks: acks}.Append(nil) }
+// firstSettled says that the first ACK frame has taken effect.
+var firstSettled = codec.Settled{Acks: 1}.Append(nil)
 
 func TestACopyThatCameBeforeTheSettlingIsNotHandled(t *testing.T) {
 	s := newScript(t)
@@ -20,7 +21,7 @@ func TestACopyThatCameBeforeTheSettlingIsNotHandled(t *testing.T) {
 	s.wantVerdict(codec.Handled, 1)
 	in.Pause()
 	s.deliver(2, 1)
-	s.Send(settled(1))
+	s.Send(firstSettled)
 	s.sync()
 	in.Resume()
 	s.deliver(3)
@@ -34,7 +35,7 @@ func TestASplitCopyThatBeganBeforeTheSettlingIsNotHandled(t *testing.T) {
 	s.wantVerdict(codec.Handled, 1)
 	s.announce(1, true)
 	s.Send((&codec.Envelope{Address: s.subscription.Pattern, Class: persistent, Split: true, Stream: 1, BodyBytes: 8}).Append(nil))
-	s.Send(codec.AppendPackets(settled(1), 1, 0, rig.Numbered(1, 8), 8))
+	s.Send(codec.AppendPackets(firstSettled, 1, 0, rig.Numbered(1, 8), 8))
 	s.deliver(2)
 	wantNumbers(t, in.Await(2), 1, 2)
 }
@@ -45,7 +46,7 @@ func TestASettledNumberIsForgotten(t *testing.T) {
 	in := s.subscribe(durable)
 	s.deliver(1)
 	s.wantVerdict(codec.Handled, 1)
-	s.Send(settled(1))
+	s.Send(firstSettled)
 	s.deliver(1, 2)
 	wantNumbers(t, in.Await(3), 1, 1, 2)
 }
@@ -57,7 +58,7 @@ func TestUnsettledAcksAreRepeatedOnTheNextLink(t *testing.T) {
 		s.deliver(n)
 		s.wantVerdict(codec.Handled, n)
 	}
-	s.Send(settled(1))
+	s.Send(firstSettled)
 	s.sync()
 	s.Reconnect()
 	s.admit()
@@ -108,7 +109,7 @@ func TestAnAckForARefusedSubscriptionIsRemembered(t *testing.T) {
 	s.Reconnect()
 	s.refuse(codec.CodeInUse)
 	s.wantVerdict(codec.Handled, 1)
-	s.Send(settled(1))
+	s.Send(firstSettled)
 	<-first.Done()
 	second := s.subscribe(durable)
 	s.deliver(1, 2)

@@ -54,8 +54,8 @@ func FireAndForget() PublishOption { return PublishOption{kind: fireAndForgetOpt
 // subscriptions get it even if they are away.
 func Persistent() PublishOption { return PublishOption{kind: persistentOption} }
 
-// Key, of 1 to 255 bytes, makes the message persistent, and has the broker discard
-// it if this user stored one with the same key and subject in the last two minutes.
+// Key makes the message persistent, and has the broker discard it if this user stored
+// one with the same key and subject in the last two minutes. A key has 1 to 255 bytes.
 func Key(key string) PublishOption { return PublishOption{kind: keyOption, text: key} }
 
 // Hold makes the message persistent, and if it finds no subscription, has it wait

@@ -15,7 +15,7 @@ type Proxy struct {
 	target   string
 	relays   sync.WaitGroup
 
-	bytesPerSecond atomic.Int64
+	bytesPerSecond, relayed atomic.Int64
 	// These swallow the bytes of one direction.
 	muted, deaf atomic.Bool
 
@@ -41,6 +41,9 @@ func NewProxy(t testing.TB, target string) *Proxy {
 
 // Addr returns the address that clients connect to.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// Relayed returns how many bytes the proxy has passed on.
+func (p *Proxy) Relayed() int { return int(p.relayed.Load()) }
 
 // Throttle limits each direction of each connection. 0 is no limit.
 func (p *Proxy) Throttle(bytesPerSecond int) { p.bytesPerSecond.Store(int64(bytesPerSecond)) }
@@ -115,7 +118,8 @@ func (p *Proxy) relay(to, from net.Conn, silent *atomic.Bool) {
 			time.Sleep(time.Duration(int64(n) * int64(time.Second) / rate))
 		}
 		if err == nil {
-			_, err = to.Write(buffer[:n])
+			n, err = to.Write(buffer[:n])
+			p.relayed.Add(int64(n))
 		}
 		if err != nil {
 			if !silent.Load() {
