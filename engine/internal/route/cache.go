@@ -79,14 +79,14 @@ func (c *Cache[S]) Unlock() {
 // Add subscribes m, which lives on the cache's loop, to a valid pattern.
 func (c *Cache[S]) Add(ns *Namespace[S], pattern codec.Address, m *Member[S]) {
 	c.Unlock()
-	c.table.add(ns, pattern, c.loop, m)
+	c.table.Add(ns, pattern, c.loop, m)
 	c.Refresh()
 }
 
 // Remove undoes Add.
 func (c *Cache[S]) Remove(m *Member[S]) {
 	c.Unlock()
-	c.table.remove(m)
+	c.table.Remove(m)
 	c.Refresh()
 }
 

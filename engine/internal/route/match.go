@@ -2,11 +2,38 @@ package route
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/gannetmq/gannet/codec"
 )
 
 var dot = []byte{'.'}
+
+// Finder asks a Table without a cache. It is for one goroutine at a time.
+type Finder[S any] struct {
+	Table   *Table[S]
+	buckets []*Bucket[S]
+}
+
+// All yields the subscriptions that match an address, and keeps the table from changing meanwhile.
+func (f *Finder[S]) All(name Name, address codec.Address) iter.Seq[S] {
+	return func(yield func(S) bool) {
+		f.Table.mu.RLock()
+		defer f.Table.mu.RUnlock()
+		ns := f.Table.namespaces[name]
+		if ns == nil {
+			return
+		}
+		f.buckets = ns.match(f.buckets[:0], address)
+		for _, b := range f.buckets {
+			for _, m := range b.Members {
+				if !yield(m.Subscription) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // match appends the buckets whose pattern matches a valid address. The caller
 // holds the table's lock.

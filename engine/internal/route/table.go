@@ -24,6 +24,9 @@ type Table[S any] struct {
 // Name names a namespace.
 type Name struct{ Group, Product string }
 
+// Anywhere is the Loop of a bucket that belongs to no loop.
+const Anywhere = -1
+
 // Namespace is a set of subjects and channels that is apart from all others.
 type Namespace[S any] struct {
 	id                 uint32
@@ -31,6 +34,9 @@ type Namespace[S any] struct {
 	users              int
 	subjects, channels node[S]
 }
+
+// Name returns what the namespace was opened by.
+func (ns *Namespace[S]) Name() Name { return ns.name }
 
 // node is one level of a pattern.
 type node[S any] struct {
@@ -42,8 +48,8 @@ type node[S any] struct {
 	buckets  []*Bucket[S]
 }
 
-// Bucket is the subscriptions to one pattern that live on one loop. Caches hold
-// buckets, so a subscription that joins or leaves one disturbs no cache.
+// Bucket is the subscriptions to one pattern that live on one loop, or are one
+// team. Caches hold buckets, so a subscription that joins or leaves one disturbs no cache.
 type Bucket[S any] struct {
 	Loop int
 	// Members is changed only by the bucket's loop, which may read it freely.
@@ -52,6 +58,7 @@ type Bucket[S any] struct {
 	// FirstTurns counts the addresses that have begun their round-robin here.
 	FirstTurns atomic.Uint32
 
+	team  string
 	node  *node[S]
 	stamp uint16
 }
@@ -59,6 +66,8 @@ type Bucket[S any] struct {
 // Member is a subscription's place in the table.
 type Member[S any] struct {
 	Subscription S
+	// Team, if set, puts it into a bucket with those of the same team on all loops.
+	Team string
 
 	bucket *Bucket[S]
 	index  int
@@ -90,9 +99,13 @@ func (t *Table[S]) Close(ns *Namespace[S]) {
 	}
 }
 
-func (t *Table[S]) add(ns *Namespace[S], pattern codec.Address, loop int, m *Member[S]) {
+// Add subscribes m to a valid pattern. A loop does this through its Cache.
+func (t *Table[S]) Add(ns *Namespace[S], pattern codec.Address, loop int, m *Member[S]) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if m.Team != "" {
+		loop = Anywhere
+	}
 	n := &ns.subjects
 	if pattern.IsChannel() {
 		n = ns.channels.child(string(pattern))
@@ -101,17 +114,18 @@ func (t *Table[S]) add(ns *Namespace[S], pattern codec.Address, loop int, m *Mem
 			n = n.child(level)
 		}
 	}
-	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop })
+	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop && b.team == m.Team })
 	if i < 0 {
 		i = len(n.buckets)
-		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, node: n, stamp: patternStamp(pattern)})
+		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, team: m.Team, node: n, stamp: patternStamp(pattern)})
 		t.touch(n.buckets[i].stamp)
 	}
 	m.bucket, m.index = n.buckets[i], len(n.buckets[i].Members)
 	m.bucket.Members = append(m.bucket.Members, m)
 }
 
-func (t *Table[S]) remove(m *Member[S]) {
+// Remove undoes Add.
+func (t *Table[S]) Remove(m *Member[S]) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	b := m.bucket

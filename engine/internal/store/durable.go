@@ -1,0 +1,120 @@
+package store
+
+import (
+	"iter"
+	"maps"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Durable is a durable subscription.
+type Durable struct {
+	Config
+	Ledger
+	Owner string
+	// IdleSince is when its last member left, or 0 while it has one.
+	IdleSince int64
+	// Lost counts what was removed while it was owed, and Told how much of that a member has heard of.
+	Lost, Told Losses
+	// Session is kept for a protocol that has state of its own. The store does not look into it.
+	Session []byte
+
+	routes  *route.Namespace[*Durable]
+	members []route.Member[*Durable] // one for each filter
+	// match is the last search that found it.
+	match uint64
+}
+
+// Config is what a user says of a durable subscription.
+type Config = codec.Durable
+
+// Losses counts messages that a subscription did not get.
+type Losses struct{ Dropped, Expired uint64 }
+
+// Durable returns a durable subscription, or nil.
+func (s *State) Durable(key SpaceKey, name []byte) *Durable {
+	if space := s.Space(key); space != nil {
+		return space.Durables[string(name)]
+	}
+	return nil
+}
+
+// Durables yields those of all namespaces.
+func (s *State) Durables() iter.Seq[*Durable] { return maps.Keys(s.durables) }
+
+// DurableCount returns how many that is.
+func (s *State) DurableCount() int { return len(s.durables) }
+
+func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Durable {
+	d := &Durable{Owner: owner, routes: s.filters.Open(space.Name)}
+	d.Ledger = Ledger{Space: space, Durable: d}
+	s.configure(d, config)
+	space.Durables[d.Name], s.durables[d] = d, struct{}{}
+	return d
+}
+
+func (s *State) configure(d *Durable, config codec.Durable) {
+	for i := range d.members {
+		s.filters.Remove(&d.members[i])
+	}
+	config.From = 0
+	d.Config, d.members = config, make([]route.Member[*Durable], len(config.Filters))
+	for i, filter := range config.Filters {
+		d.members[i].Subscription = d
+		s.filters.Add(d.routes, codec.AppendSubject(nil, filter), route.Anywhere, &d.members[i])
+	}
+}
+
+// oweHistory gives a new durable the stored messages from an ID on, but for those of queues.
+func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
+	for row := range s.Matching(d.Space, d.Filters, from) {
+		if !row.toAny() && !s.isHeld(row) {
+			row.claim(1)
+			s.owe(&d.Ledger, row.Priority(), row.Span(), fx)
+		}
+	}
+}
+
+func (s *State) isHeld(row Row) bool {
+	subject := s.Subject(row)
+	for _, lane := range [...]*Lane{subject.Queue.lane(row.Priority()), subject.Dead.lane(row.Priority())} {
+		if lane != nil && lane.Owed.Contains(row.Number()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *State) removeDurable(d *Durable, fx *Effects) {
+	for _, lane := range d.Lanes {
+		for part := range Parts(&lane.Owed, queue.Everything) {
+			s.release(lane, part)
+			s.giveUp(part, codec.NoReceiver, false)
+		}
+	}
+	fx.Gone = append(fx.Gone, d.Lanes...)
+	s.configure(d, codec.Durable{Name: d.Name})
+	s.filters.Close(d.routes)
+	delete(d.Space.Durables, d.Name)
+	delete(s.durables, d)
+	s.closeIfEmpty(d.Space)
+}
+
+// oweDurables adds a run to each durable that matches, and returns how many do.
+func (s *State) oweDurables(run *Run, fx *Effects) (n int) {
+	space := run.Subject.Space
+	if len(space.Durables) == 0 {
+		return 0
+	}
+	s.matches++
+	for d := range s.finder.All(space.Name, run.Subject.Address) {
+		if d.match != s.matches { // or else two of its filters match
+			d.match = s.matches
+			s.owe(&d.Ledger, run.Priority, run.Span, fx)
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,79 @@
+package store
+
+import "github.com/gannetmq/gannet/codec"
+
+// A note is any record but a publish. Each function here appends one, and
+// apply.go reads them. Times are Unix milliseconds.
+
+// AppendPutDurable makes a durable subscription, or changes one unless onlyNew is set.
+func AppendPutDurable(dst []byte, space SpaceKey, d *codec.Durable, owner string, onlyNew bool, now int64) []byte {
+	return begin(dst, kindPutDurable).blob(space).durable(d).text(owner).flag(onlyNew).int(now).end(dst)
+}
+
+// AppendRemoveDurable removes a durable subscription with what it is owed.
+func AppendRemoveDurable(dst []byte, d *Durable) []byte {
+	return begin(dst, kindRemoveDurable).blob(d.Space.Key).text(d.Name).end(dst)
+}
+
+// AppendMarkDurable sets a durable's IdleSince and Told.
+func AppendMarkDurable(dst []byte, d *Durable, idleSince int64, told Losses) []byte {
+	return begin(dst, kindMarkDurable).blob(d.Space.Key).text(d.Name).int(idleSince).losses(told).end(dst)
+}
+
+// AppendAck ends what a durable, or else their queues, are owed of some messages.
+func AppendAck(dst []byte, space SpaceKey, durable string, spans []codec.Span) []byte {
+	return begin(dst, kindAck).blob(space).text(durable).spans(spans).end(dst)
+}
+
+// AppendFail sets how often the delivery of such messages has failed.
+func AppendFail(dst []byte, space SpaceKey, durable string, failures uint32, spans []codec.Span) []byte {
+	return begin(dst, kindFail).blob(space).text(durable).number(uint64(failures)).spans(spans).end(dst)
+}
+
+// AppendBury makes dead letters of queue messages.
+func AppendBury(dst []byte, space SpaceKey, spans []codec.Span) []byte {
+	return begin(dst, kindBury).blob(space).spans(spans).end(dst)
+}
+
+// AppendRevive sends dead letters back to their queues, where their TTL starts again.
+func AppendRevive(dst []byte, space SpaceKey, now int64, spans []codec.Span) []byte {
+	return begin(dst, kindRevive).blob(space).int(now).spans(spans).end(dst)
+}
+
+// AppendLease sets a lane's Lease.
+func AppendLease(dst []byte, lane *Lane, lease uint64) []byte {
+	l := lane.Ledger
+	w := begin(dst, kindLease).blob(l.Space.Key).flag(l.Durable != nil)
+	if l.Durable != nil {
+		w = w.text(l.Durable.Name)
+	} else {
+		w = w.blob(l.Subject.Address).flag(l.Dead)
+	}
+	return w.count(lane.Priority).number(lease).end(dst)
+}
+
+// AppendRemove removes messages. Those that the cause no longer applies to stay.
+func AppendRemove(dst []byte, cause Cause, now int64, spans []codec.Span) []byte {
+	return begin(dst, kindRemove).number(uint64(cause)).int(now).spans(spans).end(dst)
+}
+
+func (w writer) durable(d *codec.Durable) writer {
+	w = w.text(d.Name).flag(d.Shared).duration(d.Expiry).number(d.From).count(len(d.Filters))
+	for _, filter := range d.Filters {
+		w = w.text(filter)
+	}
+	return w
+}
+
+func (r *reader) durable() codec.Durable {
+	d := codec.Durable{Name: r.text(), Shared: r.flag(), Expiry: r.duration(), From: r.number()}
+	for range r.count() {
+		d.Filters = append(d.Filters, r.text())
+	}
+	r.require(d.Check() == nil)
+	return d
+}
+
+func (w writer) losses(l Losses) writer { return w.number(l.Dropped).number(l.Expired) }
+
+func (r *reader) losses() Losses { return Losses{r.number(), r.number()} }

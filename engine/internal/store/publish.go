@@ -1,0 +1,155 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/disk"
+)
+
+// Place is where a publish record lies.
+type Place struct {
+	File   disk.File
+	Key    disk.KeyID
+	Offset int64
+	Bytes  int
+}
+
+// arrival is a run of new messages that are not owed to anybody yet.
+type arrival struct {
+	Run
+	hold, notify bool
+}
+
+// Publish applies a publish record. A message that was stored before keeps its
+// numbers and its ID unused, and is answered with what it got the first time.
+func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
+	if p.Number < s.NextNumber || p.ID < s.NextID { // a repair meets what side files repeat
+		return nil
+	}
+	s.NextNumber, s.NextID = p.Number, p.ID
+	s.Notices = s.Notices[min(p.Notices, len(s.Notices)):]
+	s.keys.expire(p)
+	file, space, sender := s.tail(at.File, at.Key), s.openSpace(p.Space), s.senders.open(p)
+	file.recordBytes += int64(at.Bytes)
+
+	var (
+		m       Message
+		run     arrival
+		answers = len(fx.Receipts)
+	)
+	for rest, sequence := p.Messages, p.Next; len(rest) > 0; sequence++ {
+		if rest, err = m.Parse(rest); err != nil {
+			break
+		}
+		receipt, isNew := s.receive(p, sender, sequence, &m)
+		if n := len(fx.Receipts); receipt.Count > 0 && (n == answers || !fx.Receipts[n-1].takes(receipt)) {
+			fx.Receipts = append(fx.Receipts, receipt)
+		}
+		for address := range m.Addresses() {
+			file.totalSize += int64(len(m.Bytes))
+			if isNew {
+				values := s.describe(space, run.Subject, p, &m, address, at.Offset)
+				values[numberField], values[idField] = s.NextNumber, s.NextID
+				row := s.add(file, &values)
+				s.enliven(row)
+				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any}, m.Hold, len(m.Notify) > 0}
+				if run.hold != next.hold || run.notify != next.notify || !run.takes(&next.Run) {
+					s.arrive(&run, p.Heard, fx)
+					run = next
+				}
+			}
+			s.NextNumber++
+		}
+		s.NextID++
+	}
+	s.arrive(&run, p.Heard, fx)
+	s.closeIfEmpty(space)
+	s.senders.trim()
+	return err
+}
+
+// receive tells a new message from a resend, and from a repeat of a key. A message
+// that its publisher has given up has no receipt.
+func (s *State) receive(p *Publish, from *sender, sequence uint64, m *Message) (r Receipt, isNew bool) {
+	if r, known := from.recall(sequence); known {
+		return r, false
+	}
+	r = Receipt{Sequence: sequence, ID: s.NextID, Count: 1}
+	if len(m.Key) > 0 {
+		r.ID, r.Duplicate = s.keys.claim(p, m, s.NextID)
+	}
+	s.senders.add(from, r)
+	return r, !r.Duplicate
+}
+
+// describe returns the row of a message, without its number and its ID.
+func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, address codec.Address, offset int64) (values [fields]uint64) {
+	if likely == nil || !bytes.Equal(likely.Address, address) {
+		likely = s.intern(space, address)
+	}
+	values[offsetField], values[sizeField], values[subjectField] = uint64(offset), uint64(len(m.Bytes)), uint64(likely.id)
+	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, p.TTL).Milliseconds())
+	if m.Any {
+		values[classField] |= anyBit
+	}
+	if len(m.Notify) > 0 {
+		var scratch [1 + codec.MaxNameBytes]byte
+		values[notifyField] = uint64(s.intern(space, append(append(scratch[:0], byte(len(m.Notify))), m.Notify...)).id)
+	}
+	return values
+}
+
+// enliven makes a row count as stored, and owed to nobody.
+func (s *State) enliven(row Row) {
+	row.setClaims(1)
+	row.page.due = min(row.page.due, row.firstDeadline())
+	row.File().Live++
+	row.File().liveSize += int64(row.Size())
+	s.Messages++
+	s.Subject(row).uses++
+	if id := row.field(notifyField); id != 0 {
+		s.byID[id].uses++
+	}
+}
+
+// arrive decides who is owed a run.
+func (s *State) arrive(run *arrival, heard bool, fx *Effects) {
+	if run.Empty() {
+		return
+	}
+	ledgers := 0
+	if !run.Queued {
+		ledgers = s.oweDurables(&run.Run, fx)
+		run.Queued = run.hold && ledgers == 0 && !heard
+	}
+	if run.Queued {
+		s.owe(run.Subject.openLedger(false), run.Priority, run.Span, fx)
+		ledgers = 1
+	}
+	if ledgers > 0 {
+		for row := range s.Rows(run.Span) {
+			row.claim(ledgers)
+		}
+	}
+	if run.notify && (run.Queued || !heard) {
+		s.unreached.Add(run.Span)
+		s.giveUp(run.Span, codec.NoReceiver, false)
+	}
+	fx.Runs = append(fx.Runs, run.Run)
+}
+
+// giveUp makes a failure notice due for each message of a span that wants one
+// and has reached nobody.
+func (s *State) giveUp(span codec.Span, reason codec.Reason, evenOwed bool) {
+	for part := range Parts(&s.unreached, span) {
+		for row := range s.Rows(part) {
+			if to := s.byID[row.field(notifyField)]; to != nil && (evenOwed || !row.Owed()) {
+				s.unreached.Remove(row.Span())
+				notice := codec.Notice{ID: row.ID(), Subject: s.Subject(row).Address.String(), Reason: reason}
+				s.Notices = append(s.Notices, Notice{notice, to.Space.Key, to.Address})
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+var errForeignRows = errors.New("an index does not fit the checkpoint")
+
+// Files returns the files that the checkpoint names.
+func (r *Restoration) Files() []*File { return r.state.files }
+
+// Describe adds the next record of a file to its index, for want of an index file.
+func (r *Restoration) Describe(f *File, p *Publish, offset int64) (err error) {
+	if p.Number < f.Span().To {
+		return errForeignRows
+	}
+	s := r.state
+	var m Message
+	for rest, number, id := p.Messages, p.Number, p.ID; len(rest) > 0; id++ {
+		if rest, err = m.Parse(rest); err != nil {
+			return err
+		}
+		for address := range m.Addresses() {
+			values := s.describe(s.openSpace(p.Space), nil, p, &m, address, offset)
+			values[numberField], values[idField] = number, id
+			f.add(&values)
+			number++
+		}
+	}
+	return nil
+}
+
+// Finish returns the state, and how many of its messages no index had.
+func (r *Restoration) Finish() (s *State, missing int, err error) {
+	s = r.state
+	var end uint64
+	for _, f := range s.files {
+		if span := f.Span(); !span.Empty() {
+			if span.From < end || span.To > s.NextNumber {
+				return nil, 0, errForeignRows
+			}
+			end = span.To
+		}
+	}
+	s.listPages()
+	for i, f := range s.files {
+		for span := range r.live[i].Spans(f.Span()) {
+			for row := range s.rows(span, 0) {
+				if !s.knowsSubjectsOf(row) {
+					return nil, 0, errForeignRows
+				}
+				s.enliven(row)
+			}
+		}
+		missing += r.live[i].Len() - f.Live
+	}
+	for d := range s.durables {
+		d.Lost.Dropped += uint64(s.reclaim(&d.Ledger))
+	}
+	for id, subject := range s.byID {
+		if subject != nil {
+			s.reclaim(subject.Queue)
+			s.reclaim(subject.Dead)
+			s.Queued += subject.Queue.Len() + subject.Dead.Len()
+			s.dropIfUnused(subject, new(Effects))
+		} else if id > 0 {
+			s.free = append(s.free, uint32(id))
+		}
+	}
+	return s, missing, nil
+}
+
+func (s *State) knowsSubjectsOf(row Row) bool {
+	knows := func(id uint64) bool { return id < uint64(len(s.byID)) && s.byID[id] != nil }
+	notify := row.field(notifyField)
+	return knows(row.field(subjectField)) && (notify == 0 || knows(notify)) && row.Priority() > 0
+}
+
+// reclaim claims the rows of a ledger, which may be nil. It drops the numbers
+// that have none, and returns how many.
+func (s *State) reclaim(l *Ledger) (dropped int) {
+	if l == nil {
+		return 0
+	}
+	for _, lane := range l.Lanes {
+		var gaps []codec.Span
+		for span := range lane.Owed.Spans(queue.Everything) {
+			for row := range s.Rows(span) {
+				if l.Subject != nil && (s.Subject(row) != l.Subject || row.Priority() != lane.Priority) {
+					continue
+				}
+				row.claim(1)
+				if number := row.Number(); number > span.From {
+					gaps = append(gaps, codec.Span{From: span.From, To: number})
+				}
+				span.From = row.Number() + 1
+			}
+			if !span.Empty() {
+				gaps = append(gaps, span)
+			}
+		}
+		for _, gap := range gaps {
+			dropped += lane.Owed.Remove(gap)
+		}
+	}
+	return dropped
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"math"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// maxSubjectIDs is far above the subjects that a partition takes.
+const maxSubjectIDs = 1 << 25
+
+// Restoration is a state that has been read from a checkpoint, and lacks its
+// index. Each of its Files is given one by ParseIndex or Describe, before Finish.
+type Restoration struct {
+	Position
+	state *State
+	live  []queue.Set // of each file
+}
+
+// Restore reads what AppendCheckpoint wrote.
+func Restore(checkpoint []byte) (*Restoration, error) {
+	r, s := &reader{rest: checkpoint}, New()
+	restoration := &Restoration{Position: Position{r.number(), disk.KeyID(r.number())}, state: s}
+	s.Partition, s.FirstSlot, s.EndSlot = uint8(r.number()), uint16(r.atMost(Slots)), uint16(r.atMost(Slots))
+	s.NextNumber, s.NextID = r.atMost(codec.MaxPersistentID/2), r.atMost(codec.MaxPersistentID/2)
+
+	s.byID = make([]*Subject, max(r.atMost(maxSubjectIDs), 1))
+	r.each(func() { s.restoreSpace(r) })
+	r.each(func() {
+		s.files = append(s.files, &File{Name: r.file(), Key: disk.KeyID(r.number()), Index: r.number(), recordBytes: r.int(), totalSize: r.int()})
+		restoration.live = append(restoration.live, r.set())
+	})
+	r.each(func() { s.deadlines[r.number()] = r.int() })
+	s.unreached = r.set()
+	r.each(func() {
+		s.Notices = append(s.Notices, Notice{Space: SpaceKey(r.text()), To: codec.Address(string(r.address())),
+			Notice: codec.Notice{ID: r.number(), Subject: r.text(), Reason: codec.Reason(r.text())}})
+	})
+	r.each(func() { s.restoreSender(r) })
+	r.each(func() {
+		var hash keyHash
+		copy(hash[:], r.blob())
+		s.keys.ids[hash], s.keys.order = r.number(), append(s.keys.order, hash)
+	})
+	return restoration, r.done()
+}
+
+// each reads a count, and calls read that often.
+func (r *reader) each(read func()) {
+	for left := r.count(); left > 0 && !r.bad; left-- {
+		read()
+	}
+}
+
+func (r *reader) address() codec.Address {
+	address := r.blob()
+	r.require(len(address) > 0 && len(codec.NextAddress(address)) == len(address))
+	return address
+}
+
+func (s *State) restoreSpace(r *reader) {
+	space := s.openSpace(r.blob())
+	r.each(func() {
+		id, address := r.atMost(uint64(len(s.byID)-1)), r.address()
+		if r.require(id > 0 && s.byID[id] == nil && space.subjects[string(address)] == nil) {
+			subject := s.place(space, address, uint32(id))
+			r.each(func() { r.lane(subject.openLedger(false)) })
+			r.each(func() { r.lane(subject.openLedger(true)) })
+		}
+	})
+	r.each(func() {
+		if config := r.durable(); r.require(space.Durables[config.Name] == nil) {
+			d := s.newDurable(space, config, r.text())
+			d.IdleSince, d.Lost, d.Told, d.Session = r.int(), r.losses(), r.losses(), []byte(r.text())
+			r.each(func() { r.lane(&d.Ledger) })
+		}
+	})
+}
+
+func (r *reader) lane(l *Ledger) {
+	priority := int(r.atMost(codec.MaxPriority))
+	r.require(priority > 0)
+	lane := l.openLane(priority)
+	lane.Lease, lane.Owed = r.number(), r.set()
+	r.each(func() {
+		if lane.failures == nil {
+			lane.failures = map[uint64]uint32{}
+		}
+		lane.failures[r.number()] = uint32(r.atMost(math.MaxUint32))
+	})
+}
+
+func (s *State) restoreSender(r *reader) {
+	var instance codec.Instance
+	copy(instance[:], r.blob())
+	from := &sender{floor: r.number()}
+	r.each(func() {
+		from.receipts = append(from.receipts, Receipt{r.number(), r.number(), uint32(r.number()), r.flag()})
+	})
+	r.require(!s.senders.Contains(instance))
+	s.senders.Add(instance, from)
+	s.senders.receipts += len(from.receipts)
+}

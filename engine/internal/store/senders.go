@@ -1,0 +1,113 @@
+package store
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// Past one of these limits, the client that has been silent longest is forgotten.
+const (
+	maxSenders  = 200_000
+	maxReceipts = 1 << 20
+)
+
+// Receipt says that consecutive messages of a client are stored, under IDs that count up.
+type Receipt struct {
+	Sequence, ID uint64
+	Count        uint32
+	// Duplicate says that the ID is that of an earlier message with the same key.
+	Duplicate bool
+}
+
+func (r *Receipt) end() uint64 { return r.Sequence + uint64(r.Count) }
+
+// takes lengthens a receipt by another, if that continues it.
+func (r *Receipt) takes(next Receipt) bool {
+	if r.end() != next.Sequence || r.ID+uint64(r.Count) != next.ID || r.Duplicate || next.Duplicate {
+		return false
+	}
+	r.Count += next.Count
+	return true
+}
+
+// sender is what a client may still send again. A refused message leaves a gap.
+type sender struct {
+	floor    uint64
+	receipts []Receipt // by sequence
+}
+
+// senders remembers clients by their instance.
+type senders struct {
+	*simplelru.LRU[codec.Instance, *sender]
+	receipts int
+}
+
+func newSenders() senders {
+	lru, _ := simplelru.NewLRU[codec.Instance, *sender](math.MaxInt, nil) // the size is valid
+	return senders{LRU: lru}
+}
+
+// open returns the sender of a record, or nil if it has no instance.
+func (t *senders) open(p *Publish) *sender {
+	if p.Instance == (codec.Instance{}) {
+		return nil
+	}
+	from, ok := t.Get(p.Instance)
+	if !ok {
+		from = new(sender)
+		t.Add(p.Instance, from)
+	}
+	from.floor = max(from.floor, p.Floor)
+	old := from.search(from.floor)
+	from.receipts, t.receipts = slices.Delete(from.receipts, 0, old), t.receipts-old
+	return from
+}
+
+func (t *senders) add(from *sender, r Receipt) {
+	if from == nil {
+		return
+	}
+	if at := from.search(r.Sequence); at == 0 || !from.receipts[at-1].takes(r) {
+		from.receipts = slices.Insert(from.receipts, at, r)
+		t.receipts++
+	}
+}
+
+func (t *senders) trim() {
+	for t.Len() > maxSenders || t.receipts > maxReceipts {
+		_, oldest, _ := t.RemoveOldest()
+		t.receipts -= len(oldest.receipts)
+	}
+}
+
+// search returns the first receipt that reaches beyond a sequence number.
+func (s *sender) search(sequence uint64) int {
+	if n := len(s.receipts); n == 0 || s.receipts[n-1].end() <= sequence {
+		return n
+	}
+	return sort.Search(len(s.receipts), func(i int) bool { return s.receipts[i].end() > sequence })
+}
+
+func (s *sender) recall(sequence uint64) (r Receipt, known bool) {
+	if s == nil || sequence < s.floor {
+		return r, s != nil
+	}
+	at := s.search(sequence)
+	if at == len(s.receipts) || s.receipts[at].Sequence > sequence {
+		return r, false
+	}
+	r = s.receipts[at]
+	return Receipt{sequence, r.ID + sequence - r.Sequence, 1, r.Duplicate}, true
+}
+
+// Recall returns the receipt of a client's message, or one with no Count.
+func (s *State) Recall(instance codec.Instance, sequence uint64) Receipt {
+	from, _ := s.senders.Peek(instance)
+	r, _ := from.recall(sequence)
+	return r
+}

@@ -1,0 +1,122 @@
+// Package store is the state of a partition: which messages are stored, where,
+// and who is owed them. It changes only by records, and has no clock, file,
+// goroutine or randomness, so the same log always leads to the same state.
+// docs/storage.md describes the formats.
+//
+//	record.go, notes.go    the records
+//	publish.go, apply.go   what each does
+//	index.go               where the messages are
+//	ledger.go              who is owed them
+//	checkpoint.go          all of it at once
+package store
+
+import (
+	"hash/crc32"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Slots is how many parts the subjects fall into. A partition owns a range of them.
+const Slots = 1024
+
+// Slot returns the slot of a subject, which is the same in every release.
+func Slot(subject []byte) uint16 { return uint16(crc32.Checksum(subject, castagnoli) % Slots) }
+
+// State is the state machine. It is for one goroutine at a time.
+type State struct {
+	// Partition goes into the IDs. It owns the slots from FirstSlot up to EndSlot.
+	Partition          uint8
+	FirstSlot, EndSlot uint16
+	// NextNumber and NextID are above all that were ever stored.
+	NextNumber, NextID uint64
+	// Messages counts the rows, and Queued those that are in a queue or dead letters.
+	Messages, Queued int
+	// Notices is the failure notices that are due, oldest first.
+	Notices []Notice
+
+	index
+	subjects
+	senders senders
+	keys    keys
+
+	durables map[*Durable]struct{}
+	filters  route.Table[*Durable]
+	finder   route.Finder[*Durable]
+	matches  uint64 // numbers the searches for durables
+	// deadlines has those that a dead letter got in place of its first.
+	deadlines map[uint64]int64
+	// unreached has the messages that ask for a failure notice and may yet need one.
+	unreached queue.Set
+}
+
+// New returns the state of an empty log.
+func New() *State {
+	s := &State{EndSlot: Slots, NextNumber: 1, NextID: 1, durables: map[*Durable]struct{}{}, deadlines: map[uint64]int64{}}
+	s.subjects = subjects{spaces: map[string]*Space{}, byID: []*Subject{nil}}
+	s.senders, s.keys.ids, s.finder.Table = newSenders(), map[keyHash]uint64{}, &s.filters
+	return s
+}
+
+// Deadline returns the Unix millisecond at which a message expires.
+func (s *State) Deadline(row Row) int64 {
+	if len(s.deadlines) > 0 {
+		if deadline, ok := s.deadlines[row.Number()]; ok {
+			return deadline
+		}
+	}
+	return row.firstDeadline()
+}
+
+// Notice is a failure notice that is due.
+type Notice struct {
+	codec.Notice
+	Space SpaceKey
+	To    codec.Address
+}
+
+// Effects is what records did that matters outside the state. It gathers until Reset.
+type Effects struct {
+	// Receipts answers the messages of publish records.
+	Receipts []Receipt
+	// Runs is the new messages.
+	Runs []Run
+	// Grown has each lane that is owed more than it was, once.
+	Grown []*Lane
+	// Moved is the old messages that lanes have become owed.
+	Moved []Moved
+	// Gone is the lanes that no longer exist.
+	Gone []*Lane
+	// Removals is the messages that no longer do, and Bereft the durables that were owed any.
+	Removals []Removal
+	Bereft   []*Durable
+}
+
+// Run is consecutive messages with one subject and one priority.
+type Run struct {
+	codec.Span
+	Subject  *Subject
+	Priority int
+	// Queued says that they went to the subject's queue.
+	Queued bool
+}
+
+// Moved is messages that went to a lane.
+type Moved struct {
+	codec.Span
+	To *Lane
+}
+
+// Reset empties the lists and keeps their memory.
+func (fx *Effects) Reset() {
+	for _, lane := range fx.Grown {
+		lane.grown = false
+	}
+	*fx = Effects{fx.Receipts[:0], emptied(fx.Runs), emptied(fx.Grown), emptied(fx.Moved), emptied(fx.Gone), emptied(fx.Removals), emptied(fx.Bereft)}
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"bytes"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
+
+// SpaceKey is the name of a namespace as records have it.
+type SpaceKey []byte
+
+// KeyOf returns the key of a namespace.
+func KeyOf(name route.Name) SpaceKey {
+	return SpaceKey(writer(nil).text(name.Group).text(name.Product))
+}
+
+// Name is the reverse of KeyOf.
+func (k SpaceKey) Name() route.Name {
+	r := reader{rest: k}
+	return route.Name{Group: r.text(), Product: r.text()}
+}
+
+// Space is what a namespace has in the store. It exists while that is anything.
+type Space struct {
+	Key      SpaceKey
+	Name     route.Name
+	Durables map[string]*Durable
+
+	subjects map[string]*Subject // by address
+	// queues has the subjects with a ledger.
+	queues map[*Subject]struct{}
+}
+
+// Subject exists while a stored message has it, or is to send a notice to it.
+type Subject struct {
+	Space   *Space
+	Address codec.Address
+	// Queue and Dead are nil until it has had such a message.
+	Queue, Dead *Ledger
+
+	id, uses uint32
+}
+
+// subjects gives each subject a small number, which is what rows hold.
+type subjects struct {
+	spaces map[string]*Space
+	byID   []*Subject // 0 is none
+	free   []uint32
+}
+
+// Space returns a namespace, or nil if it has nothing stored.
+func (t *subjects) Space(key SpaceKey) *Space { return t.spaces[string(key)] }
+
+// Subjects returns how many subjects there are.
+func (t *subjects) Subjects() int { return len(t.byID) - 1 - len(t.free) }
+
+// Subject returns a row's subject.
+func (t *subjects) Subject(row Row) *Subject { return t.byID[row.field(subjectField)] }
+
+// openSpace makes a namespace if need be. The caller puts something into it.
+func (t *subjects) openSpace(key SpaceKey) *Space {
+	space := t.Space(key)
+	if space == nil {
+		space = &Space{
+			Key: bytes.Clone(key), Name: key.Name(),
+			Durables: map[string]*Durable{}, subjects: map[string]*Subject{}, queues: map[*Subject]struct{}{},
+		}
+		t.spaces[string(key)] = space
+	}
+	return space
+}
+
+func (t *subjects) closeIfEmpty(space *Space) {
+	if len(space.subjects)+len(space.Durables) == 0 {
+		delete(t.spaces, string(space.Key))
+	}
+}
+
+// intern makes a subject if need be. The caller uses it.
+func (t *subjects) intern(space *Space, address codec.Address) *Subject {
+	subject := space.subjects[string(address)]
+	if subject != nil {
+		return subject
+	}
+	id := uint32(len(t.byID))
+	if n := len(t.free); n > 0 {
+		id, t.free = t.free[n-1], t.free[:n-1]
+	} else {
+		t.byID = append(t.byID, nil)
+	}
+	return t.place(space, address, id)
+}
+
+func (t *subjects) place(space *Space, address codec.Address, id uint32) *Subject {
+	subject := &Subject{Space: space, Address: bytes.Clone(address), id: id}
+	t.byID[id], space.subjects[string(address)] = subject, subject
+	return subject
+}
+
+// dropIfUnused forgets a subject that no row has.
+func (t *subjects) dropIfUnused(subject *Subject, fx *Effects) {
+	if subject.uses > 0 {
+		return
+	}
+	for _, ledger := range [...]*Ledger{subject.Queue, subject.Dead} {
+		if ledger != nil {
+			fx.Gone = append(fx.Gone, ledger.Lanes...)
+		}
+	}
+	delete(subject.Space.subjects, string(subject.Address))
+	delete(subject.Space.queues, subject)
+	t.byID[subject.id], t.free = nil, append(t.free, subject.id)
+	t.closeIfEmpty(subject.Space)
+}
+
+// Ledger returns the subject's queue or its dead letters, or nil.
+func (s *Subject) Ledger(dead bool) *Ledger {
+	if dead {
+		return s.Dead
+	}
+	return s.Queue
+}
+
+func (s *Subject) openLedger(dead bool) *Ledger {
+	ledger := s.Ledger(dead)
+	if ledger != nil {
+		return ledger
+	}
+	ledger = &Ledger{Space: s.Space, Subject: s, Dead: dead}
+	if dead {
+		s.Dead = ledger
+	} else {
+		s.Queue = ledger
+	}
+	s.Space.queues[s] = struct{}{}
+	return ledger
+}
