@@ -1,34 +1,9 @@
 package wal
 
-import (
-	"errors"
-	"fmt"
+import "fmt"
 
-	tidwall "github.com/tidwall/wal"
-)
-
-const (
-	// keptBufferBytes is the largest entry whose buffers are kept for the next.
-	keptBufferBytes = 4 << 20
-	// maxCycles bounds tidwall's list of segments, which only reopening clears
-	// of those that were removed.
-	maxCycles = 1024
-)
-
-// writer is the part of tidwall's log that is used.
-type writer interface {
-	WriteBatch(*tidwall.Batch) error
-	Sync() error
-	ClearCache() error
-	Close() error
-}
-
-// openTidwall leaves the fsync to the caller, or the entry that ends a segment would get two.
-func openTidwall(dir string, segmentBytes int) (writer, error) {
-	return tidwall.Open(dir, &tidwall.Options{
-		NoSync: true, AllowEmpty: true, SegmentSize: segmentBytes, DirPerms: dirMode, FilePerms: fileMode,
-	})
-}
+// maxCycles bounds tidwall's list of segments, which only reopening clears of those that were removed.
+const maxCycles = 1024
 
 // Append adds an entry with one write and one fsync, and does not keep data.
 // After an error the entry is not in the log, unless the error matches
@@ -37,27 +12,26 @@ func (l *Log) Append(term uint64, data []byte) (Entry, error) {
 	if err := l.prepare(); err != nil {
 		return Entry{}, err
 	}
-	l.scratch = appendHead(l.scratch[:0], l.tailBytes, l.next, term, l.seal.salt, data)
-	entry := Entry{Index: l.next, Term: term, Segment: l.Tail(), Offset: l.tailBytes + int64(len(l.scratch)), Data: data}
-	sizeBytes := len(l.scratch) - headBytes // tidwall writes these itself
-	l.scratch = append(l.scratch, data...)
-	l.batch.Clear()
-	l.batch.Write(l.next, l.scratch[sizeBytes:])
-
-	end := entry.Offset + int64(len(data))
-	full := end >= int64(l.options.SegmentBytes)
-	err := l.commit(full)
-	if len(data) > keptBufferBytes {
-		l.scratch, l.batch = nil, tidwall.Batch{}
-	}
-	switch {
-	case err != nil:
+	l.head = appendHead(l.head[:0], l.tailBytes, l.next, term, l.seal.salt, data)
+	entry := Entry{Index: l.next, Term: term, Segment: l.Tail(), Offset: l.tailBytes + int64(len(l.head)), Data: data}
+	if err := l.writer.write(l.next, l.head, data); err != nil {
 		return Entry{}, l.rollBack(err)
-	case full:
-		l.setEnd(l.next+1, 0, l.next+1)
-	default:
-		l.setEnd(l.Tail(), end, l.next+1)
 	}
+	end := entry.Offset + int64(len(data))
+	if end < int64(l.options.SegmentBytes) {
+		if err := l.writer.sync(); err != nil {
+			return Entry{}, l.rollBack(err)
+		}
+		l.setEnd(l.Tail(), end, l.next+1)
+		return entry, nil
+	}
+	// tidwall has synced the full segment and begun the next, whose name must
+	// last before older ones may be removed.
+	if err := l.sync(l.names); err != nil {
+		return Entry{}, l.rollBack(err)
+	}
+	l.cycles++
+	l.setEnd(l.next+1, 0, l.next+1)
 	return entry, nil
 }
 
@@ -66,7 +40,7 @@ func (l *Log) prepare() error {
 	if !l.ready {
 		return errNotReady
 	}
-	if l.writer != nil && l.cycles < maxCycles {
+	if l.writing && l.cycles < maxCycles {
 		return nil
 	}
 	l.closeWriter()
@@ -77,25 +51,11 @@ func (l *Log) prepare() error {
 	if err != nil {
 		return err
 	}
-	w, err := l.openWriter(l.dir, l.options.SegmentBytes)
-	if err != nil {
+	if err := l.writer.open(l.dir); err != nil {
 		return fmt.Errorf("opening %s: %w", l.Path(l.Tail()), err)
 	}
-	l.writer, l.cycles = w, 0
+	l.writing, l.cycles = true, 0
 	return nil
-}
-
-// commit makes the batch durable. If it fills the segment, tidwall syncs that
-// and begins the next, whose name must last before older ones may be removed.
-func (l *Log) commit(full bool) error {
-	if err := l.writer.WriteBatch(&l.batch); err != nil {
-		return err
-	}
-	if !full {
-		return l.writer.Sync()
-	}
-	l.cycles++
-	return errors.Join(l.writer.ClearCache(), l.sync(l.dir))
 }
 
 // rollBack removes what a failed commit left. The page cache may show bytes that
@@ -108,12 +68,7 @@ func (l *Log) rollBack(cause error) error {
 	return cause
 }
 
-// closeWriter has no error to report: each entry was synced or is rolled back.
 func (l *Log) closeWriter() {
-	// tidwall keeps its descriptor if the fsync in Close fails. The kernel reports
-	// a lost write once, so a second try mostly works; if not, the collector closes it.
-	if l.writer != nil && l.writer.Close() != nil {
-		_ = l.writer.Close()
-	}
-	l.writer = nil
+	l.writer.close()
+	l.writing = false
 }

@@ -17,7 +17,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
-	tidwall "github.com/tidwall/wal"
 )
 
 // DefaultSegmentBytes is the size at which a segment ends, unless Options has another.
@@ -45,6 +44,7 @@ type Log struct {
 	dir     string
 	options Options
 	lock    *flock.Flock
+	names   *os.File // dir, kept open so that ending a segment needs no spare descriptor
 	seal    seal
 
 	ready     bool // the end of the log is known
@@ -53,14 +53,13 @@ type Log struct {
 	next      uint64
 	overhang  bool // the files may hold something beyond that end
 
-	writer  writer // nil until an Append needs it
-	cycles  int    // segments that writer has begun
-	batch   tidwall.Batch
-	scratch []byte
+	writing bool // the writer is open, as it is once an Append has needed it
+	cycles  int  // segments that it has begun since
+	head    []byte
 
 	// Tests replace these to make the disk fail.
-	openWriter func(dir string, segmentBytes int) (writer, error)
-	sync       func(path string) error
+	writer writer
+	sync   func(*os.File) error
 }
 
 // Open makes dir if need be and locks it, and changes nothing else. Recover or
@@ -78,15 +77,24 @@ func Open(dir string, o Options) (*Log, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("%s is %w: stop that one, or use another directory", dir, ErrLocked)
 	}
-	l := &Log{dir: dir, options: o, lock: lock, openWriter: openTidwall, sync: Sync}
-	segments, err := l.segments()
+	l := &Log{dir: dir, options: o, lock: lock, writer: &tidwallWriter{segmentBytes: o.SegmentBytes}, sync: (*os.File).Sync}
+	err := l.findTail()
+	if err == nil {
+		l.names, err = os.Open(dir)
+	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	if len(segments) > 0 {
+	return l, nil
+}
+
+// findTail takes the last segment for the tail, while the end of the log is not known.
+func (l *Log) findTail() error {
+	segments, err := l.segments()
+	if err == nil && len(segments) > 0 {
 		l.tail.Store(segments[len(segments)-1])
 	}
-	return l, nil
+	return err
 }
 
 // Tail returns the segment that the next entry goes to.
@@ -112,13 +120,16 @@ func (l *Log) Remove(segment uint64) error {
 
 // Close seals the log and unlocks it.
 func (l *Log) Close() error {
+	if !l.lock.Locked() {
+		return nil
+	}
 	var err error
 	if l.ready {
 		err = errors.Join(l.trim(), l.Seal())
 	}
 	l.closeWriter()
 	l.ready = false
-	return errors.Join(err, l.lock.Close())
+	return errors.Join(err, l.names.Close(), l.lock.Close())
 }
 
 // setEnd notes where the log ends, and so where the next entry goes.

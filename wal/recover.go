@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 )
 
 // Recover verifies and visits the entries from an index on, cuts off a torn
@@ -13,8 +14,18 @@ import (
 // Damage that a crash cannot explain is a *DamageError. Neither that nor an
 // error from visit changes any file.
 func (l *Log) Recover(from uint64, visit func(Entry) error) error {
+	if !l.lock.Locked() {
+		return errNotReady
+	}
 	l.closeWriter()
+	// What a failed Append has left may be in the page cache only, and must not be read.
+	if err := l.trim(); err != nil {
+		return err
+	}
 	l.ready, from = false, max(from, 1)
+	if err := l.findTail(); err != nil {
+		return err
+	}
 	sealErr := l.readSeal()
 	if l.Tail() == 0 && from == 1 && l.seal.next <= 1 {
 		return l.Restart(1)
@@ -46,6 +57,11 @@ func (l *Log) Recover(from uint64, visit func(Entry) error) error {
 		return c.damage("the log ends before entry %d, but has reached entry %d", c.next, known-1)
 	}
 
+	if c.next > l.seal.next {
+		if err := c.rewriteLast(); err != nil {
+			return err
+		}
+	}
 	if c.more() {
 		l.saveTorn(&c)
 	}
@@ -64,9 +80,7 @@ func (l *Log) replay(c *cursor, from uint64, visit func(Entry) error) error {
 		entry, damage := c.read()
 		if damage != nil {
 			// Whatever was written later shows that this entry had been synced.
-			ahead := *c
-			ahead.skipDamage()
-			if c.next < max(from, l.seal.next) || c.segment != l.Tail() || ahead.more() {
+			if c.next < max(from, l.seal.next) || c.segment != l.Tail() || c.laterBegun() {
 				return damage
 			}
 			return nil
@@ -78,6 +92,20 @@ func (l *Log) replay(c *cursor, from uint64, visit func(Entry) error) error {
 		}
 	}
 	return nil
+}
+
+// rewriteLast writes the entry before the cursor over itself. If its fsync failed and
+// the process died, the kernel shows it from pages that no later fsync would save.
+func (c *cursor) rewriteLast() error {
+	f, err := os.OpenFile(c.path, os.O_WRONLY, fileMode)
+	if err != nil {
+		return err
+	}
+	// A copy-on-write file system needs space for this, and a full disk must not stop the start.
+	if _, err = f.WriteAt(c.file[c.last:c.offset], c.last); errors.Is(err, syscall.ENOSPC) {
+		err = nil
+	}
+	return errors.Join(err, f.Close())
 }
 
 // saveTorn keeps the bytes after the cursor, because a flipped bit in a confirmed

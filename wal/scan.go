@@ -34,13 +34,14 @@ type cursor struct {
 	segment uint64
 	file    []byte
 	offset  int64
+	last    int64  // the offset of the entry that was read last
 	next    uint64 // the index that is due at offset
 	salt    uint32 // 0 while unknown
 }
 
 // load moves to the start of a segment, and reuses the memory of the last one.
 func (c *cursor) load(path string, segment uint64) (err error) {
-	c.path, c.segment, c.offset, c.next = path, segment, 0, segment
+	c.path, c.segment, c.offset, c.last, c.next = path, segment, 0, 0, segment
 	c.file, err = readFile(path, c.file)
 	return err
 }
@@ -53,31 +54,49 @@ func (c *cursor) read() (Entry, *DamageError) {
 	if !ok {
 		return Entry{}, c.damage("entry %d has no valid head", c.next)
 	}
-	c.salt = h.salt
 	if h.index != c.next {
 		return Entry{}, c.damage("entry %d is where %d belongs", h.index, c.next)
 	}
+	c.salt = h.salt
 	if fault := h.fault(c.file); fault != "" {
 		return Entry{}, c.damage("entry %d %s", c.next, fault)
 	}
-	c.offset, c.next = h.end, c.next+1
+	c.last, c.offset, c.next = c.offset, h.end, c.next+1
 	return Entry{Index: h.index, Term: h.term, Segment: c.segment, Offset: h.data, Data: c.file[h.data:h.end:h.end]}, nil
 }
 
 // skipDamage moves to the next good entry, or to the end if there is none.
 func (c *cursor) skipDamage() {
-	for c.more() {
-		h, ok := parseHead(c.file, c.offset)
-		switch {
-		case !ok || c.salt != 0 && h.salt != c.salt:
-			c.offset++
-		case h.fault(c.file) != "":
-			c.offset = h.end
-		default:
+	for h, ok := c.findHead(); ok; h, ok = c.findHead() {
+		if h.fault(c.file) == "" {
 			c.next = h.index
 			return
 		}
+		c.offset = h.end
 	}
+}
+
+// laterBegun reports whether the head of an entry after the next one lies ahead.
+func (c *cursor) laterBegun() bool {
+	ahead := *c
+	for h, ok := ahead.findHead(); ok; h, ok = ahead.findHead() {
+		if h.index > c.next {
+			return true
+		}
+		ahead.offset = h.end
+	}
+	return false
+}
+
+// findHead moves to the next head of this log. It passes over those of older
+// entries, which a crash can uncover in the reused blocks of a removed segment.
+func (c *cursor) findHead() (head, bool) {
+	for ; c.more(); c.offset++ {
+		if h, ok := parseHead(c.file, c.offset); ok && h.index >= c.next && (c.salt == 0 || h.salt == c.salt) {
+			return h, true
+		}
+	}
+	return head{}, false
 }
 
 func (c *cursor) damage(format string, args ...any) *DamageError {

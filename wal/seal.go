@@ -69,7 +69,7 @@ func (l *Log) writeSeal(next uint64) error {
 		return err
 	}
 	_, err = f.WriteAt(slot, int64(l.seal.spare*slotSpacing))
-	if err := errors.Join(err, l.sync(f.Name()), f.Close()); err != nil {
+	if err := errors.Join(err, l.sync(f), f.Close()); err != nil {
 		return err
 	}
 	l.seal.next, l.seal.spare = next, 1-l.seal.spare

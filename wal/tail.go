@@ -20,14 +20,18 @@ func (l *Log) Roll() error {
 
 // Restart gives the next entry a higher index, in a new segment. The older
 // segments stay as they are, so Recover must from now on start at this index or later.
+// After an error, call it again. After a crash meanwhile, the new segment is there or not.
 //
 // It may take the place of Recover, to leave a damaged log behind. The index
-// must then be above the first one of every segment that is not empty.
+// must then be above the tail's first one, or equal to it if the tail is empty.
 func (l *Log) Restart(index uint64) error {
 	lowest := l.next
 	if !l.ready {
 		if !l.lock.Locked() {
 			return errNotReady
+		}
+		if err := l.findTail(); err != nil {
+			return err
 		}
 		lowest = l.Tail() + 1
 		if info, err := os.Stat(l.Path(l.Tail())); err == nil && info.Size() == 0 {
@@ -38,11 +42,13 @@ func (l *Log) Restart(index uint64) error {
 		return fmt.Errorf("cannot restart the log in %s at entry %d: the lowest free index is %d", l.dir, index, lowest)
 	}
 	if !l.ready {
-		// A segment without a seal is damage, so the seal comes first.
+		// A segment without a seal is damage, so the seal comes first. If it
+		// cannot be read, only its salt is lost, and a new one will do.
+		_ = l.readSeal()
 		if err := l.resetSeal(index); err != nil {
 			return err
 		}
-		if err := l.sync(l.dir); err != nil {
+		if err := l.sync(l.names); err != nil {
 			return err
 		}
 	}
@@ -63,7 +69,7 @@ func (l *Log) begin(segment uint64) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(f.Close(), l.sync(l.dir)); err != nil {
+	if err := errors.Join(f.Close(), l.sync(l.names)); err != nil {
 		l.overhang = l.ready
 		return err
 	}
@@ -119,7 +125,7 @@ func (l *Log) trim() error {
 		return err
 	}
 	for _, segment := range slices.Backward(segments) {
-		if err := l.sync(l.dir); err != nil {
+		if err := l.sync(l.names); err != nil {
 			return err
 		}
 		if segment <= l.Tail() {
@@ -129,11 +135,11 @@ func (l *Log) trim() error {
 			return err
 		}
 	}
-	tail := l.Path(l.Tail())
-	if err := os.Truncate(tail, l.tailBytes); err != nil {
+	tail, err := os.OpenFile(l.Path(l.Tail()), os.O_WRONLY, fileMode)
+	if err != nil {
 		return err
 	}
-	if err := l.sync(tail); err != nil {
+	if err := errors.Join(tail.Truncate(l.tailBytes), l.sync(tail), tail.Close()); err != nil {
 		return err
 	}
 	l.overhang = false

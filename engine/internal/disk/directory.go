@@ -62,6 +62,9 @@ func (d *directory) ReadAt(f File, p []byte, offset int64) error {
 		} else if err != nil {
 			return err
 		}
+		if offset < 0 {
+			return tooShort(d.Path(f), offset, len(p))
+		}
 		_, err = file.ReadAt(p, offset)
 		if errors.Is(err, io.EOF) {
 			return tooShort(d.Path(f), offset, len(p))

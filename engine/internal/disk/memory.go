@@ -127,7 +127,7 @@ func (m *memory) ReadAt(f File, p []byte, offset int64) error {
 	if !ok {
 		return missing(m.Path(f), offset)
 	}
-	if offset < 0 || int64(len(p)) > file.size-offset {
+	if offset < 0 || int64(len(p)) > max(file.size-offset, 0) {
 		return tooShort(m.Path(f), offset, len(p))
 	}
 	file.read(p, offset)

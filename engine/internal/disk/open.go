@@ -33,6 +33,10 @@ func Open(dir string, segmentBytes int, logger *slog.Logger) (Volume, error) {
 	if err := d.load(); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
+	// A mounted volume may belong to another user. What is inside is private all the same.
+	if err := makePrivate(dir); err != nil && logger != nil {
+		logger.Warn("other users can list the data directory", "error", err)
+	}
 	return d, nil
 }
 
@@ -74,15 +78,18 @@ func checkFormat(path, text string) error {
 	return nil
 }
 
-// load completes the directory and fills the ledger.
-func (d *directory) load() error {
-	info, err := os.Stat(d.dir)
+func makePrivate(dir string) error {
+	info, err := os.Stat(dir)
 	if err == nil && info.Mode().Perm()&0o077 != 0 {
-		err = os.Chmod(d.dir, 0o700)
+		return os.Chmod(dir, 0o700)
 	}
-	if err != nil {
-		return fmt.Errorf("making the data directory private: %w", err)
-	}
+	return err
+}
+
+// load completes the directory and fills the ledger. It syncs each directory: a
+// process that was killed may have left a name, such as a new checkpoint's, in
+// the page cache only, and nothing may be deleted on the strength of that.
+func (d *directory) load() error {
 	for kind := range Checkpoint {
 		if err := d.loadKind(kind); err != nil {
 			return err
@@ -92,10 +99,8 @@ func (d *directory) load() error {
 		return err
 	}
 	d.tail.Store(d.log.Tail())
-	_, err = os.Stat(d.reservePath())
+	_, err := os.Stat(d.reservePath())
 	d.reserved = err == nil
-	// A process that was killed may have left a name, such as a new checkpoint's,
-	// in the page cache only. Nothing may be deleted on the strength of that.
 	return wal.Sync(d.dir)
 }
 
@@ -115,7 +120,7 @@ func (d *directory) loadKind(kind Kind) error {
 			}
 		}
 	}
-	return nil
+	return wal.Sync(dir)
 }
 
 func (d *directory) measure(f File) error {

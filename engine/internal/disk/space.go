@@ -32,7 +32,7 @@ func space(dir string) (free, total int64, err error) {
 	if err != nil {
 		return 0, 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	block := uint64(stat.Bsize)
+	block := blockBytes(&stat)
 	return int64(stat.Bavail * block), int64(stat.Blocks * block), nil
 }
 
