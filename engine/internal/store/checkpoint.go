@@ -24,9 +24,18 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 	w := writer(dst).number(at.Entry).number(uint64(at.Key)).
 		number(uint64(s.Partition)).number(uint64(s.FirstSlot)).number(uint64(s.EndSlot)).number(s.NextNumber).number(s.NextID)
 
-	w = w.count(len(s.byID)).count(len(s.spaces))
-	for _, key := range slices.Sorted(maps.Keys(s.spaces)) {
-		w = w.space(s.spaces[key])
+	w = w.count(len(s.spaces))
+	places := make(map[*Space]int, len(s.spaces))
+	for i, key := range slices.Sorted(maps.Keys(s.spaces)) {
+		w, places[s.spaces[key]] = w.space(s.spaces[key]), i+1
+	}
+	w = w.count(len(s.byID) - 1)
+	for _, subject := range s.byID[1:] {
+		if subject == nil {
+			w = w.count(0)
+		} else {
+			w = w.count(places[subject.Space]).blob(subject.Address).ledger(subject.Queue).ledger(subject.Dead)
+		}
 	}
 
 	w = w.count(len(s.files))
@@ -67,11 +76,7 @@ func (s *State) LiveIn(f *File) (live queue.Set) {
 }
 
 func (w writer) space(space *Space) writer {
-	w = w.blob(space.Key).count(len(space.subjects))
-	for _, subject := range space.subjects {
-		w = w.number(uint64(subject.id)).blob(subject.Address).ledger(subject.Queue).ledger(subject.Dead)
-	}
-	w = w.count(len(space.Durables))
+	w = w.blob(space.Key).count(len(space.Durables))
 	for _, d := range space.Durables {
 		w = w.durable(&d.Config).text(d.Owner).int(d.IdleSince).losses(d.Lost).losses(d.Told).blob(d.Session).ledger(&d.Ledger)
 	}

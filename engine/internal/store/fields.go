@@ -33,10 +33,13 @@ func (w writer) flag(yes bool) writer {
 }
 
 // spans writes each as its distance from the end of the one before, and its length.
+// It leaves out what no message can have, which the reader would refuse.
 func (w writer) spans(spans []codec.Span) writer {
 	var end uint64
 	for _, s := range spans {
-		w, end = writer(binary.AppendVarint(w, int64(s.From-end))).count(s.Len()), s.To
+		if s.To = min(s.To, codec.MaxPersistentID); !s.Empty() {
+			w, end = writer(binary.AppendVarint(w, int64(s.From-end))).count(s.Len()), s.To
+		}
 	}
 	return w
 }

@@ -104,7 +104,8 @@ type Move struct {
 }
 
 // Replace puts a side file of some size in the place of neighbouring files. The
-// moves, in order, must cover all of their messages.
+// moves, in order, must cover all of their messages. Some or all of the files may
+// have been forgotten since the side file was begun.
 func (x *index) Replace(old []*File, side *File, bytes int64, moves []Move) {
 	for _, f := range old {
 		for row := range x.Rows(f.Span()) {
@@ -124,7 +125,9 @@ func (x *index) Replace(old []*File, side *File, bytes int64, moves []Move) {
 	}
 	side.recordBytes, side.totalSize = bytes, side.liveSize
 	side.close()
-	at := slices.Index(x.files, old[0])
-	x.files = slices.Replace(x.files, at, at+len(old), side)
+	old = slices.Clone(old) // it may be a part of x.files
+	isOld := func(f *File) bool { return slices.Contains(old, f) }
+	at := max(slices.IndexFunc(x.files, isOld), 0)
+	x.files = slices.Insert(slices.DeleteFunc(x.files, isOld), at, side)
 	x.listPages()
 }

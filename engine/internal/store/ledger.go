@@ -108,7 +108,7 @@ func (s *State) Owing(space *Space, d *Durable, span codec.Span) iter.Seq2[*Lane
 				return true
 			}
 			for part := range Parts(&lane.Owed, bounds) {
-				if left -= part.Len(); !yield(lane, part) || left == 0 {
+				if left -= part.Len(); !yield(lane, part) {
 					return false
 				}
 			}
@@ -119,7 +119,7 @@ func (s *State) Owing(space *Space, d *Durable, span codec.Span) iter.Seq2[*Lane
 				return
 			}
 		}
-		if s.Queued == 0 {
+		if left == 0 || s.Queued == 0 { // no message is owed both to a durable and to a queue
 			return
 		}
 		for run := range s.runs(span) {

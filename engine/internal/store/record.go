@@ -117,7 +117,7 @@ func (p *Publish) Append(dst []byte, packer Packer) []byte {
 // Parse reads a publish record into p, which borrows from it. The caller unpacks
 // what it returns into p.Messages.
 func (p *Publish) Parse(record Record) (packed []byte, err error) {
-	const lastFirst = codec.MaxPersistentID / 2 // so that counting up cannot overflow
+	const lastFirst = codec.MaxPersistentID - 1<<32 // so that counting up cannot overflow
 	r := record.fields()
 	*p = Publish{
 		Number: r.atMost(lastFirst), ID: r.atMost(lastFirst), Sender: uint32(r.number()), TTL: r.duration(), KeyWindow: r.duration(),

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"maps"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
@@ -37,7 +38,11 @@ func (r *Restoration) Describe(f *File, p *Publish, offset int64) (err error) {
 func (r *Restoration) Finish() (s *State, missing int, err error) {
 	s = r.state
 	var end uint64
-	for _, f := range s.files {
+	for i, f := range s.files {
+		if r.live[i].Len() == 0 { // such a file may be anywhere in the list
+			f.pages = nil
+		}
+		f.close()
 		if span := f.Span(); !span.Empty() {
 			if span.From < end || span.To > s.NextNumber {
 				return nil, 0, errForeignRows
@@ -60,16 +65,21 @@ func (r *Restoration) Finish() (s *State, missing int, err error) {
 	for d := range s.durables {
 		d.Lost.Dropped += uint64(s.reclaim(&d.Ledger))
 	}
-	for id, subject := range s.byID {
+	for _, subject := range s.byID {
 		if subject != nil {
 			s.reclaim(subject.Queue)
 			s.reclaim(subject.Dead)
 			s.Queued += subject.Queue.Len() + subject.Dead.Len()
 			s.dropIfUnused(subject, new(Effects))
-		} else if id > 0 {
-			s.free = append(s.free, uint32(id))
 		}
 	}
+	maps.DeleteFunc(s.deadlines, func(number uint64, deadline int64) bool {
+		for row := range s.Rows(codec.Span{From: number, To: number + 1}) {
+			row.page.due = min(row.page.due, deadline)
+			return false
+		}
+		return true
+	})
 	return s, missing, nil
 }
 

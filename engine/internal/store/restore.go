@@ -8,9 +8,6 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-// maxSubjectIDs is far above the subjects that a partition takes.
-const maxSubjectIDs = 1 << 25
-
 // Restoration is a state that has been read from a checkpoint, and lacks its
 // index. Each of its Files is given one by ParseIndex or Describe, before Finish.
 type Restoration struct {
@@ -24,10 +21,11 @@ func Restore(checkpoint []byte) (*Restoration, error) {
 	r, s := &reader{rest: checkpoint}, New()
 	restoration := &Restoration{Position: Position{r.number(), disk.KeyID(r.number())}, state: s}
 	s.Partition, s.FirstSlot, s.EndSlot = uint8(r.number()), uint16(r.atMost(Slots)), uint16(r.atMost(Slots))
-	s.NextNumber, s.NextID = r.atMost(codec.MaxPersistentID/2), r.atMost(codec.MaxPersistentID/2)
+	s.NextNumber, s.NextID = r.atMost(codec.MaxPersistentID), r.atMost(codec.MaxPersistentID)
 
-	s.byID = make([]*Subject, max(r.atMost(maxSubjectIDs), 1))
-	r.each(func() { s.restoreSpace(r) })
+	spaces := []*Space{nil}
+	r.each(func() { spaces = append(spaces, s.restoreSpace(r)) })
+	r.each(func() { s.restoreSubject(r, spaces[r.atMost(uint64(len(spaces)-1))]) })
 	r.each(func() {
 		s.files = append(s.files, &File{Name: r.file(), Key: disk.KeyID(r.number()), Index: r.number(), recordBytes: r.int(), totalSize: r.int()})
 		restoration.live = append(restoration.live, r.set())
@@ -60,16 +58,8 @@ func (r *reader) address() codec.Address {
 	return address
 }
 
-func (s *State) restoreSpace(r *reader) {
+func (s *State) restoreSpace(r *reader) *Space {
 	space := s.openSpace(r.blob())
-	r.each(func() {
-		id, address := r.atMost(uint64(len(s.byID)-1)), r.address()
-		if r.require(id > 0 && s.byID[id] == nil && space.subjects[string(address)] == nil) {
-			subject := s.place(space, address, uint32(id))
-			r.each(func() { r.lane(subject.openLedger(false)) })
-			r.each(func() { r.lane(subject.openLedger(true)) })
-		}
-	})
 	r.each(func() {
 		if config := r.durable(); r.require(space.Durables[config.Name] == nil) {
 			d := s.newDurable(space, config, r.text())
@@ -77,6 +67,19 @@ func (s *State) restoreSpace(r *reader) {
 			r.each(func() { r.lane(&d.Ledger) })
 		}
 	})
+	return space
+}
+
+// restoreSubject reads the subject that has the next number. Without a namespace, that number is free.
+func (s *State) restoreSubject(r *reader, space *Space) {
+	id := uint32(len(s.byID))
+	if s.byID = append(s.byID, nil); space == nil {
+		s.free = append(s.free, id)
+	} else if address := r.address(); r.require(space.subjects[string(address)] == nil) {
+		subject := s.place(space, address, id)
+		r.each(func() { r.lane(subject.openLedger(false)) })
+		r.each(func() { r.lane(subject.openLedger(true)) })
+	}
 }
 
 func (r *reader) lane(l *Ledger) {

@@ -1,0 +1,161 @@
+package store_test
+
+import (
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// within yields the stored messages of some spans.
+func (m *model) within(spans []codec.Span) iter.Seq2[uint64, *row] {
+	return func(yield func(uint64, *row) bool) {
+		for _, span := range spans {
+			for number := span.From; number < min(span.To, m.nextNumber); number++ {
+				if r := m.rows[number]; r != nil && !yield(number, r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (m *model) matching(space string, patterns []string, from uint64) (numbers []uint64) {
+	for number, r := range m.within([]codec.Span{{To: m.nextNumber}}) {
+		if r.subject.space == space && r.id >= from && matches(patterns, r.subject.text) {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func (m *model) putDurable(space string, config codec.Durable, owner string, onlyNew bool, now int64) {
+	of, from := name{space, config.Name}, config.From
+	config.From = 0
+	if d := m.durables[of]; d != nil {
+		if !onlyNew {
+			d.config = config
+		}
+		return
+	}
+	m.durables[of] = &durable{config: config, owner: owner, idleSince: now}
+	for _, number := range m.matching(space, config.Filters, from) {
+		if r := m.rows[number]; from != 0 && !r.toAny && !m.lanes[r.lane("queue")].owes(number) && !m.lanes[r.lane("dead")].owes(number) {
+			m.owe(laneKey{"durable", of, r.priority}, number)
+		}
+	}
+}
+
+func (m *model) removeDurable(of name) {
+	delete(m.durables, of)
+	for priority := codec.MaxPriority; priority > 0; priority-- {
+		k := laneKey{"durable", of, priority}
+		l := m.lanes[k]
+		if l == nil {
+			continue
+		}
+		delete(m.lanes, k)
+		m.effects.add("gone", k)
+		for _, number := range slices.Sorted(maps.Keys(l.failures)) {
+			if !m.owed(number) {
+				m.giveUp(m.rows[number], codec.NoReceiver)
+			}
+		}
+	}
+}
+
+// owing yields the lanes that a verdict of a durable, or of a queue's receiver, is for.
+func (m *model) owing(by name, spans []codec.Span) iter.Seq2[uint64, laneKey] {
+	return func(yield func(uint64, laneKey) bool) {
+		for number, r := range m.within(spans) {
+			for _, k := range []laneKey{{"durable", by, r.priority}, r.lane("queue"), r.lane("dead")} {
+				if k.of.space == by.space && m.lanes[k].owes(number) && !yield(number, k) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (m *model) ack(by name, spans []codec.Span) {
+	for number, k := range m.owing(by, spans) {
+		delete(m.lanes[k].failures, number)
+		r := m.rows[number]
+		r.needsNoticeIfGivenUp = false
+		if k.kind == "dead" {
+			r.deadline = storedAt(r.id) + r.ttl
+		}
+	}
+}
+
+func (m *model) fail(by name, failures uint32, spans []codec.Span) {
+	for number, k := range m.owing(by, spans) {
+		m.lanes[k].failures[number] = failures
+	}
+}
+
+func (m *model) move(space, from, to string, spans []codec.Span, moved func(*row)) {
+	for number, r := range m.within(spans) {
+		if l := m.lanes[r.lane(from)]; r.subject.space == space && l.owes(number) {
+			delete(l.failures, number)
+			m.owe(r.lane(to), number)
+			m.effects.add("moved", number, r.lane(to))
+			moved(r)
+		}
+	}
+}
+
+func (m *model) bury(space string, spans []codec.Span) {
+	m.move(space, "queue", "dead", spans, func(r *row) {
+		r.deadline = math.MaxInt64
+		m.giveUp(r, codec.DeadLettered)
+	})
+}
+
+func (m *model) revive(space string, now int64, spans []codec.Span) {
+	m.move(space, "dead", "queue", spans, func(r *row) { r.deadline = now + r.ttl })
+}
+
+func (m *model) remove(cause store.Cause, now int64, spans []codec.Span) {
+	var first name
+	owed := 0
+	for number, r := range m.within(spans) {
+		if cause == store.Cleaned && m.owed(number) || cause == store.Expired && r.deadline > now {
+			continue
+		}
+		if m.owed(number) {
+			if owed++; owed == 1 {
+				first = r.subject
+			}
+			m.giveUp(r, codec.Reason(cause.String()))
+			m.writeOff(number, cause)
+		}
+		delete(m.rows, number)
+		m.effects.add("removed", number)
+	}
+	m.effects.add("removal", cause, owed, first)
+	used := m.subjects()
+	for k := range m.lanes {
+		if k.kind != "durable" && !used[k.of] {
+			delete(m.lanes, k)
+			m.effects.add("gone", k)
+		}
+	}
+}
+
+func (m *model) writeOff(number uint64, cause store.Cause) {
+	for k, l := range m.lanes {
+		if l.owes(number) && k.kind == "durable" {
+			if lost := &m.durables[k.of].lost; cause == store.Expired {
+				lost.Expired++
+			} else {
+				lost.Dropped++
+			}
+			m.effects.once("bereft", k.of)
+		}
+		delete(l.failures, number)
+	}
+}
