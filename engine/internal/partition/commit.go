@@ -1,0 +1,166 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+	"github.com/gannetmq/gannet/wal"
+)
+
+// batch is one entry of the log while it is made: the notes, then the failure
+// notices, then the proposals.
+type batch struct {
+	entry   []byte
+	records []staged
+	effects store.Effects
+	// number and id are for the next record.
+	number, id uint64
+	// firstNumber comes from the clock, so that a client which remembers numbers
+	// meets none of them again, even at a broker that has forgotten everything.
+	firstNumber uint64
+	lastCommit  time.Time
+}
+
+// staged is a publish record in a batch.
+type staged struct {
+	store.Publish
+	proposal      *Proposal // nil for a notice
+	offset, bytes int
+	// receipts is where its own end among those of the effects.
+	receipts int
+}
+
+// commit logs and applies the notes and the proposals that are not refused, and confirms these.
+func (p *Partition) commit(proposals []Proposal) error {
+	p.logging.Lock()
+	defer p.logging.Unlock()
+	b, now := &p.batch, time.Now()
+
+	p.Lock()
+	p.audience.Gather()
+	b.entry = p.notes.begin(b.entry)
+	noteBytes := len(b.entry)
+	b.number, b.id = max(p.State.NextNumber, b.firstNumber), max(p.State.NextID, codec.FirstID(now))
+	p.stageNotices()
+	p.Unlock()
+
+	for i := range proposals {
+		if proposals[i].refusal == nil {
+			p.stageProposal(&proposals[i])
+		}
+	}
+	var (
+		entry wal.Entry
+		err   error
+	)
+	if len(b.entry) > 0 {
+		entry, err = p.volume.Append(b.entry)
+		b.lastCommit = now
+		p.noteOutcome(err)
+	}
+
+	p.Lock()
+	defer p.Unlock()
+	if err == nil {
+		p.apply(entry, noteBytes)
+	}
+	p.notes.end(noteBytes, err)
+	p.audience.Applied(&b.effects)
+	p.confirmBatch()
+	b.effects.Reset()
+	clear(b.records)
+	b.entry, b.records = shrunk(b.entry), b.records[:0]
+	return err
+}
+
+func (p *Partition) stageProposal(proposal *Proposal) {
+	if chain := proposal.Messages; chain.Next != nil {
+		cursor := queue.NewCursor(chain)
+		proposal.Messages = queue.Take(proposal.Bytes)
+		proposal.Messages.B = cursor.Append(proposal.Messages.B, proposal.Bytes)
+		chain.Release()
+	}
+	p.stage(proposal, proposal.Count, proposal.Subjects, &store.Publish{
+		Sender: proposal.Sender, Space: proposal.Space, Instance: proposal.Instance, Sequence: proposal.Sequence,
+		Heard: proposal.Heard, Messages: proposal.Messages.B,
+	})
+}
+
+// stage numbers a record, and adds it to the entry.
+func (p *Partition) stage(proposal *Proposal, count, subjects int, record *store.Publish) {
+	const counters = 1 << codec.IDCounterBits
+	b := &p.batch
+	if b.id%counters+uint64(count) >= counters { // it borrows the next millisecond
+		b.id = (b.id>>codec.IDTimeShift + 1) << codec.IDTimeShift
+	}
+	record.Number, record.ID, record.TTL, record.KeyWindow = b.number, b.id, p.config.TTL, p.config.KeyWindow
+	b.number, b.id = b.number+uint64(subjects), b.id+uint64(count)
+	offset := len(b.entry)
+	b.records = append(b.records, staged{Publish: *record, proposal: proposal, offset: offset})
+	added := &b.records[len(b.records)-1]
+	b.entry = added.Append(b.entry, p.packer)
+	added.bytes = len(b.entry) - offset
+}
+
+// apply is applyEntry for a batch, whose messages need no unpacking.
+func (p *Partition) apply(entry wal.Entry, noteBytes int) {
+	b := &p.batch
+	p.unsavedBytes.Add(int64(len(b.entry)))
+	err := eachRecord(b.entry[:noteBytes], func(note store.Record, _ int) error { return p.State.Apply(note, &b.effects) })
+	for i := range b.records {
+		r := &b.records[i]
+		at := store.Place{File: disk.File{Number: entry.Segment}, Key: p.packer.Key(), Offset: entry.Offset + int64(r.offset), Bytes: r.bytes}
+		err = errors.Join(err, p.State.Publish(&r.Publish, at, &b.effects))
+		r.receipts = len(b.effects.Receipts)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("the store cannot apply entry %d, which it has made itself: %v", entry.Index, err))
+	}
+	for i := range b.effects.Removals {
+		if r := &b.effects.Removals[i]; r.Owed > 0 {
+			p.config.Logger.Warn("removed messages that were still owed", "cause", r.Cause, "count", r.Owed, "first_subject", r.Subject.Address.String())
+		}
+	}
+	if len(p.State.Notices) > 0 {
+		p.bell.Ring()
+	}
+}
+
+func (p *Partition) confirmBatch() {
+	from := 0
+	for i := range p.batch.records {
+		r := &p.batch.records[i]
+		for ; from < r.receipts; from++ {
+			if r.proposal != nil {
+				p.confirm(r.proposal, p.batch.effects.Receipts[from])
+			}
+		}
+	}
+}
+
+// noteOutcome follows each write to the log.
+func (p *Partition) noteOutcome(err error) {
+	switch failing := p.Failure != nil; { // which only commits change
+	case err != nil && !failing:
+		p.config.Logger.Error("cannot write the log; persistent messages are refused until that passes", "error", err)
+	case err == nil && failing && p.diskFull.Load() == nil:
+		p.config.Logger.Info("writing the log again")
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		p.releaseReserve(err)
+	}
+}
+
+// Refusal returns what a client is told of a commit that failed.
+func Refusal(err error) error {
+	if errors.Is(err, wal.ErrUncertain) {
+		return codec.Errorf(codec.CodeUnknownOutcome, "%v", err)
+	}
+	return codec.Errorf(codec.CodeDiskFailed, "%v", err)
+}

@@ -1,0 +1,141 @@
+package partition
+
+import (
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+const (
+	tidyEvery = 100 * time.Millisecond
+	// idleTime without a commit makes the log worth sealing, and small gains worth a checkpoint.
+	idleTime      = time.Second
+	idleGainBytes = 4 << 10
+	// A checkpoint is due after this much log, or four times its own size.
+	checkpointBytes = 64 << 20
+	// sparsePercent is how little of a file must be needed for it to be rewritten when there is room.
+	sparsePercent = 25
+)
+
+// janitor is what tidying guards.
+type janitor struct {
+	segmentBytes int64
+	// named is the files of the checkpoint on disk, and firstEntry where its log starts.
+	named      map[disk.File]bool
+	firstEntry uint64
+	// lastNumber is that of the newest side file or index.
+	lastNumber uint64
+	damaged    map[disk.File]bool
+
+	// warned says that the store has passed the mark, and not come down since.
+	warned bool
+	// nextChores is when the work is due that is not for every round.
+	nextChores time.Time
+	failing    bool
+}
+
+func (j *janitor) newNumber() uint64 {
+	j.lastNumber++
+	return j.lastNumber
+}
+
+func (p *Partition) tidyUntilStopped() {
+	ticker := time.NewTicker(tidyEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			p.expire(now)
+			p.tidying.Lock()
+			p.noteTidying(p.tidy(now))
+			p.tidying.Unlock()
+		case <-p.stop:
+			return
+		}
+	}
+}
+
+func (p *Partition) expire(now time.Time) {
+	for more := true; more; {
+		p.Lock()
+		spans, left := p.State.Expiring(now.UnixMilli())
+		if more = left; len(spans) > 0 {
+			p.NoteNow(store.AppendRemove(nil, store.Expired, now.UnixMilli(), spans))
+		}
+		p.Unlock()
+	}
+}
+
+func (p *Partition) tidy(now time.Time) error {
+	j := &p.janitor
+	saving := p.volume.Size(checkpointFile)
+	if !j.failing && p.unsavedBytes.Load() >= max(checkpointBytes, 4*saving) {
+		return p.compact(sparsePercent)
+	}
+	if now.Before(j.nextChores) {
+		return nil
+	}
+	j.nextChores, j.failing = now.Add(idleTime/2), false
+	p.adjustLimit()
+	idle, err := p.sealIfIdle(now)
+	if err = errors.Join(err, p.keepBelowMark(), p.recoverDisk()); err != nil {
+		return err
+	}
+	worthwhile := j.segmentBytes
+	if idle {
+		worthwhile = idleGainBytes
+	}
+	p.Lock()
+	found := p.survey(sparsePercent)
+	p.Unlock()
+	if found.oldKeys {
+		return p.rotateKeys()
+	} else if found.gain >= max(worthwhile, saving) {
+		return p.compact(sparsePercent)
+	}
+	return nil
+}
+
+func (p *Partition) sealIfIdle(now time.Time) (idle bool, err error) {
+	p.logging.Lock()
+	defer p.logging.Unlock()
+	if now.Sub(p.batch.lastCommit) < idleTime {
+		return false, nil
+	}
+	return true, p.volume.Seal()
+}
+
+// rotateKeys rewrites some of what is not under the present key.
+func (p *Partition) rotateKeys() error {
+	if err := p.compact(sparsePercent); err != nil {
+		return err
+	}
+	p.janitor.nextChores = time.Time{}
+	p.Lock()
+	defer p.Unlock()
+	for _, f := range p.State.Files() {
+		if f.Key != p.packer.Key() {
+			return nil
+		}
+	}
+	p.config.Logger.Info("all stored messages are under the first key; the others can be removed", "key", p.packer.Key())
+	return nil
+}
+
+// noteTidying follows all tidying. What failed is tried again with the next chores.
+func (p *Partition) noteTidying(err error) {
+	if err == nil {
+		return
+	}
+	if p.janitor.failing = true; p.diskFull.Load() == nil {
+		p.config.Logger.Error("cannot tidy the store", "error", err)
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		p.logging.Lock()
+		defer p.logging.Unlock()
+		p.releaseReserve(err)
+	}
+}

@@ -1,0 +1,152 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/wal"
+)
+
+var checkpointFile = disk.File{Kind: disk.Checkpoint}
+
+// load restores the checkpoint and replays the log since. It reads none of the
+// messages before that. If it fails for damage or a key, it has changed nothing.
+func (p *Partition) load() error {
+	at, err := p.restore()
+	if err == nil {
+		p.janitor.named = namedFiles(p.State.Files())
+		err = p.volume.Recover(at.Entry, func(entry wal.Entry) error {
+			p.unsavedBytes.Add(int64(len(entry.Data)))
+			return p.applyEntry(entry, at.Key)
+		})
+	}
+	if _, damaged := errors.AsType[*wal.DamageError](err); damaged {
+		return fmt.Errorf("%w; 'gannet store repair' saves the rest", err)
+	} else if err != nil {
+		return err
+	}
+	for _, f := range p.volume.Files() {
+		if f.Kind != disk.Segment {
+			p.janitor.lastNumber = max(p.janitor.lastNumber, f.Number)
+		}
+	}
+	// The checkpoint says which key the log has from there on.
+	if p.volume.Size(checkpointFile) == 0 || at.Key != p.packer.Key() {
+		return p.checkpoint()
+	}
+	p.janitor.firstEntry = at.Entry
+	return p.sweep()
+}
+
+// restore reads the checkpoint and the indexes into the State.
+func (p *Partition) restore() (at store.Position, err error) {
+	if p.volume.Bytes() == 0 { // a new store gets its checkpoint before its first entry
+		p.State = store.New()
+		return store.Position{Entry: 1}, nil
+	}
+	var restoration *store.Restoration
+	if err := p.readProtected(checkpointFile, func(data []byte) (err error) {
+		restoration, err = store.Restore(data)
+		return err
+	}); err != nil {
+		return at, err
+	}
+	if err := p.checkKeys(restoration); err != nil {
+		return at, err
+	}
+	for _, f := range restoration.Files() {
+		if p.volume.Size(f.Name) == 0 {
+			return at, p.damage(f.Name, 0, "the file is missing or empty")
+		}
+		if err := p.readProtected(indexOf(f), f.ParseIndex); err != nil {
+			return at, err
+		}
+	}
+	var missing int
+	if p.State, missing, err = restoration.Finish(); err != nil {
+		return at, p.damage(checkpointFile, 0, err.Error())
+	} else if missing > 0 {
+		return at, p.damage(checkpointFile, 0, fmt.Sprintf("no index has %d of its messages", missing))
+	}
+	return restoration.Position, nil
+}
+
+func (p *Partition) checkKeys(r *store.Restoration) error {
+	needed := r.Key
+	if i := slices.IndexFunc(r.Files(), func(f *store.File) bool { return !p.packer.Has(f.Key) }); i >= 0 {
+		needed = r.Files()[i].Key
+	}
+	switch {
+	case p.packer.Has(needed):
+		return nil
+	case p.config.KeyFile == "":
+		return fmt.Errorf("%s is encrypted with key %s, and no key file was given", p.config.Dir, needed)
+	}
+	return fmt.Errorf("%s is encrypted with key %s, which the key file %s lacks", p.config.Dir, needed, p.config.KeyFile)
+}
+
+// readProtected parses a checkpoint or an index, with the help of its parity if need be.
+func (p *Partition) readProtected(f disk.File, parse func([]byte) error) error {
+	file, err := p.volume.Read(f)
+	if errors.Is(err, fs.ErrNotExist) {
+		return p.damage(f, 0, "the file is missing")
+	} else if err != nil {
+		return err
+	}
+	data, damage := disk.Unprotect(p.volume.Path(f), file)
+	if data == nil {
+		return damage
+	}
+	if err := parse(data); err != nil {
+		return p.damage(f, 0, err.Error())
+	}
+	if damage != nil {
+		p.config.Logger.Warn("read a damaged file whole, by its parity; 'gannet store repair' rewrites it", "error", damage)
+	}
+	return nil
+}
+
+// applyEntry applies an entry of the log, whose messages are under a key.
+func (p *Partition) applyEntry(entry wal.Entry, key disk.KeyID) error {
+	fx, at := &p.batch.effects, store.Place{File: disk.File{Number: entry.Segment}, Key: key, Offset: entry.Offset}
+	defer fx.Reset()
+	err := eachRecord(entry.Data, func(record store.Record, offset int) error {
+		if at.Offset, at.Bytes = entry.Offset+int64(offset), len(record); !record.IsPublish() {
+			return p.State.Apply(record, fx)
+		}
+		var publish store.Publish
+		buffer, err := unpack(p.packer, record, &publish)
+		if err != nil {
+			return err
+		}
+		defer buffer.Release()
+		return p.State.Publish(&publish, at, fx)
+	})
+	if err != nil {
+		return p.damage(at.File, at.Offset, err.Error())
+	}
+	return nil
+}
+
+// eachRecord verifies and visits records that lie end to end.
+func eachRecord(data []byte, visit func(record store.Record, offset int) error) error {
+	for offset := 0; offset < len(data); {
+		record, err := store.NextRecord(data[offset:])
+		if err == nil {
+			err = visit(record, offset)
+		}
+		if err != nil {
+			return err
+		}
+		offset += len(record)
+	}
+	return nil
+}
+
+func (p *Partition) damage(f disk.File, offset int64, cause string) error {
+	return &wal.DamageError{Path: p.volume.Path(f), Offset: offset, Cause: cause}
+}

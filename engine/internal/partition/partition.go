@@ -1,0 +1,166 @@
+// Package partition keeps a store.State on a log. It commits what is proposed
+// and noted, applies it, and keeps the files within their limit. It knows
+// nothing of receivers: its Audience does.
+//
+//	propose.go, notes.go   what goes in
+//	commit.go              one write and one fsync for all of it
+//	reader.go              messages, read back
+//	janitor.go, room.go    expiry, and space when it is needed
+//	compact.go             side files
+//	checkpoint.go, load.go restarts
+package partition
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Config is a partition's settings.
+type Config struct {
+	// Dir is the data directory. Without one, all is kept in memory.
+	Dir string
+	// LimitBytes may be 0 with a Dir, for a share of the disk.
+	LimitBytes     int64
+	Evict          bool
+	KeyFile        string
+	Compression    codec.Compression
+	TTL, KeyWindow time.Duration
+	Logger         *slog.Logger
+}
+
+// Audience delivers a partition's messages. All but Answered are called with the partition locked.
+type Audience interface {
+	// Gather is the last chance to add notes to a commit. Its proposals are chosen already.
+	Gather()
+	// Applied follows each commit, with no effects if that failed.
+	Applied(*store.Effects)
+	// Answered follows the calls that a commit makes to publishers.
+	Answered()
+	// Hears reports whether a subject has a subscriber.
+	Hears(store.SpaceKey, codec.Address) bool
+	// Spare takes out of a set the messages within bounds that a subscription waits for, though it is not owed them.
+	Spare(set *queue.Set, bounds codec.Span)
+}
+
+// Partition is an open store. Locks are taken in the order of its fields.
+type Partition struct {
+	config   Config
+	volume   disk.Volume
+	packer   *disk.Packer
+	audience Audience
+
+	// proposing is held from taking proposals until they are answered.
+	proposing sync.Mutex
+	taken     []Proposal
+
+	// tidying is held to add or remove any file but the log's newest.
+	tidying sync.Mutex
+	janitor janitor
+
+	// Files is held for reading from finding a message in the State until it has been read.
+	Files sync.RWMutex
+
+	// logging is held to change the log.
+	logging sync.Mutex
+	batch   batch
+
+	// The Mutex guards the State and the notes.
+	sync.Mutex
+	State *store.State
+	notes
+
+	inbox inbox
+
+	limitBytes atomic.Int64
+	// unsavedBytes is the log since the last checkpoint.
+	unsavedBytes atomic.Int64
+	// diskFull is why the reserve is not in place.
+	diskFull atomic.Pointer[error]
+
+	bell    Bell
+	stop    chan struct{}
+	workers sync.WaitGroup
+}
+
+// Open opens a store and recovers its state. Start must follow.
+func Open(config Config) (*Partition, error) {
+	p := &Partition{config: config, bell: NewBell(), stop: make(chan struct{})}
+	var err error
+	if p.packer, err = disk.NewPacker(config.KeyFile, config.Compression); err != nil {
+		return nil, err
+	}
+	if p.volume, p.janitor.segmentBytes, err = openVolume(config); err != nil {
+		return nil, err
+	}
+	p.notes.open(p.bell)
+	p.janitor.damaged = map[disk.File]bool{}
+	p.batch.firstNumber = codec.FirstID(time.Now()) >> (codec.IDTimeShift - codec.IDCounterBits)
+	if err := p.load(); err != nil {
+		return nil, errors.Join(err, p.volume.Close())
+	}
+	p.adjustLimit()
+	p.reserve()
+	return p, nil
+}
+
+func openVolume(config Config) (volume disk.Volume, segmentBytes int64, err error) {
+	segmentBytes = segmentFor(config.LimitBytes)
+	if config.Dir == "" {
+		return disk.Memory(int(segmentBytes)), segmentBytes, nil
+	}
+	if config.LimitBytes == 0 {
+		// The disk may be full only for now, and errors are Open's to report.
+		free, _ := disk.FreeBytes(config.Dir)
+		segmentBytes = segmentFor(max(free/2, 16<<20))
+	}
+	volume, err = disk.Open(config.Dir, int(segmentBytes), config.Logger)
+	return volume, segmentBytes, err
+}
+
+// Start starts committing.
+func (p *Partition) Start(audience Audience) {
+	p.audience = audience
+	p.workers.Go(p.commitUntilStopped)
+	p.workers.Go(p.tidyUntilStopped)
+	p.bell.Ring() // failure notices may be due
+}
+
+// Close commits what is left, and closes the files.
+func (p *Partition) Close() error {
+	close(p.stop)
+	p.workers.Wait()
+	p.Flush()
+	p.timer.Stop()
+	return cmp.Or(p.volume.Close(), p.Failure)
+}
+
+// Transient reports whether all is in memory.
+func (p *Partition) Transient() bool { return p.config.Dir == "" }
+
+// Info tells how full the store is. The caller holds the lock.
+func (p *Partition) Info() codec.StoreInfo {
+	return codec.StoreInfo{Messages: p.State.Messages, Bytes: p.volume.Bytes(), LimitBytes: p.limitBytes.Load(), Transient: p.Transient()}
+}
+
+// Bell wakes a goroutine. Rings that it has not heard yet count as one.
+type Bell chan struct{}
+
+// NewBell returns a Bell.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never blocks.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,195 @@
+package partition
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	// RecordBytes is the size at which a proposal should end. A record is read and
+	// verified whole, even for one message of it.
+	RecordBytes = 16 << 10
+
+	maxBatchBytes  = 4 << 20
+	congestedBytes = 32 << 20
+	// proposalBytes is about what a proposal takes beside its messages, in memory and on disk.
+	proposalBytes = 128
+)
+
+// Publisher is told what became of its messages, with the partition locked.
+type Publisher interface {
+	Confirm(codec.Confirm)
+	Refuse(codec.Refuse)
+}
+
+// Proposal is consecutive messages of one publisher, checked and waiting to be stored.
+type Proposal struct {
+	Publisher Publisher
+	Space     store.SpaceKey
+	Sender    uint32
+	Instance  codec.Instance
+	codec.Sequence
+	// Heard says that the messages had a subscriber, and Keyed that one has a key.
+	Heard, Keyed bool
+	// Count is the messages, and Subjects the sum of their subjects.
+	Count, Subjects int
+	// Messages is a chain of Bytes bytes, which the partition releases.
+	Messages *queue.Buffer
+	Bytes    int
+
+	refusal error
+}
+
+func (p *Proposal) size() int64 { return int64(p.Bytes + proposalBytes) }
+
+// inbox is the proposals that wait for a commit.
+type inbox struct {
+	mu        sync.Mutex
+	proposals []Proposal
+	bytes     atomic.Int64 // until they are answered
+}
+
+// Propose has messages stored. It does not wait for the disk.
+func (p *Partition) Propose(proposals []Proposal) {
+	in := &p.inbox
+	in.bytes.Add(sizeOf(proposals))
+	in.mu.Lock()
+	in.proposals = append(in.proposals, proposals...)
+	in.mu.Unlock()
+	p.bell.Ring()
+}
+
+// Congested reports whether publishers should wait for the disk.
+func (p *Partition) Congested() bool { return p.inbox.bytes.Load() > congestedBytes }
+
+func sizeOf(proposals []Proposal) (bytes int64) {
+	for i := range proposals {
+		bytes += proposals[i].size()
+	}
+	return bytes
+}
+
+// take appends the oldest proposals, up to about a size, and reports whether it left any.
+func (in *inbox) take(dst []Proposal, bytes int64) (taken []Proposal, more bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	n := 0
+	for ; n < len(in.proposals) && bytes > 0; n++ {
+		bytes -= in.proposals[n].size()
+	}
+	dst, in.proposals = append(dst, in.proposals[:n]...), slices.Delete(in.proposals, 0, n)
+	return dst, len(in.proposals) > 0
+}
+
+func (p *Partition) commitUntilStopped() {
+	for {
+		select {
+		case <-p.bell:
+			p.Flush()
+		case <-p.stop:
+			return
+		}
+	}
+}
+
+// Flush commits and answers all that has been proposed or noted.
+func (p *Partition) Flush() {
+	p.proposing.Lock()
+	defer p.proposing.Unlock()
+	for more := true; more; {
+		p.taken, more = p.inbox.take(p.taken[:0], min(maxBatchBytes, p.limitBytes.Load()/16))
+		p.admit(p.taken)
+		err := p.commit(p.taken)
+		if errors.Is(err, syscall.ENOSPC) { // the reserve is free now, and old messages may make room
+			p.admit(p.taken)
+			err = p.commit(p.taken)
+		}
+		p.conclude(p.taken, err)
+		clear(p.taken)
+	}
+}
+
+// admit makes room for proposals, and marks those that do not fit as refused.
+func (p *Partition) admit(proposals []Proposal) {
+	if len(proposals) == 0 {
+		return
+	}
+	ceiling, needed := p.ceiling(), int64(0)
+	for i := range proposals {
+		if size := proposals[i].size(); size <= ceiling {
+			needed += size
+		}
+	}
+	p.Lock()
+	room, takesKeys := ceiling-p.used(), p.State.HasRoomForKeys(time.Now().UnixMilli(), p.config.KeyWindow)
+	p.Unlock()
+	if room < needed || p.diskFull.Load() != nil {
+		room = p.makeRoom(needed)
+	}
+	diskFull := p.diskFull.Load()
+	for i := range proposals {
+		switch proposal := &proposals[i]; {
+		case diskFull != nil:
+			proposal.refusal = Refusal(*diskFull)
+		case proposal.size() > room:
+			proposal.refusal = p.full(proposal.size())
+		case proposal.Keyed && !takesKeys:
+			proposal.refusal = codec.Errorf(codec.CodeBusy, "the key window holds its limit of %d keys; try again", store.MaxKeys)
+		default:
+			proposal.refusal, room = nil, room-proposal.size()
+		}
+	}
+}
+
+// conclude answers the proposals that a commit has not, and releases all.
+func (p *Partition) conclude(proposals []Proposal, err error) {
+	for i := range proposals {
+		proposal := &proposals[i]
+		if proposal.refusal == nil && err != nil {
+			proposal.refusal = Refusal(err)
+		}
+		if proposal.refusal != nil {
+			p.refuse(proposal)
+		}
+		proposal.Messages.Release()
+	}
+	if len(proposals) > 0 {
+		p.inbox.bytes.Add(-sizeOf(proposals))
+		p.audience.Answered()
+	}
+}
+
+// refuse refuses a proposal's messages, but for resends of those that are stored.
+func (p *Partition) refuse(proposal *Proposal) {
+	p.Lock()
+	defer p.Unlock()
+	failure, _ := errors.AsType[*codec.Error](proposal.refusal)
+	refuse := codec.Refuse{Sequence: proposal.Next, Failure: failure}
+	for i := range uint64(proposal.Count) {
+		receipt := p.State.Recall(proposal.Instance, proposal.Next+i)
+		if receipt.Count == 0 {
+			refuse.Count++
+			continue
+		}
+		if refuse.Count > 0 {
+			proposal.Publisher.Refuse(refuse)
+		}
+		p.confirm(proposal, receipt)
+		refuse.Sequence, refuse.Count = receipt.Sequence+1, 0
+	}
+	if refuse.Count > 0 {
+		proposal.Publisher.Refuse(refuse)
+	}
+}
+
+func (p *Partition) confirm(proposal *Proposal, r store.Receipt) {
+	proposal.Publisher.Confirm(codec.Confirm{Sequence: r.Sequence, Count: r.Count, ID: r.ID, Duplicate: r.Duplicate, Transient: p.Transient()})
+}

@@ -1,0 +1,179 @@
+package partition
+
+import (
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	// At the mark the store logs an event, and cleans up to come down to the goal.
+	markPercent = 80
+	goalPercent = 70
+	// stepFiles bounds how long one removal keeps the partition locked.
+	stepFiles = 16
+	// diskReliefBytes is what the store gives up at a time when the disk is full.
+	diskReliefBytes = 32 << 20
+)
+
+// measure is a way to make room. The oldest messages go first.
+type measure struct {
+	cause store.Cause
+	// spares says that a message stays while any subscription waits for it.
+	spares bool
+	// percent is how little of a file must stay for it to be worth rewriting.
+	percent int64
+}
+
+var (
+	cleanUp     = measure{store.Cleaned, true, 50}
+	cleanUpHard = measure{store.Cleaned, true, 90}
+	dropClaims  = measure{store.Cleaned, false, 90}
+	evict       = measure{store.Evicted, false, 90}
+)
+
+func (p *Partition) usedNow() int64 {
+	p.Lock()
+	defer p.Unlock()
+	return p.used()
+}
+
+// passesMark reports whether the store is at the mark, and logs it when that is news.
+func (p *Partition) passesMark() bool {
+	used, limit, j := p.usedNow(), p.limitBytes.Load(), &p.janitor
+	passes := used >= limit/100*markPercent
+	if passes && !j.warned {
+		p.config.Logger.Warn("the store is 80% full; cleaning up messages that are owed to nobody", "bytes", p.volume.Bytes(), "limit", limit)
+	}
+	j.warned = passes || j.warned && used >= limit/2
+	return passes
+}
+
+func (p *Partition) keepBelowMark() error {
+	if !p.passesMark() {
+		return nil
+	}
+	return p.shrink(cleanUp, p.limitBytes.Load()/100*goalPercent)
+}
+
+// recoverDisk ends the refusals of a full disk, at the cost of history if need be.
+func (p *Partition) recoverDisk() (err error) {
+	if p.diskFull.Load() != nil {
+		p.reserve()
+	}
+	if p.diskFull.Load() != nil {
+		err = p.shrink(cleanUp, p.volume.Bytes()-diskReliefBytes)
+		p.reserve()
+	}
+	return err
+}
+
+// makeRoom takes ever harsher measures until some bytes fit, and returns the room that there is then.
+func (p *Partition) makeRoom(needed int64) int64 {
+	p.tidying.Lock()
+	defer p.tidying.Unlock()
+	p.passesMark()
+	limit, most := p.limitBytes.Load(), p.ceiling()-needed
+	// A measure goes further than it must, so that it is not due again with the next message.
+	shrinkIfFull := func(m measure, goal int64) {
+		if p.usedNow() > most && !p.janitor.failing {
+			p.noteTidying(p.shrink(m, goal))
+		}
+	}
+	if !p.janitor.failing {
+		p.noteTidying(p.recoverDisk())
+	}
+	shrinkIfFull(cleanUpHard, min(most, limit/100*goalPercent))
+	shrinkIfFull(dropClaims, most-p.headroom()/2)
+	if p.config.Evict {
+		shrinkIfFull(evict, most-p.headroom()/2)
+	}
+	return p.ceiling() - p.usedNow()
+}
+
+// shrink applies a measure until the store is down to a goal, or the measure does no more.
+func (p *Partition) shrink(m measure, goal int64) error {
+	for before := p.usedNow(); before > goal; {
+		removed, err := p.remove(m, goal)
+		if err != nil {
+			return err
+		}
+		p.Lock()
+		found := p.survey(m.percent)
+		p.Unlock()
+		if found.gain >= max(p.janitor.segmentBytes/8, p.volume.Size(checkpointFile)/8) {
+			if err := p.compact(m.percent); err != nil {
+				return err
+			}
+		}
+		after := p.usedNow()
+		if !removed && after >= before {
+			break
+		}
+		before = after
+	}
+	return nil
+}
+
+// remove removes what a measure allows, until compacting would reach a goal.
+func (p *Partition) remove(m measure, goal int64) (removed bool, err error) {
+	for from := uint64(0); ; removed = true {
+		p.Lock()
+		var spans []codec.Span
+		if excess := p.used() - p.survey(m.percent).gain - goal; excess > 0 {
+			spans, from = p.victims(m, from, excess)
+		}
+		if len(spans) > 0 {
+			p.Note(store.AppendRemove(nil, m.cause, time.Now().UnixMilli(), spans))
+		}
+		p.Unlock()
+		if len(spans) == 0 {
+			return removed, nil
+		}
+		if err := p.commit(nil); err != nil {
+			return removed, err
+		}
+	}
+}
+
+// victims returns the oldest messages from a number on that a measure may remove,
+// enough to free some bytes, and the number to go on from. The caller holds the lock.
+func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.Span, next uint64) {
+	files := 0
+	for _, f := range p.State.Files() {
+		size, stays := p.volume.Size(f.Name), f.OwedBytes()
+		if m.cause == store.Evicted {
+			stays = 0
+		}
+		if f.Live == 0 || f.Span().To <= from || stays == f.LiveBytes() && stays > 0 || stays*100 >= size*m.percent {
+			continue
+		}
+		var allowed queue.Set
+		if allowed.Add(f.Span()); m.spares {
+			p.audience.Spare(&allowed, f.Span())
+		}
+		before := len(spans)
+		spans = p.appendVictims(spans, &allowed, m.cause)
+		if from = f.Span().To; len(spans) == before {
+			continue
+		}
+		if files, bytes = files+1, bytes-(size-stays); files == stepFiles || bytes <= 0 {
+			break
+		}
+	}
+	return spans, from
+}
+
+func (p *Partition) appendVictims(spans []codec.Span, allowed *queue.Set, cause store.Cause) []codec.Span {
+	for span := range allowed.Spans(queue.Everything) {
+		for row := range p.State.Rows(span) {
+			if cause == store.Evicted || !row.Owed() { // the rest of the span is sorted out when the note is applied
+				spans = append(spans, span)
+				break
+			}
+		}
+	}
+	return spans
+}
