@@ -99,7 +99,7 @@ func (s *State) reclaim(l *Ledger) (dropped int) {
 		var gaps []codec.Span
 		for span := range lane.Owed.Spans(queue.Everything) {
 			for row := range s.Rows(span) {
-				if l.Subject != nil && (s.Subject(row) != l.Subject || row.Priority() != lane.Priority) {
+				if l.Subject != nil && (row.Owed() || s.Subject(row) != l.Subject || row.Priority() != lane.Priority) {
 					continue
 				}
 				row.claim(1)

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -32,9 +33,8 @@ func (s script) record(messages ...message) *store.Publish {
 
 func (s script) send(messages ...message) { s.do(s.record(messages...).Append(nil, unpacked{})) }
 
-func (s script) subscribe(name string, filters ...string) *store.Durable {
+func (s script) subscribe(name string, filters ...string) {
 	s.do(store.AppendPutDurable(nil, spaces[0], &codec.Durable{Name: name, Filters: filters}, "u", false, s.now))
-	return s.state.Durable(spaces[0], []byte(name))
 }
 
 func (s script) purge(from, to uint64) {
@@ -64,6 +64,8 @@ func (s script) expect(subjects ...string) {
 func between(from, to uint64) []codec.Span { return []codec.Span{{From: from, To: to}} }
 
 func to(subject string) message { return message{subjects: []string{subject}, priority: 1, payload: 8} }
+
+func repeated(m message, n int) []message { return slices.Repeat([]message{m}, n) }
 
 func toQueue(subject string) message {
 	m := to(subject)
@@ -99,6 +101,23 @@ func TestReceiptsOfConsecutiveMessagesAreOne(t *testing.T) {
 	s.send(to("a"), to("b"), to("a"))
 	if want := []store.Receipt{{ID: idAt(start), Count: 3}}; !slices.Equal(s.fx.Receipts, want) {
 		t.Errorf("receipts %v, want %v", s.fx.Receipts, want)
+	}
+}
+
+func TestAKeyHoldsForItsWindowAlsoAmongMany(t *testing.T) {
+	s, messages := newScript(t), repeated(to("a"), 20_000)
+	for i := range messages {
+		messages[i].key = fmt.Sprint(i)
+	}
+	s.send(messages...)
+	for _, c := range []struct {
+		after     int64
+		duplicate bool
+	}{{59_999, true}, {61_000, false}, {62_000, true}} {
+		s.now = start + c.after
+		if s.send(messages[0]); s.fx.Receipts[0].Duplicate != c.duplicate || !s.state.HasRoomForKeys(s.now, time.Minute) {
+			t.Errorf("after %d ms: %+v, or no room for keys", c.after, s.fx.Receipts)
+		}
 	}
 }
 

@@ -1,0 +1,127 @@
+package store_test
+
+import (
+	"bytes"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// These bytes are data format 1, which is on users' disks: they must stay readable.
+var pinnedRecords = []string{
+	// put durable
+	"1c6f2301 25000000 02 0401670170016401e0d403010203612e3e0162017500c0fce2f9c132",
+	// put durable
+	"b20cb647 1f000000 02 04016701700165000000010163017501c0fce2f9c132",
+	// remove durable
+	"a42601eb 10000000 03 04016701700165",
+	// publish
+	`b14b6522 69000000 01
+		0180808080897a0980dddb01e0d40304016701700175100100000000000000000000000000000005040100150084b203612e78900600016b00016203
+		612e79781c0087b1017191e803000000000000020000016e000000000400000001717878`,
+	// ack
+	"e1f2f355 12000000 05 040167017001640201",
+	// fail
+	"dff08192 13000000 06 04016701700164030401",
+	// bury
+	"7bfbf6e2 10000000 07 04016701700801",
+	// revive
+	"3b22848d 16000000 08 0401670170b480e3f9c1320801",
+	// lease of a queue
+	"3bb8a840 15000000 09 040167017000020171000105",
+	// lease of a durable
+	"01271fd4 13000000 09 04016701700101640203",
+	// remove
+	"56a6a253 14000000 0a 029881e3f9c13212020f01",
+	// mark durable
+	"230c9841 18000000 04 04016701700164fc81e3f9c1320100",
+}
+
+const (
+	pinnedCheckpoint = `
+		0c07000080080682808080897a01040167017001016401e0d403000203612e3e01620175fc81e3f9c132010001000001020301000000000000000000
+		000001000400000001020305010403612e78000001020162000000010201710101050100000000000000000000000200080000000a00000000010100
+		00000000000102016e00000100010100697f01000000000000000000000004000200000005000000080000000b00000001049c88e3f9c13201000000
+		000000000000000001000a00000001040167017002016e81808080897a01710d646561642d6c65747465726564011001000000000000000000000000
+		00000004010580808080897a02000110830331bbb1a8a5e93e87a31cbaa9d99680808080897a`
+	pinnedIndex = `
+		00010105010080808080897a010000000101540015010000000b0b0101000102030302010000000f0f000380ee3680ee3680ee36e80300e803000001
+		0000000505`
+)
+
+func unhex(t failer, text string) []byte {
+	data, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
+	must(t, err)
+	return data
+}
+
+// sampleScript writes each kind of record. It leaves no map with two entries, whose order in a checkpoint is free.
+func sampleScript(t failer) script {
+	s, space := newScript(t), spaces[1]
+	s.do(store.AppendPutDurable(nil, space, &codec.Durable{Name: "d", Filters: []string{"a.>", "b"}, Shared: true, Expiry: time.Minute, From: 1}, "u", false, start))
+	s.do(store.AppendPutDurable(nil, space, &codec.Durable{Name: "e", Filters: []string{"c"}}, "u", true, start))
+	d, e := s.state.Durable(space, []byte("d")), s.state.Durable(space, []byte("e"))
+	s.do(store.AppendRemoveDurable(nil, e))
+	p := s.record(
+		message{subjects: []string{"a.x", "b", "a.y"}, priority: 2, payload: 1, key: "k"},
+		message{subjects: []string{"q", "q"}, priority: 1, payload: 2, toAny: true, split: true, notify: "n", ttl: time.Second},
+	)
+	p.Space, p.Sender, p.User, p.Instance, p.Sequence, p.Heard = space, 9, []byte("u"), instances[1], codec.Sequence{Next: 5, Floor: 4}, true
+	s.do(p.Append(nil, unpacked{}))
+	s.do(store.AppendAck(nil, space, "d", between(1, 2)))
+	s.do(store.AppendFail(nil, space, "d", 3, between(2, 3)))
+	s.do(store.AppendBury(nil, space, between(4, 5)))
+	s.do(store.AppendRevive(nil, space, start+500, between(4, 5)))
+	s.do(store.AppendLease(nil, s.fx.Moved[0].To, 5))
+	s.do(store.AppendLease(nil, d.Lanes[0], 3))
+	s.do(store.AppendRemove(nil, store.Evicted, start+600, []codec.Span{{From: 9, To: 11}, {From: 3, To: 4}}))
+	s.do(store.AppendMarkDurable(nil, d, start+700, store.Losses{Dropped: 1}))
+	return s
+}
+
+func sampleRecords(t failer) (records [][]byte) {
+	for _, entry := range sampleScript(t).log {
+		records = append(records, entry.record)
+	}
+	return records
+}
+
+func TestTheFormatIsWrittenAsPinned(t *testing.T) {
+	s := sampleScript(t)
+	s.takeCheckpoint()
+	written := append(sampleRecords(t), s.checkpoint, s.files[segment(1)].index)
+	for i, pinned := range slices.Concat(pinnedRecords, []string{pinnedCheckpoint, pinnedIndex}) {
+		if !bytes.Equal(written[i], unhex(t, pinned)) {
+			t.Errorf("sample %d is now %x", i, written[i])
+		}
+	}
+}
+
+func TestThePinnedFormatIsRead(t *testing.T) {
+	replayed := newScript(t)
+	for _, record := range pinnedRecords {
+		replayed.do(unhex(t, record))
+	}
+	r, err := store.Restore(unhex(t, pinnedCheckpoint))
+	must(t, err)
+	must(t, r.Files()[0].ParseIndex(unhex(t, pinnedIndex)))
+	restored, _, err := r.Finish()
+	must(t, err)
+	factsOf(restored).mustBe(t, factsOf(replayed.state))
+	factsOf(restored).mustBe(t, factsOf(sampleScript(t).state))
+	if want := (store.Position{Entry: 12, Key: 7}); r.Position != want || restored.Messages != 4 || restored.Queued != 2 {
+		t.Errorf("at %v, with %d messages and %d queued", r.Position, restored.Messages, restored.Queued)
+	}
+}
+
+func TestSlotsNeverChange(t *testing.T) {
+	// The CRC32C of these nine digits is 0xE3069283.
+	if slot := store.Slot([]byte("123456789")); slot != 0x283 {
+		t.Errorf("slot %#x", slot)
+	}
+}
