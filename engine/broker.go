@@ -9,6 +9,12 @@
 //	handover.go  take it to another loop, if the subscription lives there
 //	jam.go       queue it, if the receiver has no credit
 //	send.go      write once for each receiver and batch
+//
+// A persistent message leaves that path after its checks, and joins it again at the outbox:
+//
+//	propose.go     gather messages into proposals for the store
+//	custody.go     confirm them, and take acknowledgements
+//	subscriber.go  queue what the store's courier delivers
 package engine
 
 import (
@@ -21,6 +27,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
@@ -30,6 +37,9 @@ type Broker struct {
 	listener net.Listener
 	loops    []*loop
 	table    route.Table[*subscription]
+	courier  *courier.Courier // nil without a store
+	// onLoopback says that only this machine can connect.
+	onLoopback bool
 	// epoch is time 0 on the clock that all loops read.
 	epoch time.Time
 
@@ -59,15 +69,19 @@ func Start(config Config) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{
-		config: config, listener: listener, epoch: time.Now(),
+		config: config, listener: listener, epoch: time.Now(), onLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 		acceptorDone: make(chan struct{}), lastLeft: make(chan struct{}, 1),
 	}
 	for index := range config.Loops {
 		b.loops = append(b.loops, newLoop(b, index))
 	}
+	if err := b.openStore(); err != nil { // after listening, so that a port in use leaves the directory alone
+		_ = listener.Close()
+		return nil, err
+	}
 	for index, l := range b.loops {
 		if err := l.start(); err != nil {
-			_ = listener.Close()
+			_, _ = listener.Close(), b.closeStore()
 			_ = stopLoops(b.loops[:index])
 			return nil, fmt.Errorf("starting event loop %d: %w", index, err)
 		}
@@ -80,7 +94,8 @@ func Start(config Config) (*Broker, error) {
 func (b *Broker) Addr() string { return b.listener.Addr().String() }
 
 // Shutdown stops the broker gracefully. It refuses new connections and messages,
-// delivers what waits, and closes each connection once it has had its messages.
+// delivers what waits, and closes each connection once it has had and
+// acknowledged its messages.
 // If ctx ends first, the rest is dropped, with a report to each receiver, and
 // Shutdown returns ctx's error. Either way the broker has stopped.
 func (b *Broker) Shutdown(ctx context.Context) error {
@@ -88,8 +103,10 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	<-b.acceptorDone
 	// No connection is closed until no loop can send it anything more.
 	b.onEachLoop((*loop).refuseMessages)
+	b.withCourier((*courier.Courier).Quiesce)
 	b.onEachLoop((*loop).closeWhenDrained)
 	err := b.awaitLastConnection(ctx)
+	b.withCourier((*courier.Courier).Dismiss)
 	b.onEachLoop((*loop).closeAll)
 
 	b.running.Lock()
@@ -98,7 +115,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 		return nil
 	}
 	b.stopped = true
-	return cmp.Or(stopLoops(b.loops), err)
+	return cmp.Or(b.closeStore(), stopLoops(b.loops), err)
 }
 
 // Close stops the broker at once.

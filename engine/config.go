@@ -74,6 +74,7 @@ func (c Config) withDefaults() Config {
 	c.LagLimit = cmp.Or(c.LagLimit, DefaultLagLimit)
 	c.StallLimit = cmp.Or(c.StallLimit, DefaultStallLimit)
 	c.UnfinishedTimeout = cmp.Or(c.UnfinishedTimeout, DefaultUnfinishedTimeout)
+	c.Store = c.Store.withDefaults()
 	return c
 }
 
@@ -91,5 +92,6 @@ func (c Config) check() error {
 		codec.CheckRange("the lag limit", c.LagLimit, jamTick, time.Hour),
 		codec.CheckRange("the stall limit", c.StallLimit, jamTick, time.Hour),
 		codec.CheckRange("the timeout for unfinished messages", c.UnfinishedTimeout, jamTick, time.Hour),
+		c.Store.check(),
 	)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/panjf2000/gnet/v2"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -37,9 +38,9 @@ type conn struct {
 	state  connState
 	name   string
 	// lastHeard is when input last came to an open connection, and else when its state began.
-	lastHeard   queue.Time
-	keepalive   time.Duration
-	packetBytes int
+	lastHeard queue.Time
+	keepalive time.Duration
+	custody   *custody
 
 	// Input.
 	partial    *queue.Buffer // the start of a frame
@@ -63,12 +64,15 @@ type conn struct {
 	socketFull    bool
 	jam           *jam
 
-	// Other loops read these. The first four are set before they can know of the conn.
-	id        uint32
-	loop      *loop
-	namespace *route.Namespace[*subscription]
-	pacer     *pacer // nil until the first message
-	pressure  atomic.Int32
+	// Other loops and the courier read these. All but the atomic ones are set before they can know of the conn.
+	id          uint32
+	pressure    atomic.Int32
+	loop        *loop
+	namespace   *route.Namespace[*subscription]
+	instance    codec.Instance
+	packetBytes int
+	pacer       *pacer // nil until the first message
+	client      atomic.Pointer[courier.Client]
 }
 
 func (c *conn) open(socket gnet.Conn) {
@@ -91,7 +95,7 @@ func (c *conn) patrol() {
 		if silence >= lingerTime && !receiving {
 			c.hangUp()
 		}
-	case l.closing && c.jam == nil:
+	case l.closing && c.isDone():
 		c.fail(errShutDown)
 	case c.state == greeting:
 		if silence >= helloTimeout {
@@ -106,6 +110,12 @@ func (c *conn) patrol() {
 			c.oweCredit()
 		}
 	}
+}
+
+// isDone reports whether a shutdown has nothing to wait for on this connection.
+func (c *conn) isDone() bool {
+	client := c.client.Load()
+	return c.jam == nil && !c.awaitsStore() && (client == nil || !client.Busy())
 }
 
 // fail tells the peer why the connection ends, and ends it.
@@ -160,10 +170,10 @@ func (c *conn) end(state connState) {
 func (c *conn) release() {
 	l := c.loop
 	for _, s := range c.subscriptions {
-		s.end()
+		s.remove(false)
 	}
 	if c.jam != nil {
-		c.jam.Trim(0)
+		c.jam.Clear()
 		c.endJam()
 	}
 	for _, u := range c.unfinished.All() {

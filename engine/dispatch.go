@@ -40,13 +40,31 @@ func (l *loop) route(d *delivery, toAny bool) {
 
 func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
 	l.dispatches++
-	for _, b := range buckets {
-		if b.Loop == l.index {
+	for i, b := range buckets {
+		switch b.Loop {
+		case l.index:
 			offerToBucket(d, b)
-		} else {
+		case route.Anywhere:
+			l.dealOut(d, buckets[i:i+1])
+		default:
 			l.handOver(b.Loop, d, b, nil)
 		}
 	}
+}
+
+// dealOut gives each message to one member of a team.
+func (l *loop) dealOut(d *delivery, team []*bucket) {
+	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
+		one, turn := *d, uint32(0)
+		one.Frames, one.Count, one.id = codec.First(rest), 1, id
+		rest = rest[len(one.Frames):]
+		l.routes.Lock()
+		l.offerTo(takeTurn(route.Route[*subscription]{Buckets: team, Turn: &turn}), &one)
+		if d.Buffer == nil {
+			l.outboxMeter.Release(one.Buffer)
+		}
+	}
+	l.dispatches++ // what was last handed over is not the whole delivery
 }
 
 func offerToBucket(d *delivery, b *bucket) {
@@ -57,7 +75,12 @@ func offerToBucket(d *delivery, b *bucket) {
 
 func (l *loop) dispatchToAny(d *delivery) {
 	l.routes.Lock() // to see the members of other loops' buckets
-	switch s := takeTurn(l.matches(d)); {
+	l.offerTo(takeTurn(l.matches(d)), d)
+}
+
+// offerTo offers a delivery to a subscription, which may be nil or live on another loop.
+func (l *loop) offerTo(s *subscription, d *delivery) {
+	switch {
 	case s == nil:
 	case s.conn.loop == l:
 		s.offer(d)
@@ -128,7 +151,7 @@ func (s *subscription) offer(d *delivery) {
 	d.Keep(&l.outboxMeter)
 	rest := d.Run
 	rest.Advance(sent, count)
-	c.enqueue(&rest, tag{s, d.source, d.id + uint64(count)})
+	c.enqueue(&rest, tag{subscription: s, source: d.source, id: d.id + uint64(count)})
 }
 
 // offerInSmallerPackets serves a receiver whose packet size is below the publisher's.

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -29,11 +30,17 @@ const (
 // tag is what the engine knows of an entry in an outbox.
 type tag struct {
 	subscription *subscription
-	source       *conn
+	source       *conn  // nil for persistent messages
 	id           uint64 // of the entry's next message
+	// Persistent messages have these.
+	label       courier.Label
+	revocations uint32
 }
 
 type entry = queue.Entry[tag]
+
+// givenBack is the fate of persistent messages that were not sent, and are still owed.
+const givenBack = queue.Expired + 1
 
 // jam is the state of a connection that has messages waiting. It comes from a
 // pool with the first of them, and goes back with the last.
@@ -64,6 +71,9 @@ func (c *conn) beginJam() {
 func (c *conn) endJam() {
 	c.report()
 	c.endPacing()
+	if c.custody != nil {
+		c.custody.marked = false
+	}
 	jams.Put(c.jam)
 	c.jam = nil
 	delete(c.loop.jammed, c)
@@ -166,6 +176,8 @@ func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
 	case queue.Expired:
 		stats.Expired += n
 		s.expired += n
+	case givenBack:
+		stats.Offered -= n
 	}
 	if !s.hasNews && (fate != queue.Sent || s.draining && s.waiting == 0) {
 		s.hasNews = true
@@ -176,13 +188,22 @@ func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
 // outboxOwner is a connection as its outbox sees it.
 type outboxOwner conn
 
-func (*outboxOwner) Wanted(e *entry) bool { return !e.Tag.subscription.ended }
+func (*outboxOwner) Wanted(e *entry) bool {
+	t := &e.Tag
+	return !t.subscription.ended && (!t.label.Owed || t.revocations == t.subscription.revocations)
+}
 
 func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {
-	return (*conn)(o).appendRun(dst, e.Tag, frames, count)
+	if e.Class.Persistent() {
+		return (*conn)(o).appendStored(dst, &e.Tag, frames, count)
+	}
+	return (*conn)(o).appendRun(dst, originOf(e.Tag.subscription, e.Tag.source, e.Tag.id), frames, count)
 }
 
 func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
-	e.Tag.id += uint64(count)
-	(*conn)(o).retire(e.Tag.subscription, count, fate)
+	if e.Tag.id += uint64(count); e.Class.Persistent() {
+		(*conn)(o).retireStored(e, count, fate)
+	} else {
+		(*conn)(o).retire(e.Tag.subscription, count, fate)
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 
+	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -30,6 +31,8 @@ type loop struct {
 	routes    *route.Cache[*subscription]
 	gathering gathering
 	nextID    uint64
+	port      *courier.Port // nil without a store
+	proposing proposing
 	// These hold a body, a frame and a route while a message is worked on.
 	scratch, rewritten []byte
 	buckets            []*bucket

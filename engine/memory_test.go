@@ -57,14 +57,12 @@ func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
 
 	fewest := uint64(million)
 	for round := int64(1); round <= 30 && fewest >= 100; round++ {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		for n := range million {
-			rig.Check(t, p.Publish(ctx, load.subjects[n%len(load.subjects)], payload, load.options...))
-		}
-		rig.Until(t, "all have come or are lost", func() bool { return received.Load()+int64(s.Lost()) == round*million })
-		runtime.ReadMemStats(&after)
-		fewest = min(fewest, after.Mallocs-before.Mallocs)
+		fewest = min(fewest, mallocsDuring(func() {
+			for n := range million {
+				rig.Check(t, p.Publish(ctx, load.subjects[n%len(load.subjects)], payload, load.options...))
+			}
+			rig.Until(t, "all have come or are lost", func() bool { return received.Load()+int64(s.Lost()) == round*million })
+		}))
 	}
 	if stats := b.Stats(); load.jammed && stats.Dropped < million/2 {
 		t.Fatalf("there was no jam: %+v", stats)

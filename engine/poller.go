@@ -82,6 +82,7 @@ func (e *events) OnTraffic(socket gnet.Conn) gnet.Action {
 		c.receive(data)
 	} else {
 		l.collect()
+		l.openLetters()
 	}
 	if isClient && len(data) < smallTurnBytes {
 		l.endSmallTurn()

@@ -25,9 +25,13 @@ func (c *conn) publish(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
+	claim, err := c.claimOf(&e)
+	if err != nil {
+		return err
+	}
 	if e.Split {
 		l.gathering.dispatch()
-		return c.beginSplit(&e, frame)
+		return c.beginSplit(&e, claim, frame)
 	}
 	if len(body) > c.packetBytes {
 		return codec.Errorf(codec.CodeProtocol, "a body of %d bytes was not split into packets of %d", len(body), c.packetBytes)
@@ -36,12 +40,16 @@ func (c *conn) publish(frame codec.Frame) error {
 	if err == nil {
 		err = e.CheckBody(body)
 	}
-	if err != nil || e.Any || e.Token != 0 || e.AlsoBytes > 0 {
+	if err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 {
 		l.gathering.dispatch()
-		if err == nil {
+		switch {
+		case err != nil:
+		case claim.persistent:
+			err = c.propose(&e, claim.sequence, frame, body)
+		default:
 			c.publishAlone(&e, frame, body)
 		}
-		return c.conclude(e.Token, err)
+		return c.conclude(claim, err)
 	}
 	l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), buckets)
 	if e.HeaderBytes > 0 {
@@ -65,6 +73,9 @@ func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
 	if l.refusing {
 		return nil, errShuttingDown
 	}
+	if e.Class.Persistent() && l.port == nil {
+		return nil, errNoStore
+	}
 	found, err := l.routes.Lookup(c.namespace, e.Address)
 	if err != nil {
 		return nil, err
@@ -72,21 +83,33 @@ func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
 	return found.Buckets, e.Check(l.config.MaxPayloadBytes)
 }
 
-// conclude tells the publisher what became of a message, and passes on a fatal error.
-func (c *conn) conclude(token uint32, refusal error) error {
+// claim is what a publisher knows a message's answer by.
+type claim struct {
+	sequence   uint64
+	token      uint32
+	persistent bool
+}
+
+// conclude tells the publisher what became of a message, unless the store will, and passes on a fatal error.
+func (c *conn) conclude(m claim, refusal error) error {
 	l := c.loop
-	if refusal != nil {
-		if coded(refusal).Code.Fatal() {
-			return refusal
-		}
-		l.stats.Refused++
-	}
 	switch {
-	case token != 0:
-		c.answer(token, refusal)
-	case refusal != nil && c.refusedAt != l.now: // one says enough about a batch
-		c.refusedAt = l.now
-		c.answer(0, refusal)
+	case refusal == nil:
+		if m.token != 0 {
+			c.answer(m.token, nil)
+		}
+	case coded(refusal).Code.Fatal():
+		return refusal
+	case m.persistent:
+		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence, Count: 1, Failure: coded(refusal)})
+	case m.token != 0:
+		l.stats.Refused++
+		c.answer(m.token, refusal)
+	default:
+		if l.stats.Refused++; c.refusedAt != l.now { // one says enough about a batch
+			c.refusedAt = l.now
+			c.answer(0, refusal)
+		}
 	}
 	return nil
 }
@@ -153,9 +176,6 @@ func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadlin
 // takeRepeats adds the leading frames of data that have the head of the last
 // one, and returns their length.
 func (g *gathering) takeRepeats(data []byte) int {
-	if g.head == nil {
-		return 0
-	}
 	length, count, largestBody := codec.Repeats(data, g.head, g.source.largestPayload())
 	g.Frames = g.Frames[:len(g.Frames)+length]
 	g.Count += int32(count)

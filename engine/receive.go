@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
@@ -16,6 +18,7 @@ func (c *conn) receive(data []byte) {
 	if err == nil {
 		data, err = c.handleFrames(data)
 	}
+	l.proposing.finish()
 	switch {
 	case err != nil:
 		c.fail(err)
@@ -69,7 +72,12 @@ func (c *conn) handleFrames(data []byte) ([]byte, error) {
 			if err := c.publish(frame); err != nil {
 				return nil, err
 			}
-			repeats := g.takeRepeats(data)
+			var repeats int
+			if g.head != nil {
+				repeats = g.takeRepeats(data)
+			} else if p := &c.loop.proposing; p.head != nil {
+				repeats = p.takeRepeats(data)
+			}
 			data = data[repeats:]
 			c.window.Consumed += uint64(len(frame) + repeats)
 		default:
@@ -100,6 +108,12 @@ func (c *conn) handleOther(frame codec.Frame) error {
 		return c.subscribe(frame)
 	case codec.TypeUnsubscribe:
 		return c.unsubscribe(frame)
+	case codec.TypeSequence:
+		return c.setSequence(frame)
+	case codec.TypeAck:
+		return c.acknowledge(frame)
+	case codec.TypeAdmin:
+		return c.administer(frame)
 	default:
 		return codec.Errorf(codec.CodeProtocol, "a client may not send a frame of type 0x%02x here", uint8(frame.Type()))
 	}
@@ -114,7 +128,7 @@ func (c *conn) hello(frame codec.Frame) error {
 	if l.refusing {
 		return errShutDown
 	}
-	c.state, c.name, c.keepalive, c.packetBytes = open, hello.Name, hello.Keepalive, hello.PacketBytes
+	c.state, c.name, c.keepalive, c.packetBytes, c.instance = open, hello.Name, hello.Keepalive, hello.PacketBytes, hello.Instance
 	l.unlockRoutes()
 	c.namespace = l.broker.table.Open(route.Name{Group: hello.Group, Product: hello.Product})
 	c.window, c.welcomedAt, c.lastRead = queue.NewWindow(l.now), l.now, l.now
@@ -135,6 +149,9 @@ func (c *conn) credit(frame codec.Frame) error {
 	progress, err := c.allowance.Update(credit)
 	if progress {
 		c.lastRead = c.loop.now
+		if client := c.client.Load(); client != nil {
+			client.Read(credit.Consumed, c.loop.now)
+		}
 	}
 	if c.jam != nil {
 		c.markDirty()
@@ -149,12 +166,12 @@ func (c *conn) ping(frame codec.Frame) error {
 	}
 	c.loop.collect()
 	c.report()
-	c.answer(ping.Token, nil)
+	c.answerInTurn(ping.Token)
 	return nil
 }
 
 // oweCredit has credit granted at the end of the turn, or of the first turn in
-// which the other loops are not behind with what this one handed them.
+// which those who got the connection's messages from this loop are not behind.
 func (c *conn) oweCredit() {
 	if !c.owedCredit {
 		c.owedCredit = true
@@ -163,9 +180,20 @@ func (c *conn) oweCredit() {
 }
 
 func (l *loop) grantCredit() {
-	if len(l.creditors) > 0 && l.handedBytes.Load() < maxHandedBytes {
-		drain(&l.creditors, (*conn).grant)
+	if len(l.creditors) == 0 || l.handedBytes.Load() >= maxHandedBytes {
+		return
 	}
+	congested := l.port != nil && l.port.Congested()
+	l.creditors = slices.DeleteFunc(l.creditors, func(c *conn) bool {
+		if c.custody != nil {
+			if congested && c.custody.proposed {
+				return false
+			}
+			c.custody.proposed = false
+		}
+		c.grant()
+		return true
+	})
 }
 
 func (c *conn) grant() {

@@ -77,7 +77,7 @@ func (c *conn) sendError(failure *codec.Error, token uint32) {
 func (c *conn) sendRun(s *subscription, d *delivery, frames []byte, count int32) {
 	c.loop.stats.Delivered += uint64(count)
 	out := c.reserve(codec.OriginBytes + len(frames))
-	c.putData(c.appendRun(out, tag{s, d.source, d.id}, frames, count))
+	c.putData(c.appendRun(out, originOf(s, d.source, d.id), frames, count))
 }
 
 // sendSplit sends all of a split message, if it fits into room. Nothing else is
@@ -88,7 +88,7 @@ func (c *conn) sendSplit(s *subscription, d *delivery, room int) bool {
 		return false
 	}
 	c.loop.stats.Delivered++
-	out := c.appendRun(c.reserve(size), tag{s, d.source, d.id}, d.Frames, 1)
+	out := c.appendRun(c.reserve(size), originOf(s, d.source, d.id), d.Frames, 1)
 	body := queue.NewCursor(d.Buffer.Next)
 	for offset, end := 0, int(d.SplitBytes); offset < end; offset += c.packetBytes {
 		n := min(c.packetBytes, end-offset)
@@ -98,9 +98,12 @@ func (c *conn) sendSplit(s *subscription, d *delivery, room int) bool {
 	return true
 }
 
+func originOf(s *subscription, source *conn, id uint64) codec.Origin {
+	return codec.Origin{Subscription: s.id, Connection: source.id, ID: id}
+}
+
 // appendRun appends messages, after an ORIGIN frame if the peer cannot tell theirs.
-func (c *conn) appendRun(dst []byte, t tag, frames []byte, count int32) []byte {
-	origin := codec.Origin{Subscription: t.subscription.id, Connection: t.source.id, ID: t.id}
+func (c *conn) appendRun(dst []byte, origin codec.Origin, frames []byte, count int32) []byte {
 	if origin != c.origin {
 		dst = origin.Append(dst)
 	}
@@ -117,6 +120,9 @@ func (c *conn) flush() {
 	if c.jam != nil && c.state == open {
 		c.pump()
 		c.settle()
+	}
+	if c.custody != nil && c.state == open {
+		c.tellSettled()
 	}
 	c.write()
 	c.dirty = false
@@ -151,7 +157,7 @@ func (c *conn) pump() {
 	j, now := c.jam, c.loop.now
 	for c.room() > 0 && !j.Empty() {
 		c.report()
-		held := j.HeldBytes() // plus a little for packet heads, so that the buffer fits what waits
+		held := j.HeldBytes() + j.PersistentBytes() // plus a little for packet heads, so that the buffer fits what waits
 		room := min(c.room(), held+held/64+controlBytes, writeBytes)
 		c.putData(j.Fill(c.reserve(room+queue.FillSlackBytes), room, c.packetBytes, now))
 	}

@@ -25,13 +25,15 @@ func (l *loop) refuseMessages() {
 
 func (l *loop) closeWhenDrained() {
 	l.collect()
+	l.openLetters()
 	l.closing = true
 	l.tick()
 }
 
 func (l *loop) closeAll() {
+	l.openLetters()
 	for c := range l.jammed {
-		c.jam.Trim(0)
+		c.jam.Clear()
 		c.report()
 	}
 	for c := range l.conns {

@@ -16,7 +16,8 @@ type Stats struct {
 
 	Published, Refused uint64
 	// Delivered is what was sent. Dropped includes what was waiting when its
-	// subscription ended.
+	// subscription ended. A persistent message is offered each time that it is
+	// read from the store, unless it goes back there unsent.
 	Offered, Delivered, Dropped, Expired, Waiting uint64
 }
 

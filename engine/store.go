@@ -1,9 +1,14 @@
 package engine
 
 import (
+	"cmp"
+	"math"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
 // The values that a StoreConfig's zero fields stand for.
@@ -42,4 +47,73 @@ type StoreConfig struct {
 	MaxDeliveries int
 	// KeyWindow is how long repeats of a publisher's key are discarded.
 	KeyWindow time.Duration
+}
+
+func (c StoreConfig) withDefaults() StoreConfig {
+	if c.Transient {
+		c.LimitBytes = cmp.Or(c.LimitBytes, DefaultTransientBytes)
+	}
+	c.TTL = cmp.Or(c.TTL, DefaultTTL)
+	c.AckTimeout = cmp.Or(c.AckTimeout, DefaultAckTimeout)
+	c.KeyWindow = cmp.Or(c.KeyWindow, DefaultKeyWindow)
+	return c
+}
+
+func (c StoreConfig) check() error {
+	if c.Transient && c.Dir != "" {
+		return codec.Errorf(codec.CodeOutOfRange, "a store is transient or has a directory, not both")
+	}
+	return cmp.Or(
+		codec.CheckRange("the store's limit in bytes", cmp.Or(c.LimitBytes, partition.MinLimitBytes), partition.MinLimitBytes, 1<<56),
+		codec.CheckRange("the default TTL", c.TTL, time.Millisecond, codec.MaxTTL),
+		codec.CheckRange("the ack timeout", c.AckTimeout, jamTick, codec.MaxTTL),
+		codec.CheckRange("the most deliveries", c.MaxDeliveries, 0, math.MaxInt32),
+		codec.CheckRange("the key window", c.KeyWindow, time.Millisecond, codec.MaxTTL),
+	)
+}
+
+// openStore gives the broker a courier and each loop a port to it, if there is to be a store.
+func (b *Broker) openStore() error {
+	c := &b.config.Store
+	if c.Dir == "" && !c.Transient {
+		return nil
+	}
+	p, err := partition.Open(partition.Config{
+		Dir: c.Dir, LimitBytes: c.LimitBytes, Evict: c.Evict, KeyFile: c.KeyFile, Compression: c.Compression,
+		TTL: c.TTL, KeyWindow: c.KeyWindow, Logger: b.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	finder := &route.Finder[*subscription]{Table: &b.table}
+	b.courier = courier.New(p, courier.Config{
+		AckTimeout: c.AckTimeout, MaxDeliveries: c.MaxDeliveries, Epoch: b.epoch, Logger: b.config.Logger,
+		Find: func(dst []courier.Subscriber, namespace route.Name, subject codec.Address) []courier.Subscriber {
+			for s := range finder.All(namespace, subject) {
+				dst = append(dst, (*subscriber)(s))
+			}
+			return dst
+		},
+	})
+	for _, l := range b.loops {
+		l.port = b.courier.NewPort(l.doorbell.ring)
+	}
+	b.courier.Start()
+	return nil
+}
+
+// withCourier calls f if the broker has a courier and has not stopped.
+func (b *Broker) withCourier(f func(*courier.Courier)) {
+	b.running.RLock()
+	defer b.running.RUnlock()
+	if b.courier != nil && !b.stopped {
+		f(b.courier)
+	}
+}
+
+func (b *Broker) closeStore() error {
+	if b.courier == nil {
+		return nil
+	}
+	return b.courier.Close()
 }

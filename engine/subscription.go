@@ -5,34 +5,42 @@ import (
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
-// subscription belongs to its connection's loop. Other loops read conn and unrouted.
+// subscription belongs to its connection's loop. Other loops and the courier read
+// the fields down to consumer.
 type subscription struct {
-	member  route.Member[*subscription]
 	conn    *conn
-	id      uint32
-	levels  uint8
 	pattern string // an Address
+	durable bool
 	// unrouted says that nothing more is offered to it.
 	unrouted atomic.Bool
+	consumer atomic.Pointer[courier.Consumer]
+
+	member route.Member[*subscription]
+	id     uint32
+	levels uint8
+	routed bool
 	// ended says that nothing more is sent to it either.
 	ended bool
+	// hasNews says that it is in its jam's list for report.
+	hasNews bool
 
 	// lastSource was told at notedAt that it has this receiver.
-	lastSource uint32
 	notedAt    queue.Time
+	lastSource uint32
+	// revocations counts how often the courier has taken back what waits.
+	revocations uint32
 
 	waiting int64
 	// Losses that have not been reported yet.
 	dropped, expired uint64
-	// drainToken is answered when nothing waits any more, if draining is set.
-	drainToken uint32
-	draining   bool
-	// hasNews says that it is in its jam's list for report.
-	hasNews bool
+	// While it is draining, drainToken is answered when nothing waits any more, here or at the courier.
+	drainToken              uint32
+	draining, awaitsCourier bool
 }
 
 // levelsPerSubscription is the average depth of pattern that a connection with
@@ -45,29 +53,66 @@ func (c *conn) subscribe(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if c.subscriptions[request.Subscription] != nil {
-		return codec.Errorf(codec.CodeProtocol, "subscription %d exists already", request.Subscription)
-	}
-	refusal := request.Pattern.CheckPattern()
-	levels, limit := 1+bytes.Count(request.Pattern.Subject(), []byte(".")), l.config.MaxSubscriptions
-	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levels > maxLevels {
-		refusal = codec.Errorf(codec.CodeTooManySubscriptions, "a connection may have %d, with %d levels in all", limit, maxLevels)
-	}
-	if refusal == nil {
-		l.collect() // what was published before is not for it
-		l.unlockRoutes()
-		s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern)}
-		c.levels += levels
-		s.member.Subscription = s
-		l.routes.Add(c.namespace, request.Pattern, &s.member)
-		if c.subscriptions == nil {
-			c.subscriptions = map[uint32]*subscription{}
+	if old := c.subscriptions[request.Subscription]; old != nil {
+		if !old.ended {
+			return codec.Errorf(codec.CodeProtocol, "subscription %d exists already", request.Subscription)
 		}
-		c.subscriptions[s.id] = s
-		l.stats.Subscriptions++
+		old.remove(true)
 	}
-	c.answer(request.Token, refusal)
+	levels := 1 + bytes.Count(request.Pattern.Subject(), []byte("."))
+	if refusal := c.checkSubscribe(&request, levels); refusal != nil {
+		c.answer(request.Token, refusal)
+		return nil
+	}
+	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != ""}
+	if s.member.Subscription = s; request.Shared {
+		s.member.Team = request.Durable
+	}
+	if c.subscriptions == nil {
+		c.subscriptions = map[uint32]*subscription{}
+	}
+	c.subscriptions[s.id], c.levels = s, c.levels+levels
+	l.stats.Subscriptions++
+
+	var con *courier.Consumer
+	if request.Terms != (codec.Terms{}) && l.port != nil && !request.Pattern.IsChannel() {
+		con = c.asClient().NewConsumer((*subscriber)(s), request.Terms)
+		s.consumer.Store(con)
+	}
+	if s.durable {
+		c.ask()
+		con.Join(request.Token)
+		return nil
+	}
+	if !request.Peek {
+		s.route()
+	}
+	if request.Observes() {
+		con.Observe()
+	}
+	c.answer(request.Token, nil)
 	return nil
+}
+
+func (c *conn) checkSubscribe(request *codec.Subscribe, levels int) error {
+	limit := c.loop.config.MaxSubscriptions
+	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levels > maxLevels {
+		return codec.Errorf(codec.CodeTooManySubscriptions, "a connection may have %d, with %d levels in all", limit, maxLevels)
+	}
+	if c.loop.port == nil && (request.Durable != "" || request.Observes()) {
+		return errNoStore
+	}
+	return request.Check()
+}
+
+func (s *subscription) route() {
+	l, pattern := s.conn.loop, codec.Address(s.pattern)
+	l.collect() // what was published before is not for it
+	l.unlockRoutes()
+	l.routes.Add(s.conn.namespace, pattern, &s.member)
+	if s.routed = true; l.port != nil && !pattern.IsChannel() {
+		l.port.Arrived((*subscriber)(s))
+	}
 }
 
 func (c *conn) unsubscribe(frame codec.Frame) error {
@@ -76,43 +121,79 @@ func (c *conn) unsubscribe(frame codec.Frame) error {
 		return err
 	}
 	s := c.subscriptions[request.Subscription]
-	if s != nil {
-		c.loop.collect() // what was published before is for it,
-		s.unroute()
-		c.loop.collect() // and so is what other loops picked it for meanwhile
-	}
-	c.report()
-	if s != nil && request.Drain && !s.draining && s.waiting > 0 {
-		s.draining, s.drainToken = true, request.Token
+	if s == nil {
+		c.report()
+		c.answer(request.Token, nil)
 		return nil
 	}
-	if s != nil && !s.ended {
+	c.loop.collect() // what was published before is for it,
+	s.unroute()
+	c.loop.collect() // and so is what other loops picked it for meanwhile
+	c.report()
+	switch con := s.consumerIfAny(); {
+	case request.Drain && !s.draining && !s.ended:
+		if s.draining, s.drainToken, s.awaitsCourier = true, request.Token, con != nil; con != nil {
+			con.Drain()
+		}
+		s.endIfDrained()
+	case con == nil:
+		s.remove(true)
+		c.answer(request.Token, nil)
+	case request.Drain || request.Pause:
 		s.end()
+		con.Pause()
+		c.ask().Barrier(request.Token)
+	default:
+		s.remove(true)
+		c.ask().Barrier(request.Token)
 	}
-	c.answer(request.Token, nil)
 	return nil
 }
 
 func (s *subscription) unroute() {
-	if !s.unrouted.Swap(true) {
+	if !s.unrouted.Swap(true) && s.routed {
 		s.conn.loop.unlockRoutes()
 		s.conn.loop.routes.Remove(&s.member)
 	}
+	s.consumer.CompareAndSwap(nil, neverAConsumer)
 }
 
-// end removes the subscription. What waits for it is dropped by the next sweep.
+// endIfDrained keeps a subscription that may have messages to acknowledge.
+func (s *subscription) endIfDrained() {
+	switch {
+	case !s.draining || s.waiting > 0 || s.awaitsCourier:
+	case s.consumerIfAny() == nil:
+		s.remove(true)
+	default:
+		s.end()
+	}
+}
+
+// end stops all sending. What waits is dropped by the next sweep.
 func (s *subscription) end() {
 	c := s.conn
 	s.unroute()
-	s.ended = true
-	delete(c.subscriptions, s.id)
-	c.levels -= int(s.levels)
-	c.loop.stats.Subscriptions--
-	if s.waiting > 0 {
+	if s.ended = true; s.waiting > 0 {
 		c.jam.hasUnwanted = true
 	}
 	if s.draining && c.state == open {
 		c.answer(s.drainToken, nil)
+	}
+	s.draining = false
+}
+
+// remove ends the subscription and frees its number, unless that is done.
+func (s *subscription) remove(inGoodOrder bool) {
+	c := s.conn
+	if c.subscriptions[s.id] != s {
+		return
+	}
+	s.end()
+	delete(c.subscriptions, s.id)
+	c.levels -= int(s.levels)
+	c.loop.stats.Subscriptions--
+	if con := s.consumerIfAny(); con != nil {
+		con.Leave(inGoodOrder)
 	}
 }
 
@@ -130,9 +211,7 @@ func (c *conn) report() {
 			c.put(codec.Loss{Subscription: s.id, Dropped: s.dropped, Expired: s.expired}.Append(c.reserveControl()))
 			s.dropped, s.expired = 0, 0
 		}
-		if s.draining && s.waiting == 0 {
-			s.end()
-		}
+		s.endIfDrained()
 	}
 	c.jam.news = c.jam.news[:0]
 }

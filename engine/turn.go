@@ -50,6 +50,7 @@ func (l *loop) endTurn() {
 	l.keepBudget()
 	l.reportMemory() // before any answer lets a client add more
 	l.post()
+	l.sendToCourier()
 	l.grantCredit()
 	// A write may end a connection, and an ending may free a publisher.
 	for len(l.dirty)+len(l.ended) > 0 {
@@ -59,8 +60,21 @@ func (l *loop) endTurn() {
 	}
 	l.unlockRoutes()
 	l.post()
+	l.sendToCourier()
 	l.reportMemory()
 	l.inTurn, l.lastTurnEnded, l.deferredSince = false, l.clock(), 0
+}
+
+func (l *loop) openLetters() {
+	if l.port != nil {
+		l.port.Receive()
+	}
+}
+
+func (l *loop) sendToCourier() {
+	if l.port != nil {
+		l.port.Send()
+	}
 }
 
 // drain calls f for each connection of a list, which f may add to, and empties it.

@@ -19,8 +19,8 @@ type unfinished struct {
 	frame *queue.Buffer
 	body  queue.Chain
 	// pinned is the memory of body.
-	pinned                      queue.Meter
-	token                       uint32
+	pinned queue.Meter
+	claim
 	deadline, began, lastPacket queue.Time
 }
 
@@ -30,16 +30,16 @@ func (u *unfinished) release(l *loop) {
 	*u = unfinished{}
 }
 
-func (c *conn) beginSplit(e *codec.Envelope, frame codec.Frame) error {
+func (c *conn) beginSplit(e *codec.Envelope, m claim, frame codec.Frame) error {
 	l := c.loop
 	u, err := c.unfinished.Begin(e)
 	if err != nil {
 		return err
 	}
 	if _, err := c.check(e); err != nil {
-		return c.conclude(e.Token, err)
+		return c.conclude(m, err)
 	}
-	u.Kept = unfinished{frame: l.readMeter.Copy(frame), token: e.Token, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
+	u.Kept = unfinished{frame: l.readMeter.Copy(frame), claim: m, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
 	return nil
 }
 
@@ -58,7 +58,7 @@ func (c *conn) packet(frame codec.Frame) error {
 	if whole.frame == nil {
 		return nil
 	}
-	err = c.conclude(whole.token, c.publishSplit(&whole))
+	err = c.conclude(whole.claim, c.publishSplit(&whole))
 	whole.release(c.loop)
 	return err
 }
@@ -77,7 +77,7 @@ func (c *conn) keepPacket(u *codec.Unfinished[unfinished], data []byte) {
 }
 
 func (c *conn) refuseUnfinished(u *unfinished, refusal error) {
-	_ = c.conclude(u.token, refusal) // not a fatal one
+	_ = c.conclude(u.claim, refusal) // not a fatal one
 	u.release(c.loop)
 }
 
@@ -112,6 +112,9 @@ func (c *conn) publishSplit(u *unfinished) error {
 	l.scratch = cursor.Append(l.scratch[:0], e.PayloadOffset())
 	if err := e.CheckBody(l.scratch); err != nil {
 		return err
+	}
+	if u.persistent {
+		return c.proposeSplit(&e, u, l.scratch)
 	}
 
 	body := u.body.First

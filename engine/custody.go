@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	// maxAsked is how many of a connection's requests may wait for the store. From
+	// maxAdmins on, ADMIN requests are refused, as each can be much work.
+	maxAsked  = 1 << 21
+	maxAdmins = 1 << 10
+)
+
+var errNoStore = codec.Errorf(codec.CodeUnsupported, "this broker has no store, which persistent messages need")
+
+// custody is what a connection has once it deals in persistent messages.
+type custody struct {
+	// sequence is for the next one that it publishes.
+	sequence codec.Sequence
+	// proposed says that it has published one since it last got credit.
+	proposed bool
+
+	// stored is what the peer assumes of the next one that it receives, and
+	// position where the last ended among the bytes sent.
+	stored   codec.Stored
+	position uint64
+
+	// Of its ACK frames, settled have taken effect, and the peer has been told of told.
+	acks, settled, told uint64
+	// While marked, it is told only once the outbox has passed the mark.
+	mark   queue.Mark
+	marked bool
+	// asked counts the other requests that the courier has yet to answer.
+	asked int
+}
+
+func (c *conn) keep() *custody {
+	if c.custody == nil {
+		c.custody = new(custody)
+	}
+	return c.custody
+}
+
+// asClient returns the connection as the courier knows it. Any goroutine may call it.
+func (c *conn) asClient() *courier.Client {
+	if c.client.Load() == nil {
+		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes}
+		c.client.CompareAndSwap(nil, c.loop.port.NewClient((*peer)(c), id))
+	}
+	return c.client.Load()
+}
+
+// ask returns the client for a request that the courier answers.
+func (c *conn) ask() *courier.Client {
+	if c.keep().asked++; c.custody.asked > maxAsked {
+		c.fail(codec.Errorf(codec.CodeProtocol, "more than %d requests wait for the store", maxAsked))
+	}
+	return c.asClient()
+}
+
+// awaitsStore reports whether something that the peer has sent has yet to take effect there.
+func (c *conn) awaitsStore() bool {
+	return c.custody != nil && (c.custody.asked > 0 || c.custody.acks > c.custody.settled)
+}
+
+// answerInTurn answers OK once all earlier requests have taken effect.
+func (c *conn) answerInTurn(token uint32) {
+	if c.awaitsStore() {
+		c.ask().Barrier(token)
+	} else {
+		c.answer(token, nil)
+	}
+}
+
+func (c *conn) acknowledge(frame codec.Frame) error {
+	ack, err := codec.ParseAck(frame)
+	if err != nil {
+		return err
+	}
+	if c.keep().acks++; c.loop.port == nil {
+		(*peer)(c).Settled(c.custody.acks, false)
+		return nil
+	}
+	var con *courier.Consumer
+	if s := c.subscriptions[ack.Subscription]; s != nil {
+		con = (*subscriber)(s).Consumer()
+	}
+	return c.asClient().Acknowledge(con, ack)
+}
+
+// tellSettled is part of each flush.
+func (c *conn) tellSettled() {
+	k := c.custody
+	if k.marked = k.marked && c.jam != nil && !c.jam.Passed(k.mark); k.told < k.settled && !k.marked {
+		k.told = k.settled
+		c.put(codec.Settled{Acks: k.told}.Append(c.reserveControl()))
+	}
+}
+
+func (c *conn) administer(frame codec.Frame) error {
+	request, err := codec.ParseAdmin(frame)
+	switch l := c.loop; {
+	case err != nil:
+		return err
+	case l.port == nil:
+		c.answer(request.Token, errNoStore)
+	case !l.broker.onLoopback && (request.Operation == codec.Purge || request.Operation == codec.Resend):
+		c.answer(request.Token, codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it listens on loopback", request.Operation))
+	case c.keep().asked >= maxAdmins:
+		c.answer(request.Token, codec.Errorf(codec.CodeBusy, "%d requests of this connection wait for the store; try again", maxAdmins))
+	default:
+		c.ask().Administer(request)
+	}
+	return nil
+}
+
+// peer is a connection as the courier sees it.
+type peer conn
+
+func (p *peer) Confirm(confirm codec.Confirm) {
+	c := (*conn)(p)
+	if c.loop.stats.Published += uint64(confirm.Count); c.state == open {
+		c.put(confirm.Append(c.reserveControl()))
+	}
+}
+
+func (p *peer) Refuse(refuse codec.Refuse) {
+	c := (*conn)(p)
+	if c.loop.stats.Refused += uint64(refuse.Count); c.state == open {
+		c.put(refuse.Append(c.reserve(controlBytes + len(refuse.Failure.Cause))))
+	}
+}
+
+func (p *peer) Settled(acks uint64, late bool) {
+	c, k := (*conn)(p), p.custody
+	if k.settled = acks; late && c.jam != nil {
+		k.mark, k.marked = c.jam.Mark(), true
+	}
+	c.markDirty()
+}
+
+func (p *peer) Answer(token uint32, items []codec.Item, refusal error) {
+	c := (*conn)(p)
+	if c.custody.asked--; c.state != open {
+		return
+	}
+	for i := 0; i < len(items) && refusal == nil; i++ {
+		items[i].Token = token
+		c.put(items[i].Append(c.reserve(codec.MaxFrameBytes)))
+	}
+	c.report()
+	c.answer(token, refusal)
+}
+
+func (p *peer) Warn(err error) {
+	if c := (*conn)(p); coded(err).Code.Fatal() {
+		c.fail(err)
+	} else if c.state == open {
+		c.answer(0, err)
+	}
+}

@@ -1,0 +1,159 @@
+package courier
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// pageItems is the most items in one answer.
+const pageItems = 1000
+
+var everySubject = codec.AppendSubject(nil, ">")
+
+// Administer has a request answered.
+func (cl *Client) Administer(request codec.Admin) {
+	cl.ask(func(c *Courier) {
+		c.administer(cl, &request, func(refusal error, items ...codec.Item) { c.answer(cl, request.Token, items, refusal) })
+	})
+}
+
+type reply func(refusal error, items ...codec.Item)
+
+func (c *Courier) administer(cl *Client, request *codec.Admin, reply reply) {
+	space, done := c.state.Space(cl.space), func(refusal error) { reply(refusal) }
+	switch request.Operation {
+	case codec.ListDurables:
+		reply(nil, c.listDurables(space, request.After)...)
+	case codec.ListQueues:
+		reply(nil, c.listQueues(space, request.After)...)
+	case codec.DescribeStore:
+		reply(nil, codec.Item{Store: new(c.partition.Info())})
+	case codec.PutDurable:
+		if err := request.Durable.Check(); err != nil {
+			done(err)
+		} else {
+			c.putDurable(cl, &request.Durable, false, done)
+		}
+	case codec.RemoveDurable:
+		c.removeNamed(cl, request.Durable.Name, done)
+	case codec.Purge, codec.Resend:
+		if err := codec.CheckPattern(request.Pattern); err != nil {
+			done(err)
+		} else {
+			c.change(cl, request.Operation, codec.AppendSubject(nil, request.Pattern), reply)
+		}
+	default:
+		done(codec.Errorf(codec.CodeUnsupported, "there is no operation %.40q", request.Operation))
+	}
+}
+
+func (c *Courier) removeNamed(cl *Client, name string, done func(error)) {
+	switch d := c.durable(cl, name); {
+	case d == nil:
+		done(codec.Errorf(codec.CodeNotFound, "there is no durable subscription %.255q", name))
+	case c.membersOf(d) > 0:
+		done(codec.Errorf(codec.CodeInUse, "the durable subscription %q has a member", name))
+	default:
+		c.removeDurable(d, done)
+	}
+}
+
+// change purges or resends.
+func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Address, reply reply) {
+	var (
+		spans []codec.Span
+		count int
+		space = c.state.Space(cl.space)
+		now   = time.Now().UnixMilli()
+	)
+	if subjects, dead := queuePattern(pattern); dead || operation == codec.Resend {
+		for ledger := range space.Queues(subjects, true) {
+			for _, lane := range ledger.Lanes {
+				spans = slices.AppendSeq(spans, lane.Owed.Spans(queue.Everything))
+			}
+		}
+		slices.SortFunc(spans, func(a, b codec.Span) int { return cmp.Compare(a.From, b.From) })
+	} else {
+		spans = c.matching(space, pattern.String(), 0)
+	}
+	for _, span := range spans {
+		count += span.Len()
+	}
+	var note []byte
+	switch {
+	case count == 0:
+	case operation == codec.Resend:
+		note = store.AppendRevive(nil, cl.space, now, spans)
+	default:
+		note = store.AppendRemove(nil, store.Purged, now, spans)
+	}
+	c.whenTried(note, func() { reply(c.outcome(), codec.Item{Count: count}) })
+}
+
+func (c *Courier) listDurables(space *store.Space, after string) (items []codec.Item) {
+	if space == nil {
+		return nil
+	}
+	for _, d := range page(after, func(yield func(string, *store.Durable) bool) {
+		for name, d := range space.Durables {
+			yield(name, d)
+		}
+	}) {
+		items = append(items, codec.Item{Durable: &codec.DurableInfo{
+			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: d.Owner, Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
+		}})
+	}
+	return items
+}
+
+func (c *Courier) listQueues(space *store.Space, after string) (items []codec.Item) {
+	for _, s := range page(after, func(yield func(string, *store.Subject) bool) {
+		for _, dead := range [...]bool{false, true} {
+			for ledger := range space.Queues(everySubject, dead) {
+				if s := ledger.Subject; ledger.Len() > 0 && (!dead || s.Queue.Len() == 0) {
+					yield(s.Address.String(), s)
+				}
+			}
+		}
+	}) {
+		items = append(items, codec.Item{Queue: &codec.QueueInfo{Subject: s.Address.String(), Backlog: c.state.Backlog(s.Queue), DeadLetters: s.Dead.Len()}})
+	}
+	return items
+}
+
+// page returns, in order, the values whose names come first after one. It sorts no more than it must.
+func page[T any](after string, all iter.Seq2[string, T]) (values []T) {
+	type named struct {
+		name  string
+		value T
+	}
+	var (
+		first  []named
+		cutoff string
+	)
+	trim := func() {
+		slices.SortFunc(first, func(a, b named) int { return strings.Compare(a.name, b.name) })
+		if len(first) > pageItems {
+			cutoff, first = first[pageItems].name, first[:pageItems]
+		}
+	}
+	for name, value := range all {
+		if name > after && (cutoff == "" || name < cutoff) {
+			if first = append(first, named{name, value}); len(first) == 2*pageItems {
+				trim()
+			}
+		}
+	}
+	trim()
+	for _, n := range first {
+		values = append(values, n.value)
+	}
+	return values
+}

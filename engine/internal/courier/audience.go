@@ -1,0 +1,85 @@
+package courier
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// audience is the courier as its partition sees it.
+type audience Courier
+
+func (a *audience) Gather() {
+	c := (*Courier)(a)
+	c.handleRequests()
+	c.wakeIfDue()
+}
+
+func (a *audience) Applied(fx *store.Effects) {
+	c := (*Courier)(a)
+	c.readClock()
+	for _, lane := range fx.Grown {
+		c.grow(lane)
+	}
+	for _, moved := range fx.Moved {
+		if f := c.feeds[moved.To]; f != nil {
+			c.giveBack(f, moved.Span)
+		}
+	}
+	for _, lane := range fx.Gone {
+		c.dropFeed(lane)
+	}
+	for i := range fx.Removals {
+		c.forget(&fx.Removals[i])
+	}
+	for _, d := range fx.Bereft {
+		if pl := c.durables[d]; pl != nil && len(pl.members) > 0 {
+			c.mark(pl)
+		}
+	}
+	for i := range fx.Runs {
+		c.claimRun(&fx.Runs[i])
+	}
+	c.resume()
+	c.wakeIfDue()
+}
+
+func (c *Courier) grow(lane *store.Lane) {
+	if c.feeds[lane] == nil {
+		if d := lane.Ledger.Durable; d == nil {
+			c.findWorkers(lane)
+		} else if pl := c.durables[d]; pl != nil {
+			c.link(pl, c.feedOf(lane))
+		}
+	}
+	if f := c.feeds[lane]; f != nil {
+		c.offer(f)
+	}
+}
+
+// forget takes removed messages from all consumers.
+func (c *Courier) forget(removal *store.Removal) {
+	for con := range c.consumers {
+		c.loseClaims(con, &removal.Numbers, removal.Cause)
+		if removal.Owed > 0 && con.window.forget(&removal.Numbers) {
+			c.seat(con)
+		}
+		c.checkDrained(con)
+	}
+}
+
+func (a *audience) Answered() { (*Courier)(a).ringPorts() }
+
+func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
+	return len((*Courier)(a).find(space.Name(), subject)) > 0
+}
+
+func (a *audience) Spare(set *queue.Set, bounds codec.Span) {
+	for con := range a.consumers {
+		for _, f := range con.claims {
+			for span := range f.ready.Spans(bounds) {
+				set.Remove(span)
+			}
+		}
+	}
+}

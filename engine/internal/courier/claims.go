@@ -1,0 +1,112 @@
+package courier
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// A plain subscription, a replay and a peek are owed nothing. They have claims,
+// which are in memory only, need no acknowledgement, and are lost when the store is full.
+
+// replayPriority is that of all of a replay, which goes by number alone.
+const replayPriority = codec.MinPriority
+
+func (c *Courier) claimsOf(con *Consumer, priority int) *feed {
+	for _, f := range con.claims {
+		if f.priority == priority {
+			return f
+		}
+	}
+	if con.own.pool == nil {
+		c.enter(newPool(), &con.own)
+	}
+	f := &feed{priority: priority}
+	con.claims = append(con.claims, f)
+	c.link(con.own.pool, f)
+	return f
+}
+
+// observe gives a replay or a peek what is stored.
+func (c *Courier) observe(con *Consumer) {
+	space := c.state.Space(con.client.space)
+	if !con.terms.Peek {
+		f := c.claimsOf(con, replayPriority)
+		for _, span := range c.matching(space, con.pattern.String(), con.terms.From) {
+			f.ready.Add(span)
+		}
+	} else {
+		for ledger := range space.Queues(queuePattern(con.pattern)) {
+			for _, lane := range ledger.Lanes {
+				f := c.claimsOf(con, lane.Priority)
+				f.stored = codec.Stored{Queued: true, Dead: ledger.Dead}
+				for span := range lane.Owed.Spans(queue.Everything) {
+					f.ready.Add(span)
+				}
+			}
+		}
+	}
+	for _, f := range con.claims {
+		c.offer(f)
+	}
+}
+
+func (c *Courier) matching(space *store.Space, pattern string, from uint64) (spans []codec.Span) {
+	for row := range c.state.Matching(space, []string{pattern}, from) {
+		spans = store.Extend(spans, row.Span())
+	}
+	return spans
+}
+
+// claimRun gives new messages to the plain subscriptions and replays that match.
+func (c *Courier) claimRun(run *store.Run) {
+	for _, s := range c.find(run.Subject.Space.Name, run.Subject.Address) {
+		con := s.Consumer()
+		if con == nil || con.stopped || con.draining || con.terms.Durable != "" {
+			continue
+		}
+		switch span := run.Span; {
+		case con.terms.From == 0 && !run.Queued:
+			c.claim(c.claimsOf(con, run.Priority), span)
+		case con.terms.From != 0 && con.own.pool != nil: // or else observe is still to come
+			for row := range c.state.Rows(run.Span) {
+				if row.ID() >= con.terms.From {
+					break
+				}
+				span.From++
+			}
+			c.claim(con.claims[0], span)
+		}
+	}
+}
+
+func (c *Courier) claim(f *feed, span codec.Span) {
+	wasEmpty := f.ready.Len() == 0
+	if f.ready.Add(span); wasEmpty {
+		c.offer(f)
+	}
+}
+
+// loseClaims takes messages that have been removed from a consumer, and tells it.
+func (c *Courier) loseClaims(con *Consumer, removed *queue.Set, cause store.Cause) {
+	var lost store.Losses
+	for _, f := range con.claims {
+		for span := range store.Common(&f.ready, removed) {
+			lost.Count(cause, f.ready.Remove(span))
+		}
+	}
+	c.reportLoss(con, lost)
+}
+
+func (c *Courier) reportLoss(con *Consumer, lost store.Losses) {
+	if lost != (store.Losses{}) && !con.terms.Peek {
+		c.tell(con.client, func() { con.subscriber.Lost(lost) })
+	}
+}
+
+func (con *Consumer) claimed() (n int) {
+	for _, f := range con.claims {
+		n += f.ready.Len()
+	}
+	return n
+}

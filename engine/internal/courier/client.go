@@ -1,0 +1,129 @@
+package courier
+
+import (
+	"sync/atomic"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// maxRequests is how many of a client's requests may wait for the courier. A
+// client that only answers what it was sent stays far below it.
+const maxRequests = 1 << 20
+
+var errFlood = codec.Errorf(codec.CodeProtocol, "more than %d acknowledgements and requests wait for the store", maxRequests)
+
+// Peer is a connection. Port.Receive calls it.
+type Peer interface {
+	Confirm(codec.Confirm)
+	Refuse(codec.Refuse)
+	// Settled says how many ACK frames have taken effect. If late is set, the
+	// outbox may hold a second copy of a message that they call handled.
+	Settled(acks uint64, late bool)
+	// Answer ends a request that has a token.
+	Answer(token uint32, items []codec.Item, refusal error)
+	// Warn passes on an error that answers nothing, and ends the connection if it is fatal.
+	Warn(error)
+}
+
+// Identity is what never changes of a connection.
+type Identity struct {
+	Connection  uint32
+	Instance    codec.Instance
+	Namespace   route.Name
+	PacketBytes int
+}
+
+// Client is what the courier knows of a connection.
+type Client struct {
+	Identity
+	peer  Peer
+	port  *Port
+	space store.SpaceKey
+
+	// readAt is when it last said that it had consumed more, and consumed how much.
+	readAt   atomic.Int64
+	consumed atomic.Uint64
+	requests atomic.Int32
+	// awaited counts its consumers that a shutdown waits for.
+	awaited atomic.Int32
+
+	// The rest is the courier's.
+	acks uint64
+	late bool
+	// heldBytes is, by priority, what has been read for it and not yet sent.
+	heldBytes [codec.MaxPriority + 1]int
+	// starved has the consumers that wait for that to fall, and starvedAt the highest priority that does.
+	starved   []*Consumer
+	starvedAt int
+}
+
+// NewClient returns the Client of a connection. Any goroutine may call it.
+func (p *Port) NewClient(peer Peer, id Identity) *Client {
+	return &Client{Identity: id, peer: peer, port: p, space: store.KeyOf(id.Namespace)}
+}
+
+// Publish has messages stored. It fills in who they are from.
+func (cl *Client) Publish(p *partition.Proposal) {
+	p.Publisher, p.Space, p.Sender, p.Instance = (*publisher)(cl), cl.space, cl.Connection, cl.Instance
+	cl.port.proposals = append(cl.port.proposals, *p)
+}
+
+// Read says that the connection has consumed more of what it was sent.
+func (cl *Client) Read(consumed uint64, now queue.Time) {
+	cl.readAt.Store(int64(now))
+	cl.consumed.Store(consumed)
+}
+
+// Acknowledge passes on an ACK frame, whose consumer may be nil. Its error is fatal.
+func (cl *Client) Acknowledge(con *Consumer, ack codec.Ack) error {
+	p, before := cl.port, len(cl.port.requests)
+	if con != nil {
+		for span := range ack.Spans() {
+			p.requests = append(p.requests, request{kind: verdictRequest, consumer: con, span: span, verdict: ack.Verdict, delay: ack.Delay})
+		}
+	}
+	p.requests = append(p.requests, request{kind: settleRequest, client: cl, consumer: con, count: len(p.requests) - before + 1})
+	if cl.requests.Add(int32(len(p.requests)-before)) > maxRequests {
+		return errFlood
+	}
+	return nil
+}
+
+// Barrier answers a token once all earlier requests have taken effect.
+func (cl *Client) Barrier(token uint32) {
+	cl.ask(func(c *Courier) {
+		c.whenTried(nil, func() { c.answer(cl, token, nil, nil) })
+	})
+}
+
+// Busy reports whether a shutdown should wait for messages to be sent to it, or for its verdicts.
+func (cl *Client) Busy() bool { return cl.awaited.Load() > 0 }
+
+// ask has the courier call f.
+func (cl *Client) ask(f func(*Courier)) {
+	cl.port.requests = append(cl.port.requests, request{call: func() { f(cl.port.courier) }})
+}
+
+// tell has the client's loop call f.
+func (c *Courier) tell(cl *Client, f func()) {
+	c.outgoing = append(c.outgoing, dispatch{client: cl, call: f})
+}
+
+func (c *Courier) answer(cl *Client, token uint32, items []codec.Item, refusal error) {
+	c.tell(cl, func() { cl.peer.Answer(token, items, refusal) })
+}
+
+// publisher is a client as the partition sees it.
+type publisher Client
+
+func (p *publisher) Confirm(confirm codec.Confirm) {
+	p.port.post(&letter{client: (*Client)(p), confirm: confirm})
+}
+
+func (p *publisher) Refuse(refuse codec.Refuse) {
+	p.port.post(&letter{call: func() { p.peer.Refuse(refuse) }})
+}

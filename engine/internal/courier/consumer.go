@@ -1,0 +1,129 @@
+package courier
+
+import (
+	"bytes"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Subscriber is a subscription.
+type Subscriber interface {
+	// Any goroutine may call these two. Consumer makes one at the first call, so
+	// that a subscription which meets no persistent message costs nothing here. It
+	// returns nil once the subscription has ended.
+	Consumer() *Consumer
+	Interest() (route.Name, codec.Address)
+
+	// Port.Receive calls the rest.
+	Joined(token uint32, refusal error)
+	// Deliver takes messages, each of which it reports to the Consumer's Retire. It retains what it keeps.
+	Deliver(*Delivery)
+	// Revoke drops the messages that it has not sent.
+	Revoke()
+	Lost(store.Losses)
+	Drained()
+}
+
+// Consumer is what the courier knows of a subscription.
+type Consumer struct {
+	client     *Client
+	subscriber Subscriber
+	terms      codec.Terms
+	pattern    codec.Address
+
+	// The rest is the courier's.
+	// own is its seat in its durable's pool, or in one that it has to itself for
+	// its claims. Queue is its seat at the queues.
+	own, queue seat
+	// claims has, by priority, the messages that it waits for without being owed them.
+	claims []*feed
+	window window
+	// turn is when it was last served, counted in the turns of all.
+	turn uint64
+	// restsUntil keeps messages that others can take from a consumer that has stalled.
+	restsUntil queue.Time
+
+	// stopped says that it takes nothing more, draining that it takes only what
+	// there was for it alone, and left that it is gone.
+	stopped, draining, left   bool
+	watched, starved, awaited bool
+}
+
+// NewConsumer returns the Consumer of a subscription. Any goroutine may call it.
+func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
+	_, pattern := s.Interest()
+	con := &Consumer{client: cl, subscriber: s, terms: terms, pattern: pattern}
+	con.own.value, con.queue.value, con.window.prefetch = con, con, newPrefetch(terms)
+	return con
+}
+
+// Join joins the consumer's durable, and Joined follows.
+func (con *Consumer) Join(token uint32) {
+	con.client.ask(func(c *Courier) { c.joinDurable(con, token) })
+}
+
+// Observe starts a replay or a peek.
+func (con *Consumer) Observe() { con.client.ask(func(c *Courier) { c.observe(con) }) }
+
+// Drain has Drained called once all that is there for this consumer alone has been delivered.
+func (con *Consumer) Drain() { con.client.ask(func(c *Courier) { c.drain(con) }) }
+
+// Pause ends the deliveries. The consumer keeps what it has been sent.
+func (con *Consumer) Pause() { con.client.ask(func(c *Courier) { c.pause(con) }) }
+
+// Leave gives back what the consumer has not judged. Unless it leaves in good
+// order, what it was sent counts as failed.
+func (con *Consumer) Leave(inGoodOrder bool) {
+	con.client.ask(func(c *Courier) { c.leave(con, inGoodOrder) })
+}
+
+// Retirement is messages that have left an outbox.
+type Retirement struct {
+	// Owed is their numbers, if they are owed.
+	Owed     codec.Span
+	Priority int
+	// HeldBytes is the label's, with the last of a delivery.
+	HeldBytes int
+	// Position is where they end among the bytes sent, or 0 if they were not sent.
+	Position uint64
+}
+
+// Retire tells the courier of a retirement.
+func (con *Consumer) Retire(r Retirement) {
+	p := con.client.port
+	if n := len(p.requests); n > 0 {
+		last := &p.requests[n-1]
+		if last.kind == retireRequest && last.consumer == con && last.priority == r.Priority && last.span.To == r.Owed.From && (last.position == 0) == (r.Position == 0) {
+			last.span.To, last.count, last.position = r.Owed.To, last.count+r.HeldBytes, r.Position
+			return
+		}
+	}
+	p.requests = append(p.requests, request{kind: retireRequest, consumer: con, span: r.Owed, priority: r.Priority, count: r.HeldBytes, position: r.Position})
+}
+
+func (con *Consumer) durable() *store.Durable {
+	if con.own.pool == nil {
+		return nil
+	}
+	return con.own.pool.durable
+}
+
+// mayTake reports whether a lane's messages can go to the consumer.
+func (con *Consumer) mayTake(lane *store.Lane) bool {
+	if lane.Ledger.Durable != nil {
+		return lane.Ledger.Durable == con.durable()
+	}
+	pattern, dead := queuePattern(con.pattern)
+	return !con.terms.Observes() && lane.Ledger.Dead == dead && pattern.Matches(lane.Ledger.Subject.Address)
+}
+
+// queuePattern returns the subjects whose queues a pattern asks for, or whose dead letters.
+func queuePattern(pattern codec.Address) (subjects codec.Address, dead bool) {
+	if rest, dead := bytes.CutPrefix(pattern.Subject(), []byte(codec.DeadPrefix)); dead {
+		return codec.AppendSubject(nil, string(rest)), true
+	}
+	return pattern, false
+}

@@ -1,0 +1,165 @@
+// Package courier delivers persistent messages. It stands between the event
+// loops, which never wait for it, and a partition, whose lock guards all of its state.
+//
+//	port.go, client.go, consumer.go     a loop's side: requests in, letters out
+//	durables.go, queues.go, claims.go   who consumes what
+//	feed.go, pool.go                    what waits, and who is free to take it
+//	handout.go, read.go                 choosing messages, and reading them
+//	window.go, verdict.go, clock.go     what is with a receiver, and what becomes of it
+package courier
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Config is a courier's settings.
+type Config struct {
+	AckTimeout    time.Duration
+	MaxDeliveries int
+	// Epoch is time 0 on the clock of the loops.
+	Epoch  time.Time
+	Logger *slog.Logger
+	// Find appends the subscriptions that match a subject. It is not called concurrently.
+	Find func(dst []Subscriber, namespace route.Name, subject codec.Address) []Subscriber
+}
+
+// Courier serves one partition.
+type Courier struct {
+	config    Config
+	partition *partition.Partition
+	state     *store.State
+	ports     []*Port
+	// hasQueues says that a new subscription may have a queue to take from.
+	hasQueues atomic.Bool
+
+	inboxMu sync.Mutex
+	inbox   []request
+
+	// rounds is held for a round, and guards these.
+	rounds  sync.Mutex
+	reader  *partition.Reader
+	sending []dispatch
+
+	// The partition's lock guards the rest.
+	now      queue.Time
+	requests []request
+	outgoing []dispatch
+	waiting
+
+	consumers map[*Consumer]struct{}
+	durables  map[*store.Durable]*pool
+	queues    map[queueKey]*pool
+	patterns  route.Finder[*pool] // of the queues' pools
+	feeds     map[*store.Lane]*feed
+	// active has the pools that may have both work and a free member.
+	active ranking[*pool]
+	// delayed has the messages that wait to be delivered again.
+	delayed ranking[delay]
+	// watched has the consumers whose clocks run.
+	watched []*Consumer
+	turns   uint64
+	// heldBytes is what has been read for all clients and not yet sent.
+	heldBytes int
+
+	// recovered is above the numbers that were stored before the start.
+	recovered             uint64
+	started               time.Time
+	nextReview, nextSweep queue.Time
+	closing               bool
+
+	found   []Subscriber
+	handled []codec.Span
+	note    []byte
+
+	bell  partition.Bell
+	timer *time.Timer
+	// timerAt is when the timer rings.
+	timerAt queue.Time
+	stop    chan struct{}
+	done    chan struct{}
+}
+
+// New returns the courier of a partition, which it starts and closes.
+func New(p *partition.Partition, config Config) *Courier {
+	c := &Courier{
+		config: config, partition: p, state: p.State, reader: p.NewReader(),
+		consumers: map[*Consumer]struct{}{}, durables: map[*store.Durable]*pool{}, queues: map[queueKey]*pool{}, feeds: map[*store.Lane]*feed{},
+		patterns:  route.Finder[*pool]{Table: new(route.Table[*pool])},
+		recovered: p.State.NextNumber, started: time.Now(),
+		bell: partition.NewBell(), stop: make(chan struct{}), done: make(chan struct{}),
+	}
+	c.hasQueues.Store(p.State.Queued > 0)
+	return c
+}
+
+// Start starts delivering, once all ports are made.
+func (c *Courier) Start() {
+	c.timer = time.AfterFunc(0, c.bell.Ring)
+	c.partition.Start((*audience)(c))
+	go func() {
+		defer close(c.done)
+		for {
+			select {
+			case <-c.bell:
+				c.round()
+			case <-c.stop:
+				return
+			}
+		}
+	}()
+}
+
+// Close commits what the loops have sent last, and closes the partition.
+func (c *Courier) Close() error {
+	close(c.stop)
+	<-c.done
+	c.timer.Stop()
+	return c.partition.Close()
+}
+
+// round plans under the lock, and reads and posts outside it. Letters leave in
+// the order in which they were planned, which is what keeps the news that an
+// acknowledgement is settled behind any second copy of its message.
+func (c *Courier) round() {
+	c.rounds.Lock()
+	defer c.rounds.Unlock()
+	p := c.partition
+	p.Files.RLock()
+	defer p.Files.RUnlock()
+
+	p.Lock()
+	c.handleRequests()
+	c.keepTime()
+	c.plan()
+	c.setTimer()
+	c.sending, c.outgoing = c.outgoing, c.sending[:0]
+	p.Unlock()
+
+	for i := range c.sending {
+		c.send(&c.sending[i])
+	}
+	if len(c.sending) == 0 {
+		c.reader.Rest()
+	}
+	clear(c.sending)
+	c.ringPorts()
+}
+
+func (c *Courier) readClock() { c.now = time.Since(c.config.Epoch) }
+
+// wakeIfDue is for those who have done the courier's work outside a round.
+func (c *Courier) wakeIfDue() {
+	if len(c.outgoing)+len(c.active) > 0 {
+		c.bell.Ring()
+	}
+	c.setTimer()
+}

@@ -1,0 +1,214 @@
+package courier
+
+import (
+	"math"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+const (
+	// roundBytes is what one round reads, and turnBytes the same for one consumer's turn.
+	roundBytes = 1 << 20
+	turnBytes  = 128 << 10
+	// dispatchBytes is about what a delivery takes beside its messages.
+	dispatchBytes = 256
+
+	// clientBytes is how much is read ahead for a connection. An urgent message
+	// does not wait for it: each priority counts only what is ahead of it.
+	clientBytes = 512 << 10
+	// While all connections together hold more than allBytes, each gets scarceBytes.
+	allBytes    = 256 << 20
+	scarceBytes = 16 << 10
+)
+
+// dispatch is something that a round sends: a call, the news of settled ACK
+// frames, or consecutive messages of one record for a consumer.
+type dispatch struct {
+	client  *Client
+	call    func()
+	settled uint64
+	late    bool
+
+	consumer *Consumer
+	partition.Location
+	codec.Span
+	stored    codec.Stored
+	priority  int
+	deadline  queue.Time
+	heldBytes int
+}
+
+// plan hands out messages, for a round to read and send.
+func (c *Courier) plan() {
+	wall := time.Now()
+	for left := roundBytes; len(c.active) > 0; left -= c.serve(c.active.first().value, wall) {
+		if left <= 0 {
+			c.bell.Ring()
+			return
+		}
+	}
+}
+
+// serve takes one step with a pool. It gives its first member messages of its
+// first feed, and returns their size, or finds that one of them has nothing to do.
+func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
+	t, s := pl.work.first(), pl.free.first()
+	if t == nil || s == nil {
+		c.active.remove(&pl.place)
+		return 0
+	}
+	f, con := t.value, s.value
+	next := f.next(pl.until)
+	count, room := c.countFor(con, pl, f), c.budget()-con.client.heldFrom(f.priority)
+	switch {
+	case next.Empty():
+		pl.work.remove(t)
+		c.checkDrained(con)
+	case t.rank != rankOf(f, next.From):
+		pl.work.put(t, rankOf(f, next.From))
+	case count <= 0:
+		pl.free.remove(s)
+	case room <= 0:
+		pl.free.remove(s)
+		c.starve(con, pl, f.priority)
+	case f.lane != nil && next.From >= f.lease.granted: // nothing may overtake it meanwhile
+		c.renewLease(f, next.From)
+		c.active.remove(&pl.place)
+		return 0
+	default:
+		bytes = c.handOut(con, pl, f, count, min(room, turnBytes), wall)
+		c.renewLease(f, f.cursor)
+		c.sendBack(con)
+		c.checkDrained(con)
+	}
+	c.activate(pl)
+	return bytes
+}
+
+// countFor returns how many messages of a feed a consumer may take in one turn.
+func (c *Courier) countFor(con *Consumer, pl *pool, f *feed) int {
+	w := &con.window
+	switch {
+	case c.closing && (pl.owes() || con.terms.Observes()):
+		return 0
+	case !pl.owes():
+		return math.MaxInt
+	case !pl.shared():
+		return w.prefetch.most - w.len()
+	}
+	takers := f.takers()
+	if con.draining || takers > 1 && c.now < con.restsUntil {
+		return 0
+	}
+	return min(w.prefetch.limit-w.len(), (f.lane.Owed.Len()+takers-1)/takers)
+}
+
+func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wall time.Time) (bytes int) {
+	var (
+		lost  store.Losses
+		now   = wall.UnixMilli()
+		first = len(c.outgoing)
+		until = pl.until
+		last  *dispatch
+		// lastDeadline is in Unix milliseconds.
+		lastDeadline int64
+	)
+	if f.lane != nil {
+		until = min(until, f.lease.granted)
+	}
+	for span := f.next(until); !span.Empty() && count > 0 && bytes < room; span = f.next(until) {
+		for row := range c.state.Rows(span) {
+			number, deadline, size := row.Number(), c.state.Deadline(row), row.Size()
+			deliveries := c.failuresOf(f, number) + 1
+			switch {
+			case deadline <= now: // the janitor is about to remove it
+				lost.Expired, size = lost.Expired+1, 1
+			case last != nil && last.To == number && last.Offset == row.Offset() && last.File == row.File().Name && deadline == lastDeadline && last.stored.Deliveries == deliveries:
+				last.To, last.heldBytes, count = number+1, last.heldBytes+size, count-1
+			default:
+				size += dispatchBytes
+				c.outgoing = append(c.outgoing, dispatch{
+					consumer: con, Location: partition.Locate(row), Span: row.Span(), stored: f.stored, priority: f.priority,
+					deadline: c.onClock(deadline, wall), heldBytes: size,
+				})
+				last, lastDeadline, count = &c.outgoing[len(c.outgoing)-1], deadline, count-1
+				last.stored.Deliveries = deliveries
+			}
+			if bytes += size; count == 0 || bytes >= room {
+				span.To = number + 1
+				break
+			}
+		}
+		f.take(span)
+	}
+	c.hold(con, c.outgoing[first:])
+	if f.lane == nil {
+		c.reportLoss(con, lost)
+	}
+	return bytes
+}
+
+// onClock turns a deadline of the store into one of the loops.
+func (c *Courier) onClock(deadline int64, wall time.Time) queue.Time {
+	if deadline == math.MaxInt64 {
+		return 0
+	}
+	return wall.Sub(c.config.Epoch) + time.UnixMilli(deadline).Sub(wall)
+}
+
+// hold counts what has been handed out against the consumer and its client.
+func (c *Courier) hold(con *Consumer, handed []dispatch) {
+	for i := range handed {
+		d := &handed[i]
+		con.client.heldBytes[d.priority] += d.heldBytes
+		if c.heldBytes += d.heldBytes; d.stored.Owed {
+			con.window.hand(d.Span, c.now)
+		}
+	}
+	if n := len(handed); n > 0 && handed[0].stored.Owed {
+		con.window.prefetch.handed(handed[n-1].To-1, con.window.len(), c.now)
+		c.watch(con)
+	}
+}
+
+func (c *Courier) budget() int {
+	if c.heldBytes > allBytes {
+		return scarceBytes
+	}
+	return clientBytes
+}
+
+// heldFrom returns the bytes that a message of some priority would wait for.
+func (cl *Client) heldFrom(priority int) (bytes int) {
+	for _, n := range cl.heldBytes[priority:] {
+		bytes += n
+	}
+	return bytes
+}
+
+func (c *Courier) starve(con *Consumer, pl *pool, priority int) {
+	cl := con.client
+	if !con.starved {
+		con.starved, cl.starved = true, append(cl.starved, con)
+	}
+	if cl.starvedAt = max(cl.starvedAt, priority); pl.starvedAt == 0 || priority < pl.starvedAt {
+		pl.starvedAt = priority
+	}
+}
+
+// release undoes hold for a client.
+func (c *Courier) release(cl *Client, priority, bytes int) {
+	cl.heldBytes[priority] -= bytes
+	if c.heldBytes -= bytes; cl.starvedAt == 0 || cl.heldFrom(cl.starvedAt) > c.budget()/2 {
+		return
+	}
+	for _, con := range cl.starved {
+		con.starved = false
+		c.seat(con)
+	}
+	cl.starved, cl.starvedAt = emptied(cl.starved), 0
+}

@@ -1,0 +1,158 @@
+package courier
+
+import (
+	"math"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// pool is consumers that take turns at the same feeds: the members of a durable,
+// all that have one pattern at the queues, or one alone at its claims.
+type pool struct {
+	members map[*Consumer]struct{}
+	// free has the members that may have room, longest unserved first.
+	free    ranking[*Consumer]
+	tickets map[*feed]*ticket
+	// work has the feeds that may have messages: highest priority first, then oldest.
+	work ranking[*feed]
+	// place is in the courier's active pools.
+	place ranked[*pool]
+	// until is above the numbers that it takes.
+	until uint64
+	// starvedAt is the lowest priority for which a member had no room in its outbox, or 0.
+	starvedAt int
+
+	// A durable's pool has these, which may be ahead of the store's.
+	durable   *store.Durable
+	idleSince int64
+	told      store.Losses
+	// removing says that the durable goes with the next commit.
+	removing bool
+
+	// A pool at the queues has these.
+	key    queueKey
+	routes *route.Namespace[*pool]
+	member route.Member[*pool]
+}
+
+type queueKey struct {
+	namespace route.Name
+	pattern   string
+}
+
+// ticket is a feed's place in a pool's work.
+type ticket struct {
+	ranked[*feed]
+	pool *pool
+}
+
+// seat is a consumer's place among a pool's free members.
+type seat struct {
+	ranked[*Consumer]
+	pool *pool
+}
+
+func newPool() *pool {
+	pl := &pool{members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
+	pl.place.value = pl
+	return pl
+}
+
+func (pl *pool) atQueues() bool { return pl.routes != nil }
+
+func (pl *pool) shared() bool { return pl.atQueues() || pl.durable != nil && pl.durable.Shared }
+
+func (pl *pool) owes() bool { return pl.atQueues() || pl.durable != nil }
+
+// rankOf orders a pool's work. Numbers stay far below its top four bits.
+func rankOf(f *feed, next uint64) uint64 { return uint64(codec.MaxPriority-f.priority)<<60 | next }
+
+// offer tells the pools of a feed that it may have more.
+func (c *Courier) offer(f *feed) {
+	if f.takers() == 0 {
+		return
+	}
+	next := f.next(math.MaxUint64)
+	if next.Empty() {
+		return
+	}
+	c.renewLease(f, next.From)
+	for _, t := range f.tickets {
+		pl := t.pool
+		if pl.work.put(&t.ranked, rankOf(f, next.From)); pl.starvedAt != 0 && f.priority > pl.starvedAt {
+			pl.starvedAt = 0
+			for con := range pl.members {
+				c.seat(con)
+			}
+		}
+		c.activate(pl)
+	}
+}
+
+// seat says that a consumer may have room.
+func (c *Courier) seat(con *Consumer) {
+	for _, s := range [...]*seat{&con.own, &con.queue} {
+		if s.pool != nil && !con.stopped {
+			s.pool.free.put(&s.ranked, con.turn)
+			c.activate(s.pool)
+		}
+	}
+}
+
+// activate has a pool served, or not. Where pools share a feed, the one whose
+// member has waited longest comes first.
+func (c *Courier) activate(pl *pool) {
+	if len(pl.work) > 0 && len(pl.free) > 0 {
+		c.active.put(&pl.place, pl.free.first().rank)
+	} else {
+		c.active.remove(&pl.place)
+	}
+}
+
+// sendBack puts a consumer behind all others.
+func (c *Courier) sendBack(con *Consumer) {
+	c.turns++
+	con.turn = c.turns
+	c.seat(con)
+}
+
+func (c *Courier) enter(pl *pool, s *seat) {
+	con := s.value
+	s.pool, pl.members[con], c.consumers[con] = pl, struct{}{}, struct{}{}
+	if c.sendBack(con); len(pl.members) == 1 {
+		pl.until = math.MaxUint64
+		for f := range pl.tickets {
+			c.offer(f)
+		}
+	}
+}
+
+func (c *Courier) exit(s *seat) {
+	pl := s.pool
+	if pl == nil {
+		return
+	}
+	pl.free.remove(&s.ranked)
+	delete(pl.members, s.value)
+	if s.pool = nil; len(pl.members) > 0 {
+		return
+	}
+	c.active.remove(&pl.place)
+	for f, t := range pl.tickets {
+		if f.takers() == 0 {
+			c.endLease(f)
+		}
+		if pl.atQueues() {
+			c.unlink(t)
+		}
+	}
+	if pl.atQueues() {
+		c.patterns.Table.Remove(&pl.member)
+		c.patterns.Table.Close(pl.routes)
+		delete(c.queues, pl.key)
+	} else if pl.durable != nil {
+		c.mark(pl)
+	}
+}

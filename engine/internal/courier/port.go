@@ -1,0 +1,132 @@
+package courier
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// Port is one loop's way to the courier. Its methods are for that loop, and so
+// are those of its clients and consumers.
+type Port struct {
+	courier *Courier
+	ring    func()
+
+	// What the loop has for the courier.
+	requests  []request
+	proposals []partition.Proposal
+
+	mu      sync.Mutex
+	letters []letter
+	// unrung says that the loop has not been woken for the last letter.
+	unrung atomic.Bool
+	opened []letter
+}
+
+// letter is something for a loop. One of its parts is set.
+type letter struct {
+	client  *Client
+	confirm codec.Confirm
+	settled uint64
+	late    bool
+
+	consumer *Consumer
+	delivery Delivery
+
+	// call is for all that is rare.
+	call func()
+}
+
+// Delivery is persistent messages on their way to a subscription.
+type Delivery struct {
+	queue.Run
+	Label
+	// ID is the first message's, and those of the others count up.
+	ID uint64
+}
+
+// Label is what the broker adds to a delivery's messages, whose numbers count up.
+type Label struct {
+	codec.Stored
+	Sender uint32
+	// HeldBytes goes back to the consumer when the last of them has left the outbox.
+	HeldBytes int32
+}
+
+// NewPort returns the port of a loop, which ring wakes for a call of Receive.
+func (c *Courier) NewPort(ring func()) *Port {
+	p := &Port{courier: c, ring: ring}
+	c.ports = append(c.ports, p)
+	return p
+}
+
+// Send passes on all that the loop has had for the courier since the last call.
+func (p *Port) Send() {
+	c := p.courier
+	if len(p.requests) > 0 { // first, so that a subscription gets what its own connection publishes next
+		c.inboxMu.Lock()
+		c.inbox = append(c.inbox, p.requests...)
+		c.inboxMu.Unlock()
+		c.bell.Ring()
+		p.requests = emptied(p.requests)
+	}
+	if len(p.proposals) > 0 {
+		c.partition.Propose(p.proposals)
+		p.proposals = emptied(p.proposals)
+	}
+}
+
+// Congested reports whether publishers should wait for the disk.
+func (p *Port) Congested() bool { return p.courier.partition.Congested() }
+
+// Arrived says that a subscription has been routed, so that it gets its turns at the queues.
+func (p *Port) Arrived(s Subscriber) {
+	if c := p.courier; c.hasQueues.Load() {
+		p.requests = append(p.requests, request{call: func() { c.arrive(s) }})
+	}
+}
+
+// Receive hands the letters that have come to their peers and subscribers.
+func (p *Port) Receive() {
+	p.mu.Lock()
+	p.opened, p.letters = p.letters, p.opened
+	p.mu.Unlock()
+	for i := range p.opened {
+		switch l := &p.opened[i]; {
+		case l.consumer != nil:
+			l.consumer.subscriber.Deliver(&l.delivery)
+			l.delivery.Buffer.Release()
+		case l.call != nil:
+			l.call()
+		case l.settled > 0:
+			l.client.peer.Settled(l.settled, l.late)
+		default:
+			l.client.peer.Confirm(l.confirm)
+		}
+	}
+	p.opened = emptied(p.opened)
+}
+
+// post is for the courier's side, and ringPorts must follow.
+func (p *Port) post(l *letter) {
+	p.mu.Lock()
+	p.letters = append(p.letters, *l)
+	p.mu.Unlock()
+	p.unrung.Store(true)
+}
+
+func (c *Courier) ringPorts() {
+	for _, p := range c.ports {
+		if p.unrung.Swap(false) {
+			p.ring()
+		}
+	}
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}

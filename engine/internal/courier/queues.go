@@ -1,0 +1,69 @@
+package courier
+
+import (
+	"bytes"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// A subscription gets a seat at the queues only once one matches it. Whichever
+// of the two comes second looks for the other.
+
+func (c *Courier) arrive(s Subscriber) {
+	namespace, pattern := s.Interest()
+	for range c.state.Space(store.KeyOf(namespace)).Queues(queuePattern(pattern)) {
+		c.enlist(s.Consumer())
+		return
+	}
+}
+
+// findWorkers links a lane that has no feed to those who can take from it, if any.
+func (c *Courier) findWorkers(lane *store.Lane) {
+	c.hasQueues.Store(true)
+	namespace, address := lane.Ledger.Space.Name, lane.Ledger.Subject.Address
+	if lane.Ledger.Dead {
+		address = codec.AppendSubject(nil, codec.DeadPrefix+address.String())
+	}
+	for _, s := range c.find(namespace, address) {
+		if _, pattern := s.Interest(); isDead(pattern) == lane.Ledger.Dead {
+			c.enlist(s.Consumer())
+		}
+	}
+	for pl := range c.patterns.All(namespace, address) {
+		if isDead(codec.Address(pl.key.pattern)) == lane.Ledger.Dead {
+			c.link(pl, c.feedOf(lane))
+		}
+	}
+}
+
+func isDead(pattern codec.Address) bool {
+	return bytes.HasPrefix(pattern.Subject(), []byte(codec.DeadPrefix))
+}
+
+// find returns the subscriptions that match a subject, which are good until the next call.
+func (c *Courier) find(namespace route.Name, subject codec.Address) []Subscriber {
+	c.found = c.config.Find(emptied(c.found), namespace, subject)
+	return c.found
+}
+
+// enlist gives a consumer, which may be nil, a seat at the queues if it takes from them.
+func (c *Courier) enlist(con *Consumer) {
+	if con == nil || con.queue.pool != nil || con.terms.Observes() || con.stopped || con.draining {
+		return
+	}
+	key := queueKey{con.client.Namespace, string(con.pattern)}
+	pl := c.queues[key]
+	if pl == nil {
+		pl = newPool()
+		pl.key, pl.routes, pl.member.Subscription, c.queues[key] = key, c.patterns.Table.Open(key.namespace), pl, pl
+		c.patterns.Table.Add(pl.routes, con.pattern, route.Anywhere, &pl.member)
+		for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
+			for _, lane := range ledger.Lanes {
+				c.link(pl, c.feedOf(lane))
+			}
+		}
+	}
+	c.enter(pl, &con.queue)
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// subscriber is a subscription as the courier sees it.
+type subscriber subscription
+
+// neverAConsumer stands for the consumer of a subscription that was unrouted before it needed one.
+var neverAConsumer = new(courier.Consumer)
+
+// consumerIfAny makes none.
+func (s *subscription) consumerIfAny() *courier.Consumer {
+	if con := s.consumer.Load(); con != neverAConsumer {
+		return con
+	}
+	return nil
+}
+
+func (s *subscriber) Consumer() *courier.Consumer {
+	if s.consumer.Load() == nil {
+		s.consumer.CompareAndSwap(nil, s.conn.asClient().NewConsumer(s, codec.Terms{}))
+	}
+	return (*subscription)(s).consumerIfAny()
+}
+
+func (s *subscriber) Interest() (route.Name, codec.Address) {
+	return s.conn.namespace.Name(), codec.Address(s.pattern)
+}
+
+func (s *subscriber) Joined(token uint32, refusal error) {
+	switch s := (*subscription)(s); {
+	case refusal != nil:
+		s.remove(true)
+	case !s.unrouted.Load():
+		s.route()
+	}
+	(*peer)(s.conn).Answer(token, nil, refusal)
+}
+
+func (s *subscriber) Deliver(d *courier.Delivery) {
+	c := s.conn
+	l, t := c.loop, tag{subscription: (*subscription)(s), id: d.ID, label: d.Label, revocations: s.revocations}
+	if c.keep(); c.state != open || s.ended {
+		t.retire(d.Class, d.Count, true, 0)
+		return
+	}
+	if c.jam == nil {
+		c.beginJam()
+	}
+	s.waiting += int64(d.Count)
+	l.stats.Offered, l.stats.Waiting = l.stats.Offered+uint64(d.Count), l.stats.Waiting+uint64(d.Count)
+	c.jam.Push(&d.Run, t, l.now)
+	c.markDirty()
+}
+
+func (s *subscriber) Revoke() {
+	if s.revocations++; s.waiting > 0 {
+		s.conn.jam.hasUnwanted = true
+	}
+}
+
+func (s *subscriber) Lost(lost store.Losses) {
+	c := s.conn
+	if c.state != open || s.ended {
+		return
+	}
+	stats := &c.loop.stats
+	stats.Offered, stats.Dropped, stats.Expired = stats.Offered+lost.Dropped+lost.Expired, stats.Dropped+lost.Dropped, stats.Expired+lost.Expired
+	c.put(codec.Loss{Subscription: s.id, Dropped: lost.Dropped, Expired: lost.Expired}.Append(c.reserveControl()))
+}
+
+func (s *subscriber) Drained() {
+	s.awaitsCourier = false
+	s.conn.report()
+	(*subscription)(s).endIfDrained()
+}
+
+// appendStored is appendRun for persistent messages.
+func (c *conn) appendStored(dst []byte, t *tag, frames []byte, count int32) []byte {
+	k := c.custody
+	if k.stored != t.label.Stored {
+		dst = t.label.Stored.Append(dst)
+	}
+	k.stored = t.label.Stored
+	k.stored.Number += uint64(count)
+	dst = c.appendRun(dst, codec.Origin{Subscription: t.subscription.id, Connection: t.label.Sender, ID: t.id}, frames, count)
+	k.position = c.allowance.Sent + uint64(len(dst)-len(c.out.B))
+	return dst
+}
+
+// retireStored is retire for the next messages of a persistent entry.
+func (c *conn) retireStored(e *entry, count int32, fate queue.Fate) {
+	var position uint64
+	if fate == queue.Sent {
+		position = max(c.custody.position, c.allowance.Sent)
+	} else if e.Tag.label.Owed {
+		fate = givenBack
+	}
+	e.Tag.retire(e.Class, count, count == e.Count, position)
+	c.retire(e.Tag.subscription, count, fate)
+}
+
+// retire tells the courier of the next messages of a persistent entry.
+func (t *tag) retire(class codec.Class, count int32, last bool, position uint64) {
+	r := courier.Retirement{Priority: class.Priority(), Position: position}
+	if t.label.Owed {
+		r.Owed = codec.Span{From: t.label.Number, To: t.label.Number + uint64(count)}
+	}
+	if t.label.Number += uint64(count); last {
+		r.HeldBytes = int(t.label.HeldBytes)
+	}
+	t.subscription.consumer.Load().Retire(r)
+}
