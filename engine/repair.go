@@ -1,7 +1,14 @@
 package engine
 
+import (
+	"errors"
+
+	"github.com/gannetmq/gannet/engine/internal/mend"
+)
+
 // StoreReport is what CheckStore or RepairStore found.
 type StoreReport struct {
+	// Messages counts the readable ones. Files and Bytes are those before a repair.
 	Files, Messages, Durables int
 	Bytes                     int64
 	// Damage has an error for each place, which names the file and the offset.
@@ -11,13 +18,26 @@ type StoreReport struct {
 	Lost int
 }
 
-// Progress is told how many of all bytes are done.
+// Progress is told how many of all bytes are done. It may be nil.
 type Progress func(doneBytes, totalBytes int64)
 
 // CheckStore verifies all of the data directory of a broker that is not running,
 // and changes nothing. It uses Dir and KeyFile.
-func CheckStore(StoreConfig, Progress) (StoreReport, error) { panic("soon") }
+func CheckStore(config StoreConfig, progress Progress) (StoreReport, error) {
+	return examine(mend.Check, config, progress)
+}
 
 // RepairStore saves all that is intact, so that a broker starts and CheckStore
-// passes. Damaged files are kept under "damaged" in the data directory.
-func RepairStore(StoreConfig, Progress) (StoreReport, error) { panic("soon") }
+// passes. Damaged files are kept under "damaged" in the data directory. A repair
+// that was stopped can be run again. A missing key is an error, not damage.
+func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
+	return examine(mend.Repair, config, progress)
+}
+
+func examine(work func(mend.Config) (mend.Report, error), config StoreConfig, progress Progress) (StoreReport, error) {
+	if config.Dir == "" {
+		return StoreReport{}, errors.New("there is no data directory to examine: set Dir")
+	}
+	report, err := work(mend.Config{Dir: config.Dir, KeyFile: config.KeyFile, Progress: progress})
+	return StoreReport(report), err
+}

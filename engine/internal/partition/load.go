@@ -3,8 +3,6 @@ package partition
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -48,21 +46,21 @@ func (p *Partition) restore() (at store.Position, err error) {
 		p.State = store.New()
 		return store.Position{Entry: 1}, nil
 	}
-	var restoration *store.Restoration
-	if err := p.readProtected(checkpointFile, func(data []byte) (err error) {
-		restoration, err = store.Restore(data)
-		return err
-	}); err != nil {
+	loader := Loader{Config: p.config, Volume: p.volume, Packer: p.packer, Mended: func(_ disk.File, damage error) {
+		p.config.Logger.Warn("read a damaged file whole, by its parity; 'gannet store repair' rewrites it", "error", damage)
+	}}
+	restoration, err := loader.Checkpoint()
+	if err != nil {
 		return at, err
 	}
-	if err := p.checkKeys(restoration); err != nil {
-		return at, err
+	if p.volume.Tail() == 0 { // which the log alone would take for a new one
+		return at, p.damage(disk.File{Number: restoration.Entry}, 0, "the file is missing")
 	}
 	for _, f := range restoration.Files() {
 		if p.volume.Size(f.Name) == 0 {
 			return at, p.damage(f.Name, 0, "the file is missing or empty")
 		}
-		if err := p.readProtected(indexOf(f), f.ParseIndex); err != nil {
+		if err := loader.Index(f); err != nil {
 			return at, err
 		}
 	}
@@ -73,41 +71,6 @@ func (p *Partition) restore() (at store.Position, err error) {
 		return at, p.damage(checkpointFile, 0, fmt.Sprintf("no index has %d of its messages", missing))
 	}
 	return restoration.Position, nil
-}
-
-func (p *Partition) checkKeys(r *store.Restoration) error {
-	needed := r.Key
-	if i := slices.IndexFunc(r.Files(), func(f *store.File) bool { return !p.packer.Has(f.Key) }); i >= 0 {
-		needed = r.Files()[i].Key
-	}
-	switch {
-	case p.packer.Has(needed):
-		return nil
-	case p.config.KeyFile == "":
-		return fmt.Errorf("%s is encrypted with key %s, and no key file was given", p.config.Dir, needed)
-	}
-	return fmt.Errorf("%s is encrypted with key %s, which the key file %s lacks", p.config.Dir, needed, p.config.KeyFile)
-}
-
-// readProtected parses a checkpoint or an index, with the help of its parity if need be.
-func (p *Partition) readProtected(f disk.File, parse func([]byte) error) error {
-	file, err := p.volume.Read(f)
-	if errors.Is(err, fs.ErrNotExist) {
-		return p.damage(f, 0, "the file is missing")
-	} else if err != nil {
-		return err
-	}
-	data, damage := disk.Unprotect(p.volume.Path(f), file)
-	if data == nil {
-		return damage
-	}
-	if err := parse(data); err != nil {
-		return p.damage(f, 0, err.Error())
-	}
-	if damage != nil {
-		p.config.Logger.Warn("read a damaged file whole, by its parity; 'gannet store repair' rewrites it", "error", damage)
-	}
-	return nil
 }
 
 // applyEntry applies an entry of the log, whose messages are under a key.
