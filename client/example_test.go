@@ -13,7 +13,7 @@ import (
 
 // broker stands in for `gannet serve`, so that the examples run anywhere.
 func broker() *engine.Broker {
-	b, err := engine.Start(engine.Config{Listen: "127.0.0.1:0"})
+	b, err := engine.Start(engine.Config{Listen: "127.0.0.1:0", Store: engine.StoreConfig{Transient: true}})
 	check(err)
 	return b
 }

@@ -98,7 +98,11 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		if err != nil || failure.Code.Fatal() {
 			return cmp.Or(err, error(failure))
 		}
-		c.answered(l, token, failure)
+		if failure.Code == codec.CodeDamaged { // which refuses nothing that was sent
+			c.report(failure)
+		} else {
+			c.answered(l, token, failure)
+		}
 	case codec.TypePace:
 		pace, err := codec.ParsePace(frame)
 		c.setPace(l, pace)

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -29,6 +31,10 @@ type benchCommand struct {
 	OneInFlight bool           `group:"Scenario:" help:"Send a message only when the last has arrived."`
 	Churn       int            `group:"Scenario:" placeholder:"N" help:"Also subscribe and unsubscribe N times a second."`
 	Jam         bool           `group:"Scenario:" help:"Offer twice what the subscriber reads, and time the urgent messages among it."`
+
+	Mode    string `group:"Persistent messages:" enum:"non-persistent,persistent" default:"non-persistent" placeholder:"persistent" help:"Store the messages, and make each subscriber a durable subscription that acknowledges them."`
+	Wait    bool   `group:"Persistent messages:" help:"Have each publisher wait for a confirmation before it sends the next message."`
+	Backlog bool   `group:"Persistent messages:" help:"Publish while the subscribers are away, and then drain."`
 }
 
 func benchDefaults() kong.Vars {
@@ -50,7 +56,8 @@ Examples:
 
 	gannet bench
 	gannet bench -s localhost:7420 --subscribers 10 --size 1KiB --rate 100000
-	gannet bench --jam --json`
+	gannet bench --jam --json
+	gannet bench --mode persistent --publishers 64 --wait`
 }
 
 func (c *benchCommand) Validate() error { return c.scenario().Validate() }
@@ -62,6 +69,7 @@ func (c *benchCommand) scenario() bench.Scenario {
 	}
 	s.Publishers, s.Subscribers, s.Subjects = c.Publishers, c.Subscribers, c.Subjects
 	s.OneInFlight, s.Churn = c.OneInFlight, c.Churn
+	s.Persistent, s.Wait, s.Backlog = c.Mode == persistent, c.Wait, c.Backlog
 	if c.Size != nil {
 		if c.Jam { // the same bytes a second, whatever the size
 			s.Rate = max(s.Rate*s.Size/max(int(*c.Size), 1), 1)
@@ -81,20 +89,37 @@ func override[T int | time.Duration](setting, flag *T) {
 }
 
 func (c *benchCommand) Run() error {
+	// The first signal lets the store be removed, and the second ends the process.
+	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restoreSignals)
 	url := c.Server
 	if url == "" {
-		broker, err := engine.Start(engine.Config{Listen: "127.0.0.1:0"})
+		config := engine.Config{Listen: "127.0.0.1:0"}
+		if c.Mode == persistent {
+			// The directory for temporary files is often in memory, where an fsync costs nothing.
+			dir, err := os.MkdirTemp(".", "gannet-bench-")
+			if err != nil {
+				return err
+			}
+			defer func() { _ = os.RemoveAll(dir) }()
+			config.Store.Dir = dir
+			fmt.Fprintln(os.Stderr, "storing in", dir, "until the run ends")
+		}
+		broker, err := engine.Start(config)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = broker.Close() }()
+		if c.Mode == persistent {
+			addDiskThreads()
+		}
 		url = broker.Addr()
 		fmt.Fprintln(os.Stderr, "using an embedded broker at", url)
 	}
 
 	scenario := c.scenario()
 	show, erase := newProgress(os.Stderr, scenario)
-	result, err := bench.Run(context.Background(), bench.Gannet{URL: url}, scenario, show)
+	result, err := bench.Run(ctx, bench.Gannet{URL: url}, scenario, show)
 	erase()
 	if err != nil {
 		return withServeHint(err)

@@ -15,24 +15,42 @@ import (
 
 const defaultServer = "localhost:7420"
 
+type brokerFlag struct {
+	Server string `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
+}
+
 // connectionFlags is what pub and sub need to reach a broker.
 type connectionFlags struct {
-	Server     string   `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
-	PacketSize byteSize `default:"${packet_size}" help:"Split larger messages into packets of this size, 1 to ${max_packet_size} bytes."`
+	Broker     brokerFlag `embed:""`
+	PacketSize byteSize   `default:"${packet_size}" help:"Split larger messages into packets of this size, 1 to ${max_packet_size} bytes."`
 }
 
 func connectionDefaults() kong.Vars {
 	return kong.Vars{
 		"server":          defaultServer,
+		"outage":          defaultOutage.String(),
 		"packet_size":     strconv.Itoa(codec.DefaultPacketBytes),
 		"max_packet_size": strconv.Itoa(codec.MaxPacketBytes),
 	}
 }
 
 func (f connectionFlags) connect(options ...client.ConnectOption) (*client.Conn, error) {
-	options = append(options, client.PacketSize(int(f.PacketSize)))
+	return f.Broker.connect(append(options, client.PacketSize(int(f.PacketSize)))...)
+}
+
+func (f brokerFlag) connect(options ...client.ConnectOption) (*client.Conn, error) {
 	conn, err := client.Connect(context.Background(), cmp.Or(f.Server, defaultServer), options...)
 	return conn, withServeHint(err)
+}
+
+// administer runs a command on a connection that fails if the broker goes away.
+func (f brokerFlag) administer(run func(context.Context, *client.Conn) error) error {
+	conn, err := f.connect(client.Name("gannet admin"), client.NoReconnect())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }() // every request has had its answer
+	return run(context.Background(), conn)
 }
 
 // withServeHint says what to do if err means that no broker answered.

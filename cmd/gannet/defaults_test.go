@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/gannetmq/gannet/bench"
@@ -37,5 +39,25 @@ func TestBenchStartsFromTheStandardScenarios(t *testing.T) {
 	}
 	if got := parse(t, "bench", "--jam").Bench.scenario(); got != bench.JamScenario() {
 		t.Errorf("got %+v for a jam", got)
+	}
+}
+
+func TestServeHasTheEnginesStoreSettings(t *testing.T) {
+	want := engine.StoreConfig{Dir: "./gannet-data", TTL: engine.DefaultTTL, AckTimeout: engine.DefaultAckTimeout, KeyWindow: engine.DefaultKeyWindow}
+	if got := parse(t, "serve").Serve.config().Store; got != want {
+		t.Errorf("got %+v", got)
+	}
+	want = engine.StoreConfig{Dir: "d", LimitBytes: 2 << 20, Evict: true, KeyFile: "k", Compression: codec.Zstd, TTL: 1, AckTimeout: 2, MaxDeliveries: 3, KeyWindow: 4}
+	args := strings.Fields("serve --data d --store-limit 2MiB --when-full evict --key-file k --store-compression zstd --default-ttl 1ns --ack-timeout 2ns --max-deliveries 3 --key-window 4ns")
+	if got := parse(t, args...).Serve.config().Store; got != want {
+		t.Errorf("got %+v with every flag", got)
+	}
+}
+
+func TestServeAddsThreadsForTheDisk(t *testing.T) {
+	before := runtime.GOMAXPROCS(0)
+	defer runtime.GOMAXPROCS(before)
+	if addDiskThreads(); runtime.GOMAXPROCS(0) != before+2 {
+		t.Fatalf("GOMAXPROCS went from %d to %d", before, runtime.GOMAXPROCS(0))
 	}
 }

@@ -9,7 +9,7 @@ import (
 // urlPassword finds a password even in a URL that does not parse.
 var urlPassword = regexp.MustCompile(`^(?:.*?://)?[^:]*(:.+@)`)
 
-// errorLine is err as one line, without the passwords in args. The client never
+// errorLine is err as one printable line, without the passwords in args. The client never
 // quotes one, but a URL that is typed in the wrong place is quoted by whatever
 // refuses it.
 func errorLine(err error, args []string) string {
@@ -21,5 +21,5 @@ func errorLine(err error, args []string) string {
 			line = strings.NewReplacer(password, ":***@", escaped, ":***@").Replace(line)
 		}
 	}
-	return strings.ReplaceAll(line, "\n", "; ")
+	return printable(strings.ReplaceAll(line, "\n", "; "))
 }

@@ -1,8 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
+	"time"
 	"unicode/utf8"
 
 	"github.com/gannetmq/gannet/client"
@@ -19,14 +18,26 @@ type jsonMessage struct {
 	Subject string `json:"subject,omitempty"`
 	Channel string `json:"channel,omitempty"`
 	// ID is a string because many readers of JSON round numbers above 2^53.
-	ID         uint64       `json:"id,string"`
-	Sender     uint32       `json:"sender"`
-	Priority   int          `json:"priority"`
-	QoS        int          `json:"qos"`
+	ID       uint64 `json:"id,string"`
+	Sender   uint32 `json:"sender"`
+	Priority int    `json:"priority"`
+	QoS      int    `json:"qos"`
+	jsonStored
 	Reply      string       `json:"reply,omitempty"`
 	Headers    []jsonHeader `json:"headers,omitempty"`
 	Data       *string      `json:"data,omitempty"`
 	DataBase64 []byte       `json:"data_base64,omitempty"`
+}
+
+// jsonStored is what only a persistent message has.
+type jsonStored struct {
+	Persistent bool      `json:"persistent,omitempty"`
+	Time       time.Time `json:"time,omitzero"`
+	Deliveries int       `json:"deliveries,omitempty"`
+	Queued     bool      `json:"queued,omitempty"`
+	DeadLetter bool      `json:"dead_letter,omitempty"`
+	Key        *string   `json:"key,omitempty"`
+	KeyBase64  []byte    `json:"key_base64,omitempty"`
 }
 
 type jsonHeader struct {
@@ -37,13 +48,7 @@ type jsonHeader struct {
 }
 
 func jsonFormat(isChannel bool) format {
-	return func(dst []byte, m *client.Message) []byte {
-		buffer := bytes.NewBuffer(dst)
-		encoder := json.NewEncoder(buffer)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(newJSONMessage(m, isChannel)) // neither this type nor a buffer can fail
-		return buffer.Bytes()
-	}
+	return func(dst []byte, m *client.Message) []byte { return appendJSON(dst, newJSONMessage(m, isChannel)) }
 }
 
 func newJSONMessage(m *client.Message, isChannel bool) *jsonMessage {
@@ -52,6 +57,12 @@ func newJSONMessage(m *client.Message, isChannel bool) *jsonMessage {
 		j.Channel = m.Subject()
 	} else {
 		j.Subject = m.Subject()
+	}
+	if m.Persistent() {
+		j.jsonStored = jsonStored{Persistent: true, Time: m.Time().UTC(), Deliveries: m.Deliveries(), Queued: m.Queued(), DeadLetter: m.DeadLetter()}
+		if key := m.Key(); key != "" {
+			j.Key, j.KeyBase64 = textOrBinary(key)
+		}
 	}
 	for key, value := range m.Headers() {
 		var h jsonHeader

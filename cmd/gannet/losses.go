@@ -25,9 +25,6 @@ type lossReporter struct {
 }
 
 func (r *lossReporter) add(loss client.Loss) {
-	if loss.Count == 0 { // a disconnection, which has a line of its own
-		return
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.unreported == nil {
@@ -57,11 +54,4 @@ func (r *lossReporter) reportAndRest() {
 	_, _ = fmt.Fprintln(r.to, "lost", strings.Join(parts, ", "))
 	clear(r.unreported)
 	time.AfterFunc(lossReportInterval, r.flush)
-}
-
-func messages(count uint64) string {
-	if count == 1 {
-		return "1 message"
-	}
-	return fmt.Sprintf("%d messages", count)
 }

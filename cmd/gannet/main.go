@@ -18,6 +18,10 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run a broker."`
 	Pub     pubCommand     `cmd:"" help:"Publish a message, a file, or each line of stdin."`
 	Sub     subCommand     `cmd:"" help:"Subscribe, and print the messages that arrive."`
+	Durable durableCommand `cmd:"" help:"List, add and remove durable subscriptions."`
+	Queue   queueCommand   `cmd:"" help:"Look into queues, and resend dead letters."`
+	Purge   purgeCommand   `cmd:"" help:"Remove the stored messages under a pattern."`
+	Store   storeCommand   `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
 	Bench   benchCommand   `cmd:"" help:"Measure a broker's throughput and latency."`
 	Version versionCommand `cmd:"" help:"Print the versions of Gannet, its protocol and Go."`
 }
@@ -49,6 +53,6 @@ func newParser(into *commands) *kong.Kong {
 		kong.Description("Gannet is a message broker. Try 'gannet serve', \"gannet sub 'md.>'\" and 'gannet pub md.AAPL 187.20' in three terminals."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		verbatimStrings(),
-		serveDefaults(), connectionDefaults(), messageDefaults(), benchDefaults(),
+		serveDefaults(), connectionDefaults(), messageDefaults(), peekDefaults(), benchDefaults(),
 	)
 }

@@ -18,10 +18,11 @@ func TestThePrinterWritesAtOnceAndEndsOnSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		output := newTranscript()
 		p := newPrinter(output, appendRaw, math.MaxInt, 5*time.Second)
+		p.begin(func() {})
 		go func() {
 			for _, payload := range []string{"a", "", ""} { // an empty message breaks the silence too
 				<-time.After(4 * time.Second)
-				_ = p.print(&client.Message{Data: []byte(payload)})
+				p.print(&client.Message{Data: []byte(payload)}, client.Receipt{})
 				p.endBatch()
 				if output.String() != "a" {
 					t.Errorf("the output is %q", output)
@@ -40,17 +41,17 @@ func TestABlockedOutputHoldsLittleAndIsNotSilence(t *testing.T) {
 		const count, size = 1000, 1024
 		reading, writing := io.Pipe()
 		p := newPrinter(writing, appendRaw, count, time.Second)
+		p.begin(func() {})
 		var handled atomic.Int64
 		go func() {
 			for range count + 10 {
 				handled.Add(size)
-				_ = p.print(&client.Message{Data: make([]byte, size)})
+				p.print(&client.Message{Data: make([]byte, size)}, client.Receipt{})
 			}
 		}()
 		go func() {
 			<-p.stopped.Done()
-			_, err := p.wait()
-			_ = writing.CloseWithError(err)
+			_ = writing.CloseWithError(p.result().err)
 		}()
 
 		<-time.After(time.Hour)
@@ -70,10 +71,11 @@ func TestABlockedOutputHoldsLittleAndIsNotSilence(t *testing.T) {
 
 func TestPrintingAllocatesNothing(t *testing.T) {
 	p := newPrinter(io.Discard, appendLine, math.MaxInt, 0)
+	p.begin(func() {})
 	m := &client.Message{Data: []byte("tick")}
 	allocations := testing.AllocsPerRun(1, func() {
 		for range 100_000 {
-			_ = p.print(m)
+			p.print(m, client.Receipt{})
 		}
 	})
 	if allocations > 100 {
@@ -85,7 +87,6 @@ func TestLossesAreSummed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		output := newTranscript()
 		r := &lossReporter{to: output}
-		r.add(client.Loss{Reason: client.Disconnected})
 		for range 5 {
 			r.add(client.Loss{Count: 1, Reason: client.Dropped})
 			r.add(client.Loss{Count: 2, Reason: client.Expired})

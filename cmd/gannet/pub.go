@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"time"
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
 )
 
 type pubCommand struct {
-	Subject string  `arg:"" help:"The subject, such as md.AAPL."`
-	Message *string `arg:"" optional:"" help:"The payload. Without it, each line of stdin is a message."`
-	File    *string `placeholder:"FILE" help:"Publish this file as one message; - is all of stdin."`
-	Channel bool    `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
+	Subject string         `arg:"" help:"The subject, such as md.AAPL."`
+	Message *string        `arg:"" optional:"" help:"The payload. Without it, each line of stdin is a message."`
+	File    *string        `placeholder:"FILE" help:"Publish this file as one message; - is all of stdin."`
+	Channel bool           `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
+	Timeout *time.Duration `group:"Persistent messages:" placeholder:"DURATION" help:"How long to wait for a broker that has gone away. Default: ${outage}."`
 
 	Connection connectionFlags `embed:""`
 	Options    messageFlags    `embed:"" group:"Message options:"`
@@ -23,26 +26,63 @@ type pubCommand struct {
 }
 
 func (*pubCommand) Help() string {
-	return `A line's LF or CRLF is not part of its message. The exit status is 0 only once the broker has everything.
+	return `A line's LF or CRLF is not part of its message. The exit status is 0 only once the broker has everything. --key, --hold and --notify imply --mode persistent.
 
 Examples:
 
 	gannet pub md.AAPL 187.20
 	gannet pub md.AAPL < ticks.txt
 	gannet pub alerts.disk 'almost full' --priority 15 --header host=db1
-	gannet pub reports.daily --file report.pdf --compress zstd`
+	gannet pub reports.daily --file report.pdf --compress zstd
+	gannet pub orders.new --mode persistent --key import-7 < orders.txt
+	gannet pub jobs.resize photo.jpg --mode persistent --any`
 }
 
 // AfterApply checks the arguments, once Kong knows that none is missing.
 func (c *pubCommand) AfterApply() (err error) {
-	if c.Message != nil && c.File != nil {
+	switch stored := c.Options.mode() == persistent; {
+	case c.Message != nil && c.File != nil:
 		return errors.New("give a message or --file, not both")
+	case c.Channel && stored:
+		return errors.New("a channel carries no persistent messages; use a subject")
+	case c.Timeout != nil && !stored:
+		return errors.New("--timeout is for --mode persistent; in the other modes pub does not reconnect")
 	}
 	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckSubject)
-	return cmp.Or(err, c.Options.check())
+	return cmp.Or(err, c.Options.check(), notNegative("--timeout", valueOr(c.Timeout, 0)))
 }
 
 func (c *pubCommand) Run() error {
+	if c.Options.mode() == persistent {
+		return c.store()
+	}
+	return c.stream()
+}
+
+// store publishes persistent messages. It reconnects, as the broker keeps one
+// copy of what is sent again.
+func (c *pubCommand) store() error {
+	interrupted, interruptedAgain := interruptions()
+	waiting, giveUp := context.WithCancelCause(context.Background())
+	defer giveUp(nil)
+	context.AfterFunc(interruptedAgain, func() { giveUp(errInterrupted) })
+	conn, err := c.Connection.connect(append(outlastOutages(valueOr(c.Timeout, defaultOutage), giveUp), client.Name("gannet pub"))...)
+	if err != nil {
+		return err
+	}
+	// The connection ends with the process: Close would go on sending what was given up.
+	p := newPipeline(waiting, conn, c.Subject, c.Options.options(), valueOr(c.Options.Key, ""))
+	context.AfterFunc(interrupted, func() {
+		fmt.Fprintln(os.Stderr, "waiting for what was sent to be confirmed; signal again to stop at once")
+		p.stop(errInterrupted)
+	})
+	go func() { p.stop(c.publishInput(p.publish)) }() // a read cannot be cancelled, so it may be left behind
+
+	outcome := &tally{to: os.Stderr, byLine: c.Message == nil && c.File == nil}
+	return outcome.conclude(p.confirm(outcome.add))
+}
+
+func (c *pubCommand) stream() error {
 	ended, end := context.WithCancelCause(context.Background())
 	defer end(nil)
 	conn, err := c.Connection.connect(client.Name("gannet pub"), client.NoReconnect(),
@@ -60,7 +100,7 @@ func (c *pubCommand) Run() error {
 	// A read cannot be cancelled, so it is left behind if the broker goes away.
 	p := &publisher{conn: conn, target: c.target, options: c.Options.options()}
 	published := make(chan error, 1)
-	go func() { published <- c.publishInput(p) }()
+	go func() { published <- c.publishInput(p.publish) }()
 	select {
 	case err := <-published:
 		// The lines before a bad one are flushed too, so its number says where to resume.
@@ -70,17 +110,17 @@ func (c *pubCommand) Run() error {
 	}
 }
 
-func (c *pubCommand) publishInput(p *publisher) error {
+func (c *pubCommand) publishInput(publish func(payload []byte) error) error {
 	switch {
 	case c.Message != nil:
-		return p.publish([]byte(*c.Message))
+		return publish([]byte(*c.Message))
 	case c.File != nil:
 		payload, err := readPayload(*c.File, codec.MaxPayloadBytes)
 		if err != nil {
 			return err
 		}
-		return p.publish(payload)
+		return publish(payload)
 	default:
-		return eachLine(os.Stdin, codec.MaxPayloadBytes, p.publish)
+		return eachLine(os.Stdin, codec.MaxPayloadBytes, publish)
 	}
 }

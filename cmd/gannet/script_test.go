@@ -21,18 +21,26 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 // TestScripts runs the transcripts in testdata. Testscript cannot wait for what
 // a background command prints, so these commands are added:
 //
+//	start NAME ARG...              start any gannet command
 //	serve NAME ARG...              start a broker with its data in NAME, and point GANNET_URL at it
 //	sub NAME ARG...                start a subscriber, and wait for "subscribed"
 //	stuck NAME ARG...              the same, with nobody reading its stdout
 //	pub NAME ARG...                start a publisher
 //	type NAME LINE                 write a line to its stdin
+//	feed NAME FILE                 write a file to its stdin
+//	end NAME                       close its stdin
 //	read NAME                      start reading its stdout
 //	close NAME                     close the reading end of its stdout
 //	await NAME stdout|stderr REGEXP
 //	signal NAME INT|TERM|KILL
 //	exits NAME STATUS              wait for it; stdout and stderr are then its own
+//	eventually REGEXP ARG...       run gannet until its stdout matches
+//	capture VARIABLE REGEXP        set a variable to the group that matches in stdout or stderr
+//	damage DIR TEXT                flip a bit where the files of DIR hold TEXT
+//	absent DIR TEXT                fail if they hold it
 //	lines FILE COUNT BYTES         write numbered lines, each with an LF
 //	bytes FILE QUOTED              write a Go string literal
+//	join FILE PART...              write files one after the other
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
@@ -43,18 +51,26 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"serve":  command(script.serve),
-			"sub":    command(script.sub),
-			"stuck":  command(script.stuck),
-			"pub":    command(script.pub),
-			"type":   command(script.typeLine),
-			"read":   command(script.read),
-			"close":  command(script.close),
-			"await":  command(script.await),
-			"signal": command(script.signal),
-			"exits":  command(script.exits),
-			"lines":  command(script.lines),
-			"bytes":  command(script.bytes),
+			"start":      command(func(s script, name string, args []string) { s.start(name, args...) }),
+			"serve":      command(script.serve),
+			"sub":        command(script.sub),
+			"stuck":      command(script.stuck),
+			"pub":        command(script.pub),
+			"type":       command(script.typeLine),
+			"feed":       command(script.feed),
+			"end":        command(script.end),
+			"read":       command(script.read),
+			"close":      command(script.close),
+			"await":      command(script.await),
+			"signal":     command(script.signal),
+			"exits":      command(script.exits),
+			"eventually": command(script.eventually),
+			"capture":    command(script.capture),
+			"damage":     command(script.damage),
+			"absent":     command(script.absent),
+			"lines":      command(script.lines),
+			"join":       command(script.join),
+			"bytes":      command(script.bytes),
 		},
 	})
 }
@@ -110,6 +126,13 @@ func (s script) typeLine(name string, args []string) {
 	s.Check(err)
 }
 
+func (s script) feed(name string, args []string) {
+	_, err := io.WriteString(s.processes()[name].stdin, s.ReadFile(args[0]))
+	s.Check(err)
+}
+
+func (s script) end(name string, _ []string) { s.Check(s.processes()[name].stdin.Close()) }
+
 func (s script) read(name string, _ []string) { s.processes()[name].read() }
 
 func (s script) close(name string, _ []string) { s.Check(s.processes()[name].reading.Close()) }
@@ -148,6 +171,14 @@ func (s script) bytes(file string, args []string) {
 	text, err := strconv.Unquote(args[0])
 	s.Check(err)
 	s.Check(os.WriteFile(s.MkAbs(file), []byte(text), 0o600))
+}
+
+func (s script) join(file string, parts []string) {
+	var text []byte
+	for _, part := range parts {
+		text = append(text, s.ReadFile(part)...)
+	}
+	s.Check(os.WriteFile(s.MkAbs(file), text, 0o600))
 }
 
 func (s script) number(text string) int {

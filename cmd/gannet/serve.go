@@ -135,7 +135,5 @@ func (c *serveCommand) Run() error {
 // engine.Start, which takes the default number of loops from GOMAXPROCS.
 func addDiskThreads() {
 	const diskThreads = 2
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + diskThreads)
-	}
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + diskThreads)
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"os/signal"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -16,8 +15,9 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// settleTimeout bounds the last exchange with a broker that may be gone.
-const settleTimeout = time.Second
+// smallCount is the --count below which sub asks for no more than that, and
+// leaves the rest of a queue to other workers.
+const smallCount = 1024
 
 type subCommand struct {
 	Subject string        `arg:"" help:"The subject. * stands for one level, and a last > for one or more."`
@@ -29,31 +29,46 @@ type subCommand struct {
 
 	Connection connectionFlags `embed:""`
 
+	Durable *string      `group:"Persistent messages:" placeholder:"NAME" help:"Join this durable subscription, and make it if need be. It keeps messages while sub is away."`
+	Stored  durableFlags `embed:"" group:"Persistent messages:"`
+
 	target target
 }
 
 func (*subCommand) Help() string {
-	return `Says "subscribed" on stderr once the broker has confirmed, then prints one payload per line. Fails if messages are lost.
+	return `Says "subscribed" on stderr once the broker has confirmed, then prints one payload per line. Acknowledges a message once it is written to stdout. Fails if messages are lost.
 
 Examples:
 
 	gannet sub 'md.>'
 	gannet sub 'orders.*' --json --count 10 --timeout 5s
-	gannet sub reports.daily --raw --count 1 > report.pdf`
+	gannet sub reports.daily --raw --count 1 > report.pdf
+	gannet sub 'orders.>' --durable billing >> orders.txt
+	gannet sub 'orders.>' --from 10m --json`
 }
 
 // AfterApply checks the arguments, once Kong knows that none is missing.
 func (c *subCommand) AfterApply() (err error) {
 	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckPattern)
-	return cmp.Or(err, positive("--count", c.limit()), notNegative("--timeout", c.Timeout))
+	return cmp.Or(err, positive("--count", c.limit()), notNegative("--timeout", c.Timeout), c.checkStored())
 }
 
-func (c *subCommand) limit() int {
-	if c.Count == nil {
-		return math.MaxInt
+func (c *subCommand) checkStored() error {
+	switch {
+	case c.Channel && c.resumes():
+		return errors.New("a channel has no durable subscriptions and no replay; use a subject")
+	case c.Durable != nil:
+		return cmp.Or(codec.CheckDurableName(*c.Durable), c.Stored.check())
+	case c.Stored.Shared || c.Stored.IdleExpiry != 0:
+		return errors.New("--shared and --idle-expiry need --durable NAME")
 	}
-	return *c.Count
+	return nil
 }
+
+// resumes reports whether what the subscription does not get now can be had later.
+func (c *subCommand) resumes() bool { return c.Durable != nil || c.Stored.From != 0 }
+
+func (c *subCommand) limit() int { return valueOr(c.Count, math.MaxInt) }
 
 func (c *subCommand) format() format {
 	switch {
@@ -66,91 +81,50 @@ func (c *subCommand) format() format {
 	}
 }
 
-func (c *subCommand) Run() error {
+func (c *subCommand) options() (options []client.SubscribeOption) {
+	addIf := func(given bool, option client.SubscribeOption) {
+		if given {
+			options = append(options, option)
+		}
+	}
+	addIf(c.Durable != nil, client.Durable(valueOr(c.Durable, "")))
+	addIf(c.Stored.Shared, client.Shared())
+	addIf(c.Stored.IdleExpiry != 0, client.IdleExpiry(c.Stored.IdleExpiry))
+	addIf(c.Stored.From != 0, client.FromID(uint64(c.Stored.From)))
+	addIf(c.limit() < smallCount, client.Prefetch(c.limit()))
+	return append(options, client.ManualAck())
+}
+
+func (c *subCommand) Run() (err error) {
 	signal.Ignore(syscall.SIGPIPE) // so that a closed stdout is an error to return
-	out := newPrinter(os.Stdout, c.format(), c.limit(), c.Timeout)
-	losses := &lossReporter{to: os.Stderr}
-	var broke atomic.Bool
-	conn, err := c.Connection.connect(client.Name("gannet sub"),
-		client.OnIdle(out.endBatch),
-		client.OnLoss(losses.add),
-		client.OnError(out.stop), // the subscription was not restored
-		client.OnDisconnect(func(err error) {
-			if !errors.Is(err, client.ErrShutDown) {
-				broke.Store(true)
-			}
-			fmt.Fprintf(os.Stderr, "%v; reconnecting\n", err)
-		}),
-		client.OnReconnect(func() { fmt.Fprintln(os.Stderr, "reconnected; messages may have been missed") }))
-	if err != nil {
+	r := &receiver{out: newPrinter(os.Stdout, c.format(), c.limit(), c.Timeout), losses: lossReporter{to: os.Stderr}, resumes: c.resumes()}
+	if r.conn, err = c.Connection.connect(append(r.callbacks(), client.Name("gannet sub"))...); err != nil {
 		return err
 	}
-	defer func() { _ = conn.Close() }() // nothing was published, so nothing can fail
-	subscription, err := c.subscribe(conn, out.print)
-	if err != nil {
-		return err
-	}
-
-	var settled bool
-	printed, err := printUntilEnd(out, func() { settled = settle(conn, subscription) })
-	losses.flush()
-	switch {
-	case errors.Is(err, syscall.EPIPE): // the reader has had all that it wanted
-		err = nil
-	case err != nil || printed == c.limit():
-	case c.Count != nil:
-		err = fmt.Errorf("only %d of %s arrived", printed, messages(uint64(*c.Count)))
-	case broke.Load():
-		err = errors.New("the connection broke, so messages may have been lost")
-	case !settled:
-		err = errors.New("stopped while the broker may still have had messages for it")
-	}
-	if lost := subscription.Lost(); lost > 0 {
-		err = errors.Join(err, fmt.Errorf("lost %s in total", messages(lost)))
-	}
-	return err
-}
-
-func (c *subCommand) subscribe(conn *client.Conn, handler client.Handler) (*client.Subscription, error) {
 	if c.target.isChannel {
-		return conn.SubscribeChannel(context.Background(), c.target.channel, handler)
+		r.subscription, err = r.conn.SubscribeChannel(context.Background(), c.target.channel, r.handle)
+	} else {
+		r.subscription, err = r.conn.Subscribe(context.Background(), c.target.subject, r.handle, c.options()...)
 	}
-	return conn.Subscribe(context.Background(), c.target.subject, handler)
+	if err != nil {
+		return errors.Join(err, r.conn.Close())
+	}
+	return errors.Join(c.judge(r.receive()), r.lost())
 }
 
-// printUntilEnd runs the printer until it stops, falls silent, or a signal comes.
-func printUntilEnd(out *printer, settle func()) (printed int, err error) {
-	interrupted, interruptedAgain := interruptions()
-	fmt.Fprintln(os.Stderr, "subscribed")
-	type outcome struct {
-		printed int
-		err     error
+// judge returns why an ending is a failure, if it is one.
+func (c *subCommand) judge(e ending) error {
+	switch {
+	case errors.Is(e.err, syscall.EPIPE): // the reader has had all that it wanted
+		return nil
+	case e.err != nil || e.printed == c.limit():
+		return e.err
+	case c.Count != nil:
+		return fmt.Errorf("only %d of %s arrived", e.printed, messages(*c.Count))
+	case e.missed:
+		return errors.New("the connection broke, so messages may have been lost")
+	case e.cutShort:
+		return errors.New("stopped while the broker may still have had messages for it")
 	}
-	ended := make(chan outcome, 1)
-	go func() {
-		printed, err := out.wait()
-		ended <- outcome{printed, err}
-	}()
-
-	select {
-	case <-out.stopped.Done():
-	case <-out.silence.C:
-	case <-interrupted.Done():
-	}
-	settle()
-	out.stop(nil)
-	select {
-	case end := <-ended:
-		return end.printed, end.err
-	case <-interruptedAgain.Done():
-		return 0, errors.New("stopped by a second signal, with messages not yet written to stdout")
-	}
-}
-
-// settle brings in the messages and loss reports that are on their way, and
-// reports whether there was time for all of them.
-func settle(conn *client.Conn, subscription *client.Subscription) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
-	defer cancel()
-	return !errors.Is(cmp.Or(conn.Flush(ctx), subscription.Drain(ctx)), context.DeadlineExceeded)
+	return nil
 }

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
+)
+
+type durableCommand struct {
+	List   durableListCommand   `cmd:"" help:"List the durable subscriptions and what they are owed."`
+	Add    durableAddCommand    `cmd:"" help:"Make a durable subscription without joining it."`
+	Remove durableRemoveCommand `cmd:"" help:"Remove a durable subscription, with what it is owed."`
+}
+
+// durableFlags is the settings that sub and durable add share.
+type durableFlags struct {
+	Shared     bool          `help:"Let the durable subscription have several members, who take turns."`
+	IdleExpiry time.Duration `placeholder:"DURATION" help:"Remove the durable subscription once it has had no member for this long, such as 24h."`
+	From       start         `placeholder:"start|ID|TIME" help:"Begin with the stored messages from here on. TIME is as 2027-01-04T09:30:00Z, or an age such as 10m."`
+}
+
+func (f durableFlags) check() error {
+	return codec.CheckRange("--idle-expiry", f.IdleExpiry, 0, codec.MaxTTL)
+}
+
+type durableListCommand struct {
+	JSON   bool       `name:"json" help:"Print a line of JSON for each, not a table."`
+	Broker brokerFlag `embed:""`
+}
+
+var durableListing = listing[client.DurableInfo]{
+	heading: []string{"NAME", "PATTERNS", "KIND", "MEMBERS", "OWED", "OLDEST", "EXPIRED", "DROPPED", "IDLE-EXPIRY"},
+	row: func(d client.DurableInfo) []string {
+		expiry := "-"
+		if d.Expiry != 0 {
+			expiry = d.Expiry.String()
+		}
+		return []string{d.Name, strings.Join(d.Filters, ","), durableKind(d.Durable), strconv.Itoa(d.Members), strconv.Itoa(d.Owed),
+			timeCell(d.Oldest), strconv.FormatUint(d.Expired, 10), strconv.FormatUint(d.Dropped, 10), expiry}
+	},
+	none: "there are no durable subscriptions",
+}
+
+func durableKind(d client.DurableConfig) string {
+	if d.Shared {
+		return "shared"
+	}
+	return "exclusive"
+}
+
+func (c *durableListCommand) Run() error {
+	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		durables, err := conn.Durables(ctx)
+		if err != nil {
+			return err
+		}
+		return durableListing.print(durables, c.JSON)
+	})
+}
+
+type durableAddCommand struct {
+	Name     string       `arg:"" help:"Its name."`
+	Patterns []string     `arg:"" name:"pattern" sep:"none" help:"The subjects that it keeps, such as 'orders.>'."`
+	Settings durableFlags `embed:""`
+	Update   bool         `help:"If it exists, give it these patterns and settings. What it is owed stays owed."`
+	Broker   brokerFlag   `embed:""`
+}
+
+func (*durableAddCommand) Help() string {
+	return `From now on the broker keeps the matching persistent messages, until 'gannet sub PATTERN --durable NAME' or another client takes them.
+
+Examples:
+
+	gannet durable add billing 'orders.>'
+	gannet durable add audit 'orders.>' --shared --from start --idle-expiry 72h`
+}
+
+// AfterApply checks the arguments, once Kong knows that none is missing.
+func (c *durableAddCommand) AfterApply() error { return cmp.Or(c.Settings.check(), c.config().Check()) }
+
+func (c *durableAddCommand) config() client.DurableConfig {
+	return client.DurableConfig{Name: c.Name, Filters: c.Patterns, Shared: c.Settings.Shared, Expiry: c.Settings.IdleExpiry, From: uint64(c.Settings.From)}
+}
+
+func (c *durableAddCommand) Run() error {
+	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		wanted, outcome := c.config(), "added"
+		switch old, err := findDurable(ctx, conn, c.Name); {
+		case err != nil:
+			return err
+		case old == nil:
+		case sameSettings(old.Durable, wanted):
+			return say("the durable subscription %q exists already, and is unchanged", c.Name)
+		case !c.Update:
+			return fmt.Errorf("the durable subscription %q exists with other settings, which 'gannet durable list' shows; give --update to change them", c.Name)
+		default:
+			outcome = "updated"
+		}
+		if err := conn.PutDurable(ctx, wanted); err != nil {
+			return err
+		}
+		return say("%s the durable subscription %q", outcome, c.Name)
+	})
+}
+
+func sameSettings(a, b client.DurableConfig) bool {
+	return a.Shared == b.Shared && a.Expiry == b.Expiry && slices.Equal(a.Filters, b.Filters)
+}
+
+type durableRemoveCommand struct {
+	Name    string      `arg:"" help:"Its name."`
+	Consent consentFlag `embed:""`
+	Broker  brokerFlag  `embed:""`
+}
+
+// AfterApply checks the name, once Kong knows that it is not missing.
+func (c *durableRemoveCommand) AfterApply() error { return codec.CheckDurableName(c.Name) }
+
+func (c *durableRemoveCommand) Run() error {
+	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		durable, err := findDurable(ctx, conn, c.Name)
+		if err != nil {
+			return err
+		}
+		if durable == nil {
+			return fmt.Errorf("there is no durable subscription %q; 'gannet durable list' shows them", c.Name)
+		}
+		if err := c.Consent.ask(fmt.Sprintf("remove the durable subscription %q, which is owed %s", c.Name, messages(durable.Owed))); err != nil {
+			return err
+		}
+		if err := conn.RemoveDurable(ctx, c.Name); err != nil {
+			return err
+		}
+		return say("removed the durable subscription %q", c.Name)
+	})
+}
+
+// findDurable returns nil if there is none of that name.
+func findDurable(ctx context.Context, conn *client.Conn, name string) (*client.DurableInfo, error) {
+	durables, err := conn.Durables(ctx)
+	if i := slices.IndexFunc(durables, func(d client.DurableInfo) bool { return d.Name == name }); i >= 0 {
+		return &durables[i], err
+	}
+	return nil, err
+}

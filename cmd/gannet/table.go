@@ -1,0 +1,57 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// listing is how to show values of one type.
+type listing[T any] struct {
+	heading []string
+	row     func(T) []string
+	// none is said on stderr in place of an empty table.
+	none string
+}
+
+// print writes a table to stdout, or a line of JSON for each item.
+func (l listing[T]) print(items []T, asJSON bool) error {
+	out := bufio.NewWriter(os.Stdout) // which keeps an error for Flush
+	switch {
+	case asJSON:
+		for _, item := range items {
+			_, _ = out.Write(appendJSON(out.AvailableBuffer(), item))
+		}
+	case len(items) == 0:
+		fmt.Fprintln(os.Stderr, l.none)
+	default:
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+		_, _ = fmt.Fprintln(table, strings.Join(l.heading, "\t"))
+		for _, item := range items {
+			cells := l.row(item)
+			for i := range cells {
+				cells[i] = printable(cells[i])
+			}
+			_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		}
+		_ = table.Flush()
+	}
+	return out.Flush()
+}
+
+// timeCell is a time in the local zone, as --from takes it.
+func timeCell(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.Local().Format(time.RFC3339)
+}
+
+// say prints a command's result as a line on stdout.
+func say(format string, args ...any) error {
+	_, err := fmt.Println(printable(fmt.Sprintf(format, args...)))
+	return err
+}
