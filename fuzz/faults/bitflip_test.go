@@ -152,7 +152,7 @@ func checkServedDamaged(t *testing.T, s *site, orders *feed, f flip) {
 		checkUnchanged(t, s.dir, before)
 		return
 	}
-	r := s.drain("orders")
+	r := s.drainAllBut("orders", f.mayLose) // what cannot be read stays owed until a repair
 	if f.checkSaved(t, orders, r) > 0 && !errors.Is(r.err(), client.ErrDamaged) {
 		t.Fatalf("a message was skipped, and the subscriber was told: %v", r.err())
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 func TestBatchWhoseFsyncFailsIsNeverConfirmed(t *testing.T) {
-	// The second fsync is the one that takes the batch back.
-	for failures, want := range map[int64]error{1: client.ErrDiskFailed, 2: client.ErrUnknownOutcome} {
+	// It takes another fsync to cut the batch off the log.
+	for failures, want := range map[int64]error{1: client.ErrDiskFailed, 5: client.ErrUnknownOutcome} {
 		t.Run(fmt.Sprintf("%d in a row", failures), func(t *testing.T) {
 			d := newDisk(t, smallDiskBytes)
 			s := newSite(t, d.data()).startGated()

@@ -111,10 +111,15 @@ func (s *site) register(name string) {
 // drain takes all that a registered durable subscription is owed.
 func (s *site) drain(name string) *reader {
 	s.t.Helper()
+	return s.drainAllBut(name, 0)
+}
+
+func (s *site) drainAllBut(name string, left int) *reader {
+	s.t.Helper()
 	r := new(reader)
 	c := s.connect(client.OnError(r.noteError))
 	r.subscribe(s.t, c, name+".>", client.Durable(name))
-	awaitSettled(s.t, c, name)
+	rig.Until(s.t, fmt.Sprintf("%q is owed at most %d", name, left), func() bool { return durable(s.t, c, name).Owed <= left })
 	rig.Check(s.t, c.Drain(rig.Context(s.t)))
 	return r
 }

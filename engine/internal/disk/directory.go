@@ -14,10 +14,9 @@ import (
 // directory is a volume on a disk.
 type directory struct {
 	ledger
-	dir      string
-	log      *wal.Log
-	readers  *readers
-	reserved bool
+	dir     string
+	log     *wal.Log
+	readers *readers
 }
 
 func (d *directory) Recover(from uint64, visit func(wal.Entry) error) error {

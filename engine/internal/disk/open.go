@@ -99,8 +99,6 @@ func (d *directory) load() error {
 		return err
 	}
 	d.tail.Store(d.log.Tail())
-	_, err := os.Stat(d.reservePath())
-	d.reserved = err == nil
 	return wal.Sync(d.dir)
 }
 

@@ -163,8 +163,9 @@ func TestTheReserveIsMadeOnceAndReleased(t *testing.T) {
 			t.Errorf("the reserve has %d bytes, of which %d count, or was made again", first.Size(), v.Bytes())
 		}
 		v.Release()
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("after its release: %v", err)
+		rest, err := os.Stat(path)
+		if must(t, err); rest.Size() != first.Size()/4*3 {
+			t.Errorf("a release leaves %d of its %d bytes", rest.Size(), first.Size())
 		}
 	}
 }

@@ -15,6 +15,8 @@ const (
 	reserveName  = "reserve"
 	reserveBytes = 8 << 20
 	reserveShare = 16 // a tiny disk gives one part in this many
+
+	leastReleaseBytes = 64 << 10
 )
 
 // FreeBytes returns the space that is left for dir, which need not exist yet.
@@ -38,27 +40,30 @@ func space(dir string) (free, total int64, err error) {
 
 func (d *directory) reservePath() string { return filepath.Join(d.dir, reserveName) }
 
-func (d *directory) Reserve() error {
-	if d.reserved {
-		return nil
-	}
-	free, total, err := space(d.dir)
+// reserved returns the size of the reserve.
+func (d *directory) reserved() int64 {
+	info, err := os.Stat(d.reservePath())
 	if err != nil {
-		return err
+		return 0
 	}
+	return info.Size()
+}
+
+func (d *directory) Reserve() error {
+	free, total, err := space(d.dir)
 	size := min(reserveBytes, total/reserveShare)
-	if free < 2*size {
+	switch {
+	case err != nil || d.reserved() >= size:
+		return err
+	case free < 2*size:
 		return fmt.Errorf("%s has %d bytes free and needs %d: %w", d.dir, free, 2*size, syscall.ENOSPC)
 	}
 	// Zeros would take no space on a file system that compresses.
-	err = replace(d.reservePath(), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
-	d.reserved = err == nil
-	return err
+	return replace(d.reservePath(), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
 }
 
+// Release frees a part at a time, as whatever has filled the disk may take that too.
 func (d *directory) Release() {
-	if d.reserved {
-		err := os.Remove(d.reservePath())
-		d.reserved = err != nil && !errors.Is(err, fs.ErrNotExist)
-	}
+	size := d.reserved()
+	_ = os.Truncate(d.reservePath(), max(size-max(size/4, leastReleaseBytes), 0)) // the next write tells whether it helped
 }

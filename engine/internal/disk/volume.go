@@ -52,7 +52,7 @@ type Volume interface {
 	// Reserve sets some space aside, unless that is done. If less than as much
 	// again would stay free it does not, and its error matches syscall.ENOSPC.
 	Reserve() error
-	// Release frees that space, so that acknowledgements can be logged on a full disk.
+	// Release frees some of that space, so that acknowledgements can be logged on a full disk.
 	Release()
 
 	// Tail returns the segment that the next entry goes to.
