@@ -42,7 +42,8 @@ func (e *Examined) keep(name string) error {
 			break
 		} else if err != nil {
 			return err
-		} else if os.SameFile(kept, original) {
+		}
+		if os.SameFile(kept, original) {
 			return wal.Sync(filepath.Dir(to))
 		}
 		to = fmt.Sprintf("%s.%d", first, n)

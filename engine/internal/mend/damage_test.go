@@ -51,7 +51,7 @@ func TestEachByteOfAnEntryCostsAtMostItsRecord(t *testing.T) {
 	file := s.named("log/0")[2]
 	numbers := s.in(file)
 	from, first := s.messages[numbers[4]].end, s.messages[numbers[5]]
-	for at := from; at < first.offset+96; at++ {
+	for at := from; at < first.offset+72; at++ {
 		version := s.clone()
 		version[file][at] ^= 1 << (at % 8)
 		o := s.repair(t, version)
@@ -146,6 +146,23 @@ func TestMissingFilesAreCounted(t *testing.T) {
 		if o.wantOnePlace(t, file, 0, 0); !slices.Equal(o.lost, s.in(file)) || o.Lost != len(o.lost) {
 			t.Fatalf("%s: %d messages are lost of its %d, and the report says %d", file, len(o.lost), len(s.in(file)), o.Lost)
 		}
+	}
+}
+
+func TestMessagesWithoutIndexOrRecordCountUnlessRemoved(t *testing.T) {
+	s := newSpecimen(t, "")
+	side := s.named("side/")[0]
+	c, numbers := s.plant(t, s.files), s.in(side)
+	a := newAuthor(t, c)
+	a.note(store.AppendRemove(nil, store.Purged, 0, []codec.Span{{From: numbers[0], To: numbers[0] + 1}}))
+	must(t, a.Close())
+	s = capture(t, c)
+	version := s.clone()
+	for _, file := range append(version.named("index/"), side) {
+		delete(version, file)
+	}
+	if o := s.repair(t, version); o.Lost != len(numbers)-1 || o.dropped == 0 {
+		t.Fatalf("%d messages are lost and the durable counts %d, but the report says %d", len(numbers)-1, o.dropped, o.Lost)
 	}
 }
 

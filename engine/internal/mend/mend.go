@@ -65,8 +65,8 @@ type job struct {
 	report Report
 	// seen has the data files that have been read, and damaged the files that must not stay.
 	seen, damaged map[disk.File]bool
-	// hidden is the messages of the log that damage has left no more of than their numbers.
-	hidden queue.Set
+	// Of some messages, only the numbers are left: in the checkpoint, or as gaps in the log since.
+	unindexed, hidden queue.Set
 
 	progress              func(doneBytes, totalBytes int64)
 	doneBytes, totalBytes int64

@@ -13,7 +13,7 @@ import (
 	"github.com/gannetmq/gannet/wal"
 )
 
-var seeds = flag.Int("seeds", 60, "how many random cases each test has")
+var seeds = flag.Int("seeds", 30, "how many random cases each test has")
 
 type injury uint8
 

@@ -52,7 +52,7 @@ func (j *job) replay() error {
 		j.state.Notices = nil
 	}
 	broken := j.rebuilding || len(j.report.Damage) > before
-	if broken {
+	if j.report.Lost += j.unindexed.Len(); broken {
 		j.report.Lost += j.hidden.Len()
 	}
 	// What looks like a torn write may be damage too.
@@ -139,6 +139,7 @@ func (j *job) apply(s *sheet, r record, fx *store.Effects) error {
 	case !r.publish:
 		cause, spans := s.bytes(r).Removal()
 		for _, span := range spans {
+			j.unindexed.Remove(span)
 			j.hidden.Remove(span)
 		}
 		// Cleaning spared what was owed, and those who were owed it may be lost.

@@ -78,8 +78,20 @@ func (j *job) restoreCheckpoint(index func(*store.File) error) error {
 	if err != nil || missing > 0 && !described {
 		return errMisfit
 	}
-	j.state, j.at, j.report.Lost = state, r.Position, missing
+	j.state, j.at = state, r.Position
+	for i := 0; j.unindexed.Len() < missing && i < len(r.Files()); i++ {
+		j.noteUnindexed(r.Live(i))
+	}
 	return nil
+}
+
+func (j *job) noteUnindexed(live *queue.Set) {
+	for span := range live.Spans(queue.Everything) {
+		j.unindexed.Add(span)
+		for row := range j.state.Rows(span) {
+			j.unindexed.Remove(row.Span())
+		}
+	}
 }
 
 // describe makes a file's index from its records.

@@ -18,7 +18,7 @@ type target interface {
 	Remove(disk.File) error
 }
 
-// rewrite saves the state. Until the checkpoint is replaced it has only added
+// rewrite saves the state. Until the checkpoint is replaced it touches only
 // files that nothing names, so another repair finds what this one found. From
 // then until Restart the log ends before the checkpoint's entry: that keeps a
 // broker from starting, and another repair has only that to mend.
@@ -26,12 +26,8 @@ func (j *job) rewrite(to target) error {
 	if err := to.Prepare(); err != nil {
 		return err
 	}
-	for _, f := range j.Volume.Files() {
-		if j.damaged[f] {
-			if err := to.Keep(f); err != nil {
-				return err
-			}
-		}
+	if err := j.setAside(to); err != nil {
+		return err
 	}
 	j.state.Forget(func(*store.File) bool { return true })
 	for _, f := range slices.Clone(j.state.Files()) {
@@ -41,19 +37,45 @@ func (j *job) rewrite(to target) error {
 			}
 		}
 	}
-	named, err := j.checkpoint(to)
+	err := j.checkpoint(to)
 	if err == nil {
 		err = to.Restart(j.freeEntry)
 	}
 	if err != nil {
 		return err
 	}
+	named := j.named()
 	for _, f := range j.Volume.Files() {
 		if !named[f] {
 			err = errors.Join(err, to.Remove(f))
 		}
 	}
 	return err
+}
+
+// named returns the files that the state needs.
+func (j *job) named() map[disk.File]bool {
+	named := map[disk.File]bool{checkpointFile: true, {Kind: disk.Segment, Number: j.freeEntry}: true}
+	for _, f := range j.state.Files() {
+		named[f.Name], named[indexOf(f)] = true, true
+	}
+	return named
+}
+
+// setAside keeps the damaged files, and frees the space of what an unfinished repair has written.
+func (j *job) setAside(to target) (err error) {
+	named := j.named()
+	for _, f := range j.Volume.Files() {
+		if j.damaged[f] {
+			err = to.Keep(f)
+		} else if !named[f] && f.Kind != disk.Segment && !j.rebuilding {
+			err = to.Remove(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // move puts a side file in the place of a damaged file. The records are copied as they are, under the same key.
@@ -82,20 +104,18 @@ func (j *job) move(f *store.File, to target) error {
 	return to.Write(side.Name, data)
 }
 
-// checkpoint writes the indexes that are lacking and then the checkpoint, and returns the files that are needed from then on.
-func (j *job) checkpoint(to target) (named map[disk.File]bool, err error) {
-	named = map[disk.File]bool{checkpointFile: true, {Kind: disk.Segment, Number: j.freeEntry}: true}
+// checkpoint writes the indexes that are lacking, and then the checkpoint.
+func (j *job) checkpoint(to target) error {
 	for _, f := range j.state.Files() {
 		if f.Index == 0 || j.damaged[indexOf(f)] {
 			f.Index = j.newNumber()
 			if err := to.Write(indexOf(f), disk.Protect(f.AppendIndex(nil))); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		named[f.Name], named[indexOf(f)] = true, true
 	}
 	data := j.state.AppendCheckpoint(nil, store.Position{Entry: j.freeEntry, Key: j.at.Key})
-	return named, to.Write(checkpointFile, disk.Protect(data))
+	return to.Write(checkpointFile, disk.Protect(data))
 }
 
 func (j *job) newNumber() uint64 {
