@@ -124,7 +124,7 @@ func (e *Examined) Prepare() error {
 	if err := e.load(); err != nil {
 		return err
 	}
-	e.Release()
+	_ = os.Remove(e.reservePath()) // a broker makes it again, and the repair may not need the space
 	if err := e.removeTemporaries(); err != nil || e.BadFormat == nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (nobody) Gather()                                  {}
 func (nobody) Applied(*store.Effects)                   {}
 func (nobody) Answered()                                {}
 func (nobody) Hears(store.SpaceKey, codec.Address) bool { return false }
-func (nobody) Spare(*queue.Set, codec.Span)             {}
+func (nobody) Claims() []*queue.Set                     { return nil }
 func (nobody) Confirm(codec.Confirm)                    {}
 func (nobody) Refuse(codec.Refuse)                      {}
 
@@ -58,8 +58,10 @@ func openPartition(t testing.TB, c Config) (*partition.Partition, error) {
 	if c.KeyFile != "" {
 		config.Compression = codec.S2
 	}
-	if _, err := os.Stat(filepath.Join(c.Dir, "format")); err == nil { // an empty reserve saves writing one
-		must(t, os.WriteFile(filepath.Join(c.Dir, "reserve"), nil, 0o600))
+	if _, err := os.Stat(filepath.Join(c.Dir, "format")); err == nil { // a sparse reserve saves writing one
+		reserve := filepath.Join(c.Dir, "reserve")
+		must(t, os.WriteFile(reserve, nil, 0o600))
+		must(t, os.Truncate(reserve, 8<<20))
 	}
 	return partition.Open(config)
 }
