@@ -44,8 +44,9 @@ type Config struct {
 
 	// OutboxBytes is how much may wait for one connection.
 	OutboxBytes int
-	// BudgetBytes bounds the memory of all outboxes together and, apart from
-	// that, of all split messages that are still arriving.
+	// BudgetBytes bounds the memory of all outboxes together. Apart from that it
+	// bounds the split messages that are still arriving, and the large persistent
+	// ones that have been read from the store and not yet sent.
 	BudgetBytes int
 	// MaxPayloadBytes is the largest payload. The default is the most: 64 MiB.
 	MaxPayloadBytes int

@@ -215,3 +215,44 @@ func TestAFloodDropsNothingThatIsOwed(t *testing.T) {
 		t.Error("the outbox never filled")
 	}
 }
+
+func TestStalledReceiversOfLargeMessagesHoldUpNobodyForLong(t *testing.T) {
+	const size, stalled = 1 << 20, 8
+	t.Parallel()
+	b := rig.Broker(t, engine.Config{MaxPayloadBytes: size, OutboxBytes: smallOutbox, BudgetBytes: 2 * size, StallLimit: 50 * time.Millisecond})
+	p := rig.Connect(t, b.Addr())
+	var inboxes []*rig.Inbox
+	for range stalled {
+		in := rig.Subscribe(t, rig.Connect(t, b.Addr()), "a")
+		in.Pause()
+		inboxes = append(inboxes, in)
+	}
+	healthy := rig.Subscribe(t, p, "a")
+	storeAsync(t, p, "a", 0, 5, size)
+	for healthy.Len() < 5 {
+		if waiting := b.Stats().Waiting; waiting > 4 {
+			t.Fatalf("%d messages of 1 MiB are in the outboxes", waiting)
+		}
+		rig.Check(t, p.Flush(rig.Context(t)))
+	}
+	for _, in := range append(inboxes, healthy) {
+		in.Resume()
+		wantAll(t, in, rig.Span(0, 5))
+		wantEqual(t, "lost", in.Lost(), 0)
+	}
+}
+
+func TestEachOfManySubscriptionsOnASlowConnectionGetsItsMessages(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{Transient: true})
+	c := s.connect()
+	var inboxes []*rig.Inbox
+	for range 500 {
+		inboxes = append(inboxes, rig.Subscribe(t, c, "a"))
+	}
+	inboxes[0].Pause()
+	s.store("a", 0, 5, 3000)
+	inboxes[0].Resume()
+	for _, in := range inboxes {
+		wantAll(t, in, rig.Span(0, 5))
+	}
+}

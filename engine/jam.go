@@ -39,7 +39,7 @@ type tag struct {
 
 type entry = queue.Entry[tag]
 
-// givenBack is the fate of persistent messages that were not sent, and are still owed.
+// givenBack is the fate of persistent messages that were not sent, and wait in the store again.
 const givenBack = queue.Expired + 1
 
 // jam is the state of a connection that has messages waiting. It comes from a
@@ -190,7 +190,7 @@ type outboxOwner conn
 
 func (*outboxOwner) Wanted(e *entry) bool {
 	t := &e.Tag
-	return !t.subscription.ended && (!t.label.Owed || t.revocations == t.subscription.revocations)
+	return !t.subscription.ended && (!e.Class.Persistent() || t.revocations == t.subscription.revocations)
 }
 
 func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {

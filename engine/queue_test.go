@@ -208,3 +208,16 @@ func TestPeekAndReplayTakeNothing(t *testing.T) {
 	wantDeliveries(t, wantAll(t, s.subscribe("jobs"), rig.Span(0, 3000))[:1], 1)
 	wantMessages(t, "the peek afterwards", s.peek("jobs"), nil)
 }
+
+func TestAWorkerIsFoundThoughAnotherKnewTheQueueFirst(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	s.store("jobs.a", 0, 1, 8, queued)
+	s.store("jobs.b", 1, 2, 8, queued)
+	wantAll(t, s.subscribe("jobs.*"), []int{0, 1})
+	s.restart()
+	wide, narrow := s.subscribe("jobs.*"), s.subscribe("jobs.b")
+	s.store("jobs.a", 0, 1, 8, queued)
+	wantAll(t, wide, []int{0})
+	s.store("jobs.b", 1, 11, 8, queued)
+	wantAll(t, narrow, rig.Span(1, 11))
+}

@@ -77,9 +77,10 @@ func TestKeysCanBeRotated(t *testing.T) {
 		s.restart()
 		s.store("a", n, n+1, 100)
 	}
+	s.awaitLog("under the first key")
 	s.Stop()
 	before := contents(t, s.Config.Store.Dir)
-	for what, keys := range map[string]string{"no key": "", "only the old": keyFile(t, "a"), "only the new": keyFile(t, "b"), "a stranger's": keyFile(t, "c")} {
+	for what, keys := range map[string]string{"no key": "", "only the old": keyFile(t, "a"), "a stranger's": keyFile(t, "c")} {
 		config := s.Config
 		config.Store.KeyFile = keys
 		if b, err := engine.Start(config); err == nil {
@@ -91,6 +92,10 @@ func TestKeysCanBeRotated(t *testing.T) {
 	if !bytes.Equal(contents(t, s.Config.Store.Dir), before) {
 		t.Error("a start that was refused changed the directory")
 	}
+	if bytes.Contains(before, rig.Numbered(0, 100)) {
+		t.Error("what was stored without a key is still readable")
+	}
+	s.Config.Store.KeyFile = keyFile(t, "b")
 	s.restart()
 	wantAll(t, s.subscribe("a", client.Durable("d")), rig.Span(0, 3))
 }

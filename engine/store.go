@@ -87,7 +87,8 @@ func (b *Broker) openStore() error {
 	}
 	finder := &route.Finder[*subscription]{Table: &b.table}
 	b.courier = courier.New(p, courier.Config{
-		AckTimeout: c.AckTimeout, MaxDeliveries: c.MaxDeliveries, Epoch: b.epoch, Logger: b.config.Logger,
+		AckTimeout: c.AckTimeout, MaxDeliveries: c.MaxDeliveries, BudgetBytes: b.config.BudgetBytes, StallLimit: b.config.StallLimit,
+		Epoch: b.epoch, Logger: b.config.Logger,
 		Find: func(dst []courier.Subscriber, namespace route.Name, subject codec.Address) []courier.Subscriber {
 			for s := range finder.All(namespace, subject) {
 				dst = append(dst, (*subscriber)(s))

@@ -47,7 +47,7 @@ func (s *subscriber) Deliver(d *courier.Delivery) {
 	c := s.conn
 	l, t := c.loop, tag{subscription: (*subscription)(s), id: d.ID, label: d.Label, revocations: s.revocations}
 	if c.keep(); c.state != open || s.ended {
-		t.retire(d.Class, d.Count, true, 0)
+		t.retire(d.Class, d.Count, true, t.fateOf(queue.Dropped), 0)
 		return
 	}
 	if c.jam == nil {
@@ -96,23 +96,31 @@ func (c *conn) appendStored(dst []byte, t *tag, frames []byte, count int32) []by
 
 // retireStored is retire for the next messages of a persistent entry.
 func (c *conn) retireStored(e *entry, count int32, fate queue.Fate) {
-	var position uint64
-	if fate == queue.Sent {
-		position = max(c.custody.position, c.allowance.Sent)
-	} else if e.Tag.label.Owed {
+	stored := e.Tag.fateOf(fate)
+	if stored == courier.Unsent || stored == courier.Unclaimed {
 		fate = givenBack
 	}
-	e.Tag.retire(e.Class, count, count == e.Count, position)
+	e.Tag.retire(e.Class, count, count == e.Count, stored, max(c.custody.position, c.allowance.Sent))
 	c.retire(e.Tag.subscription, count, fate)
 }
 
-// retire tells the courier of the next messages of a persistent entry.
-func (t *tag) retire(class codec.Class, count int32, last bool, position uint64) {
-	r := courier.Retirement{Priority: class.Priority(), Position: position}
-	if t.label.Owed {
-		r.Owed = codec.Span{From: t.label.Number, To: t.label.Number + uint64(count)}
+func (t *tag) fateOf(fate queue.Fate) courier.Fate {
+	switch s := t.subscription; {
+	case t.label.Owed && fate == queue.Sent:
+		return courier.Sent
+	case t.label.Owed:
+		return courier.Unsent
+	case !s.ended && t.revocations != s.revocations:
+		return courier.Unclaimed
 	}
-	if t.label.Number += uint64(count); last {
+	return courier.Done
+}
+
+// retire tells the courier of the next messages of a persistent entry.
+func (t *tag) retire(class codec.Class, count int32, last bool, fate courier.Fate, position uint64) {
+	numbers := codec.Span{From: t.label.Number, To: t.label.Number + uint64(count)}
+	r := courier.Retirement{Numbers: numbers, Fate: fate, Priority: class.Priority(), Position: position}
+	if t.label.Number = numbers.To; last {
 		r.HeldBytes = int(t.label.HeldBytes)
 	}
 	t.subscription.consumer.Load().Retire(r)

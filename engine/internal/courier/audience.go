@@ -45,7 +45,7 @@ func (a *audience) Applied(fx *store.Effects) {
 }
 
 func (c *Courier) grow(lane *store.Lane) {
-	if c.feeds[lane] == nil {
+	if f := c.feeds[lane]; f == nil || !f.linked {
 		if d := lane.Ledger.Durable; d == nil {
 			c.findWorkers(lane)
 		} else if pl := c.durables[d]; pl != nil {
@@ -53,6 +53,7 @@ func (c *Courier) grow(lane *store.Lane) {
 		}
 	}
 	if f := c.feeds[lane]; f != nil {
+		f.linked = true
 		c.offer(f)
 	}
 }
@@ -61,7 +62,7 @@ func (c *Courier) grow(lane *store.Lane) {
 func (c *Courier) forget(removal *store.Removal) {
 	for con := range c.consumers {
 		c.loseClaims(con, &removal.Numbers, removal.Cause)
-		if removal.Owed > 0 && con.window.forget(&removal.Numbers) {
+		if removal.Owed > 0 && con.window.forget(&removal.Numbers, c.now) {
 			c.seat(con)
 		}
 		c.checkDrained(con)
@@ -74,12 +75,13 @@ func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
 	return len((*Courier)(a).find(space.Name(), subject)) > 0
 }
 
-func (a *audience) Spare(set *queue.Set, bounds codec.Span) {
+func (a *audience) Claims() (claims []*queue.Set) {
 	for con := range a.consumers {
 		for _, f := range con.claims {
-			for span := range f.ready.Spans(bounds) {
-				set.Remove(span)
+			if f.ready.Len() > 0 {
+				claims = append(claims, &f.ready)
 			}
 		}
 	}
+	return claims
 }

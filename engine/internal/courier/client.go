@@ -56,9 +56,9 @@ type Client struct {
 	late bool
 	// heldBytes is, by priority, what has been read for it and not yet sent.
 	heldBytes [codec.MaxPriority + 1]int
-	// starved has the consumers that wait for that to fall, and starvedAt the highest priority that does.
-	starved   []*Consumer
-	starvedAt int
+	// starved has the consumers that wait for that to fall, and relieved says that it has.
+	starved  ranking[*Consumer]
+	relieved bool
 }
 
 // NewClient returns the Client of a connection. Any goroutine may call it.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -39,6 +38,7 @@ func (c *Courier) keepTime() {
 			con.watched = !con.left && (con.window.len() > 0 || con.restsUntil != 0 || con.awaited)
 			return !con.watched
 		})
+		c.reviewBudget()
 	}
 	if c.now >= c.nextSweep {
 		c.nextSweep = c.now + sweepTime
@@ -48,7 +48,7 @@ func (c *Courier) keepTime() {
 
 func (c *Courier) setTimer() {
 	at := c.nextSweep
-	if len(c.watched) > 0 {
+	if len(c.watched)+len(c.barred) > 0 {
 		at = min(at, c.nextReview)
 	}
 	if due := c.delayed.first(); due != nil {
@@ -73,7 +73,7 @@ func (c *Courier) review(con *Consumer) {
 	stalled := w.unsent.Len() > 0 && c.now-max(w.unsentAt, w.progressAt, readAt) >= timeout
 	if stalled {
 		w.unsentAt = c.now
-		c.tell(cl, con.subscriber.Revoke)
+		c.revoke(con)
 	}
 	w.prune(c.now)
 	if c.failFlights(con, func(f *flight) bool {
@@ -95,26 +95,18 @@ func (c *Courier) review(con *Consumer) {
 }
 
 // failFlights fails those of a pruned window that late picks, and reports whether
-// there were any. The messages that the consumer cannot have got to are not to
-// blame, so one that kills its worker takes no others to the dead letters.
+// there were any. A message that the consumer may never have got to is not to
+// blame, so one that kills its worker takes no others to the dead letters. Once it
+// has failed too often it is handed out alone, which settles the question.
 func (c *Courier) failFlights(con *Consumer, late func(*flight) bool) bool {
-	w, reached := &con.window, con.window.prefetch.least
-	before := len(w.flights)
+	w := &con.window
+	before, alone := len(w.flights), w.sent.Len() == 1
 	kept := w.flights[:0]
-	for _, f := range w.flights {
-		if !late(&f) {
-			kept = append(kept, f)
-			continue
-		}
-		blamed := f.Span
-		if !f.begun {
-			blamed.To = min(f.To, f.From+uint64(reached))
-			reached -= blamed.Len()
-		}
-		for _, part := range [...]codec.Span{blamed, {From: blamed.To, To: f.To}} {
-			if !part.Empty() {
-				c.fail(con, part, 0, part == blamed && !c.closing)
-			}
+	for i := range w.flights {
+		if f := &w.flights[i]; late(f) {
+			c.fail(con, f.Span, 0, (f.begun || alone) && !c.closing)
+		} else {
+			kept = append(kept, *f)
 		}
 	}
 	w.flights = kept

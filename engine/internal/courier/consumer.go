@@ -48,15 +48,23 @@ type Consumer struct {
 
 	// stopped says that it takes nothing more, draining that it takes only what
 	// there was for it alone, and left that it is gone.
-	stopped, draining, left   bool
-	watched, starved, awaited bool
+	stopped, draining, left bool
+	watched, awaited        bool
+
+	// heldBytes is its part of the client's, and revoking says that this is on its way back.
+	heldBytes int
+	revoking  bool
+	servedAt  queue.Time
+	// These are its places in the lines that wait for room: its client's, and the courier's.
+	starved, barred ranked[*Consumer]
 }
 
 // NewConsumer returns the Consumer of a subscription. Any goroutine may call it.
 func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
 	_, pattern := s.Interest()
 	con := &Consumer{client: cl, subscriber: s, terms: terms, pattern: pattern}
-	con.own.value, con.queue.value, con.window.prefetch = con, con, newPrefetch(terms)
+	con.own.value, con.queue.value, con.starved.value, con.barred.value = con, con, con, con
+	con.window.prefetch = newPrefetch(terms)
 	return con
 }
 
@@ -80,14 +88,28 @@ func (con *Consumer) Leave(inGoodOrder bool) {
 	con.client.ask(func(c *Courier) { c.leave(con, inGoodOrder) })
 }
 
+// Fate is how messages left an outbox.
+type Fate uint8
+
+// The fates.
+const (
+	// Done is for messages that are not owed, and were sent or reported lost.
+	Done Fate = iota
+	// Unclaimed is for those that were revoked.
+	Unclaimed
+	// Owed messages are Sent or Unsent.
+	Sent
+	Unsent
+)
+
 // Retirement is messages that have left an outbox.
 type Retirement struct {
-	// Owed is their numbers, if they are owed.
-	Owed     codec.Span
+	Numbers  codec.Span
+	Fate     Fate
 	Priority int
 	// HeldBytes is the label's, with the last of a delivery.
 	HeldBytes int
-	// Position is where they end among the bytes sent, or 0 if they were not sent.
+	// Position is where they end among the bytes sent.
 	Position uint64
 }
 
@@ -96,12 +118,14 @@ func (con *Consumer) Retire(r Retirement) {
 	p := con.client.port
 	if n := len(p.requests); n > 0 {
 		last := &p.requests[n-1]
-		if last.kind == retireRequest && last.consumer == con && last.priority == r.Priority && last.span.To == r.Owed.From && (last.position == 0) == (r.Position == 0) {
-			last.span.To, last.count, last.position = r.Owed.To, last.count+r.HeldBytes, r.Position
+		if last.kind == retireRequest && last.consumer == con && last.priority == r.Priority && last.fate == r.Fate && (r.Fate == Done || last.span.To == r.Numbers.From) {
+			last.span.To, last.count, last.position = r.Numbers.To, last.count+r.HeldBytes, r.Position
 			return
 		}
 	}
-	p.requests = append(p.requests, request{kind: retireRequest, consumer: con, span: r.Owed, priority: r.Priority, count: r.HeldBytes, position: r.Position})
+	p.requests = append(p.requests, request{
+		kind: retireRequest, consumer: con, span: r.Numbers, fate: r.Fate, priority: r.Priority, count: r.HeldBytes, position: r.Position,
+	})
 }
 
 func (con *Consumer) durable() *store.Durable {

@@ -4,7 +4,7 @@
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
 //	durables.go, queues.go, claims.go   who consumes what
 //	feed.go, pool.go                    what waits, and who is free to take it
-//	handout.go, read.go                 choosing messages, and reading them
+//	handout.go, budget.go, read.go      choosing messages, and reading them
 //	window.go, verdict.go, clock.go     what is with a receiver, and what becomes of it
 package courier
 
@@ -25,6 +25,10 @@ import (
 type Config struct {
 	AckTimeout    time.Duration
 	MaxDeliveries int
+	// BudgetBytes bounds the messages that have been read and not sent. Past it, a
+	// client that has read nothing for StallLimit gives its own back.
+	BudgetBytes int
+	StallLimit  time.Duration
 	// Epoch is time 0 on the clock of the loops.
 	Epoch  time.Time
 	Logger *slog.Logger
@@ -69,6 +73,9 @@ type Courier struct {
 	turns   uint64
 	// heldBytes is what has been read for all clients and not yet sent.
 	heldBytes int
+	// barred has the consumers that wait for that to fall, and relieved the clients whose own has.
+	barred   ranking[*Consumer]
+	relieved []*Client
 
 	// recovered is above the numbers that were stored before the start.
 	recovered             uint64
@@ -158,7 +165,7 @@ func (c *Courier) readClock() { c.now = time.Since(c.config.Epoch) }
 
 // wakeIfDue is for those who have done the courier's work outside a round.
 func (c *Courier) wakeIfDue() {
-	if len(c.outgoing)+len(c.active) > 0 {
+	if len(c.outgoing)+len(c.active)+len(c.relieved) > 0 {
 		c.bell.Ring()
 	}
 	c.setTimer()

@@ -22,6 +22,8 @@ type feed struct {
 	cursor uint64
 	// tickets has one for each pool that may take from it.
 	tickets []*ticket
+	// linked says that all who could take from it have been looked for.
+	linked bool
 
 	// failures is ahead of the lane's until the commit failedIn.
 	failures map[uint64]uint32
@@ -104,6 +106,7 @@ func (c *Courier) link(pl *pool, f *feed) {
 func (c *Courier) unlink(t *ticket) {
 	f := t.value
 	t.pool.work.remove(&t.ranked)
+	c.activate(t.pool)
 	delete(t.pool.tickets, f)
 	f.tickets = slices.DeleteFunc(f.tickets, func(other *ticket) bool { return other == t })
 }

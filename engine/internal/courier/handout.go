@@ -16,13 +16,6 @@ const (
 	turnBytes  = 128 << 10
 	// dispatchBytes is about what a delivery takes beside its messages.
 	dispatchBytes = 256
-
-	// clientBytes is how much is read ahead for a connection. An urgent message
-	// does not wait for it: each priority counts only what is ahead of it.
-	clientBytes = 512 << 10
-	// While all connections together hold more than allBytes, each gets scarceBytes.
-	allBytes    = 256 << 20
-	scarceBytes = 16 << 10
 )
 
 // dispatch is something that a round sends: a call, the news of settled ACK
@@ -44,11 +37,16 @@ type dispatch struct {
 
 // plan hands out messages, for a round to read and send.
 func (c *Courier) plan() {
-	wall := time.Now()
-	for left := roundBytes; len(c.active) > 0; left -= c.serve(c.active.first().value, wall) {
-		if left <= 0 {
+	wall, left := time.Now(), roundBytes
+	for c.relieve(); len(c.active)+len(c.relieved) > 0; {
+		switch {
+		case left <= 0:
 			c.bell.Ring()
 			return
+		case len(c.active) == 0:
+			c.relieve()
+		default:
+			left -= c.serve(c.active.first().value, wall)
 		}
 	}
 }
@@ -63,18 +61,19 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 	}
 	f, con := t.value, s.value
 	next := f.next(pl.until)
-	count, room := c.countFor(con, pl, f), c.budget()-con.client.heldFrom(f.priority)
+	count, room := c.countFor(con, pl, f, next.From), c.budget()-con.client.heldFrom(f.priority)
 	switch {
 	case next.Empty():
 		pl.work.remove(t)
 		c.checkDrained(con)
-	case t.rank != rankOf(f, next.From):
-		pl.work.put(t, rankOf(f, next.From))
+	case t.rank != rankOf(f.priority, next.From):
+		pl.work.put(t, rankOf(f.priority, next.From))
 	case count <= 0:
 		pl.free.remove(s)
 	case room <= 0:
-		pl.free.remove(s)
-		c.starve(con, pl, f.priority)
+		c.starve(&con.client.starved, pl, s, f.priority)
+	case c.heldBytes > c.config.BudgetBytes && c.isLarge(next):
+		c.starve(&c.barred, pl, s, f.priority)
 	case f.lane != nil && next.From >= f.lease.granted: // nothing may overtake it meanwhile
 		c.renewLease(f, next.From)
 		c.active.remove(&pl.place)
@@ -89,11 +88,11 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 	return bytes
 }
 
-// countFor returns how many messages of a feed a consumer may take in one turn.
-func (c *Courier) countFor(con *Consumer, pl *pool, f *feed) int {
+// countFor returns how many messages of a feed, from its next on, a consumer may take in one turn.
+func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	w := &con.window
 	switch {
-	case c.closing && (pl.owes() || con.terms.Observes()):
+	case con.revoking || c.closing && (pl.owes() || con.terms.Observes()):
 		return 0
 	case !pl.owes():
 		return math.MaxInt
@@ -101,10 +100,20 @@ func (c *Courier) countFor(con *Consumer, pl *pool, f *feed) int {
 		return w.prefetch.most - w.len()
 	}
 	takers := f.takers()
-	if con.draining || takers > 1 && c.now < con.restsUntil {
+	switch {
+	case con.draining || takers > 1 && c.now < con.restsUntil || w.onTrial && w.len() > 0:
 		return 0
+	case c.areTooMany(f, c.failuresOf(f, next)):
+		return 1 - w.len()
 	}
 	return min(w.prefetch.limit-w.len(), (f.lane.Owed.Len()+takers-1)/takers)
+}
+
+func (c *Courier) isLarge(next codec.Span) bool {
+	for row := range c.state.Rows(next) {
+		return row.Size() > turnBytes
+	}
+	return false
 }
 
 func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wall time.Time) (bytes int) {
@@ -124,6 +133,14 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 		for row := range c.state.Rows(span) {
 			number, deadline, size := row.Number(), c.state.Deadline(row), row.Size()
 			deliveries := c.failuresOf(f, number) + 1
+			onTrial := c.areTooMany(f, deliveries-1)
+			if bytes > 0 && (size > turnBytes || onTrial) { // serve decides on these
+				span.To, count = number, 0
+				break
+			}
+			if f.lane != nil {
+				con.window.onTrial = onTrial
+			}
 			switch {
 			case deadline <= now: // the janitor is about to remove it
 				lost.Expired, size = lost.Expired+1, 1
@@ -158,57 +175,4 @@ func (c *Courier) onClock(deadline int64, wall time.Time) queue.Time {
 		return 0
 	}
 	return wall.Sub(c.config.Epoch) + time.UnixMilli(deadline).Sub(wall)
-}
-
-// hold counts what has been handed out against the consumer and its client.
-func (c *Courier) hold(con *Consumer, handed []dispatch) {
-	for i := range handed {
-		d := &handed[i]
-		con.client.heldBytes[d.priority] += d.heldBytes
-		if c.heldBytes += d.heldBytes; d.stored.Owed {
-			con.window.hand(d.Span, c.now)
-		}
-	}
-	if n := len(handed); n > 0 && handed[0].stored.Owed {
-		con.window.prefetch.handed(handed[n-1].To-1, con.window.len(), c.now)
-		c.watch(con)
-	}
-}
-
-func (c *Courier) budget() int {
-	if c.heldBytes > allBytes {
-		return scarceBytes
-	}
-	return clientBytes
-}
-
-// heldFrom returns the bytes that a message of some priority would wait for.
-func (cl *Client) heldFrom(priority int) (bytes int) {
-	for _, n := range cl.heldBytes[priority:] {
-		bytes += n
-	}
-	return bytes
-}
-
-func (c *Courier) starve(con *Consumer, pl *pool, priority int) {
-	cl := con.client
-	if !con.starved {
-		con.starved, cl.starved = true, append(cl.starved, con)
-	}
-	if cl.starvedAt = max(cl.starvedAt, priority); pl.starvedAt == 0 || priority < pl.starvedAt {
-		pl.starvedAt = priority
-	}
-}
-
-// release undoes hold for a client.
-func (c *Courier) release(cl *Client, priority, bytes int) {
-	cl.heldBytes[priority] -= bytes
-	if c.heldBytes -= bytes; cl.starvedAt == 0 || cl.heldFrom(cl.starvedAt) > c.budget()/2 {
-		return
-	}
-	for _, con := range cl.starved {
-		con.starved = false
-		c.seat(con)
-	}
-	cl.starved, cl.starvedAt = emptied(cl.starved), 0
 }

@@ -52,6 +52,7 @@ func (c *Courier) renewLease(f *feed, next uint64) {
 	if l.asked = numberAfter(&f.lane.Owed, l.renewAt, l.stride/2); l.asked == 0 {
 		l.asked = max(l.renewAt, c.state.NextNumber) + liveNumbers/2
 	}
+	l.asked = max(l.asked, l.granted)
 	c.note = store.AppendLease(c.note[:0], f.lane, max(l.asked, l.suspect))
 	l.askedIn, l.askedAt = c.partition.NoteNow(c.note), c.now
 	c.tried = append(c.tried, waiter{epoch: l.askedIn, lease: f})
@@ -74,6 +75,9 @@ func (c *Courier) grantLease(f *feed, epoch partition.Epoch) {
 	if l := &f.lease; l.askedIn == epoch {
 		l.granted, l.askedIn = l.asked, 0
 		c.offer(f)
+		for _, t := range f.tickets { // they have waited for it, even if it has nothing left
+			c.activate(t.pool)
+		}
 	}
 }
 

@@ -1,8 +1,6 @@
 package courier
 
 import (
-	"slices"
-
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -22,6 +20,9 @@ func (c *Courier) checkDrained(con *Consumer) {
 		return
 	}
 	if pl := con.own.pool; pl != nil && !pl.shared() && !con.stopped {
+		if con.heldBytes > 0 { // which may yet be revoked
+			return
+		}
 		for f := range pl.tickets {
 			if !f.next(pl.until).Empty() {
 				return
@@ -36,6 +37,7 @@ func (c *Courier) pause(con *Consumer) {
 	con.stopped, con.draining, con.claims = true, false, nil
 	c.unseat(&con.own)
 	c.unseat(&con.queue)
+	c.reseat(con) // out of the lines
 }
 
 func (c *Courier) unseat(s *seat) {
@@ -66,9 +68,6 @@ func (c *Courier) leave(con *Consumer, inGoodOrder bool) {
 	con.left, con.window = true, window{}
 	c.checkAwaited(con)
 	delete(c.consumers, con)
-	if cl := con.client; con.starved {
-		cl.starved = slices.DeleteFunc(cl.starved, func(other *Consumer) bool { return other == con })
-	}
 }
 
 // Quiesce is for a shutdown, once the loops take no more messages. When it
@@ -102,7 +101,7 @@ func (c *Courier) Dismiss() {
 }
 
 func (con *Consumer) busy() bool {
-	return !con.left && (con.window.len() > 0 || con.client.heldFrom(0) > 0 || !con.terms.Observes() && con.claimed() > 0)
+	return !con.left && (con.window.len() > 0 || con.heldBytes > 0 || !con.terms.Observes() && con.claimed() > 0)
 }
 
 func (c *Courier) checkAwaited(con *Consumer) {

@@ -66,8 +66,12 @@ func (pl *pool) shared() bool { return pl.atQueues() || pl.durable != nil && pl.
 
 func (pl *pool) owes() bool { return pl.atQueues() || pl.durable != nil }
 
-// rankOf orders a pool's work. Numbers stay far below its top four bits.
-func rankOf(f *feed, next uint64) uint64 { return uint64(codec.MaxPriority-f.priority)<<60 | next }
+// rankOf puts the highest priority first, and then the lowest number. Numbers stay far below its top four bits.
+func rankOf(priority int, number uint64) uint64 {
+	return uint64(codec.MaxPriority-priority)<<60 | number
+}
+
+func priorityOf(rank uint64) int { return codec.MaxPriority - int(rank>>60) }
 
 // offer tells the pools of a feed that it may have more.
 func (c *Courier) offer(f *feed) {
@@ -81,7 +85,7 @@ func (c *Courier) offer(f *feed) {
 	c.renewLease(f, next.From)
 	for _, t := range f.tickets {
 		pl := t.pool
-		if pl.work.put(&t.ranked, rankOf(f, next.From)); pl.starvedAt != 0 && f.priority > pl.starvedAt {
+		if pl.work.put(&t.ranked, rankOf(f.priority, next.From)); pl.starvedAt != 0 && f.priority > pl.starvedAt {
 			pl.starvedAt = 0
 			for con := range pl.members {
 				c.seat(con)

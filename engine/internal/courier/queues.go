@@ -13,13 +13,17 @@ import (
 
 func (c *Courier) arrive(s Subscriber) {
 	namespace, pattern := s.Interest()
+	if c.queues[queueKey{namespace, string(pattern)}] != nil {
+		c.enlist(s.Consumer())
+		return
+	}
 	for range c.state.Space(store.KeyOf(namespace)).Queues(queuePattern(pattern)) {
 		c.enlist(s.Consumer())
 		return
 	}
 }
 
-// findWorkers links a lane that has no feed to those who can take from it, if any.
+// findWorkers links a lane to those who can take from it, if any.
 func (c *Courier) findWorkers(lane *store.Lane) {
 	c.hasQueues.Store(true)
 	namespace, address := lane.Ledger.Space.Name, lane.Ledger.Subject.Address

@@ -99,12 +99,13 @@ func (c *Courier) skip(d *dispatch, cause error) {
 
 	c.partition.Lock()
 	defer c.partition.Unlock()
-	if c.release(con.client, d.priority, d.heldBytes); d.stored.Owed {
+	if c.release(con, d.priority, d.heldBytes); d.stored.Owed {
 		con.window.unsent.Remove(d.Span)
 		c.seat(con)
 	} else if !con.terms.Peek {
 		lost := store.Losses{Dropped: uint64(d.Len())}
 		con.client.port.post(&letter{call: func() { con.subscriber.Lost(lost) }})
 	}
+	c.checkDrained(con)
 	c.wakeIfDue()
 }

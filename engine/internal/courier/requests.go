@@ -12,6 +12,7 @@ import (
 type request struct {
 	kind     requestKind
 	verdict  codec.Verdict
+	fate     Fate
 	client   *Client
 	consumer *Consumer
 	span     codec.Span

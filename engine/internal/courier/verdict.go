@@ -22,24 +22,14 @@ type delay struct {
 	feed *feed
 }
 
-// owing yields the parts of a span that the consumer's durable or any queue is owed.
+// owing yields the parts of a span that are owed, and can go to the consumer.
 func (c *Courier) owing(con *Consumer, span codec.Span) iter.Seq2[*store.Lane, codec.Span] {
-	return c.state.Owing(c.state.Space(con.client.space), con.durable(), span)
-}
-
-func (c *Courier) retire(r *request) {
-	con := r.consumer
-	c.release(con.client, r.priority, r.count)
-	if r.position != 0 {
-		con.window.send(r.span, r.position, c.now)
-		return
-	}
-	for unsent := range store.Parts(&con.window.unsent, r.span) {
-		con.window.unsent.Remove(unsent)
-		for lane, part := range c.owing(con, unsent) {
-			c.giveBack(c.feedOf(lane), part)
+	return func(yield func(*store.Lane, codec.Span) bool) {
+		for lane, part := range c.state.Owing(c.state.Space(con.client.space), con.durable(), span) {
+			if con.mayTake(lane) && !yield(lane, part) {
+				return
+			}
 		}
-		c.seat(con)
 	}
 }
 
@@ -74,9 +64,6 @@ func (c *Courier) handleLate(con *Consumer, span codec.Span) {
 	con.client.late = true
 	con.window.unsent.Remove(span)
 	for lane, part := range c.owing(con, span) {
-		if !con.mayTake(lane) {
-			continue
-		}
 		if f := c.feeds[lane]; f != nil {
 			f.ready.Remove(part)
 		}
@@ -123,7 +110,7 @@ func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBl
 				same.To++
 			}
 			part.From = same.To
-			if limit := c.config.MaxDeliveries; toBlame && f.stored.Queued && !f.stored.Dead && limit > 0 && int(failures)+1 >= limit {
+			if toBlame && c.areTooMany(f, failures+1) {
 				c.config.Logger.Warn("moving messages to the dead letters", "subject", lane.Ledger.Subject.Address.String(), "count", same.Len())
 				c.note = store.AppendBury(c.note[:0], con.client.space, []codec.Span{same})
 				c.partition.Note(c.note)
@@ -132,6 +119,11 @@ func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBl
 			}
 		}
 	}
+}
+
+// areTooMany reports whether a message of a feed may become a dead letter with so many failures.
+func (c *Courier) areTooMany(f *feed, failures uint32) bool {
+	return c.config.MaxDeliveries > 0 && int(failures) >= c.config.MaxDeliveries && f.stored.Queued && !f.stored.Dead
 }
 
 func (c *Courier) retry(f *feed, span codec.Span, failures uint32, wait time.Duration) {

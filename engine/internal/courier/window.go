@@ -24,6 +24,8 @@ type window struct {
 	// progressAt is the time of the last verdict, and unsentAt that of the last sending.
 	progressAt, unsentAt queue.Time
 	prefetch             prefetch
+	// onTrial says that it has one message, which is to stay alone.
+	onTrial bool
 }
 
 // flight is messages that were sent together.
@@ -83,11 +85,13 @@ func (w *window) remove(span codec.Span) int {
 }
 
 // forget takes out messages that no longer exist, and reports whether there were any.
-func (w *window) forget(removed *queue.Set) bool {
+func (w *window) forget(removed *queue.Set, now queue.Time) bool {
 	before := w.len()
+	w.prune(now)
 	for span := range store.Common(&w.sent, removed) {
 		w.remove(span)
 	}
+	w.sift(now, false)
 	for span := range store.Common(&w.unsent, removed) {
 		w.unsent.Remove(span)
 	}
@@ -95,8 +99,10 @@ func (w *window) forget(removed *queue.Set) bool {
 }
 
 // prune leaves each sent message in its newest flight, and none else. Those in
-// front of a message that is gone have been overtaken, and so begun.
-func (w *window) prune(now queue.Time) {
+// front of a message that has been judged have been overtaken, and so begun.
+func (w *window) prune(now queue.Time) { w.sift(now, true) }
+
+func (w *window) sift(now queue.Time, goneIsJudged bool) {
 	if !w.stale {
 		return
 	}
@@ -107,7 +113,7 @@ func (w *window) prune(now queue.Time) {
 			left -= w.sent.Remove(part)
 			w.spare.Add(part)
 			kept := f
-			if kept.Span = part; !f.begun && (overtaken || part.To < f.To && !w.sent.Contains(part.To)) {
+			if kept.Span = part; goneIsJudged && !f.begun && (overtaken || part.To < f.To && !w.sent.Contains(part.To)) {
 				kept.begun, kept.since = true, now
 			}
 			w.kept = append(w.kept, kept)

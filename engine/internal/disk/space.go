@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -51,7 +52,8 @@ func (d *directory) reserved() int64 {
 
 func (d *directory) Reserve() error {
 	free, total, err := space(d.dir)
-	size := min(reserveBytes, total/reserveShare)
+	// Space comes back only with a new checkpoint, so there must be room for one.
+	size := min(max(reserveBytes, int64(2)<<bits.Len64(uint64(d.Size(File{Kind: Checkpoint})))), total/reserveShare)
 	switch {
 	case err != nil || d.reserved() >= size:
 		return err

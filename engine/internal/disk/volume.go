@@ -39,7 +39,7 @@ func (f File) String() string {
 // term is the term of every entry of a broker that is in no cluster.
 const term = 1
 
-// Volume is a log and the files beside it. The methods down to Release, and
+// Volume is a log and the files beside it. The methods down to Restart, and
 // Close, are for one goroutine at a time. Any goroutine may call the others, and
 // they never wait for the fsync of an Append.
 type Volume interface {
@@ -49,12 +49,12 @@ type Volume interface {
 	Seal() error
 	Roll() error
 	Restart(index uint64) error
+
 	// Reserve sets some space aside, unless that is done. If less than as much
 	// again would stay free it does not, and its error matches syscall.ENOSPC.
 	Reserve() error
 	// Release frees some of that space, so that acknowledgements can be logged on a full disk.
 	Release()
-
 	// Tail returns the segment that the next entry goes to.
 	Tail() uint64
 	// ReadAt fills p. A file that is missing or too short is a *wal.DamageError.

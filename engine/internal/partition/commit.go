@@ -3,7 +3,6 @@ package partition
 import (
 	"errors"
 	"fmt"
-	"syscall"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -127,7 +126,7 @@ func (p *Partition) apply(entry wal.Entry, noteBytes int) {
 			p.config.Logger.Warn("removed messages that were still owed", "cause", r.Cause, "count", r.Owed, "first_subject", r.Subject.Address.String())
 		}
 	}
-	if len(p.State.Notices) > 0 {
+	if len(p.State.Notices) > 0 && p.diskFull.Load() == nil {
 		p.bell.Ring()
 	}
 }
@@ -152,7 +151,7 @@ func (p *Partition) noteOutcome(err error) {
 	case err == nil && failing && p.diskFull.Load() == nil:
 		p.config.Logger.Info("writing the log again")
 	}
-	if errors.Is(err, syscall.ENOSPC) {
+	if isNoSpace(err) {
 		p.releaseReserve(err)
 	}
 }

@@ -79,7 +79,9 @@ func (p *Partition) compact(percent int64) error {
 		allowance -= written
 	}
 	// If the disk has no room for a side file, the checkpoint may still make some.
-	return errors.Join(err, p.checkpoint())
+	err = errors.Join(err, p.checkpoint())
+	p.reserve() // which grows with the checkpoint
+	return err
 }
 
 // piece is consecutive messages of one record.

@@ -2,7 +2,6 @@ package partition
 
 import (
 	"errors"
-	"syscall"
 	"time"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
@@ -133,9 +132,7 @@ func (p *Partition) noteTidying(err error) {
 	if p.janitor.failing = true; p.diskFull.Load() == nil {
 		p.config.Logger.Error("cannot tidy the store", "error", err)
 	}
-	if errors.Is(err, syscall.ENOSPC) {
-		p.logging.Lock()
-		defer p.logging.Unlock()
+	if isNoSpace(err) {
 		p.releaseReserve(err)
 	}
 }

@@ -61,8 +61,11 @@ func (p *Partition) full(size int64) error {
 	return codec.Errorf(codec.CodeStoreFull, "messages that are still owed fill its limit of %d bytes", limit)
 }
 
-// releaseReserve starts refusing messages, so that what space is left serves
-// acknowledgements. The caller holds logging.
+func isNoSpace(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// releaseReserve starts refusing messages, so that what space is left serves acknowledgements.
 func (p *Partition) releaseReserve(cause error) {
 	p.volume.Release()
 	p.diskFull.Store(&cause)
@@ -70,10 +73,8 @@ func (p *Partition) releaseReserve(cause error) {
 
 // reserve sets space aside for that, and ends the refusing if it can.
 func (p *Partition) reserve() {
-	p.logging.Lock()
-	defer p.logging.Unlock()
 	switch err := p.volume.Reserve(); {
-	case errors.Is(err, syscall.ENOSPC):
+	case isNoSpace(err):
 		if p.diskFull.CompareAndSwap(nil, &err) {
 			p.config.Logger.Error("the disk is full; persistent messages are refused until it has room", "error", err)
 		}

@@ -47,8 +47,8 @@ type Audience interface {
 	Answered()
 	// Hears reports whether a subject has a subscriber.
 	Hears(store.SpaceKey, codec.Address) bool
-	// Spare takes out of a set the messages within bounds that a subscription waits for, though it is not owed them.
-	Spare(set *queue.Set, bounds codec.Span)
+	// Claims returns the messages that subscriptions wait for, though they are not owed them.
+	Claims() []*queue.Set
 }
 
 // Partition is an open store. Locks are taken in the order of its fields.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -108,7 +107,7 @@ func (p *Partition) Flush() {
 		p.taken, more = p.inbox.take(p.taken[:0], min(maxBatchBytes, p.limitBytes.Load()/16))
 		p.admit(p.taken)
 		err := p.commit(p.taken)
-		if errors.Is(err, syscall.ENOSPC) { // the reserve is free now, and old messages may make room
+		if isNoSpace(err) { // the reserve is free now, and old messages may make room
 			p.admit(p.taken)
 			err = p.commit(p.taken)
 		}

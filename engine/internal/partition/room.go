@@ -141,7 +141,13 @@ func (p *Partition) remove(m measure, goal int64) (removed bool, err error) {
 // victims returns the oldest messages from a number on that a measure may remove,
 // enough to free some bytes, and the number to go on from. The caller holds the lock.
 func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.Span, next uint64) {
-	files := 0
+	var (
+		files  int
+		claims []*queue.Set
+	)
+	if m.spares {
+		claims = p.audience.Claims()
+	}
 	for _, f := range p.State.Files() {
 		size, stays := p.volume.Size(f.Name), f.OwedBytes()
 		if m.cause == store.Evicted {
@@ -151,8 +157,11 @@ func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.
 			continue
 		}
 		var allowed queue.Set
-		if allowed.Add(f.Span()); m.spares {
-			p.audience.Spare(&allowed, f.Span())
+		allowed.Add(f.Span())
+		for i := 0; i < len(claims) && allowed.Len() > 0; i++ {
+			for span := range claims[i].Spans(f.Span()) {
+				allowed.Remove(span)
+			}
 		}
 		before := len(spans)
 		spans = p.appendVictims(spans, &allowed, m.cause)
