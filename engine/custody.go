@@ -123,6 +123,7 @@ func (p *peer) Confirm(confirm codec.Confirm) {
 	c := (*conn)(p)
 	if c.loop.stats.Published += uint64(confirm.Count); c.state == open {
 		c.put(confirm.Append(c.reserveControl()))
+		c.oweCredit() // in the same write, so that a publisher that waits never needs one for credit alone
 	}
 }
 

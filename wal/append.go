@@ -19,6 +19,7 @@ func (l *Log) Append(term uint64, data []byte) (Entry, error) {
 	}
 	end := entry.Offset + int64(len(data))
 	if end < int64(l.options.SegmentBytes) {
+		l.pad(end, len(data))
 		if err := l.writer.sync(); err != nil {
 			return Entry{}, l.rollBack(err)
 		}
@@ -30,7 +31,7 @@ func (l *Log) Append(term uint64, data []byte) (Entry, error) {
 	if err := l.sync(l.names); err != nil {
 		return Entry{}, l.rollBack(err)
 	}
-	l.cycles++
+	l.cycles, l.paddedTo = l.cycles+1, 0
 	l.setEnd(l.next+1, 0, l.next+1)
 	return entry, nil
 }

@@ -51,7 +51,9 @@ type Log struct {
 	tail      atomic.Uint64
 	tailBytes int64
 	next      uint64
-	overhang  bool // the files may hold something beyond that end
+	overhang  bool  // the files may hold something beyond that end
+	paddedTo  int64 // how far the tail may have zeros beyond it
+	streak    int   // of small entries
 
 	writing bool // the writer is open, as it is once an Append has needed it
 	cycles  int  // segments that it has begun since

@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -62,9 +63,7 @@ func (l *Log) Recover(from uint64, visit func(Entry) error) error {
 			return err
 		}
 	}
-	if c.more() {
-		l.saveTorn(&c)
-	}
+	l.saveTorn(&c)
 	// Even a whole tail is synced: a process that was killed may have left its
 	// last entry in the page cache only.
 	l.setEnd(c.segment, c.offset, c.next)
@@ -112,6 +111,9 @@ func (c *cursor) rewriteLast() error {
 // entry that was not yet sealed looks just like a torn write.
 func (l *Log) saveTorn(c *cursor) {
 	torn := c.file[c.offset:]
+	if len(bytes.Trim(torn, "\x00")) == 0 { // nothing, or padding
+		return
+	}
 	logger := l.options.Logger.With("file", c.path, "offset", c.offset, "bytes", len(torn))
 	f, err := os.CreateTemp(l.dir, fmt.Sprintf("torn-%d-", c.next))
 	if err == nil {

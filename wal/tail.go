@@ -74,6 +74,7 @@ func (l *Log) begin(segment uint64) error {
 		return err
 	}
 	l.setEnd(segment, 0, segment)
+	l.paddedTo = 0
 	return nil
 }
 
@@ -113,10 +114,10 @@ func (l *Log) CutTail(index uint64) error {
 	return l.trim()
 }
 
-// trim durably removes any overhang. It works from the back, so that a crash
+// trim durably removes any overhang and padding. It works from the back, so that a crash
 // leaves no gap, and needs no free space, which tidwall's truncation would.
 func (l *Log) trim() error {
-	if !l.overhang {
+	if !l.overhang && l.paddedTo <= l.tailBytes {
 		return nil
 	}
 	l.closeWriter()
@@ -142,6 +143,6 @@ func (l *Log) trim() error {
 	if err := errors.Join(tail.Truncate(l.tailBytes), l.sync(tail), tail.Close()); err != nil {
 		return err
 	}
-	l.overhang = false
+	l.overhang, l.paddedTo = false, 0
 	return nil
 }

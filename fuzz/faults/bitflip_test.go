@@ -15,7 +15,6 @@ import (
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/fuzz/rig"
-	"github.com/gannetmq/gannet/wal"
 )
 
 // flip is a bit to damage, and the most messages that this may cost.
@@ -100,12 +99,11 @@ func placesOf(t *testing.T, dir, kind string, f *feed) (places []flip) {
 // entryStart returns the start of the log entry that covers an offset.
 func entryStart(t *testing.T, segment string, offset int) (start int) {
 	t.Helper()
-	rig.Check(t, wal.Scan(segment, func(e wal.Entry) error {
-		if end := int(e.Offset) + len(e.Data); end <= offset {
-			start = end
+	for _, at := range entryStarts(t, segment) {
+		if at <= offset {
+			start = at
 		}
-		return nil
-	}, func(damage *wal.DamageError) { t.Fatal(damage) }))
+	}
 	return start
 }
 

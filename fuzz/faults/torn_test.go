@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bytes"
+	varint "encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/fuzz/rig"
-	"github.com/gannetmq/gannet/wal"
 )
 
 func TestTornTailHealsAtEveryOffset(t *testing.T) {
@@ -72,12 +72,20 @@ func killBeforeFsync(t *testing.T, s *site, f *feed) (segment string, tail int) 
 		t.Fatal("a message was confirmed before its fsync")
 	}
 
-	path, end := *written.Load(), 0
-	rig.Check(t, wal.Scan(path, func(e wal.Entry) error {
-		tail, end = end, int(e.Offset)+len(e.Data)
-		return nil
-	}, func(damage *wal.DamageError) { t.Fatal(damage) }))
-	return filepath.Join("log", filepath.Base(path)), tail
+	path := *written.Load()
+	starts := entryStarts(t, path)
+	return filepath.Join("log", filepath.Base(path)), starts[len(starts)-1]
+}
+
+// entryStarts follows the sizes of a segment's entries, up to any padding.
+func entryStarts(t *testing.T, segment string) (starts []int) {
+	t.Helper()
+	content := readFile(t, segment)
+	for at := 0; at < len(content) && content[at] != 0; {
+		size, n := varint.Uvarint(content[at:])
+		starts, at = append(starts, at), at+n+int(size)
+	}
+	return starts
 }
 
 // commitOf recognises the fsyncs of a segment that has the feed's next message.

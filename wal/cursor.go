@@ -1,32 +1,6 @@
 package wal
 
-import (
-	"fmt"
-	"path/filepath"
-)
-
-// Scan visits every good entry of a segment file, and reports each stretch of
-// damage between or after them. It changes nothing and needs no lock. Data is
-// borrowed until visit returns.
-func Scan(path string, visit func(Entry) error, damaged func(*DamageError)) error {
-	segment, ok := parseSegmentName(filepath.Base(path))
-	if !ok {
-		return fmt.Errorf("%s is not a segment: its name is not a number of 20 digits", path)
-	}
-	var c cursor
-	if err := c.load(path, segment); err != nil {
-		return err
-	}
-	for c.more() {
-		if entry, damage := c.read(); damage != nil {
-			damaged(damage)
-			c.skipDamage()
-		} else if err := visit(entry); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+import "fmt"
 
 // cursor walks through the entries of a segment.
 type cursor struct {
@@ -63,17 +37,6 @@ func (c *cursor) read() (Entry, *DamageError) {
 	}
 	c.last, c.offset, c.next = c.offset, h.end, c.next+1
 	return Entry{Index: h.index, Term: h.term, Segment: c.segment, Offset: h.data, Data: c.file[h.data:h.end:h.end]}, nil
-}
-
-// skipDamage moves to the next good entry, or to the end if there is none.
-func (c *cursor) skipDamage() {
-	for h, ok := c.findHead(); ok; h, ok = c.findHead() {
-		if h.fault(c.file) == "" {
-			c.next = h.index
-			return
-		}
-		c.offset = h.end
-	}
 }
 
 // laterBegun reports whether the head of an entry after the next one lies ahead.
