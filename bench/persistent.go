@@ -104,11 +104,14 @@ func (r *run) register(leashes []*leash) ([]*member, error) {
 }
 
 func (r *run) newStorer(id int, leash *leash) (*publisher, error) {
-	conn, err := r.connectStore(r.events(fmt.Sprintf("publisher %d", id)))
-	if err != nil {
-		return nil, err
+	if id == 0 || !r.scenario.OneConnection {
+		conn, err := r.connectStore(r.events(fmt.Sprintf("publisher %d", id)))
+		if err != nil {
+			return nil, err
+		}
+		r.storers = append(r.storers, conn)
 	}
-	r.storers = append(r.storers, conn)
+	conn := r.storers[len(r.storers)-1]
 	if !r.scenario.Wait {
 		return r.publisherOn(conn, conn.Storer(r.subjects.names, Pipelined), id, leash), nil
 	}

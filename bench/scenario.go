@@ -63,6 +63,8 @@ type Scenario struct {
 	// Wait makes each publisher wait until a persistent message is confirmed before
 	// it sends the next. Otherwise they are pipelined.
 	Wait bool `json:"wait,omitempty"`
+	// OneConnection makes publishers that wait share a connection.
+	OneConnection bool `json:"one_connection,omitempty"`
 	// Backlog keeps the durable subscriptions away until the publishers have stopped.
 	Backlog bool `json:"backlog,omitempty"`
 	// Warmup runs before the measured Duration.
@@ -123,6 +125,8 @@ func (s Scenario) conflict() error {
 		return errors.New("a jam needs a fixed rate: the subscriber reads at half of it")
 	case !s.Persistent && (s.Wait || s.Backlog):
 		return errors.New("waiting for confirmations and building a backlog need persistent messages")
+	case s.OneConnection && !s.Wait:
+		return errors.New("only publishers that wait can share a connection")
 	case s.Persistent && (s.Jam || s.Churn != 0):
 		return errors.New("persistent messages cannot be combined with a jam or churn")
 	case s.Backlog && (s.Rate != 0 || s.OneInFlight || s.Ahead != 0):

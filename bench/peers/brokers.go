@@ -18,6 +18,8 @@ const (
 	natsName      brokerName = "nats"
 	redisName     brokerName = "redis"
 	mosquittoName brokerName = "mosquitto"
+	jetStreamName brokerName = "jetstream"
+	syncedName    brokerName = "jetstream-always"
 )
 
 // A broker is what the comparison needs to know about one product.
@@ -25,9 +27,13 @@ type broker struct {
 	title       string
 	colour      string // in the chart
 	versionFlag string
-	// arguments choose a loopback port and leave every other setting alone.
-	arguments func(port string) []string
-	driver    func(address string) bench.Driver
+	// arguments choose a loopback port and a data directory, and leave every other setting alone.
+	arguments func(port, data string) []string
+	// config is the text of a file for --config, if a setting has no flag.
+	config string
+	// filledBy is another broker that can write its data directory.
+	filledBy brokerName
+	driver   func(address string) bench.Driver
 }
 
 const loopback = "127.0.0.1"
@@ -35,25 +41,41 @@ const loopback = "127.0.0.1"
 var brokers = map[brokerName]broker{
 	gannetName: {
 		title: "Gannet", colour: "#e08a00", versionFlag: "version",
-		arguments: func(port string) []string { return []string{"serve", "--listen", loopback + ":" + port} },
-		driver:    func(address string) bench.Driver { return bench.Gannet{URL: address} },
+		arguments: func(port, data string) []string {
+			return []string{"serve", "--listen", loopback + ":" + port, "--data", data}
+		},
+		driver: func(address string) bench.Driver { return bench.Gannet{URL: address} },
 	},
 	natsName: {
 		title: "NATS", colour: "#3d8bd4", versionFlag: "--version",
-		arguments: func(port string) []string { return []string{"--addr", loopback, "--port", port} },
+		arguments: func(port, _ string) []string { return []string{"--addr", loopback, "--port", port} },
 		driver:    func(address string) bench.Driver { return natsDriver{address} },
 	},
 	redisName: {
 		title: "Redis", colour: "#2fa187", versionFlag: "--version",
-		arguments: func(port string) []string { return []string{"--bind", loopback, "--port", port} },
+		arguments: func(port, _ string) []string { return []string{"--bind", loopback, "--port", port} },
 		driver:    func(address string) bench.Driver { return redisDriver{address} },
 	},
 	mosquittoName: {
 		title: "Mosquitto", colour: "#9a7fd1", versionFlag: "-h",
 		// With no configuration file, Mosquitto 2 listens on loopback only.
-		arguments: func(port string) []string { return []string{"-p", port} },
+		arguments: func(port, _ string) []string { return []string{"-p", port} },
 		driver:    func(address string) bench.Driver { return mqttDriver{address} },
 	},
+	jetStreamName: {
+		title: "JetStream default", colour: "#3d8bd4", versionFlag: "--version",
+		arguments: jetStreamArguments,
+		driver:    func(address string) bench.Driver { return jetStreamDriver{address, wideWindow} },
+	},
+	syncedName: {
+		title: "JetStream always", colour: "#8db9e2", versionFlag: "--version",
+		arguments: jetStreamArguments, config: "jetstream { sync_interval: always }\n", filledBy: jetStreamName,
+		driver: func(address string) bench.Driver { return jetStreamDriver{address, narrowWindow} },
+	},
+}
+
+func jetStreamArguments(port, data string) []string {
+	return []string{"--addr", loopback, "--port", port, "--jetstream", "--store_dir", data}
 }
 
 // findProgram returns an absolute path. It also looks in /usr/sbin, where Debian

@@ -11,20 +11,24 @@ import (
 const (
 	chartColumns = 3
 	chartMargin  = 16
-	panelWidth   = 280
+	panelWidth   = 320
 	panelHeading = 42
 	panelGap     = 20
 	barPitch     = 20
 	barHeight    = 14
-	nameWidth    = 70
-	longestBar   = 145
+	nameWidth    = 110
+	longestBar   = 130
 	// ink is a grey that reads on white and on black; the chart has no background.
 	ink = "#767e88"
 )
 
 // chart draws the first row of each charted scenario as an SVG image.
 func (r report) chart() string {
-	panelHeight := panelHeading + len(r.brokers)*barPitch + panelGap
+	mostBars := 0
+	for _, o := range r.outcomes {
+		mostBars = max(mostBars, len(r.entrants(o)))
+	}
+	panelHeight := panelHeading + mostBars*barPitch + panelGap
 	var panels strings.Builder
 	count := 0
 	for _, o := range r.outcomes {
@@ -51,7 +55,7 @@ func (r report) panel(o outcome) string {
 	var panel strings.Builder
 	fmt.Fprintf(&panel, `<text y="14" font-size="14" font-weight="bold">%s</text><text y="31">%s</text>`+"\n",
 		html.EscapeString(o.scenario.title), html.EscapeString(string(m)))
-	for i, name := range r.brokers {
+	for i, name := range r.entrants(o) {
 		top, length := panelHeading+i*barPitch, 0.0
 		if value := o.scores[name][m]; value > 0 {
 			length = max(longestBar*value/best, 1)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"runtime"
@@ -27,6 +28,11 @@ type lab struct {
 	rounds     int
 	duration   time.Duration
 	ahead      int // 0 leaves it to the scenario
+	shrink     int
+	data       string // where the brokers' directories are made
+	// yielding starts a program that runs only while its core has nothing else to do.
+	yielding []string
+	probes   []figures // of the disk
 }
 
 // An outcome is how the brokers did in a scenario. One that was not run is in
@@ -40,6 +46,7 @@ type outcome struct {
 func newLab(o options, brokerCore int) (*lab, error) {
 	programs := map[brokerName]string{
 		gannetName: o.Gannet, natsName: o.NATS, redisName: "redis-server", mosquittoName: "mosquitto",
+		jetStreamName: o.NATS, syncedName: o.NATS,
 	}
 	for _, name := range o.Brokers {
 		var err error
@@ -47,16 +54,25 @@ func newLab(o options, brokerCore int) (*lab, error) {
 			return nil, err
 		}
 	}
-	return &lab{o.Brokers, programs, brokerCore, o.Rounds, o.Duration, o.Ahead}, nil
+	l := &lab{
+		brokers: o.Brokers, programs: programs, brokerCore: brokerCore, rounds: o.Rounds, duration: o.Duration,
+		ahead: o.Ahead, shrink: o.Shrink, data: o.Data, yielding: []string{"chrt", "--idle", "0"},
+	}
+	if err := requireDisk(l.data); err != nil {
+		return nil, err
+	}
+	_, err := l.probeDisk()
+	return l, err
 }
+
+// shrunk is the size that a backlog has in this run.
+func (l *lab) shrunk(count int) int { return max(count/l.shrink, 1) }
 
 func (l *lab) compare(ctx context.Context, scenarios []scenario) ([]outcome, error) {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	var outcomes []outcome
 	for _, s := range scenarios {
-		entrants := slices.DeleteFunc(slices.Clone(l.brokers), func(name brokerName) bool {
-			return s.brokers != nil && !slices.Contains(s.brokers, name)
-		})
+		entrants := slices.DeleteFunc(slices.Clone(l.brokers), func(name brokerName) bool { return !s.admits(name) })
 		if len(entrants) > 0 {
 			outcomes = append(outcomes, l.contest(ctx, s, entrants))
 		}
@@ -87,11 +103,11 @@ func (l *lab) contest(ctx context.Context, s scenario, entrants []brokerName) ou
 			if err != nil {
 				o.failures[name] = err
 				delete(scored, name)
-				log.Printf("%-14s %-10s failed: %v", s.name, name, err)
+				log.Printf("%-17s %-16s failed: %v", s.name, name, err)
 				continue
 			}
 			scored[name] = append(scored[name], figures)
-			log.Printf("%-14s %-10s %s", s.name, name, s.summary(figures))
+			log.Printf("%-17s %-16s %s", s.name, name, s.summary(figures))
 		}
 	}
 	for name, rounds := range scored {
@@ -100,20 +116,23 @@ func (l *lab) contest(ctx context.Context, s scenario, entrants []brokerName) ou
 	return o
 }
 
-func (l *lab) try(ctx context.Context, s scenario, name brokerName) (figures, error) {
+func (l *lab) try(ctx context.Context, s scenario, name brokerName) (_ figures, err error) {
 	// One trial may first run others, to find the rate that it is to offer.
-	limit := trialTimeout + time.Duration(l.rounds+1)*l.duration
+	limit := trialTimeout + s.extraTime + time.Duration(l.rounds+1)*l.duration
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("not finished after %v", limit))
 	defer cancel()
 	var extra []string
 	if name == gannetName {
 		extra = s.serve
 	}
-	server, err := startServer(ctx, name, l.programs[name], l.brokerCore, extra...)
+	server, err := l.newServer(name)
 	if err != nil {
 		return nil, err
 	}
-	defer server.stop()
+	defer func() { err = errors.Join(err, server.remove()) }()
+	if err := server.start(ctx, name, extra...); err != nil {
+		return nil, err
+	}
 	// No client should pay for the garbage of the one before. It takes two
 	// collections to empty a sync.Pool.
 	runtime.GC()
@@ -122,9 +141,11 @@ func (l *lab) try(ctx context.Context, s scenario, name brokerName) (figures, er
 }
 
 func (s scenario) summary(f figures) string {
-	parts := make([]string, len(s.rows))
-	for i, row := range s.rows {
-		parts[i] = fmt.Sprintf("%s: %s", row.metric, number(f[row.metric]))
+	var parts []string
+	for _, row := range s.rows {
+		if value, measured := f[row.metric]; measured {
+			parts = append(parts, fmt.Sprintf("%s: %s", row.metric, number(value)))
+		}
 	}
 	return strings.Join(parts, "; ")
 }

@@ -13,7 +13,7 @@ func testLab(t *testing.T, programs map[brokerName]string) *lab {
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
 		t.Fatal(err)
 	}
-	l := &lab{programs: programs, rounds: 1, duration: 300 * time.Millisecond}
+	l := &lab{programs: programs, rounds: 1, shrink: 1000, data: t.TempDir(), duration: 300 * time.Millisecond}
 	for !allowed.IsSet(l.brokerCore) {
 		l.brokerCore++
 	}

@@ -1,8 +1,8 @@
-// Command peers measures Gannet beside NATS, Redis and Mosquitto.
+// Command peers measures Gannet beside NATS, JetStream, Redis and Mosquitto.
 //
 // It starts each broker on loopback with default settings, on one core, and runs
 // the same load against it from another core through the broker's usual Go
-// client. It needs Linux, for taskset and /proc.
+// client. It needs Linux, for taskset, chrt and /proc.
 package main
 
 import (
@@ -26,10 +26,12 @@ type options struct {
 	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg."`
 	Only       *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
 	List       bool           `help:"List the scenarios and exit."`
-	Brokers    []brokerName   `enum:"gannet,nats,redis,mosquitto" default:"gannet,nats,redis,mosquitto" help:"The brokers to run."`
+	Brokers    []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`
 	Rounds     int            `default:"3" help:"How often to run each scenario; results are medians."`
 	Duration   time.Duration  `default:"1s" help:"The measured window of each run. A jam always takes 4s."`
 	Ahead      int            `placeholder:"N" help:"Let the load get N messages ahead of the slowest subscriber, to see how much the default matters."`
+	Shrink     int            `default:"1" placeholder:"N" help:"Divide the messages and durables of each backlog by N, for a quick look."`
+	Data       string         `type:"existingdir" default:"/var/tmp" env:"TMPDIR" placeholder:"DIR" help:"Where to make the brokers' data directories. It must be on a disk. Default: /var/tmp."`
 	CPUProfile string         `name:"cpuprofile" type:"path" placeholder:"FILE" help:"Write a CPU profile of the load."`
 }
 
@@ -38,8 +40,11 @@ func (o options) Validate() error {
 	if o.Rounds < 1 {
 		return fmt.Errorf("--rounds is %d: it must be at least 1", o.Rounds)
 	}
-	if o.Ahead != 0 && o.Docs != "" {
-		return errors.New("the docs hold the results of the default load: leave out --ahead or --docs")
+	if o.Shrink < 1 {
+		return fmt.Errorf("--shrink is %d: it must be at least 1", o.Shrink)
+	}
+	if (o.Ahead != 0 || o.Shrink != 1) && o.Docs != "" {
+		return errors.New("the docs hold the results of the default load: leave out --ahead and --shrink, or --docs")
 	}
 	if len(o.scenarios()) == 0 {
 		return fmt.Errorf("--only %q matches no scenario: see --list", o.Only)
@@ -58,15 +63,17 @@ func (o options) scenarios() (chosen []scenario) {
 
 func main() {
 	log.SetFlags(0)
+	playRole()
 	var o options
-	command := kong.Parse(&o, kong.Description("Measure Gannet beside NATS, Redis and Mosquitto."))
+	command := kong.Parse(&o, kong.Description("Measure Gannet beside NATS, JetStream, Redis and Mosquitto."),
+		kong.Vars{"brokers": "gannet,nats,redis,mosquitto,jetstream,jetstream-always"})
 	command.FatalIfErrorf(run(o))
 }
 
 func run(o options) error {
 	if o.List {
 		for _, s := range o.scenarios() {
-			fmt.Printf("%-18s%s\n", s.name, s.title)
+			fmt.Printf("%-19s%s\n", s.name, s.title)
 		}
 		return nil
 	}

@@ -30,6 +30,25 @@ const (
 	commandRate      metric = "million lines/s"
 	libraryRate      metric = "the library, million messages/s"
 	shareOfLibrary   metric = "share of the library's rate"
+
+	confirmedRate   metric = "confirmed/s"
+	ackedRate       metric = "acknowledged/s"
+	messagesPerCPU  metric = "messages per broker CPU-second"
+	fsyncTime       metric = "fsync, µs"
+	diskBound       metric = "the disk's bound, messages/s"
+	shareOfBound    metric = "share of that bound"
+	floodRate       metric = "meanwhile confirmed/s"
+	replayRate      metric = "meanwhile replayed/s"
+	allocations     metric = "broker's allocations per message"
+	allocatedBytes  metric = "bytes allocated per message"
+	storedMessages  metric = "messages stored"
+	storeSize       metric = "MB on disk"
+	memoryFilled    metric = "resident B per message, filled"
+	memoryRestarted metric = "resident B per message, restarted"
+	restartTime     metric = "restart to first message, ms"
+	rareTime        metric = "draining a rare subject, ms"
+	rareRead        metric = "MB read from disk for that"
+	rareShare       metric = "share of the store read"
 )
 
 // figures are what one broker scored in one scenario.

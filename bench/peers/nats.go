@@ -12,16 +12,17 @@ import (
 type natsDriver struct{ address string }
 
 func (d natsDriver) Connect(_ context.Context, events bench.Events) (bench.Conn, error) {
-	conn, err := nats.Connect("nats://"+d.address,
+	return connectNATS(d.address, events)
+}
+
+func connectNATS(address string, events bench.Events) (natsConn, error) {
+	conn, err := nats.Connect("nats://"+address,
 		nats.NoReconnect(),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { events.Failed(cmp.Or(err, nats.ErrConnectionClosed)) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { events.Failed(err) }),
 	)
-	if err != nil {
-		return nil, err
-	}
-	return natsConn{conn}, nil
+	return natsConn{conn}, err
 }
 
 type natsConn struct{ conn *nats.Conn }

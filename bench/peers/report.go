@@ -29,10 +29,15 @@ func (r report) markdown() string {
 	return page.String() + "### Setting\n\n" + r.setting
 }
 
-func (r report) table(outcomes []outcome) string {
-	entrants := slices.DeleteFunc(slices.Clone(r.brokers), func(name brokerName) bool {
+// entrants are the brokers that ran in any of the scenarios.
+func (r report) entrants(outcomes ...outcome) []brokerName {
+	return slices.DeleteFunc(slices.Clone(r.brokers), func(name brokerName) bool {
 		return !slices.ContainsFunc(outcomes, func(o outcome) bool { return o.ran(name) })
 	})
+}
+
+func (r report) table(outcomes []outcome) string {
+	entrants := r.entrants(outcomes...)
 	heading := []string{"Scenario", "Measure"}
 	for _, name := range entrants {
 		heading = append(heading, brokers[name].title)
@@ -71,13 +76,14 @@ func (r report) failures(outcomes []outcome) string {
 func (o outcome) ran(name brokerName) bool { return o.scores[name] != nil || o.failures[name] != nil }
 
 func (o outcome) cell(name brokerName, m metric) string {
-	switch {
-	case o.failures[name] != nil:
+	if o.failures[name] != nil {
 		return "failed"
-	case o.scores[name] == nil:
+	}
+	value, measured := o.scores[name][m]
+	if !measured {
 		return ""
 	}
-	return number(o.scores[name][m])
+	return number(value)
 }
 
 func (o outcome) verdicts(r row) string {

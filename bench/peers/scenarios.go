@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/bench"
@@ -9,15 +10,23 @@ import (
 
 // A scenario is one comparison: a trial to run on each broker, and what to show.
 type scenario struct {
-	name    string // for --only
-	title   string
-	section section
-	brokers []brokerName // nil means all
-	serve   []string     // added to the arguments of gannet serve
-	charted bool
-	once    bool // its figures do not vary from round to round
-	trial   trial
-	rows    []row
+	name      string // for --only
+	title     string
+	section   section
+	brokers   []brokerName // nil means all that stream
+	serve     []string     // added to the arguments of gannet serve
+	charted   bool
+	once      bool          // one round is enough, or all that there is time for
+	extraTime time.Duration // added to the time that a trial may take
+	trial     trial
+	rows      []row
+}
+
+func (s scenario) admits(name brokerName) bool {
+	if s.brokers == nil {
+		return name != jetStreamName && name != syncedName
+	}
+	return slices.Contains(s.brokers, name)
 }
 
 // A trial measures a freshly started broker once.
@@ -46,7 +55,9 @@ const (
 // clients would measure their own round trips.
 var withNATSOnly = []brokerName{gannetName, natsName}
 
-func scenarios() []scenario {
+func scenarios() []scenario { return append(streamingScenarios(), storedScenarios()...) }
+
+func streamingScenarios() []scenario {
 	// NATS is about a fifth faster here with this bound than with the default. In
 	// the other scenarios the default is close to its best, as --ahead shows.
 	oneToOne := load(1, 1, 128)

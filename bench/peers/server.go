@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
@@ -16,40 +18,63 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const startTimeout = 10 * time.Second
-
-// A server is a running broker.
+// A server is a broker's process, and a temporary directory that outlasts its restarts.
 type server struct {
 	name    brokerName
 	program string
+	core    int
+	dir     string
+	port    string
 	address string
+
 	process *os.Process
 	exited  chan struct{}
+	output  bytes.Buffer // to be read only while it is stopped
 }
 
-// startServer returns once the broker accepts connections.
-func startServer(ctx context.Context, name brokerName, program string, core int, extra ...string) (*server, error) {
+func (l *lab) newServer(name brokerName) (*server, error) {
 	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
-	arguments := slices.Concat([]string{"--cpu-list", strconv.Itoa(core), program}, brokers[name].arguments(port), extra)
-	command := child(ctx, "taskset", arguments...)
-	var output bytes.Buffer
-	command.Stdout, command.Stderr = &output, &output
-	if err := command.Start(); err != nil {
+	dir, err := os.MkdirTemp(l.data, "gannet-peers-")
+	if err != nil {
 		return nil, err
 	}
-	s := &server{name, program, net.JoinHostPort(loopback, port), command.Process, make(chan struct{})}
+	return &server{name: name, program: l.programs[name], core: l.brokerCore, dir: dir, port: port, address: net.JoinHostPort(loopback, port)}, nil
+}
+
+func (s *server) dataDir() string { return filepath.Join(s.dir, "data") }
+
+// start runs the server's program with the settings of the named broker.
+func (s *server) start(ctx context.Context, as brokerName, extra ...string) error {
+	b := brokers[as]
+	arguments := append(b.arguments(s.port, s.dataDir()), extra...)
+	if b.config != "" {
+		path := filepath.Join(s.dir, "config")
+		if err := os.WriteFile(path, []byte(b.config), 0o600); err != nil {
+			return err
+		}
+		arguments = append(arguments, "--config", path)
+	}
+	return s.launch(ctx, s.program, arguments...)
+}
+
+// launch returns once the broker accepts connections.
+func (s *server) launch(ctx context.Context, program string, arguments ...string) error {
+	command := child(ctx, "taskset", append([]string{"--cpu-list", strconv.Itoa(s.core), program}, arguments...)...)
+	s.output.Reset()
+	command.Stdout, command.Stderr = &s.output, &s.output
+	if err := command.Start(); err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	s.process, s.exited = command.Process, exited
 	go func() {
 		_ = command.Wait() // the usual end is to be killed
-		close(s.exited)
+		close(exited)
 	}()
-	if err := s.awaitListening(); err != nil {
-		s.stop()
-		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(output.Bytes()))
-	}
-	return s, nil
+	return s.awaitListening(ctx)
 }
 
 // child prepares a process that cannot outlive this one.
@@ -67,24 +92,46 @@ func freePort() (string, error) {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
 }
 
-func (s *server) awaitListening() error {
-	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
+// awaitListening looks often, because a restart is timed.
+func (s *server) awaitListening(ctx context.Context) error {
+	for {
 		select {
-		case <-s.exited:
-			return fmt.Errorf("%s ended at once", s.program)
-		case <-time.After(10 * time.Millisecond):
+		case <-s.exited: // as it does when ctx ends
+			return fmt.Errorf("%s did not listen on %s: %w", s.program, s.address, cmp.Or(context.Cause(ctx), s.lastWords()))
+		case <-time.After(time.Millisecond):
 		}
 		if conn, err := net.Dial("tcp", s.address); err == nil {
 			return conn.Close()
 		}
 	}
-	return fmt.Errorf("%s is not listening on %s after %v", s.program, s.address, startTimeout)
+}
+
+// lastWords is for a broker that has ended by itself.
+func (s *server) lastWords() error {
+	const mostBytes = 2000
+	said := bytes.TrimSpace(s.output.Bytes())
+	return fmt.Errorf("the broker ended: %s", said[max(len(said)-mostBytes, 0):])
 }
 
 // stop kills the broker, which also keeps Redis from saving a snapshot.
 func (s *server) stop() {
-	_ = s.process.Kill() // fails only if it has ended already
+	if s.process != nil {
+		_ = s.process.Kill() // fails only if it has ended already
+		<-s.exited
+	}
+}
+
+// shutDown stops the broker in good order.
+func (s *server) shutDown() error {
+	err := s.process.Signal(syscall.SIGTERM)
 	<-s.exited
+	return err
+}
+
+// remove leaves nothing for the disk to do during the next trial.
+func (s *server) remove() error {
+	s.stop()
+	return errors.Join(os.RemoveAll(s.dir), syncDisk(filepath.Dir(s.dir)))
 }
 
 func (s *server) driver() bench.Driver { return brokers[s.name].driver(s.address) }

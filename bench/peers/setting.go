@@ -20,10 +20,12 @@ func (l *lab) setting() string {
 	for i, name := range l.brokers {
 		versions[i] = brokers[name].describe(l.programs[name])
 	}
-	return fmt.Sprintf("- Date: %s\n- Machine: %s\n- Brokers: %s\n- Clients: %s; built with %s\n"+
+	disk := medians(l.probes)
+	return fmt.Sprintf("- Date: %s\n- Machine: %s\n- Disk: a small append and its fsync take %s µs; large ones write %s MB/s\n"+
+		"- Brokers: %s\n- Clients: %s; built with %s\n"+
 		"- Method: loopback, the broker on one core and the load on another; windows of %v; rounds: %d. "+
 		"Figures are medians, but urgent messages lost and disconnections are those of the worst round.\n",
-		time.Now().Format(time.DateOnly), machine(), strings.Join(versions, ", "),
+		time.Now().Format(time.DateOnly), machine(), number(disk[fsyncTime]), number(disk[megabytes]), strings.Join(versions, ", "),
 		strings.Join(clientVersions(), ", "), runtime.Version(), l.duration, l.rounds)
 }
 

@@ -2,7 +2,11 @@ package main
 
 import "fmt"
 
-const missed = "**missed**"
+const (
+	missed = "**missed**"
+	// shareOfDisk is the target when the disk puts a multiple of a peer out of reach.
+	shareOfDisk = 0.7
+)
 
 // A target is a bound on one of Gannet's figures: a plain one, or, if it names a
 // peer, a multiple of the peer's figure.
@@ -44,7 +48,12 @@ func (t target) verdict(m metric, scores map[brokerName]figures) string {
 	if peers == 0 {
 		return t.String() + ": not measured"
 	}
-	return fmt.Sprintf("%s: %s×, %s", t, number(value/peers), t.judge(value/peers))
+	verdict := t.judge(value / peers)
+	if bound, known := scores[gannetName][diskBound]; known && verdict == missed && m == confirmedRate && t.bound*peers > bound {
+		instead := atLeast(shareOfDisk)
+		verdict = fmt.Sprintf("beyond the disk, so %s of its bound: %s", instead, instead.judge(scores[gannetName][shareOfBound]))
+	}
+	return fmt.Sprintf("%s: %s×, %s", t, number(value/peers), verdict)
 }
 
 func (t target) judge(value float64) string {

@@ -10,26 +10,31 @@ import (
 	"github.com/gannetmq/gannet/bench"
 )
 
-// measure runs a load through driver, and times the server over the same window.
-func (l *lab) measure(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario) (figures, error) {
+// watch runs a load, and returns how much a gauge rose over the measured window.
+func watch[T time.Duration | uint64](ctx context.Context, l *lab, driver bench.Driver, load bench.Scenario, gauge func() (T, error)) (bench.Result, T, error) {
 	load.Duration = l.duration
-	if !load.OneInFlight {
+	if !load.OneInFlight && !load.Backlog {
 		load.Ahead = cmp.Or(l.ahead, load.Ahead)
 	}
-	var clockErr error
-	cpuAt := map[bench.Phase]time.Duration{}
+	var gaugeErr error
+	readings := map[bench.Phase]T{}
 	result, err := bench.Run(ctx, driver, load, func(p bench.Progress) {
-		if _, begun := cpuAt[p.Phase]; !begun && clockErr == nil {
-			cpuAt[p.Phase], clockErr = s.cpuTime()
+		if _, begun := readings[p.Phase]; !begun && p.Phase != bench.WarmingUp && gaugeErr == nil {
+			readings[p.Phase], gaugeErr = gauge()
 		}
 	})
-	if err := cmp.Or(err, clockErr); err != nil {
+	return result, readings[bench.Draining] - readings[bench.Measuring], cmp.Or(err, gaugeErr)
+}
+
+// measure runs a load through driver, and times the server over the same window.
+func (l *lab) measure(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario) (figures, error) {
+	result, cpu, err := watch(ctx, l, driver, load, s.cpuTime)
+	if err != nil {
 		return nil, err
 	}
 	if result.Lost > 0 {
 		return nil, fmt.Errorf("%d of %d deliveries were dropped", result.Lost, result.Lost+result.Delivered)
 	}
-	cpu := cpuAt[bench.Draining] - cpuAt[bench.Measuring]
 	if result.DeliveriesPerSecond == 0 || cpu <= 0 {
 		return nil, errors.New("nothing was delivered in the measured window")
 	}

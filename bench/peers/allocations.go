@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"expvar"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+
+	"github.com/gannetmq/gannet/engine"
+)
+
+// allocating counts what the broker's process allocates while messages are
+// stored, delivered and acknowledged.
+func allocating(ctx context.Context, l *lab, s *server) (figures, error) {
+	monitor, err := s.restartMonitored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var readings []runtime.MemStats
+	load := storedLoad(1, backlogSize)
+	load.Warmup = l.duration // to fill the pools
+	result, mallocs, err := watch(ctx, l, s.driver(), load, func() (uint64, error) {
+		var vars struct{ MemStats runtime.MemStats }
+		err := getJSON(ctx, monitor+"/debug/vars", &vars)
+		readings = append(readings, vars.MemStats)
+		return vars.MemStats.Mallocs, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	messages := max(result.ConfirmedPerSecond*result.Seconds, 1)
+	return figures{
+		ackedRate:      result.DeliveriesPerSecond,
+		allocations:    float64(mallocs) / messages,
+		allocatedBytes: float64(readings[1].TotalAlloc-readings[0].TotalAlloc) / messages,
+	}, nil
+}
+
+// restartMonitored returns the URL under which the broker then serves the Go
+// runtime's figures. The gannet command does not, so the engine runs in this program.
+func (s *server) restartMonitored(ctx context.Context) (url string, err error) {
+	port, err := freePort()
+	if err != nil {
+		return "", err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	monitor := net.JoinHostPort(loopback, port)
+	s.stop()
+	if s.name == gannetName {
+		err = s.launch(ctx, self, countedBrokerRole, s.address, s.dataDir(), monitor)
+	} else {
+		err = s.start(ctx, s.name, "--http_port", port)
+	}
+	return "http://" + monitor, err
+}
+
+// countedBroker runs until it is killed.
+func countedBroker(address, dir, monitor string) error {
+	listener, err := net.Listen("tcp", monitor)
+	if err != nil {
+		return err
+	}
+	if _, err := engine.Start(engine.Config{Listen: address, Store: engine.StoreConfig{Dir: dir}}); err != nil {
+		return err
+	}
+	return http.Serve(listener, expvar.Handler())
+}
+
+func getJSON[T any](ctx context.Context, url string, into *T) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", url, response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(into)
+}
