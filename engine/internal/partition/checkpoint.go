@@ -2,6 +2,9 @@ package partition
 
 import (
 	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -21,6 +24,17 @@ func namedFiles(files []*store.File) map[disk.File]bool {
 // file is deleted in any other way, so a crash always finds all that the
 // checkpoint on disk names.
 func (p *Partition) checkpoint() error {
+	// On the heap, these bytes would stay resident as garbage until it had doubled.
+	scratch, err := unix.Mmap(-1, 0, int(max(checkpointBytes, 4*p.volume.Size(checkpointFile))), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		return os.NewSyscallError("mmap", err)
+	}
+	half := len(scratch) / 2
+	return errors.Join(p.save(scratch[:0:half], scratch[half:half]), unix.Munmap(scratch))
+}
+
+// save is checkpoint with two empty buffers.
+func (p *Partition) save(data, index []byte) error {
 	p.logging.Lock()
 	if err := p.volume.Roll(); err != nil {
 		p.logging.Unlock()
@@ -38,11 +52,10 @@ func (p *Partition) checkpoint() error {
 		}
 	}
 	at, named := store.Position{Entry: p.volume.Tail(), Key: p.packer.Key()}, namedFiles(p.State.Files())
-	data, saved := p.State.AppendCheckpoint(make([]byte, 0, p.volume.Size(checkpointFile)*9/8), at), p.unsavedBytes.Load()
+	data, saved := p.State.AppendCheckpoint(data, at), p.unsavedBytes.Load()
 	p.Unlock()
 	p.logging.Unlock()
 
-	var index []byte
 	for _, f := range unindexed {
 		index = disk.Protect(f.AppendIndex(index[:0]))
 		if err := p.volume.Write(indexOf(f), index); err != nil {

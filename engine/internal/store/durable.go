@@ -60,6 +60,7 @@ func (s *State) configure(d *Durable, config codec.Durable) {
 		s.filters.Remove(&d.members[i])
 	}
 	config.From = 0
+	s.filterVersion++
 	d.Config, d.members = config, make([]route.Member[*Durable], len(config.Filters))
 	for i, filter := range config.Filters {
 		d.members[i].Subscription = d
@@ -103,18 +104,38 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 }
 
 // oweDurables adds a run to each durable that matches, and returns how many do.
-func (s *State) oweDurables(run *Run, fx *Effects) (n int) {
-	space := run.Subject.Space
-	if len(space.Durables) == 0 {
-		return 0
+func (s *State) oweDurables(run *Run, fx *Effects) int {
+	durables := s.durablesOf(run.Subject)
+	for _, d := range durables {
+		s.owe(&d.Ledger, run.Priority, run.Span, fx)
+	}
+	return len(durables)
+}
+
+// matched is what a subject remembers of its durables, if they are few.
+type matched struct {
+	durables [2]*Durable
+	count    uint8
+	// version is the State's filterVersion at the time.
+	version uint64
+}
+
+// durablesOf returns those that match a subject. They are good until the next call.
+func (s *State) durablesOf(subject *Subject) []*Durable {
+	known := &subject.matched
+	if known.version == s.filterVersion {
+		return known.durables[:known.count]
 	}
 	s.matches++
-	for d := range s.finder.All(space.Name, run.Subject.Address) {
+	clear(s.matching)
+	s.matching = s.matching[:0]
+	for d := range s.finder.All(subject.Space.Name, subject.Address) {
 		if d.match != s.matches { // or else two of its filters match
-			d.match = s.matches
-			s.owe(&d.Ledger, run.Priority, run.Span, fx)
-			n++
+			d.match, s.matching = s.matches, append(s.matching, d)
 		}
 	}
-	return n
+	if *known = (matched{}); len(s.matching) <= len(known.durables) {
+		known.count, known.version = uint8(copy(known.durables[:], s.matching)), s.filterVersion
+	}
+	return s.matching
 }

@@ -44,7 +44,9 @@ type State struct {
 	durables map[*Durable]struct{}
 	filters  route.Table[*Durable]
 	finder   route.Finder[*Durable]
-	matches  uint64 // numbers the searches for durables
+	// filterVersion counts the changes to the filters, and matches the searches among them.
+	filterVersion, matches uint64
+	matching               []*Durable
 	// deadlines has those that a dead letter got in place of its first.
 	deadlines map[uint64]int64
 	// unreached has the messages that ask for a failure notice and may yet need one.

@@ -40,6 +40,7 @@ type Subject struct {
 	Queue, Dead *Ledger
 
 	id, uses uint32
+	matched  matched
 }
 
 // subjects gives each subject a small number, which is what rows hold.
