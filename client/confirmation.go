@@ -24,6 +24,7 @@ func (r *Confirmation) conclude(err error) {
 	r.err = err
 	r.concluded.Store(true)
 	if r.signal != nil {
+		r.conn.roused.Add(1)
 		r.signal <- struct{}{}
 	}
 	if r.done != nil {
@@ -77,11 +78,13 @@ func (r *Confirmation) await(ctx context.Context) {
 	mu.Unlock()
 	select {
 	case <-w.signal:
+		r.conn.roused.Add(-1)
 	case <-ctx.Done():
 		mu.Lock()
 		defer mu.Unlock()
 		if r.signal = nil; r.concluded.Load() {
 			<-w.signal // it came at the same moment
+			r.conn.roused.Add(-1)
 		}
 	}
 }

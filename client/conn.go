@@ -70,6 +70,8 @@ type Conn struct {
 	events       *queue.Ring[event]
 	eventsReady  chan struct{}
 	queuedErrors atomic.Int32
+	// roused counts the goroutines whose confirmation has come, and that have not run since.
+	roused atomic.Int32
 }
 
 // Connect connects to the broker at url, which is host:port or

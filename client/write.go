@@ -1,5 +1,7 @@
 package client
 
+import "runtime"
+
 const (
 	// writeBytes is the size of a write under load.
 	writeBytes = 128 << 10
@@ -28,6 +30,9 @@ func (c *Conn) write(l *link) {
 			return
 		case len(batch) == 0:
 			<-l.wakeWriter
+			if c.roused.Load() > 0 { // they are about to publish again, and can share this write and its fsync
+				runtime.Gosched()
+			}
 		default:
 			if _, err := l.socket.Write(batch); err != nil {
 				// The reader ends the link, once it has read what the broker still sent.
