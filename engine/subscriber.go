@@ -85,7 +85,7 @@ func (s *subscriber) Drained() {
 func (c *conn) appendStored(dst []byte, t *tag, frames []byte, count int32) []byte {
 	k := c.custody
 	if k.stored != t.label.Stored {
-		dst = t.label.Stored.Append(dst)
+		dst = t.label.Append(dst)
 	}
 	k.stored = t.label.Stored
 	k.stored.Number += uint64(count)

@@ -43,7 +43,7 @@ func (p *Partition) commit(proposals []Proposal) error {
 
 	p.Lock()
 	p.audience.Gather()
-	b.entry = p.notes.begin(b.entry)
+	b.entry = p.beginEpoch(b.entry)
 	noteBytes := len(b.entry)
 	b.number, b.id = max(p.State.NextNumber, b.firstNumber), max(p.State.NextID, codec.FirstID(now))
 	p.stageNotices()
@@ -69,7 +69,7 @@ func (p *Partition) commit(proposals []Proposal) error {
 	if err == nil {
 		p.apply(entry, noteBytes)
 	}
-	p.notes.end(noteBytes, err)
+	p.endEpoch(noteBytes, err)
 	p.audience.Applied(&b.effects)
 	p.confirmBatch()
 	b.effects.Reset()

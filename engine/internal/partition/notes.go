@@ -28,7 +28,7 @@ type notes struct {
 	committer Bell
 }
 
-func (n *notes) open(committer Bell) {
+func (n *notes) openNotes(committer Bell) {
 	n.next, n.committer, n.timer = 1, committer, time.AfterFunc(noteDelay, committer.Ring)
 }
 
@@ -53,8 +53,8 @@ func (n *notes) schedule(delay time.Duration) {
 	}
 }
 
-// begin starts a commit, and appends its notes to dst.
-func (n *notes) begin(dst []byte) []byte {
+// beginEpoch starts a commit, and appends its notes to dst.
+func (n *notes) beginEpoch(dst []byte) []byte {
 	if n.next++; n.scheduled {
 		n.scheduled = false
 		n.timer.Stop()
@@ -62,8 +62,8 @@ func (n *notes) begin(dst []byte) []byte {
 	return append(dst, n.records...)
 }
 
-// end ends a commit that had so many bytes of notes.
-func (n *notes) end(bytes int, err error) {
+// endEpoch ends a commit that had so many bytes of notes.
+func (n *notes) endEpoch(bytes int, err error) {
 	if n.Tried, n.Failure = n.next-1, err; err != nil {
 		n.schedule(retryDelay)
 		return

@@ -101,7 +101,7 @@ func Open(config Config) (*Partition, error) {
 	if p.volume, p.janitor.segmentBytes, err = openVolume(config); err != nil {
 		return nil, err
 	}
-	p.notes.open(p.bell)
+	p.openNotes(p.bell)
 	p.janitor.damaged = map[disk.File]bool{}
 	p.batch.firstNumber = codec.FirstID(time.Now()) >> (codec.IDTimeShift - codec.IDCounterBits)
 	if err := p.load(); err != nil {
