@@ -86,8 +86,9 @@ func (l *load) begin() {
 	}
 }
 
+// tolerates allows for litter that expires while the broker is away. No other message has a TTL.
 func (l *load) tolerates(err error) bool {
-	return err == nil || errors.Is(err, client.ErrStoreFull) || l.diskMayFail && errors.Is(err, client.ErrDiskFailed)
+	return err == nil || errors.Is(err, client.ErrExpired) || errors.Is(err, client.ErrStoreFull) || l.diskMayFail && errors.Is(err, client.ErrDiskFailed)
 }
 
 // halt starts no more windows, and returns how many messages still wait for an answer.
