@@ -44,7 +44,7 @@ func TestWhatExpiresBehindASlowReceiverIsCounted(t *testing.T) {
 			in.Pause()
 			s.store("a", 0, count, 3000)
 			s.store("clock", 0, 1, 8, queued)
-			s.awaitQueued("clock", 0)
+			s.awaitEmpty("clock")
 			got := len(in.All())
 			// One that expires while it is with the receiver is both.
 			if lost := int(in.Lost()); got > count/2 || got+lost < count || lost > count {

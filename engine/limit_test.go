@@ -133,7 +133,7 @@ func TestEvictionTakesTheOldest(t *testing.T) {
 }
 
 func TestAnEvictingStoreRefusesNoBurst(t *testing.T) {
-	eachStore(t, engine.StoreConfig{LimitBytes: smallStore, Evict: true}, func(t *testing.T, s *site) {
+	eachStore(t, engine.StoreConfig{LimitBytes: smallStore, Evict: true}, func(_ *testing.T, s *site) {
 		s.declare("d", "a")
 		s.store("a", 0, overfill, 3000)
 		s.wantWithinLimit()

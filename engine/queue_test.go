@@ -30,7 +30,7 @@ func TestEachJobGoesToOneWorker(t *testing.T) {
 	workers := []*rig.Inbox{s.subscribe("jobs.a"), s.subscribe("jobs.*", client.Concurrency(4)), s.subscribe(">", client.Durable("d"))}
 	for n := range 30 {
 		s.store("jobs.a", n, n+1, 8, queued)
-		s.awaitQueued("jobs.a", 0)
+		s.awaitEmpty("jobs.a")
 	}
 	s.store("jobs.a", 30, 5000, 8, queued)
 	wantShared(t, workers, 5000, 5)
@@ -76,7 +76,7 @@ func (w work) with(more ...client.SubscribeOption) []client.SubscribeOption {
 func (s *site) awaitDone() {
 	s.t.Helper()
 	s.awaitOwed("d", 0)
-	s.awaitQueued("jobs", 0)
+	s.awaitEmpty("jobs")
 }
 
 func TestTheJobsOfAWorkerThatVanishesGoToAnother(t *testing.T) {
@@ -157,10 +157,10 @@ func TestAJobThatKeepsFailingBecomesADeadLetter(t *testing.T) {
 }
 
 // bury makes dead letters, on a site that allows one delivery.
-func (s *site) bury(subject string, first, end int, options ...client.PublishOption) {
+func (s *site) bury(subject string, first, end int) {
 	s.t.Helper()
 	worker := s.handle(subject, failing)
-	s.store(subject, first, end, 8, append(options, queued)...)
+	s.store(subject, first, end, 8, queued)
 	rig.Until(s.t, "they are dead", func() bool { return s.queue(subject).DeadLetters == end-first })
 	worker.All()
 }
@@ -181,7 +181,7 @@ func TestDeadLettersDoNotExpire(t *testing.T) {
 	s := newSite(t, engine.StoreConfig{MaxDeliveries: 1, TTL: 2 * time.Second})
 	s.bury("a", 0, 1)
 	s.store("clock", 0, 1, 8, queued)
-	s.awaitQueued("clock", 0)
+	s.awaitEmpty("clock")
 	wantMessages(t, "the dead letters", s.peek(client.DeadLetters("a")), []int{0})
 	rig.Check(t, errorOf(s.c.Resend(s.ctx, "a")))
 	wantAll(t, s.subscribe("a"), []int{0}) // with a fresh TTL

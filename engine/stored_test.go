@@ -132,9 +132,9 @@ func (s *site) awaitOwed(name string, n int) {
 	rig.Until(s.t, fmt.Sprintf("%s is owed %d", name, n), func() bool { return s.durable(name).Owed == n })
 }
 
-func (s *site) awaitQueued(subject string, n int) {
+func (s *site) awaitEmpty(subject string) {
 	s.t.Helper()
-	rig.Until(s.t, fmt.Sprintf("%s has %d", subject, n), func() bool { return s.queue(subject).Owed == n })
+	rig.Until(s.t, subject+" is empty", func() bool { return s.queue(subject).Owed == 0 })
 }
 
 func (s *site) awaitLog(text string) {

@@ -39,7 +39,7 @@ type pipeline struct {
 func newPipeline(waiting context.Context, conn *client.Conn, subject string, options []client.PublishOption, key string) *pipeline {
 	p := &pipeline{conn: conn, subject: subject, options: options, key: key, waiting: waiting, sent: make(chan *client.Confirmation, codec.MaxUnconfirmed)}
 	if key != "" {
-		p.options = append(options, client.Key(key))
+		p.options = append(p.options, client.Key(key))
 	}
 	p.publishing, p.stop = context.WithCancelCause(waiting)
 	context.AfterFunc(p.publishing, func() {

@@ -23,14 +23,14 @@ func TestBrokerOutOfDescriptorsServesOnAndAcceptsAgain(t *testing.T) {
 	for i := range crowd {
 		crowd[i] = rig.Dial(t, address)
 	}
-	broker.awaitLog("too many open files", 1)
+	broker.awaitLog("too many open files")
 	publishSpan(t, publisher, "feed", 0, count, size)
 	inbox.Await(count)
 
 	for _, r := range crowd {
 		rig.Check(t, r.Close())
 	}
-	broker.awaitLog("accepting connections again", 1)
+	broker.awaitLog("accepting connections again")
 	// The crowd's dead connections still queue, and may fill the table once more.
 	rig.Until(t, "a new client gets in", func() bool { return admits(t, address) })
 	rig.Until(t, "every descriptor is given back", func() bool { return broker.descriptors() <= before })

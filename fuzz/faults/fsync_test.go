@@ -36,7 +36,7 @@ func TestBatchWhoseFsyncFailsIsNeverConfirmed(t *testing.T) {
 			if err := orders.try(rig.Context(t), c, 1); !errors.Is(err, want) || !strings.Contains(err.Error(), "input/output error") {
 				t.Fatalf("the answer is %v, want %q with its cause", err, want)
 			}
-			s.awaitLog("input/output error", 1)
+			s.awaitLog("input/output error")
 
 			ctx := rig.Context(t)
 			rig.Until(t, "writes have resumed", func() bool { return orders.try(ctx, c, 1) == nil })

@@ -111,9 +111,9 @@ func (p *process) isReady() bool { return readyLine.MatchString(p.log()) }
 
 func (p *process) log() string { return string(p.stderr.bytes()) }
 
-func (p *process) awaitLog(text string, times int) {
+func (p *process) awaitLog(text string) {
 	p.t.Helper()
-	rig.Until(p.t, fmt.Sprintf("%q is logged", text), func() bool { return strings.Count(p.log(), text) >= times })
+	rig.Until(p.t, fmt.Sprintf("%q is logged", text), func() bool { return strings.Contains(p.log(), text) })
 }
 
 func (p *process) signal(signal syscall.Signal) {

@@ -20,7 +20,7 @@ type subscriber struct {
 func startSubscriber(t *testing.T, address, pattern string, size int) subscriber {
 	t.Helper()
 	s := subscriber{start(t, "sub", pattern, "--raw", "-s", address), size}
-	s.awaitLog("subscribed", 1)
+	s.awaitLog("subscribed")
 	return s
 }
 
