@@ -1,0 +1,5 @@
+package engine
+
+import "github.com/gannetmq/gannet/engine/internal/courier"
+
+func (b *Broker) CourierGauges() courier.Gauges { return b.courier.Gauges() }
