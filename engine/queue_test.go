@@ -221,3 +221,14 @@ func TestAWorkerIsFoundThoughAnotherKnewTheQueueFirst(t *testing.T) {
 	s.store("jobs.b", 1, 11, 8, queued)
 	wantAll(t, narrow, rig.Span(1, 11))
 }
+
+func TestWorkersFindAQueueThatWasEmptyWhenTheyCame(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	first := s.subscribe("jobs.a")
+	s.store("jobs.a", 0, 1, 8, queued)
+	wantAll(t, first, []int{0})
+	s.awaitEmpty("jobs.a")
+	second := s.subscribe("jobs.*")
+	s.store("jobs.a", 1, 2, 8, queued)
+	wantAll(t, second, []int{1})
+}

@@ -67,25 +67,19 @@ func (c *Courier) removeNamed(cl *Client, name string, done func(error)) {
 
 // change purges or resends.
 func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Address, reply reply) {
-	var (
-		spans []codec.Span
-		count int
-		space = c.state.Space(cl.space)
-		now   = time.Now().UnixMilli()
-	)
-	if subjects, dead := queuePattern(pattern); dead || operation == codec.Resend {
-		for ledger := range space.Queues(subjects, true) {
-			for _, lane := range ledger.Lanes {
-				spans = slices.AppendSeq(spans, lane.Owed.Spans(queue.Everything))
-			}
+	subjects, dead := queuePattern(pattern)
+	if !dead && operation == codec.Purge {
+		c.purge(cl, pattern, c.state.Since(0), 0, reply)
+		return
+	}
+	var spans []codec.Span
+	for ledger := range c.state.Space(cl.space).Queues(subjects, true) {
+		for _, lane := range ledger.Lanes {
+			spans = slices.AppendSeq(spans, lane.Owed.Spans(queue.Everything))
 		}
-		slices.SortFunc(spans, func(a, b codec.Span) int { return cmp.Compare(a.From, b.From) })
-	} else {
-		spans = c.matching(space, pattern.String(), 0)
 	}
-	for _, span := range spans {
-		count += span.Len()
-	}
+	slices.SortFunc(spans, func(a, b codec.Span) int { return cmp.Compare(a.From, b.From) })
+	count, now := lenOf(spans), time.Now().UnixMilli()
 	var note []byte
 	switch {
 	case count == 0:

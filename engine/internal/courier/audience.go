@@ -72,7 +72,7 @@ func (c *Courier) forget(removal *store.Removal) {
 func (a *audience) Answered() { (*Courier)(a).ringPorts() }
 
 func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
-	return len((*Courier)(a).find(space.Name(), subject)) > 0
+	return len((*Courier)(a).find(space.Name(), subject, anyone)) > 0
 }
 
 func (a *audience) Claims() (claims []*queue.Set) {
@@ -80,6 +80,10 @@ func (a *audience) Claims() (claims []*queue.Set) {
 		for _, f := range con.claims {
 			if f.ready.Len() > 0 {
 				claims = append(claims, &f.ready)
+			}
+			if !f.unsearched.Empty() {
+				claims = append(claims, new(queue.Set))
+				claims[len(claims)-1].Add(f.unsearched)
 			}
 		}
 	}

@@ -29,20 +29,17 @@ func (c *Courier) claimsOf(con *Consumer, priority int) *feed {
 
 // observe gives a replay or a peek what is stored.
 func (c *Courier) observe(con *Consumer) {
-	space := c.state.Space(con.client.space)
 	if !con.terms.Peek {
-		f := c.claimsOf(con, replayPriority)
-		for _, span := range c.matching(space, con.pattern.String(), con.terms.From) {
-			f.ready.Add(span)
-		}
-	} else {
-		for ledger := range space.Queues(queuePattern(con.pattern)) {
-			for _, lane := range ledger.Lanes {
-				f := c.claimsOf(con, lane.Priority)
-				f.stored = codec.Stored{Queued: true, Dead: ledger.Dead}
-				for span := range lane.Owed.Spans(queue.Everything) {
-					f.ready.Add(span)
-				}
+		c.claimsOf(con, replayPriority).unsearched = c.state.Since(con.terms.From)
+		c.searching, c.replays = append(c.searching, con), c.replays+1
+		return
+	}
+	for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
+		for _, lane := range ledger.Lanes {
+			f := c.claimsOf(con, lane.Priority)
+			f.stored = codec.Stored{Queued: true, Dead: ledger.Dead}
+			for span := range lane.Owed.Spans(queue.Everything) {
+				f.ready.Add(span)
 			}
 		}
 	}
@@ -51,16 +48,12 @@ func (c *Courier) observe(con *Consumer) {
 	}
 }
 
-func (c *Courier) matching(space *store.Space, pattern string, from uint64) (spans []codec.Span) {
-	for row := range c.state.Matching(space, []string{pattern}, from) {
-		spans = store.Extend(spans, row.Span())
-	}
-	return spans
-}
-
 // claimRun gives new messages to the plain subscriptions and replays that match.
 func (c *Courier) claimRun(run *store.Run) {
-	for _, s := range c.find(run.Subject.Space.Name, run.Subject.Address) {
+	if run.Queued && c.replays == 0 {
+		return
+	}
+	for _, s := range c.find(run.Subject.Space.Name, run.Subject.Address, anyone) {
 		con := s.Consumer()
 		if con == nil || con.stopped || con.draining || con.terms.Durable != "" {
 			continue

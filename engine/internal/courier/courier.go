@@ -3,6 +3,7 @@
 //
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
 //	durables.go, queues.go, claims.go   who consumes what
+//	admin.go, search.go                 lists, purges, and the history for a replay
 //	feed.go, pool.go                    what waits, and who is free to take it
 //	handout.go, budget.go, read.go      choosing messages, and reading them
 //	window.go, verdict.go, clock.go     what is with a receiver, and what becomes of it
@@ -32,8 +33,9 @@ type Config struct {
 	// Epoch is time 0 on the clock of the loops.
 	Epoch  time.Time
 	Logger *slog.Logger
-	// Find appends the subscriptions that match a subject. It is not called concurrently.
-	Find func(dst []Subscriber, namespace route.Name, subject codec.Address) []Subscriber
+	// Find appends the subscriptions that match a subject. If one is not wanted, it may
+	// pass over all with the same pattern. It is not called concurrently.
+	Find func(dst []Subscriber, namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber
 }
 
 // Courier serves one partition.
@@ -70,7 +72,10 @@ type Courier struct {
 	delayed ranking[delay]
 	// watched has the consumers whose clocks run.
 	watched []*Consumer
-	turns   uint64
+	// searching has the replays whose history is still being found, and replays counts all.
+	searching []*Consumer
+	replays   int
+	turns     uint64
 	// heldBytes is what has been read for all clients and not yet sent.
 	heldBytes int
 	// barred has the consumers that wait for that to fall, and relieved the clients whose own has.
@@ -146,6 +151,7 @@ func (c *Courier) round() {
 	p.Lock()
 	c.handleRequests()
 	c.keepTime()
+	c.searchForReplay()
 	c.plan()
 	c.setTimer()
 	c.sending, c.outgoing = c.outgoing, c.sending[:0]
@@ -165,7 +171,7 @@ func (c *Courier) readClock() { c.now = time.Since(c.config.Epoch) }
 
 // wakeIfDue is for those who have done the courier's work outside a round.
 func (c *Courier) wakeIfDue() {
-	if len(c.outgoing)+len(c.active)+len(c.relieved) > 0 {
+	if len(c.outgoing)+len(c.active)+len(c.relieved)+len(c.searching) > 0 {
 		c.bell.Ring()
 	}
 	c.setTimer()

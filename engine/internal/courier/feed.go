@@ -18,6 +18,8 @@ type feed struct {
 	stored codec.Stored
 	// ready has the claims, or those below the cursor that have come back.
 	ready queue.Set
+	// unsearched is the history in which a replay may have more claims. Later ones wait for it.
+	unsearched codec.Span
 	// cursor is above all that the lane has handed out.
 	cursor uint64
 	// tickets has one for each pool that may take from it.
@@ -45,6 +47,9 @@ func (c *Courier) feedOf(lane *store.Lane) *feed {
 func (f *feed) next(until uint64) codec.Span {
 	bounds := codec.Span{To: until}
 	if f.lane == nil {
+		if !f.unsearched.Empty() {
+			bounds.To = min(until, f.unsearched.From)
+		}
 		return f.ready.First(bounds)
 	}
 	if f.ready.Len() > 0 {

@@ -24,7 +24,7 @@ func (c *Courier) checkDrained(con *Consumer) {
 			return
 		}
 		for f := range pl.tickets {
-			if !f.next(pl.until).Empty() {
+			if !f.next(pl.until).Empty() || !f.unsearched.Empty() {
 				return
 			}
 		}
@@ -62,6 +62,9 @@ func (c *Courier) leave(con *Consumer, inGoodOrder bool) {
 				c.giveBack(c.feedOf(lane), part)
 			}
 		}
+	}
+	if con.own.pool != nil && con.terms.From != 0 && con.terms.Durable == "" {
+		c.replays--
 	}
 	c.exit(&con.own)
 	c.exit(&con.queue)

@@ -35,6 +35,8 @@ type pool struct {
 	key    queueKey
 	routes *route.Namespace[*pool]
 	member route.Member[*pool]
+	// complete says that all with its pattern have been looked for. Later ones arrive by themselves.
+	complete bool
 }
 
 type queueKey struct {

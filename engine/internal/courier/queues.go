@@ -30,25 +30,34 @@ func (c *Courier) findWorkers(lane *store.Lane) {
 	if lane.Ledger.Dead {
 		address = codec.AppendSubject(nil, codec.DeadPrefix+address.String())
 	}
-	for _, s := range c.find(namespace, address) {
+	for _, s := range c.find(namespace, address, c.mayLackSeat) {
 		if _, pattern := s.Interest(); isDead(pattern) == lane.Ledger.Dead {
 			c.enlist(s.Consumer())
 		}
 	}
 	for pl := range c.patterns.All(namespace, address) {
 		if isDead(codec.Address(pl.key.pattern)) == lane.Ledger.Dead {
+			pl.complete = true
 			c.link(pl, c.feedOf(lane))
 		}
 	}
 }
+
+func (c *Courier) mayLackSeat(s Subscriber) bool {
+	namespace, pattern := s.Interest()
+	pl := c.queues[queueKey{namespace, string(pattern)}]
+	return pl == nil || !pl.complete
+}
+
+func anyone(Subscriber) bool { return true }
 
 func isDead(pattern codec.Address) bool {
 	return bytes.HasPrefix(pattern.Subject(), []byte(codec.DeadPrefix))
 }
 
 // find returns the subscriptions that match a subject, which are good until the next call.
-func (c *Courier) find(namespace route.Name, subject codec.Address) []Subscriber {
-	c.found = c.config.Find(emptied(c.found), namespace, subject)
+func (c *Courier) find(namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber {
+	c.found = c.config.Find(emptied(c.found), namespace, subject, wanted)
 	return c.found
 }
 
@@ -65,7 +74,11 @@ func (c *Courier) enlist(con *Consumer) {
 		c.patterns.Table.Add(pl.routes, con.pattern, route.Anywhere, &pl.member)
 		for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
 			for _, lane := range ledger.Lanes {
-				c.link(pl, c.feedOf(lane))
+				if lane.Owed.Len() > 0 {
+					c.link(pl, c.feedOf(lane))
+				} else if f := c.feeds[lane]; f != nil {
+					f.linked = false // until it grows
+				}
 			}
 		}
 	}

@@ -17,6 +17,11 @@ type Finder[S any] struct {
 
 // All yields the subscriptions that match an address, and keeps the table from changing meanwhile.
 func (f *Finder[S]) All(name Name, address codec.Address) iter.Seq[S] {
+	return f.Some(name, address, func(S) bool { return true })
+}
+
+// Some is All, but passes over each bucket whose first subscription is not wanted.
+func (f *Finder[S]) Some(name Name, address codec.Address, wanted func(S) bool) iter.Seq[S] {
 	return func(yield func(S) bool) {
 		f.Table.mu.RLock()
 		defer f.Table.mu.RUnlock()
@@ -26,6 +31,9 @@ func (f *Finder[S]) All(name Name, address codec.Address) iter.Seq[S] {
 		}
 		f.buckets = ns.match(f.buckets[:0], address)
 		for _, b := range f.buckets {
+			if !wanted(b.Members[0].Subscription) {
+				continue
+			}
 			for _, m := range b.Members {
 				if !yield(m.Subscription) {
 					return

@@ -70,7 +70,7 @@ func (s *State) configure(d *Durable, config codec.Durable) {
 
 // oweHistory gives a new durable the stored messages from an ID on, but for those of queues.
 func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
-	for row := range s.Matching(d.Space, d.Filters, from) {
+	for row := range s.Matching(d.Space, d.Filters, s.Since(from)) {
 		if !row.toAny() && !s.isHeld(row) {
 			row.claim(1)
 			s.owe(&d.Ledger, row.Priority(), row.Span(), fx)

@@ -179,7 +179,7 @@ func (h *history) expire() {
 func (h *history) match() {
 	space, filters, from := h.space(), h.some(patterns), h.id()
 	var got []uint64
-	for r := range h.state.Matching(h.state.Space(space), filters, from) {
+	for r := range h.state.Matching(h.state.Space(space), filters, h.state.Since(from)) {
 		got = append(got, r.Number())
 	}
 	if want := h.model.matching(string(space), filters, from); !slices.Equal(got, want) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"iter"
 	"slices"
 
@@ -9,8 +8,24 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-// Matching yields the messages of a namespace from an ID on whose subject matches one of some patterns.
-func (s *State) Matching(space *Space, patterns []string, from uint64) iter.Seq[Row] {
+// slicePages makes a slice some milliseconds of work.
+const slicePages = 16
+
+// Since returns the numbers of the messages from an ID on.
+func (s *State) Since(id uint64) codec.Span {
+	return codec.Span{From: s.numberOf(id, s.NextNumber), To: s.NextNumber}
+}
+
+// Slice returns the start of some numbers, which has a bounded count of messages.
+func (s *State) Slice(numbers codec.Span) codec.Span {
+	if at := s.search(numbers.From) + slicePages; at < len(s.pages) {
+		numbers.To = min(numbers.To, s.pages[at].number(0))
+	}
+	return numbers
+}
+
+// Matching yields the messages of a namespace, among some numbers, whose subject matches one of some patterns.
+func (s *State) Matching(space *Space, patterns []string, numbers codec.Span) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		var addresses []codec.Address
 		for _, pattern := range patterns {
@@ -18,7 +33,7 @@ func (s *State) Matching(space *Space, patterns []string, from uint64) iter.Seq[
 		}
 		const unknown, yes, no = 0, 1, 2
 		verdicts := make([]uint8, len(s.byID))
-		for row := range s.Rows(codec.Span{From: s.numberOf(from, s.NextNumber), To: s.NextNumber}) {
+		for row := range s.Rows(numbers) {
 			id := row.field(subjectField)
 			if verdicts[id] == unknown {
 				subject := s.byID[id]
@@ -28,27 +43,6 @@ func (s *State) Matching(space *Space, patterns []string, from uint64) iter.Seq[
 			}
 			if verdicts[id] == yes && !yield(row) {
 				return
-			}
-		}
-	}
-}
-
-// Queues yields the queues of a namespace, which may be nil, or their dead letters,
-// whose subject matches a pattern.
-func (space *Space) Queues(pattern codec.Address, dead bool) iter.Seq[*Ledger] {
-	return func(yield func(*Ledger) bool) {
-		each := func(subject *Subject) bool {
-			return subject == nil || subject.Ledger(dead) == nil || !pattern.Matches(subject.Address) || yield(subject.Ledger(dead))
-		}
-		switch {
-		case space == nil:
-		case !bytes.ContainsAny(pattern.Subject(), "*>"):
-			each(space.subjects[string(pattern)])
-		default:
-			for subject := range space.queues {
-				if !each(subject) {
-					return
-				}
 			}
 		}
 	}

@@ -62,7 +62,7 @@ func (s *State) ExtendLeases() {
 		extend(&d.Ledger)
 	}
 	for _, space := range s.spaces {
-		for subject := range space.queues {
+		for _, subject := range space.queues[level{}] {
 			extend(subject.Queue)
 			extend(subject.Dead)
 		}

@@ -28,8 +28,7 @@ type Space struct {
 	Durables map[string]*Durable
 
 	subjects map[string]*Subject // by address
-	// queues has the subjects with a ledger.
-	queues map[*Subject]struct{}
+	queues   queueIndex
 }
 
 // Subject exists while a stored message has it, or is to send a notice to it.
@@ -41,6 +40,8 @@ type Subject struct {
 
 	id, uses uint32
 	matched  matched
+	// places is where it is in the lists of the queueIndex, by depth.
+	places []uint32
 }
 
 // subjects gives each subject a small number, which is what rows hold.
@@ -65,7 +66,7 @@ func (t *subjects) openSpace(key SpaceKey) *Space {
 	if space == nil {
 		space = &Space{
 			Key: bytes.Clone(key), Name: key.Name(),
-			Durables: map[string]*Durable{}, subjects: map[string]*Subject{}, queues: map[*Subject]struct{}{},
+			Durables: map[string]*Durable{}, subjects: map[string]*Subject{}, queues: queueIndex{},
 		}
 		t.spaces[string(key)] = space
 	}
@@ -110,7 +111,9 @@ func (t *subjects) dropIfUnused(subject *Subject, fx *Effects) {
 		}
 	}
 	delete(subject.Space.subjects, string(subject.Address))
-	delete(subject.Space.queues, subject)
+	if subject.places != nil {
+		subject.Space.queues.remove(subject)
+	}
 	t.byID[subject.id], t.free = nil, append(t.free, subject.id)
 	t.closeIfEmpty(subject.Space)
 }
@@ -134,6 +137,8 @@ func (s *Subject) openLedger(dead bool) *Ledger {
 	} else {
 		s.Queue = ledger
 	}
-	s.Space.queues[s] = struct{}{}
+	if s.places == nil {
+		s.Space.queues.add(s)
+	}
 	return ledger
 }
