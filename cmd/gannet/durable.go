@@ -69,7 +69,7 @@ type durableAddCommand struct {
 	Name     string       `arg:"" help:"Its name."`
 	Patterns []string     `arg:"" name:"pattern" sep:"none" help:"The subjects that it keeps, such as 'orders.>'."`
 	Settings durableFlags `embed:""`
-	Update   bool         `help:"If it exists, give it these patterns and settings. What it is owed stays owed."`
+	Update   bool         `help:"If it exists, give it exactly these patterns and settings. What it is owed stays owed."`
 	Broker   brokerFlag   `embed:""`
 }
 
@@ -91,7 +91,7 @@ func (c *durableAddCommand) config() client.DurableConfig {
 
 func (c *durableAddCommand) Run() error {
 	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
-		wanted, outcome := c.config(), "added"
+		wanted, outcome, detail := c.config(), "added", ""
 		switch old, err := findDurable(ctx, conn, c.Name); {
 		case err != nil:
 			return err
@@ -100,14 +100,23 @@ func (c *durableAddCommand) Run() error {
 			return say("the durable subscription %q exists already, and is unchanged", c.Name)
 		case !c.Update:
 			return fmt.Errorf("the durable subscription %q exists with other settings, which 'gannet durable list' shows; give --update to change them", c.Name)
+		case wanted.From != 0:
+			return fmt.Errorf("the durable subscription %q exists, and --from is only for a new one", c.Name)
 		default:
-			outcome = "updated"
+			outcome, detail = "updated", fmt.Sprintf(": it is %s, with %s", durableKind(wanted), expiryText(wanted.Expiry))
 		}
 		if err := conn.PutDurable(ctx, wanted); err != nil {
 			return err
 		}
-		return say("%s the durable subscription %q", outcome, c.Name)
+		return say("%s the durable subscription %q%s", outcome, c.Name, detail)
 	})
+}
+
+func expiryText(expiry time.Duration) string {
+	if expiry == 0 {
+		return "no idle expiry"
+	}
+	return "an idle expiry of " + expiry.String()
 }
 
 func sameSettings(a, b client.DurableConfig) bool {

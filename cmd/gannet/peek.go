@@ -24,7 +24,7 @@ const (
 // peekArguments is what queue peek and queue dead share.
 type peekArguments struct {
 	Pattern pattern    `arg:"" optional:"" default:">" help:"The subjects of the queues, such as 'jobs.>'. Default: all."`
-	Count   *int       `placeholder:"N" help:"Show the oldest N. Default: ${peek_rows} in a table, and all with --json."`
+	Count   *int       `placeholder:"N" help:"Show the first N. Default: ${peek_rows} in a table, and all with --json."`
 	JSON    bool       `name:"json" help:"Print each whole message as a line of JSON, not a table."`
 	Broker  brokerFlag `embed:""`
 }

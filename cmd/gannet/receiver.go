@@ -30,7 +30,7 @@ type receiver struct {
 	// missed says that an outage may have cost messages, and unanswered that the
 	// broker did not take leave in time.
 	missed, unanswered atomic.Bool
-	damaged            atomic.Uint64
+	damaged            atomic.Bool
 }
 
 // ending is how a receiver has fared.
@@ -70,7 +70,7 @@ func (r *receiver) onError(err error) {
 		r.out.stop(err) // the subscription was not restored
 		return
 	}
-	r.damaged.Add(1)
+	r.damaged.Store(true)
 	fmt.Fprintln(os.Stderr, printable(err.Error()))
 }
 
@@ -158,8 +158,10 @@ func (r *receiver) end() printout {
 // lost returns an error if messages are known to be lost.
 func (r *receiver) lost() error {
 	r.losses.flush()
-	if lost := r.subscription.Lost() + r.damaged.Load(); lost > 0 {
+	if lost := r.subscription.Lost(); lost > 0 {
 		return fmt.Errorf("lost %s in total", messages(lost))
+	} else if r.damaged.Load() {
+		return errors.New("some messages are damaged in the broker's store, and were not delivered")
 	}
 	return nil
 }

@@ -119,9 +119,9 @@ func (c *serveCommand) Run() error {
 	defer cancel()
 	switch err := broker.Shutdown(ctx); {
 	case errors.Is(err, context.DeadlineExceeded):
-		log.Warn("stopped at the shutdown deadline; what was still waiting is dropped")
+		log.Warn("stopped at the shutdown deadline; what was still waiting is dropped, unless it is stored")
 	case errors.Is(err, context.Canceled):
-		log.Warn("stopped by a second signal; what was still waiting is dropped")
+		log.Warn("stopped by a second signal; what was still waiting is dropped, unless it is stored")
 	case err != nil:
 		return err
 	default:

@@ -147,7 +147,7 @@ func (c *storeRepairCommand) Run() error {
 // knownLoss is a lower bound, as damage to the newest log may hide what it held.
 func knownLoss(report engine.StoreReport) string {
 	if report.Lost == 0 {
-		return "messages may be lost"
+		return "no message is known to be lost"
 	}
 	return "at least " + messages(report.Lost) + " cannot be read"
 }
