@@ -3,7 +3,6 @@ package engine_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"sync"
 	"testing"
 
@@ -18,6 +17,10 @@ type posting struct {
 	publisher, priority, size int
 	queued                    bool
 	confirmation              *client.Confirmation
+	// fleeting says that it has a short TTL.
+	fleeting bool
+	// retried says that a refusal of it may have been lost with a connection. Its resend is then stored behind later ones.
+	retried bool
 }
 
 func (p *posting) matches(pattern string) bool {
@@ -34,14 +37,14 @@ type role struct {
 type member struct {
 	role
 	*client.Subscription
+	conn *client.Conn
 	name string
 	// first is the first message that was published after it joined.
 	first int
 	// cutOff says that its connection has broken since.
 	cutOff bool
-	// last is the newest number of each publisher and priority, and lastID a replay's newest ID.
-	last   map[[2]int]int
-	lastID uint64
+	// lastID has the newest ID of each priority. A replay has one for all.
+	lastID map[int]uint64
 }
 
 // debt is a message as it is due to a durable, to the queues, or to one member.
@@ -57,6 +60,8 @@ type account struct {
 	t        *testing.T
 	mu       sync.Mutex
 	postings []*posting
+	// buries says that there are dead letters, whose delivery count starts afresh.
+	buries bool
 	// handled has the members that have handled a debt, and fresh those debts that one of them took for new.
 	handled map[debt][]*member
 	fresh   map[debt]bool
@@ -77,29 +82,27 @@ func (a *account) observe(to *member, m *client.Message, succeeds bool) {
 	if !p.matches(to.pattern) {
 		complain("without asking for it")
 	}
+	line := p.priority
 	switch {
 	case to.replay:
-		if m.ID() <= to.lastID {
-			complain("behind a higher ID")
-		}
-		to.lastID = m.ID()
+		line = 0
 	case p.queued:
 		d.creditor = theQueues
 	case to.durable != "":
 		d.creditor = to.durable
 	}
-	if line := [2]int{p.publisher, p.priority}; d.creditor != theQueues && !to.shared && m.Deliveries() == 1 {
-		if last, known := to.last[line]; known && n <= last {
-			complain(fmt.Sprint("behind number ", last))
+	if d.creditor != theQueues && !to.shared && m.Deliveries() == 1 {
+		if m.ID() <= to.lastID[line] {
+			complain("behind a higher ID")
 		}
-		to.last[line] = n
+		to.lastID[line] = m.ID()
 	}
 	for _, earlier := range a.handled[d] {
-		if earlier == to {
-			complain("after handling it")
+		if earlier.conn == to.conn {
+			complain("after its client had handled it, as " + earlier.name)
 		}
 	}
-	if m.Deliveries() == 1 && a.fresh[d] {
+	if m.Deliveries() == 1 && a.fresh[d] && (d.creditor != theQueues || !a.buries) {
 		complain("as new, like " + a.handled[d][0].name)
 	}
 	if succeeds || d.creditor == to.name {
@@ -112,7 +115,7 @@ func (a *account) missing(creditor string, first, end int, due func(*posting) bo
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for n := first; n < end; n++ {
-		if p := a.postings[n]; p.confirmation.ID() != 0 && due(p) && len(a.handled[debt{creditor, n}]) == 0 {
+		if p := a.postings[n]; p.confirmation.ID() != 0 && !p.fleeting && due(p) && len(a.handled[debt{creditor, n}]) == 0 {
 			numbers = append(numbers, n)
 		}
 	}
@@ -126,6 +129,19 @@ func (a *account) wantOnlyStored() {
 	for d := range a.handled {
 		if err := a.postings[d.number].confirmation.Wait(a.t.Context()); err != nil && !errors.Is(err, client.ErrUnknownOutcome) {
 			a.t.Errorf("%s got number %d, which was refused: %v", d.creditor, d.number, err)
+		}
+	}
+}
+
+// wantStoredInOrder checks that the IDs of each publisher and priority rise.
+func (a *account) wantStoredInOrder() {
+	last := map[[2]int]uint64{}
+	for n, p := range a.postings {
+		if line, id := [2]int{p.publisher, p.priority}, p.confirmation.ID(); id != 0 && !p.retried {
+			if id <= last[line] {
+				a.t.Errorf("number %d (%+v) is stored before an earlier one", n, *p)
+			}
+			last[line] = id
 		}
 	}
 }

@@ -24,7 +24,7 @@ type receiver struct {
 }
 
 func (r *receiver) connect() {
-	r.Conn = r.h.connectTo(r.proxy.Addr(), client.PacketSize(pick(r.h, 500, 3072, 7168)))
+	r.Conn = rig.Connect(r.h.t, r.proxy.Addr(), client.PacketSize(pick(r.h, 500, 3072, 7168)))
 }
 
 func (r *receiver) pause() {
@@ -74,7 +74,7 @@ func (r *receiver) join(as role, failures float64) {
 	h := r.h
 	r.ready()
 	h.joined++
-	m := &member{role: as, name: fmt.Sprintf("member %d %+v", h.joined, as), first: len(h.postings), last: map[[2]int]int{}}
+	m := &member{role: as, conn: r.Conn, name: fmt.Sprintf("member %d %+v", h.joined, as), first: len(h.postings), lastID: map[int]uint64{}}
 	var options []client.SubscribeOption
 	for _, o := range []struct {
 		wanted bool
@@ -94,6 +94,9 @@ func (r *receiver) join(as role, failures float64) {
 	m.Subscription, err = r.Subscribe(h.ctx, as.pattern, func(message *client.Message) error {
 		r.gate.RLock()
 		defer r.gate.RUnlock()
+		if random.IntN(20) == 0 {
+			_ = message.Extend() // which fails once the subscription has ended
+		}
 		succeeds := message.Deliveries() > 3 || random.Float64() >= failures // so that no pause gets long
 		switch h.observe(m, message, succeeds); {
 		case succeeds:
@@ -143,7 +146,7 @@ func (r *receiver) drain() {
 		return
 	}
 	missing := h.missing(m.name, first, len(h.postings), func(p *posting) bool { return p.matches(m.pattern) && (m.replay || !p.queued) })
-	if lost := m.Lost(); uint64(len(missing)) > lost || h.roomy && !m.cutOff && lost > 0 {
+	if lost := m.Lost(); uint64(len(missing)) > lost || h.roomy && !h.expires && !m.cutOff && lost > 0 {
 		h.t.Errorf("%s is told of %d losses, and misses %v", m.name, lost, missing)
 	}
 }

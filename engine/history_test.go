@@ -11,7 +11,6 @@ import (
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/engine"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -20,6 +19,9 @@ var (
 	histories = flag.Uint64("histories", 3, "how many random histories there are")
 	steps     = flag.Int("steps", 300, "how many steps a random history has")
 )
+
+// tightBudget is for two large messages.
+const tightBudget = 640 << 10
 
 var historyDurables = []role{
 	{pattern: "a.*", durable: "one"},
@@ -34,8 +36,8 @@ type history struct {
 	site   *rig.Site
 	ctx    context.Context
 	random *rand.Rand
-	// roomy says that the store never has to clean up.
-	roomy bool
+	// roomy says that the store never has to clean up, and expires that some messages have a short TTL.
+	roomy, expires bool
 
 	publishers []*client.Conn
 	// network is that of the publishers.
@@ -62,18 +64,21 @@ func TestRandomHistories(t *testing.T) {
 func pick[T any](h *history, among ...T) T { return among[h.random.IntN(len(among))] }
 
 func newHistory(t *testing.T, seed uint64) *history {
-	h := &history{ctx: rig.Context(t), random: rand.New(rand.NewPCG(seed, 0)), roomy: seed%3 == 0}
+	h := &history{ctx: rig.Context(t), random: rand.New(rand.NewPCG(seed, 0)), roomy: seed%3 == 0, expires: seed%4 == 1}
 	h.t, h.handled, h.fresh = t, map[debt][]*member{}, map[debt]bool{}
 	config := engine.Config{
 		Store:       engine.StoreConfig{LimitBytes: 6 << 20, AckTimeout: pick(h, 50*time.Millisecond, 300*time.Millisecond, time.Hour)},
-		OutboxBytes: 64 << 10, MaxPayloadBytes: 320 << 10, BudgetBytes: pick(h, 640<<10, 64<<20), StallLimit: 20 * time.Millisecond,
+		OutboxBytes: 64 << 10, MaxPayloadBytes: 320 << 10, BudgetBytes: pick(h, tightBudget, 64<<20), StallLimit: 20 * time.Millisecond,
 	}
 	if h.roomy {
 		config.Store.LimitBytes = 1 << 30
 	}
+	if h.buries = seed%2 == 0; h.buries {
+		config.Store.MaxDeliveries = pick(h, 1, 2)
+	}
 	h.site = rig.NewSite(t, config)
 	h.network = rig.NewProxy(t, h.site.Addr())
-	h.publishers = []*client.Conn{h.connectTo(h.network.Addr()), h.connectTo(h.network.Addr())}
+	h.publishers = []*client.Conn{rig.Connect(t, h.network.Addr()), rig.Connect(t, h.network.Addr())}
 	for _, d := range historyDurables {
 		rig.Check(t, h.publishers[0].PutDurable(h.ctx, client.DurableConfig{Name: d.durable, Filters: []string{d.pattern}, Shared: d.shared}))
 	}
@@ -86,17 +91,16 @@ func newHistory(t *testing.T, seed uint64) *history {
 	return h
 }
 
-func (h *history) connectTo(address string, options ...client.ConnectOption) *client.Conn {
-	return rig.Connect(h.t, address, options...)
-}
-
 func (h *history) step() {
 	r, failures := pick(h, h.receivers...), pick(h, 0, 0, 0.05, 0.5)
 	switch n := h.random.IntN(100); {
 	case n < 40:
 		h.publish()
-	case n < 50:
+	case n < 48:
 		h.awaitOutcomes()
+	case n < 50:
+		r.ready()
+		rig.Check(h.t, errorOf(r.Resend(h.ctx, ">")))
 	case n < 60:
 		r.join(pick(h, historyDurables...), failures)
 	case n < 68:
@@ -106,11 +110,21 @@ func (h *history) step() {
 	case n < 99:
 		h.network.Cut()
 		h.network.Mend()
+		h.noteResends()
 	default:
 		h.site.Restart()
+		h.noteResends()
 		for _, r := range h.receivers {
 			r.noteBreak()
 		}
+	}
+}
+
+func (h *history) noteResends() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, p := range h.postings[h.known:] {
+		p.retried = !h.roomy || h.site.Config.BudgetBytes == tightBudget
 	}
 }
 
@@ -127,6 +141,9 @@ func (h *history) publish() {
 		if p.queued {
 			options = append(options, queued)
 		}
+		if p.fleeting = h.expires && h.random.IntN(4) == 0; p.fleeting {
+			options = append(options, client.TTL(pick(h, 5*time.Millisecond, 100*time.Millisecond)))
+		}
 		h.mu.Lock()
 		h.postings = append(h.postings, &p)
 		h.mu.Unlock()
@@ -141,52 +158,8 @@ func (h *history) publish() {
 func (h *history) awaitOutcomes() {
 	for ; h.known < len(h.postings); h.known++ {
 		err := h.postings[h.known].confirmation.Wait(h.ctx)
-		if !errors.Is(err, client.ErrBusy) && (h.roomy || !errors.Is(err, client.ErrStoreFull)) {
+		if !errors.Is(err, client.ErrBusy) && !errors.Is(err, client.ErrExpired) && (h.roomy || !errors.Is(err, client.ErrStoreFull)) {
 			rig.Check(h.t, err)
 		}
 	}
-}
-
-// finish has all that is owed handled, and then has all clients leave.
-func (h *history) finish() {
-	t, last := h.t, h.receivers[0]
-	h.awaitOutcomes()
-	for _, r := range h.receivers {
-		r.ready()
-	}
-	var state string
-	defer func() {
-		if t.Failed() {
-			t.Logf("still owed: %s; courier: %+v", state, h.site.CourierGauges())
-		}
-	}()
-	rig.Until(t, "nothing is owed", func() bool {
-		durables, err := last.Durables(h.ctx)
-		queues, other := last.Queues(h.ctx)
-		rig.Check(t, errors.Join(err, other))
-		state = fmt.Sprintf("%+v %+v", durables, queues)
-		owed := len(queues)
-		for _, d := range durables {
-			if owed += d.Owed; d.Members == 0 {
-				last.join(find(historyDurables, func(r role) bool { return r.durable == d.Name }), 0)
-			}
-		}
-		return owed == 0
-	})
-	missing := map[string][]int{theQueues: h.missing(theQueues, 0, h.known, func(p *posting) bool { return p.queued })}
-	for _, d := range historyDurables {
-		missing[d.durable] = h.missing(d.durable, 0, h.known, func(p *posting) bool { return !p.queued && p.matches(d.pattern) })
-	}
-	for creditor, numbers := range missing {
-		wantEqual(t, "missing from "+creditor, numbers, nil)
-	}
-	for _, r := range h.receivers {
-		for len(r.members) > 0 {
-			r.drain()
-		}
-		rig.Check(t, r.Close())
-	}
-	h.wantOnlyStored()
-	rig.Settled(t, h.site.Broker)
-	rig.Until(t, "the courier keeps nothing", func() bool { return h.site.CourierGauges() == courier.Gauges{} })
 }

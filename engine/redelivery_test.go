@@ -94,3 +94,13 @@ func TestAResentDeadLetterGoesToOneWorker(t *testing.T) {
 	wantMessages(t, "the worker", worker.Await(2), []int{0, 1})
 	wantEqual(t, "dead letters", s.queue("jobs").DeadLetters, 0)
 }
+
+func TestALateAckTakesItsMessageFromTheDeadLetters(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{MaxDeliveries: 1, AckTimeout: 20 * time.Millisecond})
+	worker := s.subscribe("jobs", client.ManualAck())
+	s.store("jobs", 0, 1, 8, queued)
+	job := worker.Await(1)[0]
+	rig.Until(t, "it is dead", func() bool { return s.queue("jobs").DeadLetters == 1 })
+	rig.Check(t, job.Ack())
+	rig.Until(t, "it is gone", func() bool { return s.queue("jobs") == client.QueueInfo{} })
+}

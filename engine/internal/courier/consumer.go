@@ -144,6 +144,11 @@ func (con *Consumer) mayTake(lane *store.Lane) bool {
 	return !con.terms.Observes() && lane.Ledger.Dead == dead && pattern.Matches(lane.Ledger.Subject.Address)
 }
 
+// worksAt reports whether the consumer takes from the queue of a subject, which may be nil.
+func (con *Consumer) worksAt(subject *store.Subject) bool {
+	return subject != nil && !con.terms.Observes() && con.pattern.Matches(subject.Address)
+}
+
 // queuePattern returns the subjects whose queues a pattern asks for, or whose dead letters.
 func queuePattern(pattern codec.Address) (subjects codec.Address, dead bool) {
 	if rest, dead := bytes.CutPrefix(pattern.Subject(), []byte(codec.DeadPrefix)); dead {

@@ -59,11 +59,15 @@ func (c *Courier) judge(con *Consumer, span codec.Span, verdict codec.Verdict, d
 }
 
 // handleLate takes the verdict on messages that the consumer had before a timeout
-// or a reconnect. They may be with another by now, or on their way to it again.
+// or a reconnect. They may be with another by now, on their way to it again,
+// or among the dead letters.
 func (c *Courier) handleLate(con *Consumer, span codec.Span) {
 	con.client.late = true
 	con.window.unsent.Remove(span)
-	for lane, part := range c.owing(con, span) {
+	for lane, part := range c.state.Owing(c.state.Space(con.client.space), con.durable(), span) {
+		if !con.mayTake(lane) && !con.worksAt(lane.Ledger.Subject) {
+			continue
+		}
 		if f := c.feeds[lane]; f != nil {
 			f.ready.Remove(part)
 		}
