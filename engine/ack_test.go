@@ -120,7 +120,7 @@ func TestAFullWindowDoesNotBlockRedelivery(t *testing.T) {
 		return m.Ack()
 	}, client.Durable("d"), client.ManualAck(), client.Prefetch(3))
 	s.store("a", 0, 9, 8)
-	s.awaitOwed("d", 0)
+	s.awaitOwed(0)
 	got := rig.Numbers(in.All())
 	slices.Sort(got)
 	wantNumbers(t, "at least once", slices.Compact(got), rig.Span(0, 9))

@@ -86,7 +86,7 @@ func TestAPurgeFreesAFullWindow(t *testing.T) {
 	wantMessages(t, "after the purge", in.Await(3), []int{0, 1, 5})
 	rig.Check(t, cmp.Or(held[0].Ack(), held[1].Refuse(0), in.Await(3)[2].Ack()))
 	wantAll(t, in, []int{0, 1, 5})
-	s.awaitOwed("d", 0)
+	s.awaitOwed(0)
 }
 
 func TestNothingStoredCrossesNamespaces(t *testing.T) {

@@ -132,7 +132,7 @@ func TestMembersOfASharedDurableTakeTurns(t *testing.T) {
 	other := s.subscribe("a", client.Durable("other"))
 	for n := range 30 {
 		s.store("a", n, n+1, 8)
-		s.awaitOwed("d", 0)
+		s.awaitOwed(0)
 	}
 	publish(t, s.c, "a", 30, 60, 8)
 	wantShared(t, members, 60, 15)

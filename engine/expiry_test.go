@@ -18,7 +18,7 @@ func TestExpiryOfWhatIsOwedIsLoggedAndReported(t *testing.T) {
 	s.store("a", 0, 1, 8, client.TTL(time.Hour))
 	s.store("a", 1, 4, 8, client.TTL(5*shortTTL)) // behind a long one
 	s.store("a", 4, 5, 8)
-	s.awaitOwed("d", 2)
+	s.awaitOwed(2)
 	s.awaitLog("expired")
 	s.restart()
 	wantEqual(t, "expired", s.durable("d").Expired, 3)

@@ -24,7 +24,7 @@ type posting struct {
 }
 
 func (p *posting) matches(pattern string) bool {
-	return codec.Address(codec.AppendSubject(nil, pattern)).Matches(codec.AppendSubject(nil, p.subject))
+	return codec.AppendSubject(nil, pattern).Matches(codec.AppendSubject(nil, p.subject))
 }
 
 // role is what a subscription is. All but a replay are also workers at the queues.

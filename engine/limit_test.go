@@ -124,7 +124,7 @@ func TestEvictionTakesTheOldest(t *testing.T) {
 		s.declare("d", "a")
 		s.trickle("a")
 		in := s.subscribe("a", client.Durable("d"))
-		s.awaitOwed("d", 0)
+		s.awaitOwed(0)
 		left := in.All()
 		wantNewest(t, "the durable", left)
 		evicted := uint64(overfill - len(left))

@@ -97,7 +97,7 @@ func TestAHugeMessageIsStoredAndCanBeOvertaken(t *testing.T) {
 	in.Await(1)
 	proxy.Throttle(0)
 	wantEqual(t, "its size", len(wantAll(t, in, []int{0, 1})[1].Data), size)
-	s.awaitOwed("d", 0)
+	s.awaitOwed(0)
 	rig.Settled(t, s.Broker)
 }
 

@@ -75,7 +75,7 @@ func (w work) with(more ...client.SubscribeOption) []client.SubscribeOption {
 
 func (s *site) awaitDone() {
 	s.t.Helper()
-	s.awaitOwed("d", 0)
+	s.awaitOwed(0)
 	s.awaitEmpty("jobs")
 }
 

@@ -127,9 +127,10 @@ func find[T any](all []T, wanted func(T) bool) (found T) {
 	return found
 }
 
-func (s *site) awaitOwed(name string, n int) {
+// awaitOwed is for the durable that most tests have, "d".
+func (s *site) awaitOwed(n int) {
 	s.t.Helper()
-	rig.Until(s.t, fmt.Sprintf("%s is owed %d", name, n), func() bool { return s.durable(name).Owed == n })
+	rig.Until(s.t, fmt.Sprint("d is owed ", n), func() bool { return s.durable("d").Owed == n })
 }
 
 func (s *site) awaitEmpty(subject string) {
