@@ -26,6 +26,8 @@ const (
 	MaxSubjectBytes    = 223
 	MaxAlsoSubjects    = 255
 	MaxNameBytes       = 255
+	// MaxMessageBytes is the most of a message: its envelope, further addresses, headers and payload.
+	MaxMessageBytes = MaxEnvelopeBytes + MaxAlsoSubjects*MaxAddressBytes + MaxHeaderBytes + MaxPayloadBytes
 	// MaxUnfinished is how many split messages may be under way in one
 	// direction of a connection: one for each priority.
 	MaxUnfinished = MaxPriority

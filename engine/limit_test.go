@@ -161,3 +161,44 @@ func TestAPlainSubscriptionLosesItsClaimAtTheLimitAndIsTold(t *testing.T) {
 		}
 	})
 }
+
+func TestKeysCannotFillAStore(t *testing.T) {
+	eachStore(t, engine.StoreConfig{LimitBytes: smallStore, Evict: true}, func(t *testing.T, s *site) {
+		s.declare("d", "owed")
+		s.store("owed", 0, 1, 8)
+		var last *client.Confirmation
+		for n := range smallStore / 16 {
+			var err error
+			last, err = s.c.PublishAsync(s.ctx, "a", nil, client.Key(fmt.Sprint(n)))
+			rig.Check(t, err)
+		}
+		wantError(t, "one key too many", last.Wait(s.ctx), client.ErrBusy)
+		_ = s.c.Flush(s.ctx) // which repeats that
+		s.trickle("a")
+		wantAll(t, s.subscribe("owed", client.Durable("d")), []int{0})
+	})
+}
+
+func TestAFullStoreLetsNoSmallMessageInBetween(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{LimitBytes: smallStore})
+	s.declare("d", "a")
+	s.fill("a")
+	wantError(t, "an empty message", s.c.Publish(s.ctx, "a", nil, persistent), client.ErrStoreFull)
+}
+
+func TestFailureNoticesWaitForRoom(t *testing.T) {
+	const count = 40_000 // whose notices are more than the store holds
+	s := newSite(t, engine.StoreConfig{LimitBytes: smallStore})
+	s.declare("d", "a")
+	s.store("a", 0, count, 8, notify)
+	rig.Check(t, errorOf(s.c.Purge(s.ctx, "a")))
+	rig.Until(t, "they fill the store", func() bool { return s.queue("failures").Owed > count/4 })
+	s.awaitLog("80% full")
+	s.restart()
+	if held := s.queue("failures").Owed; held == count {
+		t.Errorf("all %d are stored", held)
+	}
+	in := s.subscribe("failures")
+	in.Await(count)
+	wantEqual(t, "notices", len(in.All()), count)
+}

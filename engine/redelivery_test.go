@@ -104,3 +104,20 @@ func TestALateAckTakesItsMessageFromTheDeadLetters(t *testing.T) {
 	rig.Check(t, job.Ack())
 	rig.Until(t, "it is gone", func() bool { return s.queue("jobs") == client.QueueInfo{} })
 }
+
+func TestAfterACrashABacklogBehindASlowWorkerIsNotMarked(t *testing.T) {
+	const backlog = 5000
+	s := newSite(t, engine.StoreConfig{})
+	in := s.subscribe("jobs", client.Prefetch(1))
+	in.Pause()
+	s.store("jobs", 0, 1, 8, queued)
+	in.Await(1)
+	s.store("jobs", 1, backlog, 8, queued)
+	rig.Until(t, "the lease has been trimmed", func() bool {
+		messages := rig.Subscribe(t, rig.Connect(t, s.crashed().Addr()), "jobs").Await(backlog)
+		wantDeliveries(t, messages[:1], 2)
+		time.Sleep(100 * time.Millisecond) // each look takes a broker
+		return messages[20].Deliveries() == 1
+	})
+	in.Resume()
+}

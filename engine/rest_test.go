@@ -73,6 +73,8 @@ func TestKeysCanBeRotated(t *testing.T) {
 	s := newSite(t, engine.StoreConfig{})
 	s.declare("d", "a")
 	for n, keys := range []string{"", keyFile(t, "a"), keyFile(t, "b", "a")} {
+		s.Stop()
+		s.log.forget()
 		s.Config.Store.KeyFile = keys
 		s.restart()
 		s.store("a", n, n+1, 100)
@@ -207,4 +209,13 @@ func TestAClientOutlivesATransientBroker(t *testing.T) {
 	for _, in := range inboxes {
 		wantAll(t, in, rig.Span(0, 9))
 	}
+}
+
+func TestARotationEndsInAnEmptyStoreToo(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	s.store("a", 0, 1, 100)
+	rig.Check(t, errorOf(s.c.Purge(s.ctx, "a")))
+	s.Config.Store.KeyFile = keyFile(t, "a")
+	s.restart()
+	s.awaitLog("under the first key")
 }

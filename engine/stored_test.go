@@ -215,6 +215,12 @@ func (l *logBook) Write(line []byte) (int, error) {
 	return l.text.Write(line)
 }
 
+func (l *logBook) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text.Reset()
+}
+
 func (l *logBook) has(text string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

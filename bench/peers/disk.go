@@ -72,7 +72,7 @@ func timeAppends(dir string, size int, window time.Duration) (time.Duration, err
 // syncDisk finishes the writing that is pending on dir's file system, so that
 // nobody is timed while it is done.
 func syncDisk(dir string) error {
-	return withFile(dir, func(fd int) error { return unix.Syncfs(fd) })
+	return withFile(dir, unix.Syncfs)
 }
 
 // uncache drops the files under dir from the page cache, and returns their size.

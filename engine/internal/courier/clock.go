@@ -11,7 +11,7 @@ const (
 	// An ack timeout is noticed within a tenth of it, and within these bounds.
 	leastReviewTime = 5 * time.Millisecond
 	mostReviewTime  = 250 * time.Millisecond
-	// sweepTime is how often idle durables are looked for.
+	// sweepTime is how often idle durables and long leases are looked for.
 	sweepTime = 500 * time.Millisecond
 )
 
@@ -43,6 +43,7 @@ func (c *Courier) keepTime() {
 	if c.now >= c.nextSweep {
 		c.nextSweep = c.now + sweepTime
 		c.sweepDurables()
+		c.trimLeases()
 	}
 }
 

@@ -72,6 +72,8 @@ type Courier struct {
 	delayed ranking[delay]
 	// watched has the consumers whose clocks run.
 	watched []*Consumer
+	// leased has the feeds whose leases may need trimming.
+	leased []*feed
 	// searching has the replays whose history is still being found, and replays counts all.
 	searching []*Consumer
 	replays   int

@@ -20,6 +20,8 @@ type feed struct {
 	ready queue.Set
 	// unsearched is the history in which a replay may have more claims. Later ones wait for it.
 	unsearched codec.Span
+	// unreadable has those that are not tried again until all who take from it have left.
+	unreadable queue.Set
 	// cursor is above all that the lane has handed out.
 	cursor uint64
 	// tickets has one for each pool that may take from it.
@@ -77,18 +79,15 @@ func (c *Courier) giveBack(f *feed, span codec.Span) {
 	c.offer(f)
 }
 
-// failuresOf returns how many deliveries of a message have failed, or may have.
-func (c *Courier) failuresOf(f *feed, number uint64) (n uint32) {
+// failuresOf returns how many deliveries of a message have failed.
+func (c *Courier) failuresOf(f *feed, number uint64) uint32 {
 	if f.lane == nil {
 		return 0
 	}
 	if f.failures != nil && f.failedIn <= c.partition.Committed {
 		f.failures = nil
 	}
-	if n = max(f.failures[number], f.lane.Failures(number)); n == 0 && number < f.lease.suspect {
-		return 1
-	}
-	return n
+	return max(f.failures[number], f.lane.Failures(number))
 }
 
 // takers counts the consumers that the feed's messages can go to.
@@ -121,6 +120,7 @@ func (c *Courier) dropFeed(lane *store.Lane) {
 		for len(f.tickets) > 0 {
 			c.unlink(f.tickets[0])
 		}
+		f.lease.granted = 0 // so that it is not trimmed
 		delete(c.feeds, lane)
 	}
 }

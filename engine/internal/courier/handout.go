@@ -134,6 +134,9 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 			number, deadline, size := row.Number(), c.state.Deadline(row), row.Size()
 			deliveries := c.failuresOf(f, number) + 1
 			onTrial := c.areTooMany(f, deliveries-1)
+			if number < f.lease.suspect {
+				deliveries++
+			}
 			if bytes > 0 && (size > turnBytes || onTrial) { // serve decides on these
 				span.To, count = number, 0
 				break
@@ -161,6 +164,7 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 			}
 		}
 		f.take(span)
+		f.lease.handed += span.Len()
 	}
 	c.hold(con, c.outgoing[first:])
 	if f.lane == nil {

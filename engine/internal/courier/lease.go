@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -14,7 +15,7 @@ import (
 // and after a crash all below that counts as delivered once. The lease runs about
 // a second ahead of the deliveries, so that they never wait for it.
 const (
-	leastStride = 64
+	leastStride = 8
 	mostStride  = 1 << 20
 	// liveNumbers is how far a lease reaches beyond the newest message.
 	liveNumbers = 1 << 17
@@ -31,12 +32,21 @@ type lease struct {
 	// The next is asked for at renewAt, for stride more messages.
 	renewAt uint64
 	stride  int
+	// handed counts the messages since the last trim, and listed says that the next will look at it.
+	handed int
+	listed bool
 }
 
 // renewLease is called with the next number that a feed has to hand out.
 func (c *Courier) renewLease(f *feed, next uint64) {
 	l := &f.lease
-	if f.lane == nil || next < l.renewAt || l.askedIn != 0 {
+	if f.lane == nil {
+		return
+	}
+	if !l.listed {
+		l.listed, c.leased = true, append(c.leased, f)
+	}
+	if next < l.renewAt || l.askedIn != 0 {
 		return
 	}
 	switch lasted := c.now - l.askedAt; {
@@ -56,6 +66,22 @@ func (c *Courier) renewLease(f *feed, next uint64) {
 	c.note = store.AppendLease(c.note[:0], f.lane, max(l.asked, l.suspect))
 	l.askedIn, l.askedAt = c.partition.NoteNow(c.note), c.now
 	c.tried = append(c.tried, waiter{epoch: l.askedIn, lease: f})
+}
+
+// trimLeases shortens those that have come to cover far more than a second, as
+// when a burst has filled one, or the receivers have slowed down.
+func (c *Courier) trimLeases() {
+	c.leased = slices.DeleteFunc(c.leased, func(f *feed) bool {
+		l, owed := &f.lease, &f.lane.Owed
+		stride := max(l.handed*int(time.Second/sweepTime), leastStride)
+		if end := numberAfter(owed, f.cursor, 2*stride); l.askedIn == 0 && end != 0 && end < l.granted {
+			l.stride, l.renewAt, l.granted = stride, numberAfter(owed, f.cursor, stride/2), numberAfter(owed, f.cursor, stride)
+			c.note = store.AppendLease(c.note[:0], f.lane, max(l.granted, l.suspect))
+			c.partition.Note(c.note)
+		}
+		l.listed, l.handed = l.handed > 0 || l.askedIn != 0, 0
+		return !l.listed
+	})
 }
 
 // numberAfter returns what follows the first count numbers of a set from one on, or 0 if it has no more.
@@ -81,10 +107,14 @@ func (c *Courier) grantLease(f *feed, epoch partition.Epoch) {
 	}
 }
 
-// endLease is for a feed that has nothing with any receiver.
-func (c *Courier) endLease(f *feed) {
+// rest is for a feed that has nothing with any receiver.
+func (c *Courier) rest(f *feed) {
+	for span := range f.unreadable.Spans(queue.Everything) {
+		f.ready.Add(span)
+	}
+	f.unreadable = queue.Set{}
 	if l := &f.lease; l.renewAt != 0 {
-		*l = lease{suspect: l.suspect}
+		*l = lease{suspect: l.suspect, listed: l.listed}
 		c.note = store.AppendLease(c.note[:0], f.lane, l.suspect)
 		c.partition.Note(c.note)
 	}

@@ -148,7 +148,7 @@ func (c *Courier) exit(s *seat) {
 	c.active.remove(&pl.place)
 	for f, t := range pl.tickets {
 		if f.takers() == 0 {
-			c.endLease(f)
+			c.rest(f)
 		}
 		if pl.atQueues() {
 			c.unlink(t)

@@ -89,8 +89,7 @@ func reframe(r *partition.Record, number uint64, packetBytes int) queue.Run {
 	return queue.Run{Frames: buffer.B, Buffer: buffer, Count: 1}
 }
 
-// skip reports messages that cannot be read. If they are owed they stay so, and
-// are tried again after a restart.
+// skip reports messages that cannot be read. If they are owed they stay so.
 func (c *Courier) skip(d *dispatch, cause error) {
 	con := d.consumer
 	c.config.Logger.Error("cannot deliver stored messages; 'gannet store repair' saves the rest", "count", d.Len(), "error", cause)
@@ -101,6 +100,9 @@ func (c *Courier) skip(d *dispatch, cause error) {
 	defer c.partition.Unlock()
 	if c.release(con, d.priority, d.heldBytes); d.stored.Owed {
 		con.window.unsent.Remove(d.Span)
+		for lane, part := range c.owing(con, d.Span) {
+			c.feedOf(lane).unreadable.Add(part)
+		}
 		c.seat(con)
 	} else if !con.terms.Peek {
 		lost := store.Losses{Dropped: uint64(d.Len())}

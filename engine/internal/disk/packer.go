@@ -91,7 +91,7 @@ func (p *Packer) Pack(dst, plain []byte) []byte {
 		dst = binary.LittleEndian.AppendUint64(append(dst, p.subkey[:]...), p.counter.Add(1))
 	}
 	body := plain
-	if p.compression != codec.Uncompressed && len(plain) <= codec.MaxPayloadBytes {
+	if p.compression != codec.Uncompressed && len(plain) <= codec.MaxMessageBytes {
 		// With room for the worst case, the body is compressed and encrypted where it will stay.
 		dst = slices.Grow(dst, len(plain)+len(plain)>>8+128)
 		small := binary.AppendUvarint(dst[len(dst):], uint64(len(plain)))
@@ -128,7 +128,7 @@ func (p *Packer) Unpack(meter *queue.Meter, packed []byte) (plain []byte, owner 
 	}
 	defer meter.Release(owner)
 	size, n := binary.Uvarint(body)
-	if n <= 0 || size > codec.MaxPayloadBytes {
+	if n <= 0 || size > codec.MaxMessageBytes {
 		return nil, nil, errors.New("a stored payload has no valid size")
 	}
 	out := meter.Take(int(size))

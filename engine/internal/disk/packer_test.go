@@ -162,7 +162,7 @@ func FuzzUnpack(f *testing.F) {
 	}
 	f.Add([]byte{byte(codec.S2), 0xff, 0xff, 0xff, 0xff, 0x0f})
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if plain, _ := unpack(t, packers[1], input); len(plain) > max(codec.MaxPayloadBytes, len(input)) {
+		if plain, _ := unpack(t, packers[1], input); len(plain) > max(codec.MaxMessageBytes, len(input)) {
 			t.Fatalf("%d bytes came out", len(plain))
 		}
 		for _, p := range packers {

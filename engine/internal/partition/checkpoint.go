@@ -3,6 +3,7 @@ package partition
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -53,6 +54,7 @@ func (p *Partition) save(data, index []byte) error {
 	}
 	at, named := store.Position{Entry: p.volume.Tail(), Key: p.packer.Key()}, namedFiles(p.State.Files())
 	data, saved := p.State.AppendCheckpoint(data, at), p.unsavedBytes.Load()
+	oldKeys := p.hasOldKeys()
 	p.Unlock()
 	p.logging.Unlock()
 
@@ -65,9 +67,13 @@ func (p *Partition) save(data, index []byte) error {
 	if err := p.volume.Write(checkpointFile, disk.Protect(data)); err != nil {
 		return err
 	}
-	p.janitor.named, p.janitor.firstEntry = named, at.Entry
+	p.janitor.named, p.janitor.firstEntry, p.janitor.oldKeys = named, at.Entry, oldKeys
 	p.unsavedBytes.Add(-saved)
 	return p.sweep()
+}
+
+func (p *Partition) hasOldKeys() bool {
+	return slices.ContainsFunc(p.State.Files(), func(f *store.File) bool { return f.Key != p.packer.Key() })
 }
 
 // sweep deletes what neither the checkpoint nor the log since needs.

@@ -126,7 +126,7 @@ func (p *Partition) apply(entry wal.Entry, noteBytes int) {
 			p.config.Logger.Warn("removed messages that were still owed", "cause", r.Cause, "count", r.Owed, "first_subject", r.Subject.Address.String())
 		}
 	}
-	if len(p.State.Notices) > 0 && p.diskFull.Load() == nil {
+	if p.noticesMayGo() {
 		p.bell.Ring()
 	}
 }

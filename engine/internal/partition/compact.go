@@ -19,8 +19,6 @@ type survey struct {
 	groups [][]*store.File
 	// gain is the bytes that this and a checkpoint would free.
 	gain int64
-	// oldKeys says that a group is not under the present key.
-	oldKeys bool
 }
 
 // survey picks the files of which less than a percentage is still needed. The caller holds the lock.
@@ -54,7 +52,7 @@ func (p *Partition) survey(percent int64) (s survey) {
 			finish()
 		}
 		group, live, kept = append(group, f), live+f.LiveBytes(), kept+size+index
-		worthwhile, s.oldKeys = worthwhile || sparse || oldKey, s.oldKeys || oldKey
+		worthwhile = worthwhile || sparse || oldKey
 	}
 	finish()
 	return s

@@ -25,6 +25,8 @@ type janitor struct {
 	// named is the files of the checkpoint on disk, and firstEntry where its log starts.
 	named      map[disk.File]bool
 	firstEntry uint64
+	// oldKeys says that one of them is not under the present key.
+	oldKeys, toldOfKeys bool
 	// lastNumber is that of the newest side file or index.
 	lastNumber uint64
 	damaged    map[disk.File]bool
@@ -63,6 +65,8 @@ func (p *Partition) expire(now time.Time) {
 		spans, left := p.State.Expiring(now.UnixMilli())
 		if more = left; len(spans) > 0 {
 			p.NoteNow(store.AppendRemove(nil, store.Expired, now.UnixMilli(), spans))
+		} else if p.noticesMayGo() { // they have waited for room
+			p.bell.Ring()
 		}
 		p.Unlock()
 	}
@@ -90,9 +94,15 @@ func (p *Partition) tidy(now time.Time) error {
 	p.Lock()
 	found := p.survey(sparsePercent)
 	p.Unlock()
-	if found.oldKeys {
-		return p.rotateKeys()
-	} else if found.gain >= max(worthwhile, saving) {
+	if j.oldKeys && len(j.damaged) == 0 {
+		j.nextChores = time.Time{} // and go on with the next round
+		return p.compact(sparsePercent)
+	}
+	if !j.oldKeys && !j.toldOfKeys && p.packer.Key() != 0 {
+		j.toldOfKeys = true
+		p.config.Logger.Info("all stored messages are under the first key; any others can be removed", "key", p.packer.Key())
+	}
+	if found.gain >= max(worthwhile, saving) {
 		return p.compact(sparsePercent)
 	}
 	return nil
@@ -107,28 +117,12 @@ func (p *Partition) sealIfIdle(now time.Time) (idle bool, err error) {
 	return true, p.volume.Seal()
 }
 
-// rotateKeys rewrites some of what is not under the present key.
-func (p *Partition) rotateKeys() error {
-	if err := p.compact(sparsePercent); err != nil {
-		return err
-	}
-	p.janitor.nextChores = time.Time{}
-	p.Lock()
-	defer p.Unlock()
-	for _, f := range p.State.Files() {
-		if f.Key != p.packer.Key() {
-			return nil
-		}
-	}
-	p.config.Logger.Info("all stored messages are under the first key; the others can be removed", "key", p.packer.Key())
-	return nil
-}
-
 // noteTidying follows all tidying. What failed is tried again with the next chores.
 func (p *Partition) noteTidying(err error) {
 	if err == nil {
 		return
 	}
+	p.janitor.nextChores = time.Now().Add(idleTime / 2)
 	if p.janitor.failing = true; p.diskFull.Load() == nil {
 		p.config.Logger.Error("cannot tidy the store", "error", err)
 	}

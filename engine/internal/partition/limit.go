@@ -15,6 +15,9 @@ const (
 	// The index is in memory, so a store is also full with this many messages or subjects.
 	maxMessages = 250_000_000
 	maxSubjects = 4_000_000
+	// Keys are in memory and in the checkpoint, of which they can fill all that counts.
+	maxKeys     = 1 << 24
+	limitPerKey = 256
 
 	maxHeadroomBytes = 128 << 20
 )
@@ -46,15 +49,25 @@ func (p *Partition) ceiling() int64 { return p.limitBytes.Load() - p.headroom() 
 // used returns how full the store is by the nearest of its limits, in bytes. The caller holds the lock.
 func (p *Partition) used() int64 {
 	share := max(float64(p.State.Messages)/maxMessages, float64(p.State.Subjects())/maxSubjects)
-	return max(p.volume.Bytes(), int64(share*float64(p.ceiling())))
+	return max(p.volume.Bytes()-p.volume.Size(checkpointFile)+p.checkpointCost(), int64(share*float64(p.ceiling())))
 }
+
+// checkpointCost returns how much of the checkpoint counts. No removal shrinks
+// what it knows of clients and keys, so that must never fill the store.
+func (p *Partition) checkpointCost() int64 {
+	return min(p.volume.Size(checkpointFile), p.limitBytes.Load()/8)
+}
+
+func (p *Partition) batchBytes() int64 { return min(maxBatchBytes, p.limitBytes.Load()/16) }
+
+func (p *Partition) mostKeys() int { return int(min(maxKeys, p.limitBytes.Load()/limitPerKey)) }
 
 // full returns the refusal of a proposal that has no room.
 func (p *Partition) full(size int64) error {
 	limit := p.limitBytes.Load()
 	switch {
 	case size > p.ceiling():
-		return codec.Errorf(codec.CodeStoreFull, "the message has %d bytes, and the store's limit is %d", size-proposalBytes, limit)
+		return codec.Errorf(codec.CodeStoreFull, "the message is too large for its limit of %d bytes", limit)
 	case p.volume.Bytes()+size <= p.ceiling()/2:
 		return codec.Errorf(codec.CodeStoreFull, "it holds at most %d messages on %d subjects", maxMessages, maxSubjects)
 	}
@@ -82,6 +95,5 @@ func (p *Partition) reserve() {
 		p.config.Logger.Error("cannot set space aside", "error", err)
 	case p.diskFull.Swap(nil) != nil:
 		p.config.Logger.Info("the disk has room again")
-		p.bell.Ring() // failure notices may be due
 	}
 }

@@ -36,7 +36,7 @@ func (p *Partition) load() error {
 	if p.volume.Size(checkpointFile) == 0 || at.Key != p.packer.Key() {
 		return p.checkpoint()
 	}
-	p.janitor.firstEntry = at.Entry
+	p.janitor.firstEntry, p.janitor.oldKeys = at.Entry, p.hasOldKeys()
 	return p.sweep()
 }
 

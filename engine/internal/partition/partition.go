@@ -61,6 +61,7 @@ type Partition struct {
 	// proposing is held from taking proposals until they are answered.
 	proposing sync.Mutex
 	taken     []Proposal
+	isFull    bool
 
 	// tidying is held to add or remove any file but the log's newest.
 	tidying sync.Mutex
@@ -131,7 +132,6 @@ func (p *Partition) Start(audience Audience) {
 	p.audience = audience
 	p.workers.Go(p.commitUntilStopped)
 	p.workers.Go(p.tidyUntilStopped)
-	p.bell.Ring() // failure notices may be due
 }
 
 // Close commits what is left, and closes the files.

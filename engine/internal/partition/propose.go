@@ -104,7 +104,7 @@ func (p *Partition) Flush() {
 	p.proposing.Lock()
 	defer p.proposing.Unlock()
 	for more := true; more; {
-		p.taken, more = p.inbox.take(p.taken[:0], min(maxBatchBytes, p.limitBytes.Load()/16))
+		p.taken, more = p.inbox.take(p.taken[:0], p.batchBytes())
 		p.admit(p.taken)
 		err := p.commit(p.taken)
 		if isNoSpace(err) { // the reserve is free now, and old messages may make room
@@ -127,21 +127,26 @@ func (p *Partition) admit(proposals []Proposal) {
 			needed += size
 		}
 	}
+	// Once full it stays so until a batch fits, or small messages would get in between refused ones.
+	if p.isFull && needed > 0 {
+		needed = max(needed, p.batchBytes())
+	}
 	p.Lock()
-	room, takesKeys := ceiling-p.used(), p.State.HasRoomForKeys(time.Now().UnixMilli(), p.config.KeyWindow)
+	room, takesKeys := ceiling-p.used(), p.State.HasRoomForKeys(p.mostKeys(), time.Now().UnixMilli(), p.config.KeyWindow)
 	p.Unlock()
 	if room < needed || p.diskFull.Load() != nil {
 		room = p.makeRoom(needed)
 	}
+	p.isFull = p.isFull && room < p.batchBytes()
 	diskFull := p.diskFull.Load()
 	for i := range proposals {
 		switch proposal := &proposals[i]; {
 		case diskFull != nil:
 			proposal.refusal = Refusal(*diskFull)
-		case proposal.size() > room:
-			proposal.refusal = p.full(proposal.size())
+		case p.isFull || proposal.size() > room:
+			proposal.refusal, p.isFull = p.full(proposal.size()), room < p.batchBytes()
 		case proposal.Keyed && !takesKeys:
-			proposal.refusal = codec.Errorf(codec.CodeBusy, "the key window holds its limit of %d keys; try again", store.MaxKeys)
+			proposal.refusal = codec.Errorf(codec.CodeBusy, "the key window holds %d keys, which is the most for a store of this size; try again", p.mostKeys())
 		default:
 			proposal.refusal, room = nil, room-proposal.size()
 		}

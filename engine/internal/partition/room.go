@@ -103,7 +103,7 @@ func (p *Partition) shrink(m measure, goal int64) error {
 		p.Lock()
 		found := p.survey(m.percent)
 		p.Unlock()
-		if found.gain >= max(p.janitor.segmentBytes/8, p.volume.Size(checkpointFile)/8) {
+		if found.gain >= max(p.janitor.segmentBytes/8, p.checkpointCost()/8) {
 			if err := p.compact(m.percent); err != nil {
 				return err
 			}

@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// MaxKeys is how many publishers' keys a window can hold.
-const MaxKeys = 1 << 24
-
 // keyHash is a subject's slot, and then a digest of a key with its namespace, user and subject.
 type keyHash [16]byte
 
@@ -46,7 +43,7 @@ func (k *keys) claim(p *Publish, m *Message, id uint64) (holder uint64, taken bo
 	return id, false
 }
 
-// HasRoomForKeys reports whether the window is below MaxKeys.
-func (s *State) HasRoomForKeys(now int64, window time.Duration) bool {
-	return len(s.keys.order) < MaxKeys || s.keys.oldestIsOver(now, window)
+// HasRoomForKeys reports whether the window has fewer than some.
+func (s *State) HasRoomForKeys(most int, now int64, window time.Duration) bool {
+	return len(s.keys.order) < most || s.keys.oldestIsOver(now, window)
 }

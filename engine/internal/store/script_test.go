@@ -115,7 +115,7 @@ func TestAKeyHoldsForItsWindowAlsoAmongMany(t *testing.T) {
 		duplicate bool
 	}{{59_999, true}, {61_000, false}, {62_000, true}} {
 		s.now = start + c.after
-		if s.send(messages[0]); s.fx.Receipts[0].Duplicate != c.duplicate || !s.state.HasRoomForKeys(s.now, time.Minute) {
+		if s.send(messages[0]); s.fx.Receipts[0].Duplicate != c.duplicate || !s.state.HasRoomForKeys(1<<20, s.now, time.Minute) {
 			t.Errorf("after %d ms: %+v, or no room for keys", c.after, s.fx.Receipts)
 		}
 	}
