@@ -7,9 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gannetmq/gannet/wal"
 )
+
+// cachedSegments is how many full segments stay in the page cache, for receivers
+// that are a little behind. A backlog would otherwise fill all memory, and writing
+// into pages that were just freed is quicker than into new ones.
+const cachedSegments = 8
 
 // directory is a volume on a disk.
 type directory struct {
@@ -17,6 +23,7 @@ type directory struct {
 	dir     string
 	log     *wal.Log
 	readers *readers
+	cached  []uint64 // oldest first
 }
 
 func (d *directory) Recover(from uint64, visit func(wal.Entry) error) error {
@@ -33,7 +40,12 @@ func (d *directory) Append(data []byte) (wal.Entry, error) {
 		d.noteTail(entry.Segment)
 		d.note(File{Segment, entry.Segment}, entry.Offset+int64(len(data)))
 	}
-	d.noteTail(d.log.Tail())
+	if d.noteTail(d.log.Tail()); err == nil && entry.Segment != d.Tail() {
+		if d.cached = append(d.cached, entry.Segment); len(d.cached) > cachedSegments {
+			uncache(d.Path(File{Segment, d.cached[0]}))
+			d.cached = slices.Delete(d.cached, 0, 1)
+		}
+	}
 	return entry, err
 }
 
