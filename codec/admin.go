@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"time"
@@ -26,6 +27,9 @@ const (
 	// DeadPrefix comes before a queue's subject in that of its dead letters.
 	DeadPrefix = "_dead."
 )
+
+// IsDead reports whether a subject or a pattern is one of dead letters.
+func IsDead(subject []byte) bool { return bytes.HasPrefix(subject, []byte(DeadPrefix)) }
 
 // Admin is a request that is answered with ITEM frames and then OK, or with ERROR.
 // Its content is JSON, as it is rare and will gain fields.

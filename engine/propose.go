@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"math"
 
 	"github.com/gannetmq/gannet/codec"
@@ -37,10 +36,10 @@ func (c *conn) claimOf(e *codec.Envelope) (claim, error) {
 // reason to refuse it. Start is its body, at least up to the payload.
 func (c *conn) describe(e *codec.Envelope, sequence uint64, start []byte) (partition.Proposal, error) {
 	p := partition.Proposal{Sequence: codec.Sequence{Next: sequence, Floor: min(c.custody.sequence.Floor, sequence)}, Count: 1, Keyed: len(e.Key) > 0}
-	reserved := isDeadLetter(e.Notify)
+	reserved := codec.IsDead(e.Notify)
 	for address, also := e.Address, start[:e.AlsoBytes]; address != nil; also = also[len(address):] {
 		p.Subjects++
-		reserved = reserved || isDeadLetter(address.Subject())
+		reserved = reserved || codec.IsDead(address.Subject())
 		p.Heard = p.Heard || mindsHearing(e) && c.isHeard(address)
 		address = codec.NextAddress(also)
 	}
@@ -50,8 +49,6 @@ func (c *conn) describe(e *codec.Envelope, sequence uint64, start []byte) (parti
 	c.custody.proposed = true
 	return p, nil
 }
-
-func isDeadLetter(subject []byte) bool { return bytes.HasPrefix(subject, []byte(codec.DeadPrefix)) }
 
 func mindsHearing(e *codec.Envelope) bool { return e.Hold || len(e.Notify) > 0 }
 

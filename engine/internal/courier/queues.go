@@ -1,8 +1,6 @@
 package courier
 
 import (
-	"bytes"
-
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -31,12 +29,12 @@ func (c *Courier) findWorkers(lane *store.Lane) {
 		address = codec.AppendSubject(nil, codec.DeadPrefix+address.String())
 	}
 	for _, s := range c.find(namespace, address, c.mayLackSeat) {
-		if _, pattern := s.Interest(); isDead(pattern) == lane.Ledger.Dead {
+		if _, pattern := s.Interest(); codec.IsDead(pattern.Subject()) == lane.Ledger.Dead {
 			c.enlist(s.Consumer())
 		}
 	}
 	for pl := range c.patterns.All(namespace, address) {
-		if isDead(codec.Address(pl.key.pattern)) == lane.Ledger.Dead {
+		if codec.IsDead(codec.Address(pl.key.pattern).Subject()) == lane.Ledger.Dead {
 			pl.complete = true
 			c.link(pl, c.feedOf(lane))
 		}
@@ -50,10 +48,6 @@ func (c *Courier) mayLackSeat(s Subscriber) bool {
 }
 
 func anyone(Subscriber) bool { return true }
-
-func isDead(pattern codec.Address) bool {
-	return bytes.HasPrefix(pattern.Subject(), []byte(codec.DeadPrefix))
-}
 
 // find returns the subscriptions that match a subject, which are good until the next call.
 func (c *Courier) find(namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber {

@@ -91,9 +91,6 @@ func (p *Partition) tidy(now time.Time) error {
 	if idle {
 		worthwhile = idleGainBytes
 	}
-	p.Lock()
-	found := p.survey(sparsePercent)
-	p.Unlock()
 	if j.oldKeys && len(j.damaged) == 0 {
 		j.nextChores = time.Time{} // and go on with the next round
 		return p.compact(sparsePercent)
@@ -102,6 +99,9 @@ func (p *Partition) tidy(now time.Time) error {
 		j.toldOfKeys = true
 		p.config.Logger.Info("all stored messages are under the first key; any others can be removed", "key", p.packer.Key())
 	}
+	p.Lock()
+	found := p.survey(sparsePercent)
+	p.Unlock()
 	if found.gain >= max(worthwhile, saving) {
 		return p.compact(sparsePercent)
 	}
