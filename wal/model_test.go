@@ -18,6 +18,8 @@ type model struct {
 	from    uint64    // where Recover starts
 	entries []Entry   // confirmed, from there on
 	doubts  [][]Entry // the start of one of these may follow them
+	// restarted is the index of a Restart that crashed. Its segment may come and go until a Recover has ended.
+	restarted uint64
 }
 
 // A failure prints the seed and the shortest history that leads to it.
@@ -67,21 +69,25 @@ func (m *model) open(t *rapid.T) {
 	l, err := Open(m.dir, Options{SegmentBytes: rapid.SampledFrom([]int{400, 150, 1, 5000}).Draw(t, "segment bytes")})
 	must(t, err)
 	m.attach(l)
+	from, entries, doubts := m.from, m.entries, m.doubts
+	if l.Tail() == m.restarted && m.restarted > 0 {
+		from, entries, doubts = m.restarted, nil, nil
+	}
 	var got []Entry
-	m.insist(t, func() (err error) { got, err = recoverFrom(l, m.from); return err })
+	m.insist(t, func() (err error) { got, err = recoverFrom(l, from); return err })
 	if m.crashed(t) {
 		return
 	}
-	known := min(len(got), len(m.entries))
-	wantEntries(t, got[:known], m.entries)
-	if extra := got[known:]; len(extra) > 0 && !slices.ContainsFunc(m.doubts, func(doubt []Entry) bool {
+	known := min(len(got), len(entries))
+	wantEntries(t, got[:known], entries)
+	if extra := got[known:]; len(extra) > 0 && !slices.ContainsFunc(doubts, func(doubt []Entry) bool {
 		return slices.EqualFunc(extra, doubt[:min(len(extra), len(doubt))], func(a, b Entry) bool {
 			return a.Index == b.Index && a.Term == b.Term && slices.Equal(a.Data, b.Data)
 		})
 	}) {
 		t.Fatalf("%v came back, and should be gone", describe(extra))
 	}
-	m.entries, m.doubts = got, nil
+	m.from, m.entries, m.doubts, m.restarted = from, got, nil, 0
 }
 
 // crashed goes back to the picture, if one was taken, and opens the log from there.
@@ -176,15 +182,8 @@ func (m *model) cut(t *rapid.T) {
 func (m *model) restart(t *rapid.T) {
 	index := m.next() + rapid.Uint64Range(2, 1000).Draw(t, "jump") // past any segment that a doubtful entry began
 	m.insist(t, func() error { return m.log.Restart(index) })
-	crashed := m.crash != nil
-	if crashed {
-		m.rewind(t)
-	}
-	if _, err := os.Stat(m.log.Path(index)); err == nil || !crashed {
-		m.from, m.entries, m.doubts = index, nil, nil
-	}
-	if crashed {
-		m.open(t)
+	if m.restarted = index; !m.crashed(t) {
+		m.from, m.entries, m.doubts, m.restarted = index, nil, nil, 0
 	}
 }
 

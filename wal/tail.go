@@ -20,7 +20,8 @@ func (l *Log) Roll() error {
 
 // Restart gives the next entry a higher index, in a new segment. The older
 // segments stay as they are, so Recover must from now on start at this index or later.
-// After an error, call it again. After a crash meanwhile, the new segment is there or not.
+// After an error, call it again. After a crash meanwhile, the new segment is there or not,
+// and a power cut may still take it until Recover has returned.
 //
 // It may take the place of Recover, to leave a damaged log behind. The index
 // must then be above the tail's first one, or equal to it if the tail is empty.
