@@ -77,11 +77,12 @@ func TestRecordsInAPayloadAreNotBelieved(t *testing.T) {
 	for name, at := range forgeries {
 		t.Run(name, func(t *testing.T) {
 			c := Config{Dir: t.TempDir()}
-			a := newAuthor(t, c)
-			a.commit(proposal("orders", []byte("before")))
-			host := a.next()
-			a.commit(proposal("orders", slices.Concat(removeAll, forge(t, at(host), "orders", []byte("forged")))), proposal("orders", []byte("after")))
-			must(t, a.Close())
+			var host mark
+			compose(t, c, func(a *author) {
+				a.commit(proposal("orders", []byte("before")))
+				host = a.next()
+				a.commit(proposal("orders", slices.Concat(removeAll, forge(t, at(host), "orders", []byte("forged")))), proposal("orders", []byte("after")))
+			})
 			s := capture(t, c)
 			m, version := s.messages[host.number], s.clone()
 			clear(version[m.file][m.offset-10 : m.offset+20])
@@ -153,9 +154,9 @@ func TestMessagesWithoutIndexOrRecordCountUnlessRemoved(t *testing.T) {
 	s := newSpecimen(t, "")
 	side := s.named("side/")[0]
 	c, numbers := s.plant(t, s.files), s.in(side)
-	a := newAuthor(t, c)
-	a.note(store.AppendRemove(nil, store.Purged, 0, []codec.Span{{From: numbers[0], To: numbers[0] + 1}}))
-	must(t, a.Close())
+	compose(t, c, func(a *author) {
+		a.note(store.AppendRemove(nil, store.Purged, 0, []codec.Span{{From: numbers[0], To: numbers[0] + 1}}))
+	})
 	s = capture(t, c)
 	version := s.clone()
 	for _, file := range append(version.named("index/"), side) {
@@ -168,9 +169,7 @@ func TestMessagesWithoutIndexOrRecordCountUnlessRemoved(t *testing.T) {
 
 func TestMissingDirectoriesAreMadeAgain(t *testing.T) {
 	c := Config{Dir: t.TempDir()}
-	a := newAuthor(t, c)
-	a.traffic(1, 10)
-	must(t, a.Close())
+	compose(t, c, func(a *author) { a.traffic(1, 10) })
 	s := capture(t, c)
 	for _, name := range []string{"log", "side", "index"} {
 		must(t, os.RemoveAll(filepath.Join(c.Dir, name)))

@@ -147,11 +147,11 @@ func TestKilledRepairLosesNothingMore(t *testing.T) {
 
 func TestProgressRisesAndMemoryDoesNot(t *testing.T) {
 	c := Config{Dir: t.TempDir()}
-	a := newAuthor(t, c)
-	for range 12 {
-		a.commit(proposal("orders", a.noise(segmentBytes)))
-	}
-	must(t, a.Close())
+	compose(t, c, func(a *author) {
+		for range 12 {
+			a.commit(proposal("orders", a.noise(segmentBytes)))
+		}
+	})
 	must(t, os.Remove(filepath.Join(c.Dir, "checkpoint")))
 	var (
 		done, heaps []int64

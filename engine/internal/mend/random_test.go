@@ -139,7 +139,7 @@ func TestManyWoundsLeaveOnlyTrueMessages(t *testing.T) {
 }
 
 func FuzzRecovery(f *testing.F) {
-	plain, encrypted := newSpecimen(f, ""), newSpecimen(f, writeKey(f, "1"))
+	keyFiles, specimens := map[bool]string{true: writeKey(f, "1")}, map[bool]*specimen{}
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range 8 {
 		script, err := binary.Append(nil, binary.LittleEndian, []wound{randomWound(r), randomWound(r)})
@@ -149,10 +149,9 @@ func FuzzRecovery(f *testing.F) {
 	f.Fuzz(func(t *testing.T, withKey bool, script []byte) {
 		wounds := make([]wound, min(len(script)/binary.Size(wound{}), 32))
 		_, err := binary.Decode(script, binary.LittleEndian, wounds)
-		if must(t, err); withKey {
-			encrypted.survive(t, wounds)
-		} else {
-			plain.survive(t, wounds)
+		if must(t, err); specimens[withKey] == nil {
+			specimens[withKey] = newSpecimen(t, keyFiles[withKey])
 		}
+		specimens[withKey].survive(t, wounds)
 	})
 }

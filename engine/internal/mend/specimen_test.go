@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -75,14 +76,21 @@ type author struct {
 	history map[uint64]message
 }
 
-func newAuthor(t testing.TB, c Config) *author {
-	p, err := openPartition(t, c)
-	must(t, err)
-	p.Start(nobody{})
-	a := &author{Partition: p, t: t, random: rand.NewChaCha8([32]byte{}), history: map[uint64]message{}}
-	a.note(store.AppendPutDurable(nil, space, &codec.Durable{Name: "keeper", Filters: []string{"orders"}}, "", true, 0))
-	a.Flush()
-	return a
+// compose has an author work on a store. Its clock moves only when it sleeps, so
+// no timer splits an entry or tidies the files, however slow the machine is.
+func compose(t *testing.T, c Config, work func(*author)) {
+	now := time.Now()
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(now))
+		p, err := openPartition(t, c)
+		must(t, err)
+		p.Start(nobody{})
+		defer func() { must(t, p.Close()) }()
+		a := &author{Partition: p, t: t, random: rand.NewChaCha8([32]byte{}), history: map[uint64]message{}}
+		a.note(store.AppendPutDurable(nil, space, &codec.Durable{Name: "keeper", Filters: []string{"orders"}}, "", true, 0))
+		a.commit()
+		work(a)
+	})
 }
 
 func (a *author) note(record []byte) {
@@ -123,10 +131,10 @@ func proposal(subject string, payloads ...[]byte) partition.Proposal {
 	return partition.Proposal{Publisher: nobody{}, Space: space, Count: len(payloads), Subjects: len(payloads), Messages: queue.Copy(frames), Bytes: len(frames)}
 }
 
-// commit makes one entry of the log.
+// commit makes one entry of the log, from the notes since the last and the proposals.
 func (a *author) commit(proposals ...partition.Proposal) {
 	a.Propose(proposals)
-	a.Flush()
+	synctest.Wait()
 }
 
 // forge returns a publish record for a payload to hold.
@@ -143,7 +151,10 @@ var removeAll = store.AppendRemove(nil, store.Purged, 0, []codec.Span{queue.Ever
 // of the first holds notes, a record that poses as it, and a copy of an earlier one.
 func (a *author) traffic(entries, payloadBytes int) {
 	var earlier []byte
-	for range entries {
+	for i := range entries {
+		if i == entries/2 { // the IDs jump here, and follow on each other elsewhere
+			time.Sleep(time.Millisecond)
+		}
 		next, job := a.next(), a.noise(payloadBytes)
 		a.note(store.AppendAck(nil, space, "keeper", []codec.Span{{From: next.number - 1, To: next.number}}))
 		posing := forge(a.t, next, "orders", []byte("forged"))
@@ -167,19 +178,21 @@ func (a *author) compact() {
 
 // newSpecimen returns a store with messages in a side file, in a segment before
 // the checkpoint, and in two segments after it.
-func newSpecimen(t testing.TB, keyFile string) *specimen {
+func newSpecimen(t *testing.T, keyFile string) *specimen {
 	c := Config{Dir: t.TempDir(), KeyFile: keyFile}
-	a := newAuthor(t, c)
-	a.traffic(4, 100)
-	a.commit(proposal("litter", a.noise(segmentBytes)))
-	a.traffic(4, 2000)
-	a.compact()
-	a.traffic(4, 100)
-	a.commit(proposal("orders", a.noise(segmentBytes)))
-	a.traffic(4, 100)
-	must(t, a.Close())
+	var history map[uint64]message
+	compose(t, c, func(a *author) {
+		a.traffic(4, 100)
+		a.commit(proposal("litter", a.noise(segmentBytes)))
+		a.traffic(4, 2000)
+		a.compact()
+		a.traffic(4, 100)
+		a.commit(proposal("orders", a.noise(segmentBytes)))
+		a.traffic(4, 100)
+		history = a.history
+	})
 	s := capture(t, c)
-	maps.Copy(s.ever, a.history)
+	maps.Copy(s.ever, history)
 	if len(s.named("side/")) != 1 || len(s.named("index/")) != 2 || len(s.named("log/0")) != 3 {
 		t.Fatalf("the specimen has the files %v", s.named(""))
 	}
