@@ -61,10 +61,24 @@ func claim(dir string) error {
 			return fmt.Errorf("%s is not a Gannet data directory: it holds %q and no file %q; use a new or empty directory", dir, name, formatName)
 		}
 	}
+	if err := syncParents(dir); err != nil {
+		return err
+	}
 	if err := replace(path, strings.NewReader(formatPrefix+formatVersion+"\n")); err != nil {
 		return err
 	}
 	return wal.Sync(dir)
+}
+
+// syncParents makes the path to a new store durable. Whoever made its directories
+// may not have synced them, or was killed first.
+func syncParents(dir string) error {
+	dir, err := filepath.Abs(dir)
+	for err == nil && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		_ = wal.Sync(dir) // one far up may be unreadable, or on a file system without fsync
+	}
+	return err
 }
 
 func checkFormat(path, text string) error {
