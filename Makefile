@@ -9,6 +9,12 @@ SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 # Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
 FAULTS   := PATH="$$PATH:/usr/sbin:/sbin" go -C fuzz/faults test -tags system -count 1
 
+# Property tests draw the same cases on each run. RAPID_SEED=0 draws fresh ones.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE ?= true
+# The cache of go test does not see the seed.
+UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
+
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
@@ -24,7 +30,7 @@ run: build
 
 ## test: run the tests with the race detector, and then those that count allocations, which it would disturb
 test:
-	go test -race ./...
+	go test -race $(UNCACHED) ./...
 	go test -p 1 -run 'Alloc|Idle' ./...
 	go -C bench/peers test -race ./...
 
