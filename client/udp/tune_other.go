@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package udp
+
+func (s *socket) tune() {}
