@@ -2,7 +2,6 @@ package udp
 
 import (
 	"errors"
-	"net"
 	"os"
 	"slices"
 	"sync"
