@@ -23,6 +23,7 @@ const (
 // how much it takes. The window follows TCP's NewReno, and the timeout RFC 6298.
 type path struct {
 	// window doubles in each round trip up to threshold, and then grows by one.
+	// The receiver's window bounds it.
 	window, threshold float64
 	shrunkAt          queue.Time
 

@@ -31,7 +31,6 @@ type sender struct {
 	serial  count // the next
 	// Of the flights, inFlight are on their way and lost wait to be sent again.
 	inFlight, lost int
-	peerWindow     int
 	// since is when the timeout, or else the rest, began.
 	since queue.Time
 }
@@ -47,7 +46,7 @@ func (s *sender) release() {
 	s.flights, s.log = nil, nil
 }
 
-func (s *sender) hasRoom() bool { return s.inFlight < min(int(s.window), s.peerWindow) }
+func (s *sender) hasRoom() bool { return s.inFlight < int(s.window) }
 
 func (s *sender) deadline() queue.Time {
 	if len(s.flights) == 0 {
@@ -109,7 +108,6 @@ func (s *sender) hear(r report, arrivals []byte, now queue.Time) error {
 	if next > len(s.flights) || r.latest.since(s.serial) >= 0 {
 		return malformed("reports the arrival of one that was not sent")
 	}
-	s.peerWindow = max(r.window, 1)
 	inFlight, lost := s.inFlight, s.lost
 	for i := range next {
 		s.land(i, r.latest, now)
@@ -123,6 +121,7 @@ func (s *sender) hear(r report, arrivals []byte, now queue.Time) error {
 		s.since, s.timeouts = now, 0
 		s.grow(arrived, inFlight)
 	}
+	s.window = min(s.window, float64(max(r.window, leastWindow)))
 	for len(s.flights) > 0 && s.flights[0].remains == nil {
 		s.flights, s.first = s.flights[1:], s.first+1
 	}

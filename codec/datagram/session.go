@@ -40,7 +40,7 @@ type Session struct {
 func NewSession(secret Secret, datagramBytes int) *Session {
 	first := count(secret)
 	s := &Session{secret: secret, size: datagramBytes, window: FirstWindow}
-	s.sender = sender{path: path{window: FirstWindow, threshold: maxSpan}, first: first, serial: first, peerWindow: FirstWindow}
+	s.sender = sender{path: path{window: FirstWindow, threshold: maxSpan}, first: first, serial: first}
 	s.receiver = receiver{next: first, end: first, latest: first - 1, latestGapless: first - 1}
 	return s
 }
@@ -49,7 +49,7 @@ func (s *Session) span() int { return min(maxSpan, maxSpanBytes/s.size) }
 
 // SetWindow sets how many datagrams the peer may have on their way. It should
 // be what the socket can hold while nobody reads it.
-func (s *Session) SetWindow(datagrams int) { s.window = min(max(datagrams, leastWindow), s.span()) }
+func (s *Session) SetWindow(datagrams int) { s.window = min(datagrams, s.span()) }
 
 // Write adds to the stream. It takes all; the caller bounds that by Unsent.
 func (s *Session) Write(frames []byte) {
