@@ -34,7 +34,7 @@ func ParseNotice(m *Message) (n Notice, err error) {
 	return n, nil
 }
 
-// Durables lists the durable subscriptions of the namespace, by name.
+// Durables lists the user's durable subscriptions in the namespace by name, or for an administrator, all.
 func (c *Conn) Durables(ctx context.Context) ([]DurableInfo, error) {
 	return list(ctx, c, codec.ListDurables, func(i codec.Item) *DurableInfo { return i.Durable }, func(d *DurableInfo) string { return d.Name })
 }

@@ -11,6 +11,9 @@ import (
 // Publishers that wait for room line up at a turnstile for their class, so that
 // each write wakes only the first of them.
 func (c *Conn) admit(ctx context.Context, d *draft) (err error) {
+	if c.gone == nil {
+		err = c.checkRules(d)
+	}
 	var turnstile chan struct{}
 	leave := func() {
 		if turnstile != nil {

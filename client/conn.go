@@ -51,8 +51,9 @@ type Conn struct {
 	mu   sync.Mutex
 	link *link // nil while reconnecting
 	// gone is why nothing can be sent any more, or nil.
-	gone error
-	// address is the last subject that Publish checked.
+	gone  error
+	rules rules
+	// address is the last subject that Publish found valid and allowed.
 	address               codec.Address
 	backlog               backlog
 	waiters, pacedWaiters waitList
@@ -75,8 +76,10 @@ type Conn struct {
 }
 
 // Connect connects to the broker at url, which is host:port or
-// gannet://user:password@host:port/group/product. Several may be given, with
-// commas between them, and are tried in order. Ctx bounds only this call.
+// gannet://user:password@host:port/group/product, with gannet+tls:// for TLS and
+// gannet+udp:// for UDP. Several may be given, with commas between them, and are
+// tried in order. While a broker is busy with other logins it tries again, for up
+// to five minutes. Ctx bounds only this call.
 func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, error) {
 	c := &Conn{
 		settings:      newSettings(options),
@@ -94,7 +97,7 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 	if err := c.settings.check(c.servers); err != nil {
 		return nil, err
 	}
-	l, err := c.dialAny(ctx)
+	l, err := c.dialPatiently(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +120,8 @@ func (c *Conn) ID() uint32 {
 	return c.link.id
 }
 
-// Done is closed when the Conn is: by Close, by Drain, or by a broken
-// connection under NoReconnect.
+// Done is closed when the Conn is: by Close, by Drain, by a broken connection
+// under NoReconnect, or by a login that is refused on reconnecting.
 func (c *Conn) Done() <-chan struct{} { return c.life.Done() }
 
 // Err returns nil while the Conn is open, and then why it closed.
@@ -160,7 +163,7 @@ func (c *Conn) flushWhileMoving() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	since := c.failures.reported
-	leaving := c.leaveStored()
+	leaving := c.leaveStored() || c.link != nil && c.link.toldOfDenial
 	for moved := -1; c.Err() == nil && (leaving || !c.allArrived()); {
 		verdicts := c.acks.given
 		progress := c.backlog.movedBytes + int(c.unconfirmed.floor+verdicts)

@@ -36,6 +36,14 @@ const (
 	// ErrTooManyConnections and ErrTooManySubscriptions are for the broker's limits.
 	ErrTooManyConnections   = codec.CodeTooManyConnections
 	ErrTooManySubscriptions = codec.CodeTooManySubscriptions
+	// ErrLogin is for an unknown user, a wrong password, or a namespace that is not the user's.
+	ErrLogin = codec.CodeLogin
+	// ErrLoginBusy says that the password was not checked, as too many logins wait or have failed.
+	ErrLoginBusy = codec.CodeLoginBusy
+	// ErrLicence says that the namespace's licence is invalid or has expired.
+	ErrLicence = codec.CodeLicence
+	// ErrNeedsTLS is for a plain connection to a broker that requires TLS.
+	ErrNeedsTLS = codec.CodeNeedsTLS
 	// ErrBusy says that the broker has no memory for a large message at present.
 	ErrBusy = codec.CodeBusy
 	// ErrUnfinished says that a large message's packets came too slowly.
@@ -55,12 +63,13 @@ const (
 	ErrDamaged = codec.CodeDamaged
 	// ErrInUse says that a durable subscription has a member that is in the way.
 	ErrInUse = codec.CodeInUse
-	// ErrConflict says that a durable subscription of that name has other settings.
+	// ErrConflict says that a durable subscription of that name has other settings,
+	// or that a change to the users does not fit those that there are.
 	ErrConflict = codec.CodeConflict
-	// ErrNotFound says that there is no durable subscription of that name.
+	// ErrNotFound says that there is no durable subscription or user of that name.
 	ErrNotFound = codec.CodeNotFound
-	// ErrForbidden is for another user's durable subscription, or for
-	// administration of a broker that strangers can reach.
+	// ErrForbidden is for what the user's rules do not allow, another user's durable
+	// subscription, or what only an administrator may do.
 	ErrForbidden = codec.CodeForbidden
 	// ErrUnsupported is for persistence on a channel, or on a broker without a store.
 	ErrUnsupported = codec.CodeUnsupported

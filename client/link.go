@@ -1,33 +1,28 @@
 package client
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"io"
 	"net"
 	"sync/atomic"
 	"time"
 
-	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
-const (
-	dialTimeout = 5 * time.Second
-	// longestPulse is the most time between two looks at the keepalive. Each also
-	// has a slow handler's progress reported, so it is not taken for stalled.
-	longestPulse = 500 * time.Millisecond
-)
+// longestPulse is the most time between two looks at the keepalive. Each also
+// has a slow handler's progress reported, so it is not taken for stalled.
+const longestPulse = 500 * time.Millisecond
 
 // link is one socket to a broker, and all that starts afresh with it. The Conn's
 // mutex guards it.
 type link struct {
 	socket  net.Conn
 	address string
+	user    string
 	id      uint32
+	// firstRules came with the welcome, unless the user may publish everything.
+	firstRules *codec.Filter
+	more       codec.More
 	// broken is why the link ended, or nil.
 	broken error
 
@@ -47,6 +42,8 @@ type link struct {
 	pace      codec.Pace
 	// refusing says that the broker is shutting down.
 	refusing bool
+	// toldOfDenial says that a DENIED frame has been sent, which Close should see arrive.
+	toldOfDenial bool
 
 	window queue.Window
 	// creditDue is the count of consumed bytes at which the dispatcher grants credit.
@@ -54,67 +51,6 @@ type link struct {
 
 	pulse              *time.Timer
 	silence, sincePing time.Duration
-}
-
-// dialAny returns a link to the first server that takes it.
-func (c *Conn) dialAny(ctx context.Context) (*link, error) {
-	var failures []error
-	for _, s := range c.servers {
-		l, err := c.dial(ctx, s)
-		if err == nil {
-			return l, nil
-		}
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err // the rest repeats the address
-		}
-		failures = append(failures, fmt.Errorf("%w at %s: %w", ErrNoBroker, s.address, err))
-	}
-	return nil, errors.Join(failures...)
-}
-
-func (c *Conn) dial(ctx context.Context, s server) (*link, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	socket, err := (&net.Dialer{KeepAlive: -1, Control: tcp.Control}).DialContext(ctx, "tcp", s.address)
-	if err != nil {
-		return nil, err
-	}
-	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	began := c.now()
-	welcome, err := greet(socket, c.settings.hello(s))
-	if !stop() {
-		return nil, fmt.Errorf("no answer to the greeting: %w", ctx.Err())
-	}
-	if err != nil {
-		_ = socket.Close()
-		return nil, err
-	}
-	c.maxPayloadBytes.Store(int64(welcome.MaxPayloadBytes))
-	l := &link{socket: socket, address: s.address, id: welcome.Connection, wakeWriter: make(chan struct{}, 1), window: queue.NewWindow(c.now())}
-	l.window.MeasureRoundTrip(c.now() - began)
-	return l, nil
-}
-
-// greet sends HELLO and reads the answer, and not a byte more.
-func greet(socket net.Conn, hello codec.Hello) (codec.Welcome, error) {
-	_, err := socket.Write(hello.Append(nil))
-	var start []byte
-	var frame codec.Frame
-	for frame == nil && err == nil {
-		missing := make([]byte, codec.Missing(start))
-		if _, err = io.ReadFull(socket, missing); err == nil {
-			start = append(start, missing...)
-			frame, err = codec.Next(start)
-		}
-	}
-	switch {
-	case err != nil:
-		return codec.Welcome{}, fmt.Errorf("no answer to the greeting: %w", err)
-	case frame.Type() == codec.TypeError:
-		_, refusal, err := codec.ParseError(frame)
-		return codec.Welcome{}, cmp.Or(err, error(refusal))
-	}
-	return codec.ParseWelcome(frame)
 }
 
 // close ends the link for a reason, unless it has ended. The reader then detaches it.

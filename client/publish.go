@@ -19,7 +19,8 @@ func ParseChannel(text string) (Channel, error) { return codec.ParseChannel(text
 // Publish sends a message to a subject. It returns once the message is buffered,
 // and the payload is then the caller's again. That takes up to 3 ms if credit
 // has run out, and longer, until ctx ends, only while the broker paces it or the
-// buffer is full. A later failure is returned by Flush.
+// buffer is full. A message that the user may not publish returns ErrForbidden.
+// A later failure is returned by Flush.
 //
 // With Confirm or Persistent it returns what Confirmation.Wait would.
 func (c *Conn) Publish(ctx context.Context, subject string, payload []byte, options ...PublishOption) error {
@@ -40,7 +41,7 @@ func (c *Conn) PublishChannel(ctx context.Context, channel Channel, payload []by
 	if class, ok := c.bareClass(ctx, payload, options); ok {
 		address := codec.AppendChannel(make([]byte, 0, 8), channel)
 		c.mu.Lock()
-		if c.sendsAtOnce() && !c.link.pace.Holds(class, address) {
+		if c.sendsAtOnce() && c.rules.allows(address) && !c.link.pace.Holds(class, address) {
 			c.sendBareAndUnlock(class, address, payload)
 			return nil
 		}
@@ -78,7 +79,7 @@ func (c *Conn) bareClass(ctx context.Context, payload []byte, options []PublishO
 	return class, bare && err == nil && !class.Persistent()
 }
 
-// setSubject makes c.address that of subject, if it is valid.
+// setSubject makes c.address that of subject, if it is valid and allowed.
 func (c *Conn) setSubject(subject string) bool {
 	if len(c.address) > 0 && string(c.address.Subject()) == subject {
 		return true
@@ -86,8 +87,10 @@ func (c *Conn) setSubject(subject string) bool {
 	if codec.CheckSubject(subject) != nil {
 		return false
 	}
-	c.address = codec.AppendSubject(c.address[:0], subject)
-	return true
+	if c.address = codec.AppendSubject(c.address[:0], subject); !c.rules.allows(c.address) {
+		c.address = c.address[:0]
+	}
+	return len(c.address) > 0
 }
 
 // sendsAtOnce reports whether a message can go straight to the writer.

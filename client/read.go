@@ -125,9 +125,23 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		}
 		return err
 	case codec.TypeItem:
-		item, err := codec.ParseItem(frame)
+		item, err := codec.ParseItem(frame, &l.more)
 		if r := c.requests[item.Token]; r != nil && err == nil {
 			r.items = append(r.items, item)
+		}
+		return err
+	case codec.TypeMore:
+		return l.more.Add(frame)
+	case codec.TypeRules:
+		writes, err := codec.ParseRules(frame, &l.more)
+		if err == nil {
+			c.setRules(l.user, writes)
+		}
+		return err
+	case codec.TypeEnded:
+		ended, err := codec.ParseEnded(frame)
+		if s := c.subscriptions[ended.Subscription]; s != nil && err == nil {
+			s.endedByBroker(ended.Failure)
 		}
 		return err
 	case codec.TypeClosing:

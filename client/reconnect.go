@@ -1,9 +1,12 @@
 package client
 
 import (
+	"errors"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 // The pause between attempts to reconnect doubles from the first to the longest.
@@ -25,25 +28,34 @@ func (c *Conn) stayConnected(l *link) {
 
 // redial returns the next link, or nil if the Conn is closed first.
 func (c *Conn) redial() *link {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		select {
-		case <-c.life.Done():
-			return nil
-		case <-time.After(pause/2 + rand.N(pause)): // jitter keeps clients from coming all at once
-		}
-		if l, err := c.dialAny(c.life); err == nil {
+	var reported codec.Code
+	for pause := firstPause; sleep(c.life, pause); pause = min(2*pause, longestPause) {
+		l, err := c.dialAny(c.life)
+		if err == nil {
 			c.attach(l)
 			c.mu.Lock()
 			c.ping().then = c.settings.onReconnect
 			c.mu.Unlock()
 			return l
 		}
+		if failures, _ := errors.AsType[dialFailures](err); !slices.ContainsFunc(failures, mayPass) {
+			c.shut(err)
+			return nil
+		}
 		c.mu.Lock()
 		c.backlog.sweep()
 		c.waiters.wake()
+		if refusal, ok := errors.AsType[*codec.Error](err); ok && refusal.Code != reported && refusal.Code != ErrShutDown {
+			reported = refusal.Code
+			c.report(err)
+		}
 		c.mu.Unlock()
 	}
+	return nil
 }
+
+// mayPass reports whether a server that has failed so may take the same login later.
+func mayPass(failure error) bool { return !errors.Is(failure, ErrLogin) }
 
 // attach makes l the Conn's link. Subscriptions are restored before the backlog
 // is sent, so they get what the Conn itself published meanwhile.
@@ -51,11 +63,15 @@ func (c *Conn) attach(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.link = l
+	c.setRules(l.user, l.firstRules)
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
 	for _, s := range c.allSubscriptions() {
 		s.sendSubscribe()
 	}
 	c.grant(l, c.now())
+	if l.window.RoundTrip() == 0 {
+		c.ping()
+	}
 	c.sockets.Go(func() { c.write(l) })
 	if err := c.Err(); err != nil {
 		l.close(err)

@@ -3,6 +3,8 @@ package client
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/tls"
+	"fmt"
 	"math"
 	"time"
 
@@ -25,6 +27,7 @@ type settings struct {
 	bufferBytes int
 	keepalive   time.Duration
 	noReconnect bool
+	tls         *tls.Config
 
 	onIdle       func()
 	onLoss       func(Loss)
@@ -46,6 +49,9 @@ func (s *settings) check(servers []server) error {
 	err := codec.CheckRange("the buffer size", s.bufferBytes, 1, math.MaxInt32)
 	for _, server := range servers {
 		err = cmp.Or(err, s.hello(server).Check())
+		if s.tls != nil && server.scheme != tlsScheme {
+			return fmt.Errorf("%w: TLS settings are given, but %s would be reached without TLS; start its URL with %s://", ErrInvalidURL, server.address, tlsScheme)
+		}
 	}
 	return err
 }
@@ -56,6 +62,18 @@ func (s *settings) hello(to server) codec.Hello {
 		Group: to.group, Product: to.product, User: to.user, Password: to.password,
 	}
 }
+
+// certificateHolder returns the common name of the client's certificate, or "".
+func (s *settings) certificateHolder() string {
+	if s.tls == nil || len(s.tls.Certificates) == 0 || s.tls.Certificates[0].Leaf == nil {
+		return ""
+	}
+	return s.tls.Certificates[0].Leaf.Subject.CommonName
+}
+
+// TLS sets whom to trust, and which certificate to show. Each URL must then start
+// with gannet+tls://. Without it, such a URL trusts the system's authorities.
+func TLS(config *tls.Config) ConnectOption { return func(s *settings) { s.tls = config } }
 
 // Name labels the connection in the broker's log.
 func Name(name string) ConnectOption { return func(s *settings) { s.name = name } }
@@ -87,7 +105,8 @@ func OnIdle(f func()) ConnectOption { return func(s *settings) { s.onIdle = f } 
 func OnLoss(f func(Loss)) ConnectOption { return func(s *settings) { s.onLoss = f } }
 
 // OnError is told of failures that no call is waiting for: a message that the
-// broker refused, an error from a handler, a subscription that could not be restored.
+// broker refused, an error from a handler, a subscription that was ended or
+// could not be restored, a broker that refuses to take the connection back.
 func OnError(f func(error)) ConnectOption { return func(s *settings) { s.onError = f } }
 
 // OnDisconnect is told why the connection broke.

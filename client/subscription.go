@@ -120,12 +120,21 @@ func (s *Subscription) answered(refusal error) {
 		s.confirmed = true
 	case s.confirmed && errors.Is(refusal, ErrShuttingDown): // the next link restores it
 	case s.confirmed:
-		s.conn.report(fmt.Errorf("the subscription to %s was not restored: %w", s.Pattern(), refusal))
+		s.refusal = fmt.Errorf("the subscription to %s was not restored: %w", s.Pattern(), refusal)
+		s.conn.report(s.refusal)
 		s.end()
 	default:
 		s.refusal = refusal
 		s.end()
 	}
+	s.conn.waiters.wake()
+}
+
+func (s *Subscription) endedByBroker(cause error) {
+	s.link, s.refusal = nil, fmt.Errorf("the subscription to %s was ended: %w", s.Pattern(), cause)
+	s.conn.acks.disregard(s)
+	s.conn.report(s.refusal)
+	s.end()
 	s.conn.waiters.wake()
 }
 
@@ -170,3 +179,10 @@ func (s *Subscription) Lost() uint64 { return s.lost.Load() }
 
 // Done is closed when the subscription has ended, as when it could not be restored.
 func (s *Subscription) Done() <-chan struct{} { return s.done }
+
+// Err returns why the broker has ended the subscription or not restored it, or nil.
+func (s *Subscription) Err() error {
+	s.conn.mu.Lock()
+	defer s.conn.mu.Unlock()
+	return s.refusal
+}

@@ -11,7 +11,13 @@ import (
 	"strings"
 )
 
-const defaultPort = "7420"
+const (
+	defaultPort = "7420"
+
+	tcpScheme = "gannet"
+	tlsScheme = "gannet+tls"
+	udpScheme = "gannet+udp"
+)
 
 // commaInPassword finds an @ with a comma, and no scheme, before it. Splitting
 // there would dial the first half of a password, and quote it in an error.
@@ -19,7 +25,7 @@ var commaInPassword = regexp.MustCompile(`,[^,/]*@`)
 
 // server is one broker's address, and what to log in with there.
 type server struct {
-	address                        string
+	scheme, address                string
 	group, product, user, password string
 }
 
@@ -51,14 +57,14 @@ func parseServer(text string) (server, error) {
 	if err != nil || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.EscapedPath(), "@") {
 		return server{}, errors.New("its port is not a number, or it has a character that needs %XX")
 	}
-	if u.Scheme != "gannet" {
-		return server{}, fmt.Errorf("the scheme %q is not supported", u.Scheme)
+	if u.Scheme != tcpScheme && u.Scheme != tlsScheme && u.Scheme != udpScheme {
+		return server{}, fmt.Errorf("the scheme %q is none of %s, %s and %s", u.Scheme, tcpScheme, tlsScheme, udpScheme)
 	}
 	port := cmp.Or(u.Port(), defaultPort)
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return server{}, errors.New("its port must be 1 to 65535")
 	}
-	s := server{address: net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), port), user: u.User.Username()}
+	s := server{scheme: u.Scheme, address: net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), port), user: u.User.Username()}
 	s.password, _ = u.User.Password()
 	s.group, s.product, _ = strings.Cut(strings.TrimSuffix(strings.TrimPrefix(u.Path, "/"), "/"), "/")
 	if strings.Contains(s.product, "/") {

@@ -12,11 +12,12 @@ import (
 
 func TestURLs(t *testing.T) {
 	for url, want := range map[string][]server{
-		"example:1":                        {{address: "example:1"}},
-		" example\r\n":                     {{address: "example:7420"}},
-		":9, [::1]:10":                     {{address: "localhost:9"}, {address: "[::1]:10"}},
-		"GANNET://example/":                {{address: "example:7420"}},
-		"gannet://u:p%2C%40@example:1/g/p": {{"example:1", "g", "p", "u", "p,@"}},
+		"example:1":                        {{scheme: tcpScheme, address: "example:1"}},
+		" example\r\n":                     {{scheme: tcpScheme, address: "example:7420"}},
+		":9, [::1]:10":                     {{scheme: tcpScheme, address: "localhost:9"}, {scheme: tcpScheme, address: "[::1]:10"}},
+		"GANNET+TLS://example/":            {{scheme: tlsScheme, address: "example:7420"}},
+		"gannet+udp://example":             {{scheme: udpScheme, address: "example:7420"}},
+		"gannet://u:p%2C%40@example:1/g/p": {{tcpScheme, "example:1", "g", "p", "u", "p,@"}},
 	} {
 		if got, err := parseServers(url); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gave %+v, %v", url, got, err)

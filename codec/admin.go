@@ -3,7 +3,6 @@ package codec
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"time"
 )
 
@@ -19,6 +18,14 @@ const (
 	Resend        Operation = "resend"
 	Purge         Operation = "purge"
 	DescribeStore Operation = "store"
+
+	AddUser        Operation = "add-user"
+	SetUser        Operation = "set-user"
+	RemoveUser     Operation = "remove-user"
+	DescribeUser   Operation = "user"
+	ListUsers      Operation = "users"
+	ListNamespaces Operation = "namespaces"
+	SetNamespace   Operation = "set-namespace"
 )
 
 const (
@@ -40,6 +47,12 @@ type Admin struct {
 	Pattern string `json:"pattern,omitempty"`
 	// Durable is what to put, or by its name, to remove.
 	Durable Durable `json:"durable,omitzero"`
+	// User is what to add or set, or by its name, to remove or describe.
+	User     User   `json:"user,omitzero"`
+	Password []byte `json:"password,omitempty"`
+	// Namespace is given Limits.
+	Namespace Namespace `json:"namespace,omitzero"`
+	Limits    Limits    `json:"limits,omitzero"`
 	// After continues a list behind this name or subject. A list has ended when it gives no item.
 	After string `json:"after,omitempty"`
 }
@@ -105,44 +118,32 @@ type StoreInfo struct {
 
 // Item is a part of the answer to an Admin request. One field is set.
 type Item struct {
-	Token   uint32       `json:"-"`
-	Durable *DurableInfo `json:"durable,omitempty"`
-	Queue   *QueueInfo   `json:"queue,omitempty"`
-	Store   *StoreInfo   `json:"store,omitempty"`
+	Token     uint32         `json:"-"`
+	Durable   *DurableInfo   `json:"durable,omitempty"`
+	Queue     *QueueInfo     `json:"queue,omitempty"`
+	Store     *StoreInfo     `json:"store,omitempty"`
+	User      *UserInfo      `json:"user,omitempty"`
+	Namespace *NamespaceInfo `json:"namespace,omitempty"`
 	// Count is how many messages were purged or resent.
 	Count int `json:"count,omitempty"`
 }
 
-// Append appends the frame. The fields must be valid, or it may be too long.
-func (a Admin) Append(dst []byte) []byte { return appendJSON(dst, TypeAdmin, a.Token, a) }
+// Append appends the frames. The fields must be valid, or they may be too long.
+func (a Admin) Append(dst []byte) []byte { return appendDocument(dst, TypeAdmin, a.Token, a) }
 
-// Append appends the frame.
-func (i Item) Append(dst []byte) []byte { return appendJSON(dst, TypeItem, i.Token, i) }
+// Append appends the frames.
+func (i Item) Append(dst []byte) []byte { return appendDocument(dst, TypeItem, i.Token, i) }
 
 // ParseAdmin parses an ADMIN frame. It leaves the values unchecked.
-func ParseAdmin(f Frame) (a Admin, err error) {
-	token, err := parseJSON(f, "ADMIN", &a)
+func ParseAdmin(f Frame, more *More) (a Admin, err error) {
+	token, err := parseDocument(f, more, "ADMIN", &a)
 	a.Token = token
 	return a, err
 }
 
 // ParseItem parses an ITEM frame.
-func ParseItem(f Frame) (i Item, err error) {
-	token, err := parseJSON(f, "ITEM", &i)
+func ParseItem(f Frame, more *More) (i Item, err error) {
+	token, err := parseDocument(f, more, "ITEM", &i)
 	i.Token = token
 	return i, err
-}
-
-func appendJSON[T Admin | Item](dst []byte, t Type, token uint32, content T) []byte {
-	text, _ := json.Marshal(content) // which has nothing that JSON lacks
-	return begin(dst, t).u32(token).bytes(text).end(dst)
-}
-
-func parseJSON[T Admin | Item](f Frame, name string, content *T) (token uint32, err error) {
-	r := read(f)
-	token = r.u32()
-	if err := json.Unmarshal(r.remainder(), content); err != nil {
-		return 0, Errorf(CodeMalformed, "an %s frame does not hold the JSON that it should: %v", name, err)
-	}
-	return token, nil
 }

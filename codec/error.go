@@ -15,6 +15,10 @@ const (
 	CodeTooManyConnections
 	CodeShutDown
 	CodeReplaced
+	CodeLogin
+	CodeLoginBusy
+	CodeLicence
+	CodeNeedsTLS
 )
 
 // Codes that refuse one message or request.
@@ -53,6 +57,10 @@ var codeNames = map[Code]string{
 	CodeShuttingDown:         "broker shutting down",
 	CodeUnsupported:          "not supported",
 	CodeReplaced:             "connection replaced",
+	CodeLogin:                "login refused",
+	CodeLoginBusy:            "login busy",
+	CodeLicence:              "licence",
+	CodeNeedsTLS:             "TLS required",
 	CodeStoreFull:            "store full",
 	CodeDiskFailed:           "disk error",
 	CodeUnknownOutcome:       "outcome unknown",

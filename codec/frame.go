@@ -64,6 +64,10 @@ const (
 	TypeRefuse
 	TypeAdmin
 	TypeItem
+	TypeMore
+	TypeRules
+	TypeEnded
+	TypeDenied
 )
 
 // Data frames, which use up credit.

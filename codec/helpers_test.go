@@ -72,3 +72,8 @@ func wantError(t *testing.T, err error, want string) {
 		t.Errorf("got error %q\nwant %q", got, want)
 	}
 }
+
+// alone makes a parser of the documents that fit one frame.
+func alone[T any](parse func(codec.Frame, *codec.More) (T, error)) func(codec.Frame) (T, error) {
+	return func(f codec.Frame) (T, error) { return parse(f, nil) }
+}

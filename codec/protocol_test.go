@@ -97,8 +97,8 @@ var examples = map[string][]check{
 	"stored":   {is(codec.Stored{Number: 42, Deliveries: 2, Owed: true, Queued: true}, codec.ParseStored)},
 	"ack":      {is(codec.Ack{Subscription: 5, Numbers: numbers(codec.Span{From: 42, To: 45}, codec.Span{From: 50, To: 51})}, codec.ParseAck)},
 	"settled":  {is(codec.Settled{Acks: 1}, codec.ParseSettled)},
-	"admin":    {is(codec.Admin{Token: 4, Operation: codec.DescribeStore}, codec.ParseAdmin)},
-	"item":     {is(codec.Item{Token: 4, Count: 3}, codec.ParseItem)},
+	"admin":    {is(codec.Admin{Token: 4, Operation: codec.DescribeStore}, alone(codec.ParseAdmin))},
+	"item":     {is(codec.Item{Token: 4, Count: 3}, alone(codec.ParseItem))},
 
 	"session": {
 		is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Instance: instance}, codec.ParseHello),

@@ -128,14 +128,14 @@ func TestTheLargestRequestAndItemFitAFrame(t *testing.T) {
 	if len(frames) != 2 {
 		t.Fatalf("%d bytes are %d frames", len(stream), len(frames))
 	}
-	is(admin, codec.ParseAdmin)(t, frames[0])
-	is(item, codec.ParseItem)(t, frames[1])
+	is(admin, alone(codec.ParseAdmin))(t, frames[0])
+	is(item, alone(codec.ParseItem))(t, frames[1])
 }
 
 func TestBadJSONIsMalformed(t *testing.T) {
 	for _, fields := range []string{"", "{}", "tokn", "tokn{", "tokn[]", `tokn{"durable":1}`} {
-		wantCode(t, errorOf(codec.ParseAdmin(framed(codec.TypeAdmin, []byte(fields)...))), codec.CodeMalformed)
-		wantCode(t, errorOf(codec.ParseItem(framed(codec.TypeItem, []byte(fields)...))), codec.CodeMalformed)
+		wantCode(t, errorOf(alone(codec.ParseAdmin)(framed(codec.TypeAdmin, []byte(fields)...))), codec.CodeMalformed)
+		wantCode(t, errorOf(alone(codec.ParseItem)(framed(codec.TypeItem, []byte(fields)...))), codec.CodeMalformed)
 	}
 }
 

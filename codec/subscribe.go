@@ -90,10 +90,14 @@ func checkFrom(id uint64) error {
 
 // CheckDurableName reports why a durable subscription cannot have this name.
 func CheckDurableName(name string) error {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !isPrintable(name) {
 		return Errorf(CodeOutOfRange, "the durable name %.80q must be printable text", name)
 	}
 	return CheckRange("a durable name's length", len(name), 1, MaxNameBytes)
+}
+
+func isPrintable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
 // Unsubscribe ends a subscription. With Drain, the messages that wait for it
@@ -115,4 +119,21 @@ func ParseUnsubscribe(f Frame) (Unsubscribe, error) {
 	u := Unsubscribe{Token: r.u32(), Subscription: r.u32()}
 	r.flags(&u.Drain, &u.Pause)
 	return u, r.done("UNSUBSCRIBE")
+}
+
+// Ended says why the broker has ended a subscription.
+type Ended struct {
+	Subscription uint32
+	Failure      *Error
+}
+
+// Append appends the frame.
+func (e Ended) Append(dst []byte) []byte {
+	return begin(dst, TypeEnded).u32(e.Subscription).failure(e.Failure).end(dst)
+}
+
+// ParseEnded parses an ENDED frame.
+func ParseEnded(f Frame) (Ended, error) {
+	r := read(f)
+	return Ended{r.u32(), r.failure()}, r.done("ENDED")
 }

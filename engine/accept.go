@@ -7,11 +7,14 @@ import (
 	"net"
 	"time"
 
+	"github.com/panjf2000/gnet/v2"
+
 	"github.com/gannetmq/gannet/client/tcp"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 )
 
 // ErrNotLoopback is why Start refuses an address that other machines can reach,
-// unless Config.AllowAnonymous is set.
+// unless there are users or Config.AllowAnonymous is set.
 var ErrNotLoopback = errors.New("not a loopback address, and the broker has no users to keep strangers out")
 
 // acceptRetry is the pause after a failed accept, as when descriptors run out.
@@ -19,31 +22,39 @@ const acceptRetry = 50 * time.Millisecond
 
 // listen opens the port. gnet's own acceptor is not used, because it stops the
 // whole engine when descriptors run out, and does not tell which port 0 became.
-func listen(config Config) (net.Listener, error) {
-	address, err := net.ResolveTCPAddr("tcp", config.Listen)
+func listen(config *Config) (net.Listener, error) {
+	address, err := config.address()
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
-	}
-	if !address.IP.IsLoopback() && !config.AllowAnonymous {
-		return nil, fmt.Errorf("cannot listen on %s: %w", config.Listen, ErrNotLoopback)
+		return nil, err
 	}
 	// The protocol has a keepalive of its own.
 	return (&net.ListenConfig{KeepAlive: -1, Control: tcp.Control}).Listen(context.Background(), "tcp", address.String())
 }
 
-// accept deals new connections out to the loops until the listener is closed.
+// address returns where to listen, unless it is plain already that strangers would get in.
+func (c Config) address() (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err == nil && !address.IP.IsLoopback() && !c.AllowAnonymous && !catalog.Exists(c.Store.Dir) {
+		err = ErrNotLoopback
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", c.Listen, err)
+	}
+	return address, nil
+}
+
+// accept takes new connections until the listener is closed.
 func (b *Broker) accept() {
 	defer close(b.acceptorDone)
-	var lastID uint32
 	for failing := false; ; {
 		socket, err := b.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if err == nil {
-			lastID = max(lastID+1, 1)
-			l := b.loops[lastID%uint32(len(b.loops))]
-			_, err = l.poller.EnrollContext(socket, &conn{id: lastID, loop: l})
+		if config := b.trust.Load().tls; err == nil && config != nil {
+			b.shakeHands(socket.(*net.TCPConn), config)
+		} else if err == nil {
+			err = b.enroll(socket, nil)
 		}
 		if err != nil {
 			if !failing {
@@ -55,4 +66,35 @@ func (b *Broker) accept() {
 		}
 		failing = err != nil
 	}
+}
+
+// newConn deals a connection out to a loop.
+func (b *Broker) newConn() *conn {
+	id := b.lastConnection.Add(1)
+	if id == 0 {
+		return b.newConn()
+	}
+	return &conn{id: id, loop: b.loops[id%uint32(len(b.loops))]}
+}
+
+// arrival is a socket on its way to a loop.
+type arrival struct {
+	conn    *conn
+	session *tlsStream // nil without TLS
+}
+
+func (b *Broker) enroll(socket net.Conn, session *tlsStream) error {
+	c := b.newConn()
+	_, err := c.loop.poller.EnrollContext(socket, &arrival{c, session})
+	return err
+}
+
+func (a *arrival) open(socket gnet.Conn) {
+	if a.session == nil {
+		a.conn.open(tcpStream{socket})
+		return
+	}
+	a.session.tcpStream, a.session.wire.loop = tcpStream{socket}, a.conn.loop
+	a.conn.open(a.session)
+	a.session.read(a.conn, nil) // what came with the end of the handshake
 }

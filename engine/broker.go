@@ -4,11 +4,15 @@
 // all of its state. A message takes this path, a file for each step:
 //
 //	receive.go   cut the bytes read into frames
-//	publish.go   check and route messages, and gather them into runs
+//	publish.go   check and route messages
+//	gather.go    gather them into runs
 //	dispatch.go  offer a run to each subscription, or to one
 //	handover.go  take it to another loop, if the subscription lives there
 //	jam.go       queue it, if the receiver has no credit
 //	send.go      write once for each receiver and batch
+//
+// A connection comes in through accept.go, tls.go or udp.go, and login.go. Its user's
+// rules are applied by access.go on the way in, and by screen.go on the way out.
 //
 // A persistent message leaves that path after its checks, and joins it again at the outbox:
 //
@@ -18,7 +22,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +36,10 @@ import (
 
 // Broker is a running broker. Its methods are safe for concurrent use.
 type Broker struct {
-	config   Config
+	// config is as it was at the start. Each loop has the one in force.
+	config   *Config
+	trust    atomic.Pointer[trust]
+	accounts *Accounts
 	listener net.Listener
 	loops    []*loop
 	table    route.Table[*subscription]
@@ -49,7 +55,14 @@ type Broker struct {
 	outboxBytes     atomic.Int64
 	unfinishedBytes atomic.Int64
 
-	acceptorDone chan struct{}
+	lastConnection atomic.Uint32
+	acceptorDone   chan struct{}
+	handshakes     handshakes
+	// errands is the goroutines that do what a loop must not wait for. They end with life.
+	errands   sync.WaitGroup
+	life      context.Context
+	end       context.CancelFunc
+	reloading sync.Mutex
 	// lastLeft has a value after the count of connections fell to 0.
 	lastLeft chan struct{}
 
@@ -61,103 +74,79 @@ type Broker struct {
 // Start starts a broker. It is listening when Start returns.
 func Start(config Config) (*Broker, error) {
 	config = config.withDefaults()
-	if err := config.check(); err != nil {
+	trust, err := config.load()
+	if err != nil {
 		return nil, err
 	}
-	listener, err := listen(config)
+	listener, err := listen(&config)
 	if err != nil {
 		return nil, err
 	}
 	b := &Broker{
-		config: config, listener: listener, epoch: time.Now(), onLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
-		acceptorDone: make(chan struct{}), lastLeft: make(chan struct{}, 1),
+		config: &config, listener: listener, epoch: time.Now(), onLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+		acceptorDone: make(chan struct{}), lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
 	}
+	b.life, b.end = context.WithCancel(context.Background())
+	b.adopt(trust)
 	for index := range config.Loops {
 		b.loops = append(b.loops, newLoop(b, index))
 	}
-	if err := b.openStore(); err != nil { // after listening, so that a port in use leaves the directory alone
+	if err := b.open(); err != nil { // after listening, so that a port in use leaves the directory alone
+		b.end()
 		_ = listener.Close()
 		return nil, err
-	}
-	for index, l := range b.loops {
-		if err := l.start(); err != nil {
-			_, _ = listener.Close(), b.closeStore()
-			_ = stopLoops(b.loops[:index])
-			return nil, fmt.Errorf("starting event loop %d: %w", index, err)
-		}
 	}
 	go b.accept()
 	return b, nil
 }
 
-// Addr returns the host and port that the broker listens on.
-func (b *Broker) Addr() string { return b.listener.Addr().String() }
-
-// Shutdown stops the broker gracefully. It refuses new connections and messages,
-// delivers what waits, and closes each connection once it has had and
-// acknowledged its messages.
-// If ctx ends first, the rest is dropped, with a report to each receiver, and
-// Shutdown returns ctx's error. Either way the broker has stopped.
-func (b *Broker) Shutdown(ctx context.Context) error {
-	_ = b.listener.Close() // fails only when called again
-	<-b.acceptorDone
-	// No connection is closed until no loop can send it anything more.
-	b.onEachLoop((*loop).refuseMessages)
-	b.withCourier((*courier.Courier).Quiesce)
-	b.onEachLoop((*loop).closeWhenDrained)
-	err := b.awaitLastConnection(ctx)
-	b.withCourier((*courier.Courier).Dismiss)
-	b.onEachLoop((*loop).closeAll)
-
-	b.running.Lock()
-	defer b.running.Unlock()
-	if b.stopped {
-		return nil
-	}
-	b.stopped = true
-	return cmp.Or(b.closeStore(), stopLoops(b.loops), err)
-}
-
-// Close stops the broker at once.
-func (b *Broker) Close() error {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	if err := b.Shutdown(ctx); !errors.Is(err, context.Canceled) {
+// open opens the data directory and starts the loops, or else neither.
+func (b *Broker) open() error {
+	if err := b.openAccounts(); err != nil {
 		return err
 	}
-	return nil
-}
-
-func (b *Broker) awaitLastConnection(ctx context.Context) error {
-	for b.connections.Load() > 0 {
-		select {
-		case <-b.lastLeft:
-		case <-ctx.Done():
-			return ctx.Err()
+	if err := b.openStore(); err != nil {
+		_ = b.accounts.catalog.Close()
+		return err
+	}
+	for index, l := range b.loops {
+		if err := l.start(); err != nil {
+			_, _, _ = b.closeStore(), stopLoops(b.loops[:index]), b.accounts.catalog.Close()
+			return fmt.Errorf("starting event loop %d: %w", index, err)
 		}
 	}
-	b.noteLastLeft() // for another Shutdown that waits too
 	return nil
 }
 
-func (b *Broker) noteLastLeft() {
-	select {
-	case b.lastLeft <- struct{}{}:
-	default:
-	}
-}
+// spareCores returns how many goroutines at a time may hash passwords, and as many again shake hands.
+func spareCores(config *Config) int { return max(config.Loops/4, 1) }
+
+// Addr returns the host and port that the broker listens on.
+func (b *Broker) Addr() string { return b.listener.Addr().String() }
 
 // onEachLoop runs f as a turn of each loop, one after the other. It does
 // nothing once the broker has stopped.
 func (b *Broker) onEachLoop(f func(*loop)) {
+	for _, l := range b.loops {
+		b.onLoop(l, f)
+	}
+}
+
+func (b *Broker) onLoop(l *loop, f func(*loop)) {
 	b.running.RLock()
 	defer b.running.RUnlock()
-	if b.stopped {
-		return
-	}
-	for _, l := range b.loops {
+	if !b.stopped {
 		l.call(f)
 	}
+}
+
+// aside does work off the connection's loop, and then calls what that returns on the loop.
+func (c *conn) aside(work func(context.Context) (then func())) {
+	b := c.loop.broker
+	b.errands.Go(func() {
+		then := work(b.life)
+		b.onLoop(c.loop, func(*loop) { then() })
+	})
 }
 
 func stopLoops(loops []*loop) (err error) {

@@ -29,17 +29,22 @@ const (
 
 // Config is a broker's settings. The zero value is a good one.
 type Config struct {
-	// Listen is the TCP address. Port 0 picks a free one; see Broker.Addr.
+	// Listen is the address, for TCP and UDP. Port 0 picks a free one; see Broker.Addr.
 	Listen string
-	// AllowAnonymous permits an address other than loopback. Whoever can reach
-	// it can then read and write everything.
+	// AllowAnonymous permits an address other than loopback while there are no
+	// users. Whoever can reach it is then the user "anonymous".
 	AllowAnonymous bool
+	TLS            TLSConfig
+	UDP            UDPMode
+	// DatagramBytes is the most that a UDP datagram holds.
+	DatagramBytes int
+	Licences      LicenceConfig
 	// Loops is the number of event loops. The default is one for each core.
 	Loops int
 	// Logger receives the broker's log. The default is no log.
 	Logger *slog.Logger
 	// Store says where and how persistent messages are kept. Without its Dir or
-	// Transient they are refused.
+	// Transient they are refused. Users are kept in Dir too, and without it in memory.
 	Store StoreConfig
 
 	// OutboxBytes is how much may wait for one connection.
@@ -61,6 +66,33 @@ type Config struct {
 	StallLimit time.Duration
 	// UnfinishedTimeout is how long a split message may go without a packet.
 	UnfinishedTimeout time.Duration
+}
+
+// UDPMode says whether a broker takes UDP, which is not encrypted.
+type UDPMode uint8
+
+// The modes.
+const (
+	// UDPAuto takes it unless TLS is required.
+	UDPAuto UDPMode = iota
+	UDPOn
+	UDPOff
+)
+
+func (c Config) takesUDP() bool { return c.UDP == UDPOn || c.UDP == UDPAuto && !c.TLS.required() }
+
+// LicenceConfig limits namespaces by signed files. One without a licence has no limit.
+type LicenceConfig struct {
+	// KeyFile holds the public key of those who sign them.
+	KeyFile string
+	Files   []string
+}
+
+// Check reports what Start would of the settings and the files that they name. It
+// opens no port and no data directory.
+func (c Config) Check() error {
+	_, err := c.withDefaults().load()
+	return err
 }
 
 func (c Config) withDefaults() Config {
@@ -93,6 +125,7 @@ func (c Config) check() error {
 		codec.CheckRange("the lag limit", c.LagLimit, jamTick, time.Hour),
 		codec.CheckRange("the stall limit", c.StallLimit, jamTick, time.Hour),
 		codec.CheckRange("the timeout for unfinished messages", c.UnfinishedTimeout, jamTick, time.Hour),
+		codec.CheckRange("the UDP mode", int(c.UDP), 0, int(UDPOff)),
 		c.Store.check(),
 	)
 }

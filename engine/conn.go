@@ -4,12 +4,10 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/panjf2000/gnet/v2"
-
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
@@ -26,6 +24,7 @@ type connState uint8
 
 const (
 	greeting connState = iota // HELLO has not come yet
+	checking                  // its password is being checked
 	open
 	lingering // has been sent a fatal error
 	closed    // its descriptor may be another client's by now
@@ -34,13 +33,19 @@ const (
 // conn is a client's connection. Only its loop touches it, but for the fields at
 // the end. While idle it owns no buffer.
 type conn struct {
-	socket gnet.Conn
+	socket transport
 	state  connState
-	name   string
+	// byCertificate says that it has logged in without a password.
+	byCertificate bool
+	name          string
 	// lastHeard is when input last came to an open connection, and else when its state began.
 	lastHeard queue.Time
 	keepalive time.Duration
 	custody   *custody
+	// grant is the user's, as this loop last saw it.
+	grant *catalog.Grant
+	// quietUntil keeps what the connection is denied from flooding the log.
+	quietUntil queue.Time
 
 	// Input.
 	partial    *queue.Buffer // the start of a frame
@@ -69,13 +74,14 @@ type conn struct {
 	pressure    atomic.Int32
 	loop        *loop
 	namespace   *route.Namespace[*subscription]
+	session     catalog.Session
 	instance    codec.Instance
 	packetBytes int
 	pacer       *pacer // nil until the first message
 	client      atomic.Pointer[courier.Client]
 }
 
-func (c *conn) open(socket gnet.Conn) {
+func (c *conn) open(socket transport) {
 	l := c.loop
 	c.socket, c.lastHeard = socket, l.now
 	l.conns[c] = struct{}{}
@@ -97,6 +103,7 @@ func (c *conn) patrol() {
 		}
 	case l.closing && c.isDone():
 		c.fail(errShutDown)
+	case c.state == checking: // which has a limit of its own
 	case c.state == greeting:
 		if silence >= helloTimeout {
 			c.fail(codec.Errorf(codec.CodeTimeout, "no HELLO came within %v", helloTimeout))
@@ -115,7 +122,7 @@ func (c *conn) patrol() {
 // isDone reports whether a shutdown has nothing to wait for on this connection.
 func (c *conn) isDone() bool {
 	client := c.client.Load()
-	return c.jam == nil && !c.awaitsStore() && (client == nil || !client.Busy())
+	return c.jam == nil && !c.awaitsStore() && !c.awaitsCatalog() && (client == nil || !client.Busy())
 }
 
 // fail tells the peer why the connection ends, and ends it.
@@ -127,7 +134,7 @@ func (c *conn) fail(err error) {
 	if !failure.Code.Fatal() {
 		failure = codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}
 	}
-	if failure.Code != codec.CodeShutDown {
+	if failure.Code != codec.CodeShutDown && failure.Code != codec.CodeLoginBusy {
 		c.log().Warn("closing a connection", "error", err)
 	}
 	c.sendError(&failure, 0)
@@ -135,7 +142,7 @@ func (c *conn) fail(err error) {
 	c.lastHeard = c.loop.now
 	c.write()
 	if c.state == lingering && !c.socketFull {
-		_ = syscall.Shutdown(c.socket.Fd(), syscall.SHUT_WR) // if it fails, the peer has left
+		c.socket.closeWrite()
 	}
 }
 
@@ -145,8 +152,8 @@ func coded(err error) *codec.Error {
 	return failure
 }
 
-// hangUp closes the socket. gnet calls closed before it returns.
-func (c *conn) hangUp() { _ = c.loop.socketLoop.Close(c.socket) }
+// hangUp closes the socket. closed is called before it returns.
+func (c *conn) hangUp() { c.socket.close() }
 
 func (c *conn) closed() {
 	c.end(closed)
@@ -183,6 +190,7 @@ func (c *conn) release() {
 	if c.namespace != nil {
 		l.unlockRoutes()
 		l.broker.table.Close(c.namespace)
+		l.broker.accounts.catalog.Leave(c.session)
 	}
 	l.readMeter.Release(c.partial)
 	c.partial, c.subscriptions, c.unfinished = nil, nil, codec.Reassembler[unfinished]{}
@@ -191,7 +199,10 @@ func (c *conn) release() {
 func (c *conn) log() *slog.Logger {
 	log := c.loop.config.Logger.With("connection", c.id)
 	if c.socket != nil {
-		log = log.With("peer", c.socket.RemoteAddr().String())
+		log = log.With("peer", c.socket.peer().String())
+	}
+	if c.session.Account != nil {
+		log = log.With("user", c.session.Name)
 	}
 	if c.name != "" {
 		log = log.With("name", c.name)

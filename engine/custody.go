@@ -6,16 +6,12 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-const (
-	// maxAsked is how many of a connection's requests may wait for the store. From
-	// maxAdmins on, ADMIN requests are refused, as each can be much work.
-	maxAsked  = 1 << 21
-	maxAdmins = 1 << 10
-)
+// maxAsked is how many of a connection's requests may wait for the store.
+const maxAsked = 1 << 21
 
 var errNoStore = codec.Errorf(codec.CodeUnsupported, "this broker has no store, which persistent messages need")
 
-// custody is what a connection has once it deals in persistent messages.
+// custody is what a connection has once it deals in persistent messages, or administers.
 type custody struct {
 	// sequence is for the next one that it publishes.
 	sequence codec.Sequence
@@ -34,6 +30,12 @@ type custody struct {
 	marked bool
 	// asked counts the other requests that the courier has yet to answer.
 	asked int
+
+	// managing counts the requests that the catalog has yet to answer.
+	managing int
+	// more is the start of the next ADMIN frame, and tooLong says that it was not kept.
+	more    codec.More
+	tooLong bool
 }
 
 func (c *conn) keep() *custody {
@@ -46,7 +48,7 @@ func (c *conn) keep() *custody {
 // asClient returns the connection as the courier knows it. Any goroutine may call it.
 func (c *conn) asClient() *courier.Client {
 	if c.client.Load() == nil {
-		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes}
+		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes, Session: c.session}
 		c.client.CompareAndSwap(nil, c.loop.port.NewClient((*peer)(c), id))
 	}
 	return c.client.Load()
@@ -99,23 +101,6 @@ func (c *conn) tellSettled() {
 	}
 }
 
-func (c *conn) administer(frame codec.Frame) error {
-	request, err := codec.ParseAdmin(frame)
-	switch l := c.loop; {
-	case err != nil:
-		return err
-	case l.port == nil:
-		c.answer(request.Token, errNoStore)
-	case !l.broker.onLoopback && (request.Operation == codec.Purge || request.Operation == codec.Resend):
-		c.answer(request.Token, codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it listens on loopback", request.Operation))
-	case c.keep().asked >= maxAdmins:
-		c.answer(request.Token, codec.Errorf(codec.CodeBusy, "%d requests of this connection wait for the store; try again", maxAdmins))
-	default:
-		c.ask().Administer(request)
-	}
-	return nil
-}
-
 // peer is a connection as the courier sees it.
 type peer conn
 
@@ -143,16 +128,8 @@ func (p *peer) Settled(acks uint64, late bool) {
 }
 
 func (p *peer) Answer(token uint32, items []codec.Item, refusal error) {
-	c := (*conn)(p)
-	if c.custody.asked--; c.state != open {
-		return
-	}
-	for i := 0; i < len(items) && refusal == nil; i++ {
-		items[i].Token = token
-		c.put(items[i].Append(c.reserve(codec.MaxFrameBytes)))
-	}
-	c.report()
-	c.answer(token, refusal)
+	p.custody.asked--
+	(*conn)(p).reply(token, items, refusal)
 }
 
 func (p *peer) Warn(err error) {

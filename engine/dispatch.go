@@ -18,6 +18,10 @@ type delivery struct {
 	id uint64
 	// largestBody is the size of the largest body among the frames.
 	largestBody int
+	// mixed says that the frames may have different addresses.
+	mixed bool
+	// readableBy is the last rules that were found to allow reading them all.
+	readableBy *codec.Filter
 }
 
 // matches returns the route of a delivery's first message.
@@ -55,11 +59,11 @@ func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
 // dealOut gives each message to one member of a team.
 func (l *loop) dealOut(d *delivery, team []*bucket) {
 	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
-		one, turn := *d, uint32(0)
+		one := *d
 		one.Frames, one.Count, one.id = codec.First(rest), 1, id
 		rest = rest[len(one.Frames):]
 		l.routes.Lock()
-		l.offerTo(takeTurn(route.Route[*subscription]{Buckets: team, Turn: &turn}), &one)
+		l.offerTo(takeTurn(route.Route[*subscription]{Buckets: team, Notes: new(route.Notes)}, &one), &one)
 		if d.Buffer == nil {
 			l.outboxMeter.Release(one.Buffer)
 		}
@@ -75,7 +79,7 @@ func offerToBucket(d *delivery, b *bucket) {
 
 func (l *loop) dispatchToAny(d *delivery) {
 	l.routes.Lock() // to see the members of other loops' buckets
-	l.offerTo(takeTurn(l.matches(d)), d)
+	l.offerTo(takeTurn(l.matches(d), d), d)
 }
 
 // offerTo offers a delivery to a subscription, which may be nil or live on another loop.
@@ -90,9 +94,9 @@ func (l *loop) offerTo(s *subscription, d *delivery) {
 	}
 }
 
-// takeTurn returns the next subscription of a route that is not jammed. If all
-// are, it returns the least jammed, and if there is none, nil.
-func takeTurn(r route.Route[*subscription]) (chosen *subscription) {
+// takeTurn returns the next subscription of a route that may read a message and is
+// not jammed. If all are, it returns the least jammed, and if there is none, nil.
+func takeTurn(r route.Route[*subscription], d *delivery) (chosen *subscription) {
 	total := 0
 	for _, b := range r.Buckets {
 		total += len(b.Members)
@@ -100,17 +104,17 @@ func takeTurn(r route.Route[*subscription]) (chosen *subscription) {
 	if total == 0 {
 		return nil
 	}
-	if *r.Turn == 0 { // or else messages that each have a subject of their own would all go to one
-		*r.Turn = r.Buckets[0].FirstTurns.Add(1) - 1
+	if r.Turn == 0 { // or else messages that each have a subject of their own would all go to one
+		r.Turn = r.Buckets[0].FirstTurns.Add(1) - 1
 	}
-	first, least := int(*r.Turn)%total, int32(gonePressure)
+	first, least := int(r.Turn)%total, int32(gonePressure)
 	for step, b, m := 0, 0, first; step < total && least > 0; step, m = step+1, m+1 {
 		for m >= len(r.Buckets[b].Members) {
 			b, m = (b+1)%len(r.Buckets), m-len(r.Buckets[b].Members)
 		}
 		s := r.Buckets[b].Members[m].Subscription
-		if pressure := s.conn.pressure.Load(); pressure < least {
-			chosen, least, *r.Turn = s, pressure, uint32(first+step+1)
+		if pressure := s.conn.pressure.Load(); pressure < least && s.mayRead(codec.Frame(d.Frames).Address()) {
+			chosen, least, r.Turn = s, pressure, uint32(first+step+1)
 		}
 	}
 	return chosen
@@ -123,6 +127,9 @@ func (s *subscription) offer(d *delivery) {
 	l := c.loop
 	switch {
 	case c.state != open:
+		return
+	case s.screened && !d.isReadableBy(c.grant.Reads):
+		s.offerReadable(d)
 		return
 	case d.largestBody > c.packetBytes:
 		s.offerInSmallerPackets(d)
@@ -151,7 +158,7 @@ func (s *subscription) offer(d *delivery) {
 	d.Keep(&l.outboxMeter)
 	rest := d.Run
 	rest.Advance(sent, count)
-	c.enqueue(&rest, tag{subscription: s, source: d.source, id: d.id + uint64(count)})
+	c.enqueue(&rest, tag{subscription: s, source: d.source, id: d.id + uint64(count), grant: c.grant.Stamp})
 }
 
 // offerInSmallerPackets serves a receiver whose packet size is below the publisher's.
@@ -160,7 +167,7 @@ func (s *subscription) offerInSmallerPackets(d *delivery) {
 	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
 		frame := codec.First(rest)
 		rest = rest[len(frame):]
-		one := delivery{Run: queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, source: d.source, id: id}
+		one := delivery{Run: queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, source: d.source, id: id, readableBy: d.readableBy}
 		var e codec.Envelope
 		if body, _ := e.Parse(frame); len(body) > s.conn.packetBytes {
 			one.Run = queue.SplitRun(meter, &e, meter.Copy(body), d.Deadline)

@@ -32,9 +32,11 @@ type tag struct {
 	subscription *subscription
 	source       *conn  // nil for persistent messages
 	id           uint64 // of the entry's next message
+	// grant is the stamp of the rules under which a non-persistent entry was queued.
+	grant uint32
 	// Persistent messages have these.
-	label       courier.Label
 	revocations uint32
+	label       courier.Label
 }
 
 type entry = queue.Entry[tag]
@@ -179,31 +181,14 @@ func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
 	case givenBack:
 		stats.Offered -= n
 	}
-	if !s.hasNews && (fate != queue.Sent || s.draining && s.waiting == 0) {
+	if fate != queue.Sent || s.draining && s.waiting == 0 {
+		c.noteNews(s)
+	}
+}
+
+func (c *conn) noteNews(s *subscription) {
+	if !s.hasNews {
 		s.hasNews = true
 		c.jam.news = append(c.jam.news, s)
-	}
-}
-
-// outboxOwner is a connection as its outbox sees it.
-type outboxOwner conn
-
-func (*outboxOwner) Wanted(e *entry) bool {
-	t := &e.Tag
-	return !t.subscription.ended && (!e.Class.Persistent() || t.revocations == t.subscription.revocations)
-}
-
-func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {
-	if e.Class.Persistent() {
-		return (*conn)(o).appendStored(dst, &e.Tag, frames, count)
-	}
-	return (*conn)(o).appendRun(dst, originOf(e.Tag.subscription, e.Tag.source, e.Tag.id), frames, count)
-}
-
-func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
-	if e.Tag.id += uint64(count); e.Class.Persistent() {
-		(*conn)(o).retireStored(e, count, fate)
-	} else {
-		(*conn)(o).retire(e.Tag.subscription, count, fate)
 	}
 }

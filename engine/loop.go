@@ -36,6 +36,8 @@ type loop struct {
 	// These hold a body, a frame and a route while a message is worked on.
 	scratch, rewritten []byte
 	buckets            []*bucket
+	// deciphered and enciphered hold what a TLS connection has read, and is to write.
+	deciphered, enciphered []byte
 
 	conns            map[*conn]struct{}
 	jammed           map[*conn]struct{}
@@ -60,10 +62,10 @@ type loop struct {
 	outboxLimit    int
 	withinBudgetAt queue.Time
 
-	nextTick, nextPatrol, nextAlarm queue.Time
-	tickEvery                       time.Duration
-	refusing, closing               bool
-	stats                           Stats
+	nextTick, nextPatrol, nextAlarm, nextBusyWarning queue.Time
+	tickEvery                                        time.Duration
+	refusing, closing                                bool
+	stats                                            Stats
 
 	// Other loops use the rest.
 	_        [64]byte
@@ -76,7 +78,7 @@ type loop struct {
 
 func newLoop(b *Broker, index int) *loop {
 	l := &loop{
-		broker: b, config: &b.config, index: index,
+		broker: b, config: b.config, index: index,
 		routes:      route.NewCache(&b.table, index),
 		nextID:      firstMessageID(index),
 		conns:       map[*conn]struct{}{},

@@ -92,7 +92,7 @@ func (l *loop) findHealthyReceiver(source *conn, address codec.Address) bool {
 	found, _ := l.routes.Lookup(source.namespace, address) // checked on arrival
 	for _, b := range found.Buckets {
 		for _, member := range b.Members {
-			if member.Subscription.healthy() {
+			if s := member.Subscription; s.healthy() && s.mayRead(address) {
 				return true
 			}
 		}

@@ -61,9 +61,10 @@ func (l *loop) call(f func(*loop)) {
 }
 
 func (e *events) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
-	if c, ok := socket.Context().(*conn); ok {
+	if a, ok := socket.Context().(*arrival); ok {
+		socket.SetContext(a.conn)
 		e.loop.beginTurn()
-		c.open(socket)
+		a.open(socket)
 		e.loop.endTurn()
 	}
 	return nil, gnet.None
@@ -79,7 +80,7 @@ func (e *events) OnTraffic(socket gnet.Conn) gnet.Action {
 	}
 	l.beginTurn()
 	if isClient {
-		c.receive(data)
+		c.socket.(stream).read(c, data)
 	} else {
 		l.collect()
 		l.openLetters()

@@ -58,7 +58,7 @@ func (c *conn) isHeard(address codec.Address) bool {
 	found, _ := c.loop.routes.Lookup(c.namespace, address) // checked on arrival
 	for _, b := range found.Buckets {
 		for _, member := range b.Members {
-			if !member.Subscription.durable {
+			if s := member.Subscription; !s.durable && s.mayRead(address) {
 				return true
 			}
 		}

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -14,7 +12,7 @@ func (c *conn) publish(frame codec.Frame) error {
 		c.pacer = new(pacer)
 	}
 	if offset := frame.Bare(); offset > 0 && c.takesBare(frame, offset) {
-		if found, err := l.routes.Lookup(c.namespace, frame.Address()); err == nil {
+		if found, err := l.routes.Lookup(c.namespace, frame.Address()); err == nil && c.mayWrite(frame.Address(), found.Notes) {
 			l.gathering.add(c, frame, offset, 0, found.Buckets)
 			return nil
 		}
@@ -38,7 +36,7 @@ func (c *conn) publish(frame codec.Frame) error {
 	}
 	buckets, err := c.check(&e)
 	if err == nil {
-		err = e.CheckBody(body)
+		err = c.checkBody(&e, body)
 	}
 	if err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 {
 		l.gathering.dispatch()
@@ -79,6 +77,9 @@ func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
 	found, err := l.routes.Lookup(c.namespace, e.Address)
 	if err != nil {
 		return nil, err
+	}
+	if !c.mayWrite(e.Address, found.Notes) {
+		return nil, c.deny("write", e.Address)
 	}
 	return found.Buckets, e.Check(l.config.MaxPayloadBytes)
 }
@@ -142,57 +143,4 @@ func (c *conn) publishAlone(e *codec.Envelope, frame codec.Frame, body []byte) {
 		run := queue.Run{Frames: frame, Count: 1, Class: e.Class, Deadline: deadline}
 		l.route(&delivery{Run: run, source: c, id: id, largestBody: len(body)}, e.Any)
 	}
-}
-
-// gathering is the run that a loop is putting together from the frames of a read.
-// Messages that follow each other and go the same way are dispatched as one, so
-// that the work for each receiver is done once for all of them.
-type gathering struct {
-	delivery
-	buckets []*bucket
-	// head is the last frame from its type up to its body. A frame with the
-	// same head needs no parsing, checking or routing.
-	head []byte
-}
-
-// add adds a checked message, which directly follows the last one added unless
-// dispatch was called in between.
-func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadline queue.Time, buckets []*bucket) {
-	if g.Count > 0 && g.Class == frame.Class() && g.Deadline == deadline && slices.Equal(g.buckets, buckets) {
-		g.Frames = g.Frames[:len(g.Frames)+len(frame)]
-	} else {
-		// Dispatch may look up routes, after which buckets is no longer good.
-		old := len(g.buckets)
-		g.buckets = append(g.buckets, buckets...)
-		g.dispatchTo(g.buckets[:old])
-		g.buckets = g.buckets[:copy(g.buckets, g.buckets[old:])]
-		g.source, g.Frames, g.Class, g.Deadline = source, frame, frame.Class(), deadline
-	}
-	g.Count++
-	g.largestBody = max(g.largestBody, len(frame)-bodyOffset)
-	g.head = frame.Head(bodyOffset)
-}
-
-// takeRepeats adds the leading frames of data that have the head of the last
-// one, and returns their length.
-func (g *gathering) takeRepeats(data []byte) int {
-	length, count, largestBody := codec.Repeats(data, g.head, g.source.largestPayload())
-	g.Frames = g.Frames[:len(g.Frames)+length]
-	g.Count += int32(count)
-	g.largestBody = max(g.largestBody, largestBody)
-	return length
-}
-
-// dispatch sends the run on its way, if there is one.
-func (g *gathering) dispatch() { g.dispatchTo(g.buckets) }
-
-func (g *gathering) dispatchTo(buckets []*bucket) {
-	if g.Count == 0 {
-		return
-	}
-	l := g.source.loop
-	g.id = l.newMessages(g.Count)
-	l.dispatchToAll(&g.delivery, buckets)
-	l.outboxMeter.Release(g.Buffer)
-	g.delivery, g.head = delivery{}, nil
 }

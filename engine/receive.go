@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/route"
-	"github.com/gannetmq/gannet/queue"
 )
 
 // receive handles the bytes of one read, in place.
@@ -68,6 +66,8 @@ func (c *conn) handleFrames(data []byte) ([]byte, error) {
 		switch t := frame.Type(); {
 		case c.state == greeting:
 			err = c.hello(frame)
+		case c.state == checking:
+			err = codec.Errorf(codec.CodeProtocol, "a client that gives a password must wait for WELCOME")
 		case t.IsMessage():
 			if err := c.publish(frame); err != nil {
 				return nil, err
@@ -114,27 +114,13 @@ func (c *conn) handleOther(frame codec.Frame) error {
 		return c.acknowledge(frame)
 	case codec.TypeAdmin:
 		return c.administer(frame)
+	case codec.TypeMore:
+		return c.more(frame)
+	case codec.TypeDenied:
+		return c.denied(frame)
 	default:
 		return codec.Errorf(codec.CodeProtocol, "a client may not send a frame of type 0x%02x here", uint8(frame.Type()))
 	}
-}
-
-func (c *conn) hello(frame codec.Frame) error {
-	l := c.loop
-	hello, err := codec.ParseHello(frame)
-	if err != nil {
-		return err
-	}
-	if l.refusing {
-		return errShutDown
-	}
-	c.state, c.name, c.keepalive, c.packetBytes, c.instance = open, hello.Name, hello.Keepalive, hello.PacketBytes, hello.Instance
-	l.unlockRoutes()
-	c.namespace = l.broker.table.Open(route.Name{Group: hello.Group, Product: hello.Product})
-	c.window, c.welcomedAt, c.lastRead = queue.NewWindow(l.now), l.now, l.now
-	c.put(codec.Welcome{Connection: c.id, MaxPayloadBytes: l.config.MaxPayloadBytes}.Append(c.reserveControl()))
-	c.grant()
-	return nil
 }
 
 func (c *conn) credit(frame codec.Frame) error {
@@ -191,12 +177,12 @@ func (l *loop) grantCredit() {
 			}
 			c.custody.proposed = false
 		}
-		c.grant()
+		c.sendCredit()
 		return true
 	})
 }
 
-func (c *conn) grant() {
+func (c *conn) sendCredit() {
 	c.owedCredit = false
 	if c.state == open {
 		c.put(c.window.Grant(c.loop.now).Append(c.reserveControl()))

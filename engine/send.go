@@ -115,7 +115,7 @@ func (c *conn) appendRun(dst []byte, origin codec.Origin, frames []byte, count i
 // flush ends the connection's part in a turn.
 func (c *conn) flush() {
 	if c.socketFull && c.state == open {
-		c.socketFull = c.socket.OutboundBuffered() > 0
+		c.socketFull = c.socket.unsent() > 0
 	}
 	if c.jam != nil && c.state == open {
 		c.pump()
@@ -129,7 +129,7 @@ func (c *conn) flush() {
 }
 
 // write sends the write buffer and gives it back. What the socket does not take
-// stays with gnet, and no more data follows it until it has left.
+// stays with the transport, and no more data follows it until it has left.
 func (c *conn) write() {
 	out, l := c.out, c.loop
 	if out == nil {
@@ -137,14 +137,14 @@ func (c *conn) write() {
 	}
 	c.out = nil
 	if c.state != closed && len(out.B) > 0 {
-		l.post()                     // an OK must not overtake the messages that it stands for
-		_, _ = c.socket.Write(out.B) // a failure closes the connection
+		l.post() // an OK must not overtake the messages that it stands for
+		c.socket.write(out.B)
 	}
 	l.writeMeter.Release(out)
 	if c.state == closed {
 		return
 	}
-	unread := c.socket.OutboundBuffered()
+	unread := c.socket.unsent()
 	c.socketFull = unread > 0
 	if unread > maxUnreadBytes {
 		c.log().Warn("closing a connection that does not read its answers")

@@ -1,13 +1,77 @@
 package engine
 
-import "github.com/gannetmq/gannet/codec"
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+)
 
 var (
 	errShuttingDown = codec.Errorf(codec.CodeShuttingDown, "it takes no more messages")
 	errShutDown     = codec.Errorf(codec.CodeShutDown, "it was told to stop")
 )
 
-// The three steps of Broker.Shutdown.
+// Shutdown stops the broker gracefully. It refuses new connections and messages,
+// delivers what waits, and closes each connection once it has had and
+// acknowledged its messages.
+// If ctx ends first, the rest is dropped, with a report to each receiver, and
+// Shutdown returns ctx's error. Either way the broker has stopped.
+func (b *Broker) Shutdown(ctx context.Context) error {
+	_ = b.listener.Close() // fails only when called again
+	<-b.acceptorDone
+	b.end()
+	b.handshakes.all.Wait()
+	// No connection is closed until no loop can send it anything more.
+	b.onEachLoop((*loop).refuseMessages)
+	b.withCourier((*courier.Courier).Quiesce)
+	b.onEachLoop((*loop).closeWhenDrained)
+	err := b.awaitLastConnection(ctx)
+	b.withCourier((*courier.Courier).Dismiss)
+	b.onEachLoop((*loop).closeAll)
+	b.errands.Wait()
+
+	b.running.Lock()
+	defer b.running.Unlock()
+	if b.stopped {
+		return nil
+	}
+	b.stopped = true
+	return cmp.Or(b.closeStore(), stopLoops(b.loops), b.accounts.catalog.Close(), err)
+}
+
+// Close stops the broker at once.
+func (b *Broker) Close() error {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	if err := b.Shutdown(ctx); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+func (b *Broker) awaitLastConnection(ctx context.Context) error {
+	for b.connections.Load() > 0 {
+		select {
+		case <-b.lastLeft:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	b.noteLastLeft() // for another Shutdown that waits too
+	return nil
+}
+
+func (b *Broker) noteLastLeft() {
+	select {
+	case b.lastLeft <- struct{}{}:
+	default:
+	}
+}
+
+// The loops' three steps.
 
 func (l *loop) refuseMessages() {
 	if l.refusing {
@@ -17,7 +81,7 @@ func (l *loop) refuseMessages() {
 	for c := range l.conns {
 		if c.state == open {
 			// The credit tells a publisher how much of what it sent was taken.
-			c.grant()
+			c.sendCredit()
 			c.put(codec.AppendClosing(c.reserveControl()))
 		}
 	}

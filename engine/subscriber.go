@@ -33,6 +33,8 @@ func (s *subscriber) Interest() (route.Name, codec.Address) {
 	return s.conn.namespace.Name(), codec.Address(s.pattern)
 }
 
+func (s *subscriber) MayRead(subject codec.Address) bool { return (*subscription)(s).mayRead(subject) }
+
 func (s *subscriber) Joined(token uint32, refusal error) {
 	switch s := (*subscription)(s); {
 	case refusal != nil:

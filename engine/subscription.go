@@ -24,6 +24,8 @@ type subscription struct {
 	id     uint32
 	levels uint8
 	routed bool
+	// screened says that its user may read only some of what it matches.
+	screened bool
 	// ended says that nothing more is sent to it either.
 	ended bool
 	// hasNews says that it is in its jam's list for report.
@@ -60,11 +62,13 @@ func (c *conn) subscribe(frame codec.Frame) error {
 		old.remove(true)
 	}
 	levels := 1 + bytes.Count(request.Pattern.Subject(), []byte("."))
-	if refusal := c.checkSubscribe(&request, levels); refusal != nil {
+	reach, refusal := c.admitSubscription(&request, levels)
+	if refusal != nil {
 		c.answer(request.Token, refusal)
 		return nil
 	}
 	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != ""}
+	s.screened = reach == codec.Some
 	if s.member.Subscription = s; request.Shared {
 		s.member.Team = request.Durable
 	}
@@ -94,6 +98,18 @@ func (c *conn) subscribe(frame codec.Frame) error {
 	return nil
 }
 
+// admitSubscription counts a subscription towards its limits, unless it refuses it.
+func (c *conn) admitSubscription(request *codec.Subscribe, levels int) (codec.Reach, error) {
+	if err := c.checkSubscribe(request, levels); err != nil {
+		return codec.Nothing, err
+	}
+	reach := c.grant.Reads.Reach(request.Pattern)
+	if reach == codec.Nothing {
+		return reach, c.deny("read", request.Pattern)
+	}
+	return reach, c.session.Subscribe()
+}
+
 func (c *conn) checkSubscribe(request *codec.Subscribe, levels int) error {
 	limit := c.loop.config.MaxSubscriptions
 	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levels > maxLevels {
@@ -113,105 +129,4 @@ func (s *subscription) route() {
 	if s.routed = true; l.port != nil && !pattern.IsChannel() {
 		l.port.Arrived((*subscriber)(s))
 	}
-}
-
-func (c *conn) unsubscribe(frame codec.Frame) error {
-	request, err := codec.ParseUnsubscribe(frame)
-	if err != nil {
-		return err
-	}
-	s := c.subscriptions[request.Subscription]
-	if s == nil {
-		c.report()
-		c.answer(request.Token, nil)
-		return nil
-	}
-	c.loop.collect() // what was published before is for it,
-	s.unroute()
-	c.loop.collect() // and so is what other loops picked it for meanwhile
-	c.report()
-	switch con := s.consumerIfAny(); {
-	case request.Drain && !s.draining && !s.ended:
-		if s.draining, s.drainToken, s.awaitsCourier = true, request.Token, con != nil; con != nil {
-			con.Drain()
-		}
-		s.endIfDrained()
-	case con == nil:
-		s.remove(true)
-		c.answer(request.Token, nil)
-	case request.Drain || request.Pause:
-		s.end()
-		con.Pause()
-		c.ask().Barrier(request.Token)
-	default:
-		s.remove(true)
-		c.ask().Barrier(request.Token)
-	}
-	return nil
-}
-
-func (s *subscription) unroute() {
-	if !s.unrouted.Swap(true) && s.routed {
-		s.conn.loop.unlockRoutes()
-		s.conn.loop.routes.Remove(&s.member)
-	}
-	s.consumer.CompareAndSwap(nil, neverAConsumer)
-}
-
-// endIfDrained keeps a subscription that may have messages to acknowledge.
-func (s *subscription) endIfDrained() {
-	switch {
-	case !s.draining || s.waiting > 0 || s.awaitsCourier:
-	case s.consumerIfAny() == nil:
-		s.remove(true)
-	default:
-		s.end()
-	}
-}
-
-// end stops all sending. What waits is dropped by the next sweep.
-func (s *subscription) end() {
-	c := s.conn
-	s.unroute()
-	if s.ended = true; s.waiting > 0 {
-		c.jam.hasUnwanted = true
-	}
-	if s.draining && c.state == open {
-		c.answer(s.drainToken, nil)
-	}
-	s.draining = false
-}
-
-// remove ends the subscription and frees its number, unless that is done.
-func (s *subscription) remove(inGoodOrder bool) {
-	c := s.conn
-	if c.subscriptions[s.id] != s {
-		return
-	}
-	s.end()
-	delete(c.subscriptions, s.id)
-	c.levels -= int(s.levels)
-	c.loop.stats.Subscriptions--
-	if con := s.consumerIfAny(); con != nil {
-		con.Leave(inGoodOrder)
-	}
-}
-
-// report tells the receiver of its losses, and ends the drains that are done.
-func (c *conn) report() {
-	if c.jam == nil {
-		return
-	}
-	for i, s := range c.jam.news {
-		c.jam.news[i], s.hasNews = nil, false
-		if s.ended {
-			continue
-		}
-		if s.dropped+s.expired > 0 {
-			c.put(codec.Loss{Subscription: s.id, Dropped: s.dropped, Expired: s.expired}.Append(c.reserveControl()))
-			s.dropped, s.expired = 0, 0
-		}
-		s.endIfDrained()
-	}
-	c.jam.news = c.jam.news[:0]
 }

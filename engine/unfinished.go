@@ -110,7 +110,7 @@ func (c *conn) publishSplit(u *unfinished) error {
 	_, _ = e.Parse(u.frame.B) // as it did when the message began
 	cursor := queue.NewCursor(u.body.First)
 	l.scratch = cursor.Append(l.scratch[:0], e.PayloadOffset())
-	if err := e.CheckBody(l.scratch); err != nil {
+	if err := c.checkWhole(&e, l.scratch); err != nil {
 		return err
 	}
 	if u.persistent {

@@ -84,6 +84,7 @@ type audit struct {
 	welcomed, hasOrigin, hasStored bool
 	unfinished                     codec.Reassembler[struct{}]
 	fatal                          *codec.Error
+	more                           codec.More
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -101,6 +102,10 @@ func (a *audit) check(frame codec.Frame) error {
 			return fmt.Errorf("%w lacks a code or a cause", failure)
 		}
 		return err
+	case t == codec.TypeMore:
+		return a.more.Add(frame)
+	case t == codec.TypeRules:
+		return errorOf(codec.ParseRules(frame, &a.more))
 	case !a.welcomed:
 		a.welcomed = true
 		return errorOf(codec.ParseWelcome(frame))
@@ -119,7 +124,9 @@ func (a *audit) check(frame codec.Frame) error {
 	case t == codec.TypeSettled:
 		return errorOf(codec.ParseSettled(frame))
 	case t == codec.TypeItem:
-		return errorOf(codec.ParseItem(frame))
+		return errorOf(codec.ParseItem(frame, &a.more))
+	case t == codec.TypeEnded:
+		return errorOf(codec.ParseEnded(frame))
 	case t == codec.TypeStored:
 		a.hasStored = true
 		return errorOf(codec.ParseStored(frame))

@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"iter"
 	"reflect"
@@ -95,14 +96,19 @@ func checkFrame(t *testing.T, frame codec.Frame) {
 	reencode(t, frame, codec.ParseStored)
 	reencode(t, frame, codec.ParseAck)
 	reencode(t, frame, codec.ParseSettled)
+	reencode(t, frame, codec.ParseDenied)
+	accepted(t, errorOf(codec.ParseRules(frame, nil)))
+	if e, err := codec.ParseEnded(frame); accepted(t, err) && len(e.Failure.Cause) <= 2048 {
+		wantSameFields(t, e.Append(nil), frame)
+	}
 	if s, ok := reparse(t, frame, codec.ParseSubscribe); ok {
 		accepted(t, s.Check())
 	}
 	if len(frame) < codec.MaxFrameBytes/8 { // JSON may come back several times as long
-		if a, ok := reparse(t, frame, codec.ParseAdmin); ok {
-			accepted(t, a.Durable.Check())
+		if a, ok := reparse(t, frame, alone(codec.ParseAdmin)); ok {
+			accepted(t, cmp.Or(a.Durable.Check(), a.User.Check(), a.Namespace.Check()))
 		}
-		reparse(t, frame, codec.ParseItem)
+		reparse(t, frame, alone(codec.ParseItem))
 	}
 	if r, err := codec.ParseRefuse(frame); accepted(t, err) && len(r.Failure.Cause) <= 2048 {
 		wantSameFields(t, r.Append(nil), frame)
@@ -175,4 +181,9 @@ func checkText(t *testing.T, text string) {
 			t.Fatalf("the channel %q comes back as %v, %v", text, again, err)
 		}
 	}
+}
+
+// alone makes a parser of the documents that fit one frame.
+func alone[T any](parse func(codec.Frame, *codec.More) (T, error)) func(codec.Frame) (T, error) {
+	return func(f codec.Frame) (T, error) { return parse(f, nil) }
 }

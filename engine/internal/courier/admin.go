@@ -17,32 +17,37 @@ const pageItems = 1000
 
 var everySubject = codec.AppendSubject(nil, ">")
 
-// Administer has a request answered.
-func (cl *Client) Administer(request codec.Admin) {
+// Administer has a request answered. Unless it is an administrator's, that is
+// confined to the user's own durables, and to the queues that it may read.
+func (cl *Client) Administer(request codec.Admin, admin bool) {
 	cl.ask(func(c *Courier) {
-		c.administer(cl, &request, func(refusal error, items ...codec.Item) { c.answer(cl, request.Token, items, refusal) })
+		c.administer(cl, &request, admin, func(refusal error, items ...codec.Item) { c.answer(cl, request.Token, items, refusal) })
 	})
 }
 
 type reply func(refusal error, items ...codec.Item)
 
-func (c *Courier) administer(cl *Client, request *codec.Admin, reply reply) {
+func (c *Courier) administer(cl *Client, request *codec.Admin, admin bool, reply reply) {
 	space, done := c.state.Space(cl.space), func(refusal error) { reply(refusal) }
 	switch request.Operation {
 	case codec.ListDurables:
-		reply(nil, c.listDurables(space, request.After)...)
+		reply(nil, c.listDurables(space, request.After, func(d *store.Durable) bool { return admin || c.owns(cl, d) })...)
 	case codec.ListQueues:
-		reply(nil, c.listQueues(space, request.After)...)
+		reply(nil, c.listQueues(space, request.After, func(s *store.Subject) bool { return admin || cl.reads().Allows(s.Address) })...)
 	case codec.DescribeStore:
 		reply(nil, codec.Item{Store: new(c.partition.Info())})
 	case codec.PutDurable:
-		if err := request.Durable.Check(); err != nil {
+		err := request.Durable.Check()
+		if err == nil && !admin {
+			err = checkFilters(cl, request.Durable.Filters)
+		}
+		if err != nil {
 			done(err)
 		} else {
-			c.putDurable(cl, &request.Durable, false, done)
+			c.putDurable(cl, &request.Durable, admin, done)
 		}
 	case codec.RemoveDurable:
-		c.removeNamed(cl, request.Durable.Name, done)
+		c.removeNamed(cl, request.Durable.Name, admin, done)
 	case codec.Purge, codec.Resend:
 		if err := codec.CheckPattern(request.Pattern); err != nil {
 			done(err)
@@ -54,10 +59,12 @@ func (c *Courier) administer(cl *Client, request *codec.Admin, reply reply) {
 	}
 }
 
-func (c *Courier) removeNamed(cl *Client, name string, done func(error)) {
+func (c *Courier) removeNamed(cl *Client, name string, admin bool, done func(error)) {
 	switch d := c.durable(cl, name); {
 	case d == nil:
 		done(codec.Errorf(codec.CodeNotFound, "there is no durable subscription %.255q", name))
+	case !admin && !c.owns(cl, d):
+		done(notYours(d))
 	case c.membersOf(d) > 0:
 		done(codec.Errorf(codec.CodeInUse, "the durable subscription %q has a member", name))
 	default:
@@ -91,27 +98,29 @@ func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Ad
 	c.whenTried(note, func() { reply(c.outcome(), codec.Item{Count: count}) })
 }
 
-func (c *Courier) listDurables(space *store.Space, after string) (items []codec.Item) {
+func (c *Courier) listDurables(space *store.Space, after string, shown func(*store.Durable) bool) (items []codec.Item) {
 	if space == nil {
 		return nil
 	}
 	for _, d := range page(after, func(yield func(string, *store.Durable) bool) {
 		for name, d := range space.Durables {
-			yield(name, d)
+			if shown(d) {
+				yield(name, d)
+			}
 		}
 	}) {
 		items = append(items, codec.Item{Durable: &codec.DurableInfo{
-			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: d.Owner, Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
+			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
 		}})
 	}
 	return items
 }
 
-func (c *Courier) listQueues(space *store.Space, after string) (items []codec.Item) {
+func (c *Courier) listQueues(space *store.Space, after string, shown func(*store.Subject) bool) (items []codec.Item) {
 	for _, s := range page(after, func(yield func(string, *store.Subject) bool) {
 		for _, dead := range [...]bool{false, true} {
 			for ledger := range space.Queues(everySubject, dead) {
-				if s := ledger.Subject; ledger.Len() > 0 && (!dead || s.Queue.Len() == 0) {
+				if s := ledger.Subject; ledger.Len() > 0 && (!dead || s.Queue.Len() == 0) && shown(s) {
 					yield(s.Address.String(), s)
 				}
 			}

@@ -1,7 +1,6 @@
 package courier
 
 import (
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -70,10 +69,6 @@ func (c *Courier) forget(removal *store.Removal) {
 }
 
 func (a *audience) Answered() { (*Courier)(a).ringPorts() }
-
-func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
-	return len((*Courier)(a).find(space.Name(), subject, anyone)) > 0
-}
 
 func (a *audience) Claims() (claims []*queue.Set) {
 	for con := range a.consumers {

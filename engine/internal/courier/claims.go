@@ -35,6 +35,9 @@ func (c *Courier) observe(con *Consumer) {
 		return
 	}
 	for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
+		if !allowsQueue(con.reads, ledger) {
+			continue
+		}
 		for _, lane := range ledger.Lanes {
 			f := c.claimsOf(con, lane.Priority)
 			f.stored = codec.Stored{Queued: true, Dead: ledger.Dead}
@@ -54,6 +57,9 @@ func (c *Courier) claimRun(run *store.Run) {
 		return
 	}
 	for _, s := range c.find(run.Subject.Space.Name, run.Subject.Address, anyone) {
+		if !s.MayRead(run.Subject.Address) {
+			continue
+		}
 		con := s.Consumer()
 		if con == nil || con.stopped || con.draining || con.terms.Durable != "" {
 			continue

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -35,6 +36,7 @@ type Identity struct {
 	Instance    codec.Instance
 	Namespace   route.Name
 	PacketBytes int
+	Session     catalog.Session
 }
 
 // Client is what the courier knows of a connection.
@@ -43,6 +45,7 @@ type Client struct {
 	peer  Peer
 	port  *Port
 	space store.SpaceKey
+	user  []byte // its stored name
 
 	// readAt is when it last said that it had consumed more, and consumed how much.
 	readAt   atomic.Int64
@@ -63,12 +66,13 @@ type Client struct {
 
 // NewClient returns the Client of a connection. Any goroutine may call it.
 func (p *Port) NewClient(peer Peer, id Identity) *Client {
-	return &Client{Identity: id, peer: peer, port: p, space: store.KeyOf(id.Namespace)}
+	return &Client{Identity: id, peer: peer, port: p, space: store.KeyOf(id.Namespace), user: []byte(id.Session.StoredName())}
 }
 
 // Publish has messages stored. It fills in who they are from.
 func (cl *Client) Publish(p *partition.Proposal) {
 	p.Publisher, p.Space, p.Sender, p.Instance = (*publisher)(cl), cl.space, cl.Connection, cl.Instance
+	p.User, p.UserLimit, p.SpaceLimit = cl.user, cl.Session.Grant().Limits.StoredBytes, cl.Session.NamespaceLimits().StoredBytes
 	cl.port.proposals = append(cl.port.proposals, *p)
 }
 

@@ -11,11 +11,12 @@ import (
 
 // Subscriber is a subscription.
 type Subscriber interface {
-	// Any goroutine may call these two. Consumer makes one at the first call, so
+	// Any goroutine may call these three. Consumer makes one at the first call, so
 	// that a subscription which meets no persistent message costs nothing here. It
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
 	Interest() (route.Name, codec.Address)
+	MayRead(subject codec.Address) bool
 
 	// Port.Receive calls the rest.
 	Joined(token uint32, refusal error)
@@ -35,6 +36,10 @@ type Consumer struct {
 	pattern    codec.Address
 
 	// The rest is the courier's.
+	// reads is the rules by which it is served.
+	reads *codec.Filter
+	// shutOut says that they allow nothing that its pattern matches.
+	shutOut bool
 	// own is its seat in its durable's pool, or in one that it has to itself for
 	// its claims. Queue is its seat at the queues.
 	own, queue seat
@@ -62,7 +67,7 @@ type Consumer struct {
 // NewConsumer returns the Consumer of a subscription. Any goroutine may call it.
 func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
 	_, pattern := s.Interest()
-	con := &Consumer{client: cl, subscriber: s, terms: terms, pattern: pattern}
+	con := &Consumer{client: cl, subscriber: s, terms: terms, pattern: pattern, reads: cl.reads()}
 	con.own.value, con.queue.value, con.starved.value, con.barred.value = con, con, con, con
 	con.window.prefetch = newPrefetch(terms)
 	return con

@@ -3,6 +3,7 @@
 //
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
 //	durables.go, queues.go, claims.go   who consumes what
+//	access.go                           who may
 //	admin.go, search.go                 lists, purges, and the history for a replay
 //	feed.go, pool.go                    what waits, and who is free to take it
 //	handout.go, budget.go, read.go      choosing messages, and reading them
@@ -33,6 +34,8 @@ type Config struct {
 	// Epoch is time 0 on the clock of the loops.
 	Epoch  time.Time
 	Logger *slog.Logger
+	// Owner returns the user who owns what the store has under a name.
+	Owner func(storedName string) string
 	// Find appends the subscriptions that match a subject. If one is not wanted, it may
 	// pass over all with the same pattern. It is not called concurrently.
 	Find func(dst []Subscriber, namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber
@@ -63,8 +66,8 @@ type Courier struct {
 
 	consumers map[*Consumer]struct{}
 	durables  map[*store.Durable]*pool
-	queues    map[queueKey]*pool
-	patterns  route.Finder[*pool] // of the queues' pools
+	crews     map[crewKey]*crew
+	patterns  route.Finder[*crew]
 	feeds     map[*store.Lane]*feed
 	// active has the pools that may have both work and a free member.
 	active ranking[*pool]
@@ -90,9 +93,9 @@ type Courier struct {
 	nextReview, nextSweep queue.Time
 	closing               bool
 
-	found   []Subscriber
-	handled []codec.Span
-	note    []byte
+	found              []Subscriber
+	handled, forbidden []codec.Span
+	note               []byte
 
 	bell  partition.Bell
 	timer *time.Timer
@@ -106,8 +109,8 @@ type Courier struct {
 func New(p *partition.Partition, config Config) *Courier {
 	c := &Courier{
 		config: config, partition: p, state: p.State, reader: p.NewReader(),
-		consumers: map[*Consumer]struct{}{}, durables: map[*store.Durable]*pool{}, queues: map[queueKey]*pool{}, feeds: map[*store.Lane]*feed{},
-		patterns:  route.Finder[*pool]{Table: new(route.Table[*pool])},
+		consumers: map[*Consumer]struct{}{}, durables: map[*store.Durable]*pool{}, crews: map[crewKey]*crew{}, feeds: map[*store.Lane]*feed{},
+		patterns:  route.Finder[*crew]{Table: new(route.Table[*crew])},
 		recovered: p.State.NextNumber, started: time.Now(),
 		bell: partition.NewBell(), stop: make(chan struct{}), done: make(chan struct{}),
 	}

@@ -15,8 +15,6 @@ const (
 	returnTime = time.Minute
 )
 
-var errReplaced = codec.Errorf(codec.CodeReplaced, "the client has taken its durable subscription over on a newer connection")
-
 func (c *Courier) poolOf(d *store.Durable) *pool {
 	pl := c.durables[d]
 	if pl == nil {
@@ -46,76 +44,47 @@ func (c *Courier) membersOf(d *store.Durable) int {
 }
 
 // putDurable makes or changes a durable, and calls done with the refusal, if any.
-func (c *Courier) putDurable(cl *Client, config *codec.Durable, onlyNew bool, done func(error)) {
+func (c *Courier) putDurable(cl *Client, config *codec.Durable, admin bool, done func(error)) {
 	switch d := c.durable(cl, config.Name); {
-	case d == nil && c.state.DurableCount() >= maxDurables:
-		done(codec.Errorf(codec.CodeTooManySubscriptions, "a broker may have %d durable ones", maxDurables))
-	case d != nil && d.Shared != config.Shared && c.membersOf(d) > 0:
+	case d == nil: // another user may be making it too, so whose it is shows only after the commit
+		c.makeDurable(cl, config, func() { c.putDurable(cl, config, admin, done) }, done)
+	case !admin && !c.owns(cl, d):
+		done(notYours(d))
+	case d.Shared != config.Shared && c.membersOf(d) > 0:
 		done(codec.Errorf(codec.CodeInUse, "whether the durable subscription %q is shared cannot change while it has a member", d.Name))
+	case d.Shared == config.Shared && d.Expiry == config.Expiry && slices.Equal(d.Filters, config.Filters):
+		done(nil)
 	default:
-		config.Expiry = (config.Expiry + time.Millisecond - 1).Truncate(time.Millisecond)
-		c.whenTried(store.AppendPutDurable(nil, cl.space, config, "", onlyNew, time.Now().UnixMilli()), func() { done(c.outcome()) })
+		c.logDurable(cl, config, false, done)
 	}
 }
 
-func (c *Courier) joinDurable(con *Consumer, token uint32) {
-	joined := func(refusal error) {
+// makeDurable calls then once there is a durable of that name, or else refuse.
+func (c *Courier) makeDurable(cl *Client, config *codec.Durable, then func(), refuse func(error)) {
+	var inSpace int
+	if space := c.state.Space(cl.space); space != nil {
+		inSpace = len(space.Durables)
+	}
+	refusal := cl.Session.CheckSubscriptions("durable ones", int64(c.state.User(cl.user).Durables)+1, int64(inSpace)+1)
+	if c.state.DurableCount() >= maxDurables {
+		refusal = codec.Errorf(codec.CodeTooManySubscriptions, "a broker may have %d durable ones", maxDurables)
+	}
+	if refusal != nil {
+		refuse(refusal)
+		return
+	}
+	c.logDurable(cl, config, true, func(refusal error) {
 		if refusal != nil {
-			c.leave(con, true)
+			refuse(refusal)
+		} else {
+			then()
 		}
-		c.tell(con.client, func() { con.subscriber.Joined(token, refusal) })
-	}
-	t := &con.terms
-	d := c.durable(con.client, t.Durable)
-	switch {
-	case con.left:
-		joined(nil)
-	case d == nil:
-		config := codec.Durable{Name: t.Durable, Filters: []string{con.pattern.String()}, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
-		c.putDurable(con.client, &config, true, func(refusal error) {
-			if refusal != nil {
-				joined(refusal)
-			} else {
-				c.joinDurable(con, token)
-			}
-		})
-	default:
-		pl := c.poolOf(d)
-		refusal := cmp.Or(checkTerms(con, d), c.makeWay(con, pl))
-		if joined(refusal); refusal == nil {
-			c.enter(pl, &con.own)
-			c.mark(pl)
-		}
-	}
+	})
 }
 
-func checkTerms(con *Consumer, d *store.Durable) error {
-	switch {
-	case !slices.Contains(d.Filters, con.pattern.String()):
-		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is for %q, not for %q", d.Name, d.Filters, con.pattern)
-	case d.Shared && !con.terms.Shared:
-		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is shared, and must be joined as such", d.Name)
-	case !d.Shared && con.terms.Shared:
-		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is not shared", d.Name)
-	}
-	return nil
-}
-
-// makeWay lets a client take an exclusive durable over from an older connection of its own.
-func (c *Courier) makeWay(con *Consumer, pl *pool) error {
-	if pl.durable.Shared || checkTerms(con, pl.durable) != nil {
-		return nil
-	}
-	for member := range pl.members {
-		old, young := member.client, con.client
-		if old.Instance != young.Instance || old.Instance == (codec.Instance{}) || int32(young.Connection-old.Connection) <= 0 {
-			return codec.Errorf(codec.CodeInUse, "the durable subscription %q has a member, on connection %d", pl.durable.Name, old.Connection)
-		}
-		member.window.assumeSent(c.now) // its loop may be sending them at this moment
-		c.leave(member, false)
-		c.tell(old, func() { old.peer.Warn(errReplaced) })
-	}
-	return nil
+func (c *Courier) logDurable(cl *Client, config *codec.Durable, onlyNew bool, done func(error)) {
+	config.Expiry = (config.Expiry + time.Millisecond - 1).Truncate(time.Millisecond)
+	c.whenTried(store.AppendPutDurable(nil, cl.space, config, string(cl.user), onlyNew, time.Now().UnixMilli()), func() { done(c.outcome()) })
 }
 
 // mark logs whether a durable has a member, and tells one what the durable has lost.

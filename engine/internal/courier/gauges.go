@@ -11,5 +11,5 @@ type Gauges struct {
 func (c *Courier) Gauges() Gauges {
 	c.partition.Lock()
 	defer c.partition.Unlock()
-	return Gauges{Consumers: len(c.consumers), Replays: c.replays, QueuePools: len(c.queues), HeldBytes: c.heldBytes, Starved: len(c.barred)}
+	return Gauges{Consumers: len(c.consumers), Replays: c.replays, QueuePools: len(c.crews), HeldBytes: c.heldBytes, Starved: len(c.barred)}
 }

@@ -16,6 +16,8 @@ const (
 	turnBytes  = 128 << 10
 	// dispatchBytes is about what a delivery takes beside its messages.
 	dispatchBytes = 256
+	// passedBytes is what a message counts for that is passed over.
+	passedBytes = 16
 )
 
 // dispatch is something that a round sends: a call, the news of settled ACK
@@ -92,7 +94,7 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	w := &con.window
 	switch {
-	case con.revoking || c.closing && (pl.owes() || con.terms.Observes()):
+	case con.revoking || con.shutOut || c.closing && (pl.owes() || con.terms.Observes()):
 		return 0
 	case !pl.owes():
 		return math.MaxInt
@@ -145,6 +147,8 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 				con.window.onTrial = onTrial
 			}
 			switch {
+			case !pl.atQueues() && c.forbids(con, f, row):
+				c.forbidden, size = store.Extend(c.forbidden, row.Span()), passedBytes
 			case deadline <= now: // the janitor is about to remove it
 				lost.Expired, size = lost.Expired+1, 1
 			case last != nil && last.To == number && last.Offset == row.Offset() && last.File == row.File().Name && deadline == lastDeadline && last.stored.Deliveries == deliveries:
@@ -166,6 +170,7 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 		f.take(span)
 		f.lease.handed += span.Len()
 	}
+	c.passOver(pl.durable)
 	c.hold(con, c.outgoing[first:])
 	if f.lane == nil {
 		c.reportLoss(con, lost)

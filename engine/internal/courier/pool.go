@@ -4,12 +4,12 @@ import (
 	"math"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
 // pool is consumers that take turns at the same feeds: the members of a durable,
-// all that have one pattern at the queues, or one alone at its claims.
+// all that have one user and pattern at the queues, or one alone at its claims.
 type pool struct {
 	members map[*Consumer]struct{}
 	// free has the members that may have room, longest unserved first.
@@ -32,16 +32,10 @@ type pool struct {
 	removing bool
 
 	// A pool at the queues has these.
-	key    queueKey
-	routes *route.Namespace[*pool]
-	member route.Member[*pool]
-	// complete says that all with its pattern have been looked for. Later ones arrive by themselves.
-	complete bool
-}
-
-type queueKey struct {
-	namespace route.Name
-	pattern   string
+	crew    *crew
+	account *catalog.Account
+	// reads is the rules by which it has been linked.
+	reads *codec.Filter
 }
 
 // ticket is a feed's place in a pool's work.
@@ -62,7 +56,7 @@ func newPool() *pool {
 	return pl
 }
 
-func (pl *pool) atQueues() bool { return pl.routes != nil }
+func (pl *pool) atQueues() bool { return pl.crew != nil }
 
 func (pl *pool) shared() bool { return pl.atQueues() || pl.durable != nil && pl.durable.Shared }
 
@@ -127,6 +121,7 @@ func (c *Courier) sendBack(con *Consumer) {
 func (c *Courier) enter(pl *pool, s *seat) {
 	con := s.value
 	s.pool, pl.members[con], c.consumers[con] = pl, struct{}{}, struct{}{}
+	c.reviewRules(con)
 	if c.sendBack(con); len(pl.members) == 1 {
 		pl.until = math.MaxUint64
 		for f := range pl.tickets {
@@ -155,9 +150,7 @@ func (c *Courier) exit(s *seat) {
 		}
 	}
 	if pl.atQueues() {
-		c.patterns.Table.Remove(&pl.member)
-		c.patterns.Table.Close(pl.routes)
-		delete(c.queues, pl.key)
+		c.disband(pl)
 	} else if pl.durable != nil {
 		c.mark(pl)
 	}

@@ -2,6 +2,7 @@ package courier
 
 import (
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
@@ -9,12 +10,33 @@ import (
 // A subscription gets a seat at the queues only once one matches it. Whichever
 // of the two comes second looks for the other.
 
-func (c *Courier) arrive(s Subscriber) {
+// crew is all who have one pattern at the queues: a pool for each user, which is
+// linked only to what that user may read.
+type crew struct {
+	crewKey
+	pools  map[*catalog.Account]*pool
+	routes *route.Namespace[*crew]
+	member route.Member[*crew]
+	// complete says that all with its pattern have been looked for. Later ones arrive by themselves.
+	complete bool
+}
+
+type crewKey struct {
+	namespace route.Name
+	pattern   string
+}
+
+func (c *Courier) crewOf(s Subscriber) *crew {
 	namespace, pattern := s.Interest()
-	if c.queues[queueKey{namespace, string(pattern)}] != nil {
+	return c.crews[crewKey{namespace, string(pattern)}]
+}
+
+func (c *Courier) arrive(s Subscriber) {
+	if c.crewOf(s) != nil {
 		c.enlist(s.Consumer())
 		return
 	}
+	namespace, pattern := s.Interest()
 	for range c.state.Space(store.KeyOf(namespace)).Queues(queuePattern(pattern)) {
 		c.enlist(s.Consumer())
 		return
@@ -33,18 +55,22 @@ func (c *Courier) findWorkers(lane *store.Lane) {
 			c.enlist(s.Consumer())
 		}
 	}
-	for pl := range c.patterns.All(namespace, address) {
-		if codec.IsDead(codec.Address(pl.key.pattern).Subject()) == lane.Ledger.Dead {
-			pl.complete = true
-			c.link(pl, c.feedOf(lane))
+	for crew := range c.patterns.All(namespace, address) {
+		if codec.IsDead(codec.Address(crew.pattern).Subject()) != lane.Ledger.Dead {
+			continue
+		}
+		crew.complete = true
+		for _, pl := range crew.pools {
+			if allowsQueue(pl.reads, lane.Ledger) {
+				c.link(pl, c.feedOf(lane))
+			}
 		}
 	}
 }
 
 func (c *Courier) mayLackSeat(s Subscriber) bool {
-	namespace, pattern := s.Interest()
-	pl := c.queues[queueKey{namespace, string(pattern)}]
-	return pl == nil || !pl.complete
+	crew := c.crewOf(s)
+	return crew == nil || !crew.complete
 }
 
 func anyone(Subscriber) bool { return true }
@@ -60,21 +86,47 @@ func (c *Courier) enlist(con *Consumer) {
 	if con == nil || con.queue.pool != nil || con.terms.Observes() || con.stopped || con.draining {
 		return
 	}
-	key := queueKey{con.client.Namespace, string(con.pattern)}
-	pl := c.queues[key]
+	key, account := crewKey{con.client.Namespace, string(con.pattern)}, con.client.Session.Account
+	all := c.crews[key]
+	if all == nil {
+		all = &crew{crewKey: key, pools: map[*catalog.Account]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
+		all.member.Subscription, c.crews[key] = all, all
+		c.patterns.Table.Add(all.routes, con.pattern, route.Anywhere, &all.member)
+	}
+	pl := all.pools[account]
 	if pl == nil {
 		pl = newPool()
-		pl.key, pl.routes, pl.member.Subscription, c.queues[key] = key, c.patterns.Table.Open(key.namespace), pl, pl
-		c.patterns.Table.Add(pl.routes, con.pattern, route.Anywhere, &pl.member)
-		for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
-			for _, lane := range ledger.Lanes {
-				if lane.Owed.Len() > 0 {
-					c.link(pl, c.feedOf(lane))
-				} else if f := c.feeds[lane]; f != nil {
-					f.linked = false // until it grows
-				}
+		pl.crew, pl.account, all.pools[account] = all, account, pl
+	}
+	c.enter(pl, &con.queue)
+}
+
+// relink gives a pool at the queues those that some rules allow, and no others.
+func (c *Courier) relink(pl *pool, reads *codec.Filter) {
+	pl.reads = reads
+	for f, t := range pl.tickets {
+		if !allowsQueue(reads, f.lane.Ledger) {
+			c.unlink(t)
+		}
+	}
+	for ledger := range c.state.Space(store.KeyOf(pl.crew.namespace)).Queues(queuePattern(codec.Address(pl.crew.pattern))) {
+		for _, lane := range ledger.Lanes {
+			if lane.Owed.Len() > 0 && allowsQueue(reads, ledger) {
+				c.link(pl, c.feedOf(lane))
+				c.offer(c.feedOf(lane))
+			} else if f := c.feeds[lane]; f != nil {
+				f.linked = false // until it grows
 			}
 		}
 	}
-	c.enter(pl, &con.queue)
+}
+
+// disband ends a pool at the queues that has no member left.
+func (c *Courier) disband(pl *pool) {
+	crew := pl.crew
+	if delete(crew.pools, pl.account); len(crew.pools) == 0 {
+		c.patterns.Table.Remove(&crew.member)
+		c.patterns.Table.Close(crew.routes)
+		delete(c.crews, crew.crewKey)
+	}
 }

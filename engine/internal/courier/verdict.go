@@ -65,7 +65,7 @@ func (c *Courier) handleLate(con *Consumer, span codec.Span) {
 	con.client.late = true
 	con.window.unsent.Remove(span)
 	for lane, part := range c.state.Owing(c.state.Space(con.client.space), con.durable(), span) {
-		if !con.mayTake(lane) && !con.worksAt(lane.Ledger.Subject) {
+		if l := lane.Ledger; !con.mayTake(lane) && !con.worksAt(l.Subject) || l.Durable == nil && !con.mayHaveHad(l) {
 			continue
 		}
 		if f := c.feeds[lane]; f != nil {

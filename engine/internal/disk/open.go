@@ -22,7 +22,7 @@ const (
 // Open locks a data directory, and makes it if it is missing or empty. It
 // changes nothing in one that it refuses.
 func Open(dir string, segmentBytes int, logger *slog.Logger) (Volume, error) {
-	if err := claim(dir); err != nil {
+	if err := Claim(dir); err != nil {
 		return nil, err
 	}
 	log, err := wal.Open(filepath.Join(dir, kindNames[Segment]), wal.Options{SegmentBytes: segmentBytes, Logger: logger})
@@ -40,8 +40,8 @@ func Open(dir string, segmentBytes int, logger *slog.Logger) (Volume, error) {
 	return d, nil
 }
 
-// claim checks the format of dir, or writes it if dir holds nothing yet.
-func claim(dir string) error {
+// Claim checks the format of dir, or writes it if dir holds nothing yet.
+func Claim(dir string) error {
 	if err := wal.MakeDir(dir); err != nil {
 		return err
 	}

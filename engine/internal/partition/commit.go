@@ -86,7 +86,7 @@ func (p *Partition) stageProposal(proposal *Proposal) {
 		chain.Release()
 	}
 	p.stage(proposal, proposal.Count, proposal.Subjects, &store.Publish{
-		Sender: proposal.Sender, Space: proposal.Space, Instance: proposal.Instance, Sequence: proposal.Sequence,
+		Sender: proposal.Sender, Space: proposal.Space, User: proposal.User, Instance: proposal.Instance, Sequence: proposal.Sequence,
 		Heard: proposal.Heard, Messages: proposal.Messages.B,
 	})
 }

@@ -62,6 +62,7 @@ type Partition struct {
 	proposing sync.Mutex
 	taken     []Proposal
 	isFull    bool
+	charged   charges
 
 	// tidying is held to add or remove any file but the log's newest.
 	tidying sync.Mutex

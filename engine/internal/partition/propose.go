@@ -33,8 +33,11 @@ type Publisher interface {
 type Proposal struct {
 	Publisher Publisher
 	Space     store.SpaceKey
-	Sender    uint32
-	Instance  codec.Instance
+	User      []byte
+	// UserLimit and SpaceLimit bound the bytes that each may be owing, unless 0.
+	UserLimit, SpaceLimit int64
+	Sender                uint32
+	Instance              codec.Instance
 	codec.Sequence
 	// Heard says that the messages had a subscriber, and Keyed that one has a key.
 	Heard, Keyed bool
@@ -139,6 +142,7 @@ func (p *Partition) admit(proposals []Proposal) {
 	}
 	p.isFull = p.isFull && room < p.batchBytes()
 	diskFull := p.diskFull.Load()
+	p.charged.reset()
 	for i := range proposals {
 		switch proposal := &proposals[i]; {
 		case diskFull != nil:
@@ -148,7 +152,9 @@ func (p *Partition) admit(proposals []Proposal) {
 		case proposal.Keyed && !takesKeys:
 			proposal.refusal = codec.Errorf(codec.CodeBusy, "the key window holds %d keys, which is the most for a store of this size; try again", p.mostKeys())
 		default:
-			proposal.refusal, room = nil, room-proposal.size()
+			if proposal.refusal = p.charge(proposal); proposal.refusal == nil {
+				room -= proposal.size()
+			}
 		}
 	}
 }

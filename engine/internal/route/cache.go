@@ -35,7 +35,7 @@ type slot struct {
 	textAt          uint32
 	bucketsAt       uint32
 	bucketCount     uint32
-	turn            uint32
+	notes           Notes
 	stamps          subjectStamps
 	textBytes       uint16 // 0 marks a free slot
 }
@@ -43,8 +43,15 @@ type slot struct {
 // Route is what an address matches. It is good until the next Lookup.
 type Route[S any] struct {
 	Buckets []*Bucket[S]
-	// Turn is the address's round-robin position, for the caller to move. It starts at 0.
-	Turn *uint32
+	*Notes
+}
+
+// Notes is what the caller remembers of an address. It starts as 0, and may be forgotten at any time.
+type Notes struct {
+	// Turn is the round-robin position.
+	Turn uint32
+	// Writer stands for the last rules that were found to allow publishing to it.
+	Writer uint32
 }
 
 // NewCache returns the Cache of a loop.
@@ -108,7 +115,7 @@ func (c *Cache[S]) Lookup(ns *Namespace[S], address codec.Address) (Route[S], er
 	default:
 		s = c.insert(hash, ns, address) // into a cache that it first empties
 	}
-	return Route[S]{c.buckets[s.bucketsAt:][:s.bucketCount], &s.turn}, nil
+	return Route[S]{c.buckets[s.bucketsAt:][:s.bucketCount], &s.notes}, nil
 }
 
 // find returns the address's slot, or the free one where it belongs.

@@ -120,15 +120,15 @@ func TestAnAddressKeepsItsTurnThroughGrowthAndChanges(t *testing.T) {
 	addresses := numbered("jobs.%d", 4*firstSlots)
 	for n, address := range addresses {
 		r, _ := f.lookup(address)
-		if *r.Turn != 0 {
-			t.Fatalf("%v starts at turn %d", address, *r.Turn)
+		if r.Turn != 0 {
+			t.Fatalf("%v starts at turn %d", address, r.Turn)
 		}
-		*r.Turn = uint32(n + 7)
+		r.Turn = uint32(n + 7)
 	}
 	f.subscribe("jobs.*")
 	for n, address := range addresses {
-		if r, _ := f.lookup(address); *r.Turn != uint32(n+7) || len(r.Buckets) != 1 {
-			t.Fatalf("%v is at turn %d with %d buckets", address, *r.Turn, len(r.Buckets))
+		if r, _ := f.lookup(address); r.Turn != uint32(n+7) || len(r.Buckets) != 1 {
+			t.Fatalf("%v is at turn %d with %d buckets", address, r.Turn, len(r.Buckets))
 		}
 	}
 }

@@ -22,7 +22,7 @@ type Table[S any] struct {
 }
 
 // Name names a namespace.
-type Name struct{ Group, Product string }
+type Name = codec.Namespace
 
 // Anywhere is the Loop of a bucket that belongs to no loop.
 const Anywhere = -1

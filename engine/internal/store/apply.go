@@ -110,7 +110,7 @@ func (s *State) applyRevive(r *reader, fx *Effects) {
 func (s *State) move(from *Lane, span codec.Span, start int64, fx *Effects) {
 	s.release(from, span)
 	for row := range s.Rows(span) {
-		row.claim(1)
+		s.claim(row, 1)
 		s.deadlines[row.Number()] = start + min(int64(row.field(ttlField)), never-start)
 	}
 	to := s.owe(from.Ledger.Subject.openLedger(!from.Ledger.Dead), from.Priority, span, fx)

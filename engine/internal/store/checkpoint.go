@@ -24,6 +24,11 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 	w := writer(dst).number(at.Entry).number(uint64(at.Key)).
 		number(uint64(s.Partition)).number(uint64(s.FirstSlot)).number(uint64(s.EndSlot)).number(s.NextNumber).number(s.NextID)
 
+	w = w.count(len(s.users.list) - 1)
+	for _, user := range s.users.list[1:] {
+		w = w.text(user.Name)
+	}
+
 	w = w.count(len(s.spaces))
 	places := make(map[*Space]int, len(s.spaces))
 	for i, key := range slices.Sorted(maps.Keys(s.spaces)) {

@@ -52,6 +52,7 @@ func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Du
 	d.Ledger = Ledger{Space: space, Durable: d}
 	s.configure(d, config)
 	space.Durables[d.Name], s.durables[d] = d, struct{}{}
+	s.users.countDurable(d, 1)
 	return d
 }
 
@@ -72,7 +73,7 @@ func (s *State) configure(d *Durable, config codec.Durable) {
 func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
 	for row := range s.Matching(d.Space, d.Filters, s.Since(from)) {
 		if !row.toAny() && !s.isHeld(row) {
-			row.claim(1)
+			s.claim(row, 1)
 			s.owe(&d.Ledger, row.Priority(), row.Span(), fx)
 		}
 	}
@@ -100,6 +101,7 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 	s.filters.Close(d.routes)
 	delete(d.Space.Durables, d.Name)
 	delete(s.durables, d)
+	s.users.countDurable(d, -1)
 	s.closeIfEmpty(d.Space)
 }
 

@@ -84,7 +84,7 @@ func (s *State) release(lane *Lane, span codec.Span) {
 		s.Queued -= span.Len()
 	}
 	for row := range s.Rows(span) {
-		row.claim(-1)
+		s.claim(row, -1)
 		if len(lane.failures) > 0 {
 			delete(lane.failures, row.Number())
 		}

@@ -19,6 +19,7 @@ const (
 	classField // the priority, plus anyBit
 	ttlField
 	notifyField // a subject, or 0
+	userField
 	fields
 
 	anyBit = 1 << 4
@@ -124,17 +125,6 @@ func (r Row) setClaims(n uint32) {
 		p.wide[r.i] = n
 	} else {
 		p.claims[r.i] = uint8(n)
-	}
-}
-
-// claim changes how many ledgers are owed the row.
-func (r Row) claim(change int) {
-	before := r.claims()
-	after := before + uint32(change)
-	if r.setClaims(after); before == 1 && after > 1 {
-		r.File().owedSize += int64(r.Size())
-	} else if before > 1 && after == 1 {
-		r.File().owedSize -= int64(r.Size())
 	}
 }
 

@@ -38,6 +38,7 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 		m       Message
 		run     arrival
 		answers = len(fx.Receipts)
+		user    = s.users.intern(p.User)
 	)
 	for rest, sequence := p.Messages, p.Next; len(rest) > 0; sequence++ {
 		if rest, err = m.Parse(rest); err != nil {
@@ -51,7 +52,7 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 			file.totalSize += int64(len(m.Bytes))
 			if isNew {
 				values := s.describe(space, run.Subject, p, &m, address, at.Offset)
-				values[numberField], values[idField] = s.NextNumber, s.NextID
+				values[numberField], values[idField], values[userField] = s.NextNumber, s.NextID, user
 				row := s.add(file, &values)
 				s.enliven(row)
 				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any}, m.Hold, len(m.Notify) > 0}
@@ -84,7 +85,7 @@ func (s *State) receive(p *Publish, from *sender, sequence uint64, m *Message) (
 	return r, !r.Duplicate
 }
 
-// describe returns the row of a message, without its number and its ID.
+// describe returns the row of a message, without its number, its ID and its user.
 func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, address codec.Address, offset int64) (values [fields]uint64) {
 	if likely == nil || !bytes.Equal(likely.Address, address) {
 		likely = s.intern(space, address)
@@ -130,7 +131,7 @@ func (s *State) arrive(run *arrival, heard bool, fx *Effects) {
 	}
 	if ledgers > 0 {
 		for row := range s.Rows(run.Span) {
-			row.claim(ledgers)
+			s.claim(row, ledgers)
 		}
 	}
 	if run.notify && (run.Queued || !heard) {

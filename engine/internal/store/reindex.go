@@ -26,7 +26,7 @@ func (r *Restoration) Describe(f *File, p *Publish, offset int64) (err error) {
 		}
 		for address := range m.Addresses() {
 			values := s.describe(s.openSpace(p.Space), nil, p, &m, address, offset)
-			values[numberField], values[idField] = number, id
+			values[numberField], values[idField], values[userField] = number, id, s.users.intern(p.User)
 			f.add(&values)
 			number++
 		}
@@ -54,7 +54,7 @@ func (r *Restoration) Finish() (s *State, missing int, err error) {
 	for i, f := range s.files {
 		for span := range r.live[i].Spans(f.Span()) {
 			for row := range s.rows(span, 0) {
-				if !s.knowsSubjectsOf(row) {
+				if !s.knowsNamesOf(row) {
 					return nil, 0, errForeignRows
 				}
 				s.enliven(row)
@@ -83,10 +83,10 @@ func (r *Restoration) Finish() (s *State, missing int, err error) {
 	return s, missing, nil
 }
 
-func (s *State) knowsSubjectsOf(row Row) bool {
+func (s *State) knowsNamesOf(row Row) bool {
 	knows := func(id uint64) bool { return id < uint64(len(s.byID)) && s.byID[id] != nil }
 	notify := row.field(notifyField)
-	return knows(row.field(subjectField)) && (notify == 0 || knows(notify)) && row.Priority() > 0
+	return knows(row.field(subjectField)) && (notify == 0 || knows(notify)) && row.Priority() > 0 && row.field(userField) < uint64(len(s.users.list))
 }
 
 // reclaim claims the rows of a ledger, which may be nil. It drops the numbers
@@ -102,7 +102,7 @@ func (s *State) reclaim(l *Ledger) (dropped int) {
 				if l.Subject != nil && (row.Owed() || s.Subject(row) != l.Subject || row.Priority() != lane.Priority) {
 					continue
 				}
-				row.claim(1)
+				s.claim(row, 1)
 				if number := row.Number(); number > span.From {
 					gaps = append(gaps, codec.Span{From: span.From, To: number})
 				}

@@ -23,6 +23,10 @@ func Restore(checkpoint []byte) (*Restoration, error) {
 	s.Partition, s.FirstSlot, s.EndSlot = uint8(r.number()), uint16(r.atMost(Slots)), uint16(r.atMost(Slots))
 	s.NextNumber, s.NextID = r.atMost(codec.MaxPersistentID), r.atMost(codec.MaxPersistentID)
 
+	r.each(func() {
+		next := uint64(len(s.users.list))
+		r.require(s.users.intern(r.blob()) == next)
+	})
 	spaces := []*Space{nil}
 	r.each(func() { spaces = append(spaces, s.restoreSpace(r)) })
 	r.each(func() { s.restoreSubject(r, spaces[r.atMost(uint64(len(spaces)-1))]) })

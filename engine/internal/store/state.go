@@ -38,6 +38,7 @@ type State struct {
 
 	index
 	subjects
+	users   users
 	senders senders
 	keys    keys
 
@@ -57,7 +58,7 @@ type State struct {
 func New() *State {
 	s := &State{EndSlot: Slots, NextNumber: 1, NextID: 1, durables: map[*Durable]struct{}{}, deadlines: map[uint64]int64{}}
 	s.subjects = subjects{spaces: map[string]*Space{}, byID: []*Subject{nil}}
-	s.senders, s.keys.ids, s.finder.Table = newSenders(), map[keyHash]uint64{}, &s.filters
+	s.users, s.senders, s.keys.ids, s.finder.Table = newUsers(), newSenders(), map[keyHash]uint64{}, &s.filters
 	return s
 }
 

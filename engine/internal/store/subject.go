@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"iter"
+	"maps"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
@@ -26,6 +28,8 @@ type Space struct {
 	Key      SpaceKey
 	Name     route.Name
 	Durables map[string]*Durable
+	// OwedBytes is the size of its messages that are owed.
+	OwedBytes int64
 
 	subjects map[string]*Subject // by address
 	queues   queueIndex
@@ -53,6 +57,9 @@ type subjects struct {
 
 // Space returns a namespace, or nil if it has nothing stored.
 func (t *subjects) Space(key SpaceKey) *Space { return t.spaces[string(key)] }
+
+// Spaces yields the namespaces.
+func (t *subjects) Spaces() iter.Seq[*Space] { return maps.Values(t.spaces) }
 
 // Subjects returns how many subjects there are.
 func (t *subjects) Subjects() int { return len(t.byID) - 1 - len(t.free) }

@@ -1,0 +1,79 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+)
+
+// tlsSocket is a TLS connection that gives all records of one write to the socket at once.
+type tlsSocket struct {
+	*tls.Conn
+	wire *wire
+}
+
+// wire is the socket under a session. It gathers what is written between hold and release.
+type wire struct {
+	net.Conn
+	// mu is needed because a read may write too, as to answer a change of keys.
+	mu      sync.Mutex
+	holding bool
+	held    []byte
+}
+
+// secure shakes hands over a socket, or closes it.
+func secure(ctx context.Context, socket net.Conn, to server, config *tls.Config) (net.Conn, error) {
+	if config = config.Clone(); config == nil {
+		config = new(tls.Config)
+	}
+	if config.DynamicRecordSizingDisabled = true; config.ServerName == "" {
+		config.ServerName, _, _ = net.SplitHostPort(to.address)
+	}
+	w := &wire{Conn: socket}
+	session := tls.Client(w, config)
+	err := session.HandshakeContext(ctx)
+	if err == nil {
+		return tlsSocket{session, w}, nil
+	}
+	_ = socket.Close()
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		err = errors.New("it does not answer in TLS; if it has no certificate, use gannet://")
+	}
+	return nil, err
+}
+
+func (s tlsSocket) Write(p []byte) (int, error) {
+	s.wire.hold()
+	n, err := s.Conn.Write(p)
+	return n, cmp.Or(s.wire.release(), err)
+}
+
+// Close does not wait to say goodbye in TLS. Frames tell whether anything is missing.
+func (s tlsSocket) Close() error { return s.wire.Close() }
+
+func (w *wire) hold() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.holding = true
+}
+
+func (w *wire) release() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, err := w.Conn.Write(w.held)
+	w.holding, w.held = false, w.held[:0]
+	return err
+}
+
+func (w *wire) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.holding {
+		return w.Conn.Write(p)
+	}
+	w.held = append(w.held, p...)
+	return len(p), nil
+}

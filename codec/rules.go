@@ -1,0 +1,182 @@
+package codec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const (
+	// MaxRules is how many rules a user can have for reading, and again for writing.
+	MaxRules = 4096
+
+	channelPrefix = "channel:"
+	// EveryChannel is the rule that matches all channels, as ">" does all subjects.
+	EveryChannel = channelPrefix + "*"
+)
+
+// Rules says what may be read, or written: what an Allow rule matches and no Deny
+// rule does. A rule is a pattern, "channel:" and a channel, or EveryChannel.
+type Rules struct {
+	Allow []string `json:"allow"`
+	Deny  []string `json:"deny"`
+}
+
+// AllowAll returns the rules that allow every subject and channel.
+func AllowAll() Rules { return Rules{Allow: []string{">", EveryChannel}} }
+
+// ParseRule checks a rule, and returns it in its one spelling.
+func ParseRule(text string) (string, error) {
+	name, isChannel := strings.CutPrefix(text, channelPrefix)
+	switch {
+	case !isChannel:
+		return text, CheckPattern(text)
+	case text == EveryChannel:
+		return text, nil
+	}
+	channel, err := ParseChannel(name)
+	return channelRule(channel), err
+}
+
+func channelRule(c Channel) string { return channelPrefix + c.String() }
+
+// Check reports the first rule that is misspelled.
+func (r Rules) Check() error {
+	err := CheckRange("the number of rules", len(r.Allow)+len(r.Deny), 0, MaxRules)
+	for _, rule := range slices.Concat(r.Allow, r.Deny) {
+		_, fault := ParseRule(rule)
+		err = cmp.Or(err, fault)
+	}
+	return err
+}
+
+// Filter is Rules, made quick to ask. It never changes, so any goroutine may use it.
+type Filter struct {
+	rules Rules
+	// open says that all is allowed.
+	open bool
+
+	// dead has the rules that apply to the name of dead letters.
+	subjects, dead ruleTree
+	channels       map[Channel]verdict
+	everyChannel   verdict
+	// allowed and denied are the rules for subjects.
+	allowed, denied []Address
+}
+
+// verdict says which kinds of rule match.
+type verdict uint8
+
+const (
+	allow verdict = 1 << iota
+	deny
+)
+
+// Compile checks the rules, and returns their Filter.
+func (r Rules) Compile() (*Filter, error) {
+	if err := r.Check(); err != nil {
+		return nil, err
+	}
+	f := &Filter{rules: r, channels: map[Channel]verdict{}}
+	f.allowed, f.denied = f.add(r.Allow, allow), f.add(r.Deny, deny)
+	f.open = len(r.Deny) == 0 && f.everyChannel == allow && slices.Contains(r.Allow, ">")
+	return f, nil
+}
+
+// add takes in rules of one kind, and returns those that are for subjects.
+func (f *Filter) add(rules []string, kind verdict) (patterns []Address) {
+	for _, rule := range rules {
+		switch name, isChannel := strings.CutPrefix(rule, channelPrefix); {
+		case rule == EveryChannel:
+			f.everyChannel |= kind
+		case isChannel:
+			channel, _ := ParseChannel(name)
+			f.channels[channel] |= kind
+		default:
+			if f.subjects.add(rule, kind); appliesToDead(rule, kind) {
+				f.dead.add(rule, kind)
+			}
+			patterns = append(patterns, AppendSubject(nil, rule))
+		}
+	}
+	return patterns
+}
+
+// Rules returns what the filter was made of. The caller leaves it unchanged.
+func (f *Filter) Rules() Rules { return f.rules }
+
+// AllowsAll reports whether there is no need to ask about any address.
+func (f *Filter) AllowsAll() bool { return f.open }
+
+// Allows reports whether a valid address passes. It allocates nothing.
+func (f *Filter) Allows(a Address) bool { return f.open || f.match(a) == allow }
+
+func (f *Filter) match(a Address) verdict {
+	if a.IsChannel() {
+		return f.everyChannel | f.channels[a.Channel()]
+	}
+	return f.subjects.match(a.Subject())
+}
+
+// AllowsDead is Allows for the dead letters of a subject. They go by the rules of
+// that subject, and by those for the name that they are asked for by.
+func (f *Filter) AllowsDead(subject Address) bool {
+	name := append(append(make([]byte, 0, len(DeadPrefix)+MaxSubjectBytes), DeadPrefix...), subject.Subject()...)
+	return f.match(subject)|f.dead.match(name) == allow
+}
+
+// appliesToDead keeps a rule such as "*.orders" from allowing dead letters by chance.
+func appliesToDead(rule string, kind verdict) bool {
+	return kind == deny || strings.HasPrefix(rule, DeadPrefix)
+}
+
+// Decide is Allows or, for the name of dead letters, AllowsDead. It also returns
+// the deciding rule, or "" if none matches.
+func (f *Filter) Decide(a Address) (allowed bool, rule string) {
+	original := a
+	if !a.IsChannel() && IsDead(a.Subject()) {
+		original = AppendSubject(nil, string(a.Subject()[len(DeadPrefix):]))
+	}
+	find := func(rules []string, kind verdict) int {
+		return slices.IndexFunc(rules, func(rule string) bool {
+			return ruleMatches(rule, original) || appliesToDead(rule, kind) && ruleMatches(rule, a)
+		})
+	}
+	if i := find(f.rules.Deny, deny); i >= 0 {
+		return false, f.rules.Deny[i]
+	}
+	if i := find(f.rules.Allow, allow); i >= 0 {
+		return true, f.rules.Allow[i]
+	}
+	return false, ""
+}
+
+func ruleMatches(rule string, a Address) bool {
+	if strings.HasPrefix(rule, channelPrefix) {
+		rule, _ = ParseRule(rule)
+		return a.IsChannel() && (rule == EveryChannel || rule == channelRule(a.Channel()))
+	}
+	return AppendSubject(nil, rule).Matches(a)
+}
+
+// Forbidden returns the refusal of a user who may not read or write an address.
+func Forbidden(user, verb string, a Address) error {
+	what := ""
+	if a.IsChannel() {
+		what = "the channel "
+	}
+	return Errorf(CodeForbidden, "the user %q may not %s %s%s", user, verb, what, a)
+}
+
+// Denied tells a broker of a publish that the client has refused by its rules,
+// so that the log shows it.
+type Denied struct{ Address Address }
+
+// Append appends the frame.
+func (d Denied) Append(dst []byte) []byte { return begin(dst, TypeDenied).bytes(d.Address).end(dst) }
+
+// ParseDenied parses a DENIED frame. It leaves the address unchecked.
+func ParseDenied(f Frame) (Denied, error) {
+	r := read(f)
+	return Denied{r.address()}, r.done("DENIED")
+}

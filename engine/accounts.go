@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/auth"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/wal"
+)
+
+// Accounts manages users and namespaces, as an administrator's client.Conn does. A
+// change is on disk, and in force on all connections, when its method returns.
+type Accounts struct {
+	catalog *catalog.Catalog
+	gate    *auth.Gate
+	broker  *Broker // nil if none runs
+}
+
+// OpenAccounts opens those of a data directory, which it makes if need be. No
+// broker can use the directory until Close.
+func OpenAccounts(dir string) (*Accounts, error) {
+	if dir == "" {
+		return nil, errors.New("the data directory's name is empty")
+	}
+	c, err := catalog.Open(dir, slog.New(slog.DiscardHandler))
+	if errors.Is(err, wal.ErrLocked) {
+		err = fmt.Errorf("%s is %w: if that is a broker, ask it instead, or stop it first", dir, wal.ErrLocked)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Accounts{catalog: c, gate: auth.NewGate(1)}, nil
+}
+
+// Close ends OpenAccounts. A broker closes its own.
+func (a *Accounts) Close() error {
+	if a.broker != nil {
+		return nil
+	}
+	return a.catalog.Close()
+}
+
+// Accounts returns the broker's accounts.
+func (b *Broker) Accounts() *Accounts { return b.accounts }
+
+func (b *Broker) openAccounts() error {
+	c, err := catalog.Open(b.config.Store.Dir, b.config.Logger)
+	if err != nil {
+		return err
+	}
+	if !b.onLoopback && !b.config.AllowAnonymous && !c.HasUsers() {
+		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.config.Listen, ErrNotLoopback), c.Close())
+	}
+	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b}
+	return nil
+}
+
+// AddUser makes a user. The first is an administrator, inherits the durable
+// subscriptions so far, and puts an end to anonymous clients.
+func (a *Accounts) AddUser(ctx context.Context, user codec.User, password string) error {
+	return a.putUser(ctx, a.catalog.AddUser, user, password)
+}
+
+// SetUser replaces all of a user, but for its password if that is "".
+func (a *Accounts) SetUser(ctx context.Context, user codec.User, password string) error {
+	return a.putUser(ctx, a.catalog.SetUser, user, password)
+}
+
+func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) error, user codec.User, password string) error {
+	hash, err := "", codec.CheckPassword(password)
+	if err == nil && password != "" {
+		hash, err = a.gate.Hash(ctx, password)
+	}
+	if err != nil {
+		return err
+	}
+	return a.enforce(put(user, hash))
+}
+
+// RemoveUser removes a user and ends its connections. Its durable subscriptions stay.
+func (a *Accounts) RemoveUser(_ context.Context, name string) error {
+	return a.enforce(a.catalog.RemoveUser(name))
+}
+
+// enforce follows a change to a user, unless that has failed.
+func (a *Accounts) enforce(err error) error {
+	if err == nil && a.broker != nil {
+		a.broker.withCourier((*courier.Courier).ReviewAccess)
+		a.broker.onEachLoop((*loop).reviewAccess)
+	}
+	return err
+}
+
+// User describes a user.
+func (a *Accounts) User(_ context.Context, name string) (codec.UserInfo, error) {
+	account := a.catalog.Account(name)
+	if account == nil {
+		return codec.UserInfo{}, catalog.NotFound(name)
+	}
+	info := account.Info()
+	a.withCourier(func(c *courier.Courier) { info.Usage.StoredBytes = c.OwedByUser(account.StoredName()) })
+	return info, nil
+}
+
+// Users lists the users by name. While there are none, it lists the anonymous one.
+func (a *Accounts) Users(ctx context.Context) ([]codec.UserInfo, error) {
+	return a.describe(ctx, a.catalog.Names()), nil
+}
+
+func (a *Accounts) describe(ctx context.Context, names []string) (users []codec.UserInfo) {
+	for _, name := range names {
+		if info, err := a.User(ctx, name); err == nil { // or else it has just been removed
+			users = append(users, info)
+		}
+	}
+	return users
+}
+
+// SetNamespace replaces the limits of a namespace. What is beyond them already stays.
+func (a *Accounts) SetNamespace(_ context.Context, namespace codec.Namespace, limits codec.Limits) error {
+	return a.catalog.SetNamespace(namespace, limits)
+}
+
+// Namespaces lists by name those that have limits or connections, or owe messages.
+func (a *Accounts) Namespaces(context.Context) ([]codec.NamespaceInfo, error) {
+	var owed map[codec.Namespace]int64
+	a.withCourier(func(c *courier.Courier) { owed = c.OwedByNamespace() })
+	all := a.catalog.Namespaces()
+	for i := range all {
+		all[i].Usage.StoredBytes = owed[all[i].Namespace]
+		delete(owed, all[i].Namespace)
+	}
+	for namespace, bytes := range owed {
+		all = append(all, codec.NamespaceInfo{Namespace: namespace, Usage: codec.Limits{StoredBytes: bytes}})
+	}
+	slices.SortFunc(all, func(a, b codec.NamespaceInfo) int { return strings.Compare(a.Namespace.String(), b.Namespace.String()) })
+	return all, nil
+}
+
+func (a *Accounts) withCourier(f func(*courier.Courier)) {
+	if a.broker != nil {
+		a.broker.withCourier(f)
+	}
+}

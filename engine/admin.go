@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+const (
+	// The most ADMIN requests of a connection that wait for the store, and for the catalog. Each can be much work.
+	maxAdmins   = 1 << 10
+	maxManaging = 1 << 6
+
+	// An answer that lists accounts ends with so many, or with the one that brings it to so many rules.
+	pageAccounts = 1000
+	pageRules    = 2 * codec.MaxRules
+)
+
+// isAdmin goes by the user's newest grant.
+func (c *conn) isAdmin() bool {
+	grant := c.session.Grant()
+	return c.checkLogin(c.grant, grant, c.namespace.Name()) == nil && (grant.Admin || grant.Name == codec.Anonymous && c.loop.broker.onLoopback)
+}
+
+// more keeps a part of a long request. Only an administrator needs those, or may take up the memory.
+func (c *conn) more(frame codec.Frame) error {
+	k := c.keep()
+	if k.tooLong = k.tooLong || len(k.more) > codec.MaxFrameBytes && !c.isAdmin(); k.tooLong {
+		k.more = nil
+		return nil
+	}
+	return k.more.Add(frame)
+}
+
+func (c *conn) administer(frame codec.Frame) error {
+	k := c.keep()
+	if k.tooLong {
+		k.tooLong = false
+		c.reply(codec.DocumentToken(frame), nil, c.notAdmin("so long a request"))
+		return nil
+	}
+	request, err := codec.ParseAdmin(frame, &k.more)
+	if err != nil {
+		return err
+	}
+	var refusal error
+	switch admin, manages := c.isAdmin(), managesAccounts(request.Operation); {
+	case !admin && c.needsAdmin(&request):
+		refusal = c.notAdmin(string(request.Operation))
+	case !manages && c.loop.port == nil:
+		refusal = errNoStore
+	case k.asked >= maxAdmins || k.managing >= maxManaging:
+		refusal = codec.Errorf(codec.CodeBusy, "%d requests of this connection wait; try again", k.asked+k.managing)
+	case manages:
+		c.manage(&request)
+	default:
+		c.ask().Administer(request, admin)
+	}
+	if refusal != nil {
+		c.reply(request.Token, nil, refusal)
+	}
+	return nil
+}
+
+func managesAccounts(operation codec.Operation) bool {
+	return slices.Contains([]codec.Operation{
+		codec.AddUser, codec.SetUser, codec.RemoveUser, codec.DescribeUser, codec.ListUsers, codec.ListNamespaces, codec.SetNamespace,
+	}, operation)
+}
+
+// needsAdmin leaves to any user what the courier confines to its own durables and subjects.
+func (c *conn) needsAdmin(request *codec.Admin) bool {
+	switch request.Operation {
+	case codec.ListDurables, codec.PutDurable, codec.RemoveDurable, codec.ListQueues:
+		return false
+	case codec.DescribeUser:
+		return request.User.Name != c.session.Name
+	default:
+		return true
+	}
+}
+
+func (c *conn) notAdmin(what string) error {
+	if c.session.Name == codec.Anonymous {
+		return codec.Errorf(codec.CodeForbidden, "%.40s is for administrators, and a broker without users has them only while it listens on loopback", what)
+	}
+	return codec.Errorf(codec.CodeForbidden, "%.40s is for administrators, and the user %q is none", what, c.session.Name)
+}
+
+func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.managing > 0 }
+
+func (c *conn) manage(request *codec.Admin) {
+	c.custody.managing++
+	log := c.log()
+	c.aside(func(ctx context.Context) func() {
+		items, changed, err := c.loop.broker.accounts.serve(ctx, request)
+		if errors.Is(err, context.Canceled) {
+			err = errShuttingDown
+		} else if err == nil && changed != "" {
+			log.Info("changed the accounts", "operation", request.Operation, "of", changed)
+		}
+		return func() {
+			c.custody.managing--
+			c.reply(request.Token, items, err)
+			c.reviewAccess()
+		}
+	})
+}
+
+// serve answers a request, and names what that changes.
+func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []codec.Item, changed string, err error) {
+	switch user := request.User; request.Operation {
+	case codec.AddUser:
+		return nil, user.Name, a.AddUser(ctx, user, string(request.Password))
+	case codec.SetUser:
+		return nil, user.Name, a.SetUser(ctx, user, string(request.Password))
+	case codec.RemoveUser:
+		return nil, user.Name, a.RemoveUser(ctx, user.Name)
+	case codec.SetNamespace:
+		return nil, request.Namespace.String(), a.SetNamespace(ctx, request.Namespace, request.Limits)
+	case codec.DescribeUser:
+		info, err := a.User(ctx, user.Name)
+		return []codec.Item{{User: &info}}, "", err
+	case codec.ListUsers:
+		return a.pageOfUsers(ctx, request.After), "", nil
+	default:
+		all, err := a.Namespaces(ctx)
+		for i := range all {
+			if all[i].Namespace.String() > request.After && len(items) < pageAccounts {
+				items = append(items, codec.Item{Namespace: &all[i]})
+			}
+		}
+		return items, "", err
+	}
+}
+
+func (a *Accounts) pageOfUsers(ctx context.Context, after string) (items []codec.Item) {
+	names := slices.DeleteFunc(a.catalog.Names(), func(name string) bool { return name <= after })
+	rules := 0
+	for _, u := range a.describe(ctx, names[:min(len(names), pageAccounts)]) {
+		items = append(items, codec.Item{User: &u})
+		if rules += len(u.Read.Allow) + len(u.Read.Deny) + len(u.Write.Allow) + len(u.Write.Deny) + len(u.Namespaces); rules >= pageRules {
+			break
+		}
+	}
+	return items
+}
+
+// reply ends a request that has a token.
+func (c *conn) reply(token uint32, items []codec.Item, refusal error) {
+	if c.state != open {
+		return
+	}
+	if errors.Is(refusal, codec.CodeForbidden) {
+		_ = c.logDenial(refusal)
+	}
+	for i := 0; i < len(items) && refusal == nil; i++ {
+		items[i].Token = token
+		c.putFrames(items[i].Append(nil))
+	}
+	c.report()
+	c.answer(token, refusal)
+}

@@ -1,0 +1,107 @@
+// Package catalog holds a broker's users and namespaces, and counts what they use.
+// It is a state machine over a log of its own.
+//
+//	request.go   what an administrator may ask for
+//	change.go    the records that this leads to, and what each does
+//	journal.go   the log
+//	account.go   what the rest of the broker sees of a user
+//	session.go   logins, and their limits
+package catalog
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// Catalog is safe for concurrent use. Only a change waits for the disk.
+type Catalog struct {
+	// changing is held from checking a request until it has been applied.
+	changing sync.Mutex
+	journal  *journal // nil if all is in memory
+
+	// mu guards the rest. It is written only under changing, but for the places.
+	mu        sync.Mutex
+	users     map[string]*Account
+	anonymous *Account
+	admins    int
+	// heir is the first user, who owns what the anonymous one has made.
+	heir     string
+	revision uint64
+	places   map[codec.Namespace]*place
+}
+
+// Open opens the catalog of a data directory, and locks it. Without a directory it is in memory.
+func Open(dataDir string, logger *slog.Logger) (c *Catalog, err error) {
+	c = &Catalog{users: map[string]*Account{}, anonymous: &Account{Name: codec.Anonymous}, places: map[codec.Namespace]*place{}}
+	c.anonymous.set(&record{User: codec.User{Name: codec.Anonymous, Read: codec.AllowAll(), Write: codec.AllowAll()}})
+	if dataDir != "" {
+		c.journal, err = openJournal(dataDir, logger, c.apply)
+	}
+	return c, err
+}
+
+// Close unlocks the catalog. Changes fail from then on.
+func (c *Catalog) Close() error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	if c.journal == nil {
+		return nil
+	}
+	return c.journal.log.Close()
+}
+
+// HasUsers reports whether there is any user but the anonymous one.
+func (c *Catalog) HasUsers() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.users) > 0
+}
+
+// Account returns a user's account, or nil. The anonymous user has one while there is no other.
+func (c *Catalog) Account(name string) *Account {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if name == codec.Anonymous && len(c.users) == 0 {
+		return c.anonymous
+	}
+	return c.users[name]
+}
+
+// Names returns those for which Account returns one, in order.
+func (c *Catalog) Names() []string {
+	c.mu.Lock()
+	names := slices.Collect(maps.Keys(c.users))
+	c.mu.Unlock()
+	if len(names) == 0 {
+		return []string{codec.Anonymous}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Owner returns the user who owns what the store has under a StoredName.
+func (c *Catalog) Owner(storedName string) string {
+	if storedName != "" {
+		return storedName
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.heir == "" {
+		return codec.Anonymous
+	}
+	return c.heir
+}
+
+// Namespaces describes those that have limits or connections, in no order and without their stored bytes.
+func (c *Catalog) Namespaces() (all []codec.NamespaceInfo) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for namespace, p := range c.places {
+		all = append(all, codec.NamespaceInfo{Namespace: namespace, Limits: *p.limits.Load(), Usage: p.usage()})
+	}
+	return all
+}

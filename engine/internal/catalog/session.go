@@ -1,0 +1,106 @@
+package catalog
+
+import (
+	"sync/atomic"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// tally is what a user or a namespace has at present.
+type tally struct{ connections, subscriptions atomic.Int64 }
+
+func (t *tally) usage() codec.Limits {
+	return codec.Limits{Connections: int(t.connections.Load()), Subscriptions: int(t.subscriptions.Load())}
+}
+
+// place is a namespace that has limits or connections.
+type place struct {
+	namespace codec.Namespace
+	limits    atomic.Pointer[codec.Limits]
+	tally
+}
+
+var unlimited codec.Limits
+
+// place makes one if need be. The caller holds mu.
+func (c *Catalog) place(namespace codec.Namespace) *place {
+	p := c.places[namespace]
+	if p == nil {
+		p = &place{namespace: namespace}
+		p.limits.Store(&unlimited)
+		c.places[namespace] = p
+	}
+	return p
+}
+
+func (c *Catalog) dropIfUnused(namespace codec.Namespace) {
+	if p := c.places[namespace]; p.connections.Load() == 0 && *p.limits.Load() == unlimited {
+		delete(c.places, namespace)
+	}
+}
+
+// Session is a user who is logged in to a namespace. Any goroutine may use it.
+type Session struct {
+	*Account
+	place *place
+}
+
+// Enter counts a connection, or says which limit is in the way. Licensed is the
+// limit that a licence sets, or 0.
+func (c *Catalog) Enter(a *Account, namespace codec.Namespace, licensed int) (Session, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.place(namespace)
+	defer c.dropIfUnused(namespace)
+	switch own, shared := a.Grant().Limits.Connections, p.limits.Load().Connections; {
+	case passes(a.connections.Load()+1, own):
+		return Session{}, codec.Errorf(codec.CodeTooManyConnections, "the limit of the user %q is %d", a.Name, own)
+	case passes(p.connections.Load()+1, shared):
+		return Session{}, codec.Errorf(codec.CodeTooManyConnections, "the limit of the namespace %q is %d", namespace, shared)
+	case passes(p.connections.Load()+1, licensed):
+		return Session{}, codec.Errorf(codec.CodeTooManyConnections, "the licence of the namespace %q is for %d", namespace, licensed)
+	}
+	a.connections.Add(1)
+	p.connections.Add(1)
+	return Session{a, p}, nil
+}
+
+// Leave undoes Enter.
+func (c *Catalog) Leave(s Session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.connections.Add(-1)
+	s.place.connections.Add(-1)
+	c.dropIfUnused(s.place.namespace)
+}
+
+func passes(count int64, limit int) bool { return limit > 0 && count > int64(limit) }
+
+// NamespaceLimits returns those of the session's namespace.
+func (s Session) NamespaceLimits() *codec.Limits { return s.place.limits.Load() }
+
+// Subscribe counts a subscription, or says which limit is in the way.
+func (s Session) Subscribe() error {
+	err := s.CheckSubscriptions("subscriptions", s.subscriptions.Add(1), s.place.subscriptions.Add(1))
+	if err != nil {
+		s.Unsubscribe()
+	}
+	return err
+}
+
+// Unsubscribe undoes Subscribe.
+func (s Session) Unsubscribe() {
+	s.subscriptions.Add(-1)
+	s.place.subscriptions.Add(-1)
+}
+
+// CheckSubscriptions reports whether the user or the namespace may not have so many of a kind.
+func (s Session) CheckSubscriptions(kind string, own, shared int64) error {
+	if limit := s.Grant().Limits.Subscriptions; passes(own, limit) {
+		return codec.Errorf(codec.CodeTooManySubscriptions, "the user %q may have %d %s", s.Name, limit, kind)
+	}
+	if limit := s.NamespaceLimits().Subscriptions; passes(shared, limit) {
+		return codec.Errorf(codec.CodeTooManySubscriptions, "the namespace %q may have %d %s", s.place.namespace, limit, kind)
+	}
+	return nil
+}

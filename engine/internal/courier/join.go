@@ -1,0 +1,67 @@
+package courier
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+var errReplaced = codec.Errorf(codec.CodeReplaced, "the client has taken its durable subscription over on a newer connection")
+
+func (c *Courier) joinDurable(con *Consumer, token uint32) {
+	joined := func(refusal error) {
+		if refusal != nil {
+			c.leave(con, true)
+		}
+		c.tell(con.client, func() { con.subscriber.Joined(token, refusal) })
+	}
+	t := &con.terms
+	d := c.durable(con.client, t.Durable)
+	switch {
+	case con.left:
+		joined(nil)
+	case d == nil:
+		config := codec.Durable{Name: t.Durable, Filters: []string{con.pattern.String()}, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
+		c.makeDurable(con.client, &config, func() { c.joinDurable(con, token) }, joined)
+	case !c.owns(con.client, d):
+		joined(notYours(d))
+	default:
+		pl := c.poolOf(d)
+		refusal := cmp.Or(checkTerms(con, d), c.makeWay(con, pl))
+		if joined(refusal); refusal == nil {
+			c.enter(pl, &con.own)
+			c.mark(pl)
+		}
+	}
+}
+
+func checkTerms(con *Consumer, d *store.Durable) error {
+	switch {
+	case !slices.Contains(d.Filters, con.pattern.String()):
+		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is for %q, not for %q", d.Name, d.Filters, con.pattern)
+	case d.Shared && !con.terms.Shared:
+		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is shared, and must be joined as such", d.Name)
+	case !d.Shared && con.terms.Shared:
+		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is not shared", d.Name)
+	}
+	return nil
+}
+
+// makeWay lets a client take an exclusive durable over from an older connection of its own.
+func (c *Courier) makeWay(con *Consumer, pl *pool) error {
+	if pl.durable.Shared || checkTerms(con, pl.durable) != nil {
+		return nil
+	}
+	for member := range pl.members {
+		old, young := member.client, con.client
+		if old.Instance != young.Instance || old.Instance == (codec.Instance{}) || int32(young.Connection-old.Connection) <= 0 {
+			return codec.Errorf(codec.CodeInUse, "the durable subscription %q has a member, on connection %d", pl.durable.Name, old.Connection)
+		}
+		member.window.assumeSent(c.now) // its loop may be sending them at this moment
+		c.leave(member, false)
+		c.tell(old, func() { old.peer.Warn(errReplaced) })
+	}
+	return nil
+}

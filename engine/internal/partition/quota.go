@@ -1,0 +1,58 @@
+package partition
+
+import "github.com/gannetmq/gannet/codec"
+
+// charges is what the admitted proposals of a batch add to the users and
+// namespaces that have a limit. Until its commit, a message counts as owed.
+type charges struct{ users, spaces charged }
+
+// charged finds its entries again by bytes, so that it allocates only for a new name.
+type charged map[string]*int64
+
+func (c *charges) reset() {
+	for _, m := range [...]*charged{&c.users, &c.spaces} {
+		if len(*m) > 1<<10 {
+			*m = nil
+		}
+		for _, bytes := range *m {
+			*bytes = 0
+		}
+	}
+}
+
+func (m *charged) of(name []byte) *int64 {
+	if (*m)[string(name)] == nil {
+		if *m == nil {
+			*m = charged{}
+		}
+		(*m)[string(name)] = new(int64)
+	}
+	return (*m)[string(name)]
+}
+
+// charge counts a proposal towards its limits, or returns its refusal.
+func (p *Partition) charge(proposal *Proposal) error {
+	if proposal.UserLimit == 0 && proposal.SpaceLimit == 0 {
+		return nil
+	}
+	user, space, bytes := p.charged.users.of(proposal.User), p.charged.spaces.of(proposal.Space), int64(proposal.Bytes)
+	p.Lock()
+	userBytes, spaceBytes := *user+p.State.User(proposal.User).OwedBytes, *space
+	if s := p.State.Space(proposal.Space); s != nil {
+		spaceBytes += s.OwedBytes
+	}
+	p.Unlock()
+	switch {
+	case !fits(userBytes, bytes, proposal.UserLimit):
+		return codec.Errorf(codec.CodeStoreFull, "this user may have %d bytes of messages that are still owed", proposal.UserLimit)
+	case !fits(spaceBytes, bytes, proposal.SpaceLimit):
+		return codec.Errorf(codec.CodeStoreFull, "the namespace %q may have %d bytes of messages that are still owed", proposal.Space.Name(), proposal.SpaceLimit)
+	}
+	*user, *space = *user+bytes, *space+bytes
+	return nil
+}
+
+// fits lets a proposal pass a limit by a record, since it is refused whole or not at all.
+func fits(used, more, limit int64) bool {
+	return limit == 0 || used < limit && used+more <= limit+RecordBytes
+}

@@ -1,0 +1,105 @@
+package engine
+
+import "github.com/gannetmq/gannet/codec"
+
+func (c *conn) unsubscribe(frame codec.Frame) error {
+	request, err := codec.ParseUnsubscribe(frame)
+	if err != nil {
+		return err
+	}
+	s := c.subscriptions[request.Subscription]
+	if s == nil {
+		c.report()
+		c.answer(request.Token, nil)
+		return nil
+	}
+	c.loop.collect() // what was published before is for it,
+	s.unroute()
+	c.loop.collect() // and so is what other loops picked it for meanwhile
+	c.report()
+	switch con := s.consumerIfAny(); {
+	case request.Drain && !s.draining && !s.ended:
+		if s.draining, s.drainToken, s.awaitsCourier = true, request.Token, con != nil; con != nil {
+			con.Drain()
+		}
+		s.endIfDrained()
+	case con == nil:
+		s.remove(true)
+		c.answer(request.Token, nil)
+	case request.Drain || request.Pause:
+		s.end()
+		con.Pause()
+		c.ask().Barrier(request.Token)
+	default:
+		s.remove(true)
+		c.ask().Barrier(request.Token)
+	}
+	return nil
+}
+
+func (s *subscription) unroute() {
+	if !s.unrouted.Swap(true) && s.routed {
+		s.conn.loop.unlockRoutes()
+		s.conn.loop.routes.Remove(&s.member)
+	}
+	s.consumer.CompareAndSwap(nil, neverAConsumer)
+}
+
+// endIfDrained keeps a subscription that may have messages to acknowledge.
+func (s *subscription) endIfDrained() {
+	switch {
+	case !s.draining || s.waiting > 0 || s.awaitsCourier:
+	case s.consumerIfAny() == nil:
+		s.remove(true)
+	default:
+		s.end()
+	}
+}
+
+// end stops all sending. What waits is dropped by the next sweep.
+func (s *subscription) end() {
+	c := s.conn
+	s.unroute()
+	if s.ended = true; s.waiting > 0 {
+		c.jam.hasUnwanted = true
+	}
+	if s.draining && c.state == open {
+		c.answer(s.drainToken, nil)
+	}
+	s.draining = false
+}
+
+// remove ends the subscription and frees its number, unless that is done.
+func (s *subscription) remove(inGoodOrder bool) {
+	c := s.conn
+	if c.subscriptions[s.id] != s {
+		return
+	}
+	s.end()
+	delete(c.subscriptions, s.id)
+	c.levels -= int(s.levels)
+	c.loop.stats.Subscriptions--
+	c.session.Unsubscribe()
+	if con := s.consumerIfAny(); con != nil {
+		con.Leave(inGoodOrder)
+	}
+}
+
+// report tells the receiver of its losses, and ends the drains that are done.
+func (c *conn) report() {
+	if c.jam == nil {
+		return
+	}
+	for i, s := range c.jam.news {
+		c.jam.news[i], s.hasNews = nil, false
+		if s.ended {
+			continue
+		}
+		if s.dropped+s.expired > 0 {
+			c.put(codec.Loss{Subscription: s.id, Dropped: s.dropped, Expired: s.expired}.Append(c.reserveControl()))
+			s.dropped, s.expired = 0, 0
+		}
+		s.endIfDrained()
+	}
+	c.jam.news = c.jam.news[:0]
+}
