@@ -57,6 +57,9 @@ func (w *Window) MeasureRoundTrip(roundTrip Time) {
 	}
 }
 
+// RoundTrip returns the least measurement, or 0.
+func (w *Window) RoundTrip() Time { return w.roundTrip }
+
 // Worked tells the window of time that the receiver spent on what it consumed.
 func (w *Window) Worked(d Time) { w.workTime += d }
 
