@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client/tcp"
+	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -78,6 +79,7 @@ func (c *Conn) dial(ctx context.Context, s server) (*link, error) {
 		return nil, err
 	}
 	l := &link{socket: socket, address: s.address, user: cmp.Or(s.user, c.settings.certificateHolder(), codec.Anonymous), wakeWriter: make(chan struct{}, 1)}
+	l.lossy = s.scheme == udpScheme
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	began := c.now()
 	welcome, err := l.greet(c.settings.hello(s))
@@ -97,6 +99,9 @@ func (c *Conn) dial(ctx context.Context, s server) (*link, error) {
 }
 
 func (c *Conn) openSocket(ctx context.Context, s server) (net.Conn, error) {
+	if s.scheme == udpScheme {
+		return udp.Dial(ctx, s.address, c.settings.datagramBytes)
+	}
 	socket, err := (&net.Dialer{KeepAlive: -1, Control: tcp.Control}).DialContext(ctx, "tcp", s.address)
 	if err != nil || s.scheme == tcpScheme {
 		return socket, err

@@ -110,6 +110,8 @@ func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
 		aborted, err := d.unfinished.Abort(frame)
 		d.release(aborted)
 		return err
+	case t == codec.TypePatch && d.link.lossy:
+		return d.patch(frame)
 	case t.IsMessage():
 		err = d.begin(frame)
 		d.origin.ID++

@@ -48,6 +48,8 @@ const (
 	ErrBusy = codec.CodeBusy
 	// ErrUnfinished says that a large message's packets came too slowly.
 	ErrUnfinished = codec.CodeUnfinished
+	// ErrLost says that non-persistent messages sent over UDP did not arrive. It comes in a LostError.
+	ErrLost = codec.CodeLost
 	// ErrShuttingDown says that the broker refused a message because it is stopping.
 	ErrShuttingDown = codec.CodeShuttingDown
 	// ErrShutDown comes with ErrDisconnected if the broker stopped in good order:

@@ -15,8 +15,11 @@ type failures struct {
 }
 
 func (f *failures) add(err error) {
-	if f.count == f.reported {
+	earlier, wasLost := errors.AsType[LostError](f.first)
+	if more, isLost := errors.AsType[LostError](err); f.count == f.reported {
 		f.first = err
+	} else if wasLost && isLost {
+		f.first = LostError{earlier.Count + more.Count}
 	}
 	f.count++
 }

@@ -20,6 +20,8 @@ type link struct {
 	address string
 	user    string
 	id      uint32
+	// lossy says that its transport can lose non-persistent messages.
+	lossy bool
 	// firstRules came with the welcome, unless the user may publish everything.
 	firstRules *codec.Filter
 	more       codec.More

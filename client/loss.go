@@ -22,6 +22,8 @@ const (
 	// Disconnected: the connection broke. What was waiting at the broker is
 	// lost, and so is what is published until the subscription is restored.
 	Disconnected
+	// InTransit: the broker sent them over UDP, and they did not arrive, or came too late.
+	InTransit
 )
 
 func (r LossReason) String() string {
@@ -34,6 +36,8 @@ func (r LossReason) String() string {
 		return "undecodable"
 	case Disconnected:
 		return "disconnected"
+	case InTransit:
+		return "in transit"
 	}
 	return "unknown"
 }

@@ -98,9 +98,12 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		if err != nil || failure.Code.Fatal() {
 			return cmp.Or(err, error(failure))
 		}
-		if failure.Code == codec.CodeDamaged { // which refuses nothing that was sent
+		switch failure.Code {
+		case codec.CodeDamaged: // which refuses nothing that was sent
 			c.report(failure)
-		} else {
+		case codec.CodeLost:
+			c.answered(l, token, LostError{1})
+		default:
 			c.answered(l, token, failure)
 		}
 	case codec.TypePace:
@@ -149,6 +152,9 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		c.setPace(l, codec.Pace{})
 		c.waiters.wake()
 	default:
+		if t := frame.Type(); l.lossy && (t == codec.TypeLost || t == codec.TypeMissed) {
+			return c.lostInTransit(frame)
+		}
 		return codec.Errorf(codec.CodeProtocol, "a broker may not send a frame of type 0x%02x here", uint8(frame.Type()))
 	}
 	return nil

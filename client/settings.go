@@ -9,25 +9,28 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/codec/datagram"
 )
 
 // The defaults of the options of the same names.
 const (
-	DefaultKeepalive  = 10 * time.Second
-	DefaultBufferSize = 16 << 20
+	DefaultKeepalive    = 10 * time.Second
+	DefaultBufferSize   = 16 << 20
+	DefaultDatagramSize = datagram.DefaultBytes
 )
 
 // ConnectOption is an option of Connect.
 type ConnectOption func(*settings)
 
 type settings struct {
-	name        string
-	instance    codec.Instance
-	packetBytes int
-	bufferBytes int
-	keepalive   time.Duration
-	noReconnect bool
-	tls         *tls.Config
+	name          string
+	instance      codec.Instance
+	packetBytes   int
+	bufferBytes   int
+	datagramBytes int
+	keepalive     time.Duration
+	noReconnect   bool
+	tls           *tls.Config
 
 	onIdle       func()
 	onLoss       func(Loss)
@@ -37,7 +40,7 @@ type settings struct {
 }
 
 func newSettings(options []ConnectOption) settings {
-	s := settings{packetBytes: codec.DefaultPacketBytes, bufferBytes: DefaultBufferSize, keepalive: DefaultKeepalive}
+	s := settings{packetBytes: codec.DefaultPacketBytes, bufferBytes: DefaultBufferSize, datagramBytes: DefaultDatagramSize, keepalive: DefaultKeepalive}
 	_, _ = rand.Read(s.instance[:]) // it never fails
 	for _, option := range options {
 		option(&s)
@@ -46,7 +49,7 @@ func newSettings(options []ConnectOption) settings {
 }
 
 func (s *settings) check(servers []server) error {
-	err := codec.CheckRange("the buffer size", s.bufferBytes, 1, math.MaxInt32)
+	err := cmp.Or(codec.CheckRange("the buffer size", s.bufferBytes, 1, math.MaxInt32), datagram.CheckSize(s.datagramBytes))
 	for _, server := range servers {
 		err = cmp.Or(err, s.hello(server).Check())
 		if s.tls != nil && server.scheme != tlsScheme {
@@ -81,6 +84,10 @@ func Name(name string) ConnectOption { return func(s *settings) { s.name = name 
 // PacketSize sets the size, 1 to 7,168 bytes, above which messages are split in
 // both directions. The default is 3,072.
 func PacketSize(bytes int) ConnectOption { return func(s *settings) { s.packetBytes = bytes } }
+
+// DatagramSize sets the largest datagram of a gannet+udp:// connection, 512 to
+// 8,952 bytes. The default is 1,200. The broker has a limit too, and the smaller counts.
+func DatagramSize(bytes int) ConnectOption { return func(s *settings) { s.datagramBytes = bytes } }
 
 // BufferSize bounds what is buffered while the broker is away or not taking
 // more. A message of any size fits into an empty buffer.

@@ -39,6 +39,7 @@ const (
 	CodeConflict
 	CodeNotFound
 	CodeForbidden
+	CodeLost
 )
 
 var codeNames = map[Code]string{
@@ -69,6 +70,7 @@ var codeNames = map[Code]string{
 	CodeConflict:             "conflict",
 	CodeNotFound:             "not found",
 	CodeForbidden:            "forbidden",
+	CodeLost:                 "lost in transit",
 }
 
 func (c Code) Error() string {

@@ -68,6 +68,7 @@ const (
 	TypeRules
 	TypeEnded
 	TypeDenied
+	TypeMissed
 )
 
 // Data frames, which use up credit.
@@ -80,6 +81,13 @@ const (
 
 	// TypeMessage is the first of the message types, whose low bits are flags.
 	TypeMessage Type = 0x80
+)
+
+// A control frame and a data frame that are never on the wire. A transport that
+// can lose messages puts them into the stream that it receives.
+const (
+	TypeLost  Type = 0x3F
+	TypePatch Type = 0x7F
 )
 
 // IsData reports whether frames of this type use up credit.

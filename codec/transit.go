@@ -1,15 +1,6 @@
 package codec
 
-// The frames that tell of messages lost on the way. A stream has them only if
-// its transport can lose some.
-const (
-	// TypeMissed is the broker's word to a publisher.
-	TypeMissed Type = 0x3E
-	// TypeLost and TypePatch are put into the stream by the transport that
-	// receives it. They are never on the wire.
-	TypeLost  Type = 0x3F
-	TypePatch Type = 0x7F
-)
+// The frames that tell of messages lost on the way, which only UDP does.
 
 // Missed tells a publisher how many more of its messages without a token never
 // reached the broker.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"syscall"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
 
 	"github.com/gannetmq/gannet/client/tcp"
+	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 )
 
@@ -20,15 +22,27 @@ var ErrNotLoopback = errors.New("not a loopback address, and the broker has no u
 // acceptRetry is the pause after a failed accept, as when descriptors run out.
 const acceptRetry = 50 * time.Millisecond
 
-// listen opens the port. gnet's own acceptor is not used, because it stops the
-// whole engine when descriptors run out, and does not tell which port 0 became.
-func listen(config *Config) (net.Listener, error) {
+// listen opens the port, for UDP too if the broker takes that. gnet's own acceptor is not used, because
+// it stops the whole engine when descriptors run out, and does not tell which port 0 became.
+func listen(config *Config) (net.Listener, *udp.Listener, error) {
 	address, err := config.address()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	// The protocol has a keepalive of its own.
-	return (&net.ListenConfig{KeepAlive: -1, Control: tcp.Control}).Listen(context.Background(), "tcp", address.String())
+	for {
+		// The protocol has a keepalive of its own.
+		streams, err := (&net.ListenConfig{KeepAlive: -1, Control: tcp.Control}).Listen(context.Background(), "tcp", address.String())
+		if err != nil || !config.takesUDP() {
+			return streams, nil, err
+		}
+		datagrams, err := udp.Listen(streams.Addr().(*net.TCPAddr).AddrPort(), config.DatagramBytes)
+		if err == nil {
+			return streams, datagrams, nil
+		}
+		if _ = streams.Close(); address.Port != 0 || !errors.Is(err, syscall.EADDRINUSE) {
+			return nil, nil, err
+		}
+	}
 }
 
 // address returns where to listen, unless it is plain already that strangers would get in.
@@ -70,11 +84,15 @@ func (b *Broker) accept() {
 
 // newConn deals a connection out to a loop.
 func (b *Broker) newConn() *conn {
-	id := b.lastConnection.Add(1)
-	if id == 0 {
-		return b.newConn()
-	}
+	id := b.newConnID()
 	return &conn{id: id, loop: b.loops[id%uint32(len(b.loops))]}
+}
+
+func (b *Broker) newConnID() uint32 {
+	if id := b.lastConnection.Add(1); id != 0 {
+		return id
+	}
+	return b.newConnID()
 }
 
 // arrival is a socket on its way to a loop.

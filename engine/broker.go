@@ -30,6 +30,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
@@ -41,6 +42,7 @@ type Broker struct {
 	trust    atomic.Pointer[trust]
 	accounts *Accounts
 	listener net.Listener
+	udp      *udp.Listener // nil without UDP
 	loops    []*loop
 	table    route.Table[*subscription]
 	courier  *courier.Courier // nil without a store
@@ -78,12 +80,12 @@ func Start(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := listen(&config)
+	listener, datagrams, err := listen(&config)
 	if err != nil {
 		return nil, err
 	}
 	b := &Broker{
-		config: &config, listener: listener, epoch: time.Now(), onLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+		config: &config, listener: listener, udp: datagrams, epoch: time.Now(), onLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 		acceptorDone: make(chan struct{}), lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
 	}
 	b.life, b.end = context.WithCancel(context.Background())
@@ -93,10 +95,11 @@ func Start(config Config) (*Broker, error) {
 	}
 	if err := b.open(); err != nil { // after listening, so that a port in use leaves the directory alone
 		b.end()
-		_ = listener.Close()
+		_, _ = listener.Close(), b.closeUDP()
 		return nil, err
 	}
 	go b.accept()
+	b.serveUDP()
 	return b, nil
 }
 

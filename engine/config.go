@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/codec/datagram"
 )
 
 // The values that a Config's zero fields stand for.
 const (
 	DefaultListen            = "127.0.0.1:7420"
+	DefaultDatagramBytes     = datagram.DefaultBytes
 	DefaultOutboxBytes       = 16 << 20
 	DefaultBudgetBytes       = 1 << 30
 	DefaultMaxConnections    = 100_000
@@ -36,7 +38,7 @@ type Config struct {
 	AllowAnonymous bool
 	TLS            TLSConfig
 	UDP            UDPMode
-	// DatagramBytes is the most that a UDP datagram holds.
+	// DatagramBytes is the most that a UDP datagram holds, 512 to 8,952. A client may ask for less.
 	DatagramBytes int
 	Licences      LicenceConfig
 	// Loops is the number of event loops. The default is one for each core.
@@ -97,6 +99,7 @@ func (c Config) Check() error {
 
 func (c Config) withDefaults() Config {
 	c.Listen = cmp.Or(c.Listen, DefaultListen)
+	c.DatagramBytes = cmp.Or(c.DatagramBytes, DefaultDatagramBytes)
 	c.Loops = cmp.Or(c.Loops, min(runtime.GOMAXPROCS(0), maxLoops))
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.OutboxBytes = cmp.Or(c.OutboxBytes, DefaultOutboxBytes)
@@ -126,6 +129,7 @@ func (c Config) check() error {
 		codec.CheckRange("the stall limit", c.StallLimit, jamTick, time.Hour),
 		codec.CheckRange("the timeout for unfinished messages", c.UnfinishedTimeout, jamTick, time.Hour),
 		codec.CheckRange("the UDP mode", int(c.UDP), 0, int(UDPOff)),
+		datagram.CheckSize(c.DatagramBytes),
 		c.Store.check(),
 	)
 }

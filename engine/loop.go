@@ -6,6 +6,7 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 
+	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
@@ -24,6 +25,7 @@ type loop struct {
 	poller     *gnet.Client
 	socketLoop gnet.EventLoop
 	timer      *time.Timer
+	station    *udp.Station // nil without UDP
 
 	inTurn                            bool
 	now, lastTurnEnded, deferredSince queue.Time
@@ -87,6 +89,9 @@ func newLoop(b *Broker, index int) *loop {
 		outboxLimit: b.config.OutboxBytes,
 
 		healthyReceivers: map[*conn]bool{},
+	}
+	if b.udp != nil {
+		l.station = udp.NewStation(l.doorbell.ring, l.openSession)
 	}
 	for range b.config.Loops {
 		l.inbox = append(l.inbox, queue.NewRing[*handover]())

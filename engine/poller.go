@@ -76,21 +76,29 @@ func (e *events) OnTraffic(socket gnet.Conn) gnet.Action {
 	l := e.loop
 	c, isClient := socket.Context().(*conn)
 	if !isClient {
-		l.doorbell.answer() // before the clock is read, or a timer that rang in between would be lost
+		l.answerDoorbell()
+		return gnet.None
 	}
 	l.beginTurn()
-	if isClient {
-		c.socket.(stream).read(c, data)
-	} else {
-		l.collect()
-		l.openLetters()
-	}
-	if isClient && len(data) < smallTurnBytes {
+	if c.socket.(stream).read(c, data); len(data) < smallTurnBytes {
 		l.endSmallTurn()
 	} else {
 		l.endTurn()
 	}
 	return gnet.None
+}
+
+// answerDoorbell is the turn that takes in what other goroutines have left for the loop.
+func (l *loop) answerDoorbell() {
+	l.doorbell.answer() // before the clock is read, or a timer that rang in between would be lost
+	l.beginTurn()
+	l.collect()
+	l.openLetters()
+	if l.station != nil {
+		l.station.Collect(l.now)
+		defer l.station.Report(l.now)
+	}
+	l.endTurn()
 }
 
 // OnClose is also called from inside a Write that fails, in the middle of a turn.

@@ -92,6 +92,9 @@ func (c *conn) handleFrames(data []byte) ([]byte, error) {
 }
 
 func (c *conn) handleOther(frame codec.Frame) error {
+	if session, ok := c.socket.(*udpSession); ok && (frame.Type() == codec.TypeLost || frame.Type() == codec.TypePatch) {
+		return session.mend(frame)
+	}
 	if frame.Type().IsData() {
 		c.window.Consumed += uint64(len(frame))
 	}

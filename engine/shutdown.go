@@ -21,6 +21,9 @@ var (
 // Shutdown returns ctx's error. Either way the broker has stopped.
 func (b *Broker) Shutdown(ctx context.Context) error {
 	_ = b.listener.Close() // fails only when called again
+	if b.udp != nil {
+		b.udp.Refuse()
+	}
 	<-b.acceptorDone
 	b.end()
 	b.handshakes.all.Wait()
@@ -39,7 +42,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 		return nil
 	}
 	b.stopped = true
-	return cmp.Or(b.closeStore(), stopLoops(b.loops), b.accounts.catalog.Close(), err)
+	return cmp.Or(b.closeStore(), stopLoops(b.loops), b.closeUDP(), b.accounts.catalog.Close(), err)
 }
 
 // Close stops the broker at once.

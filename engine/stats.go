@@ -15,6 +15,9 @@ type Stats struct {
 	OutboxBytes, UnfinishedBytes int
 
 	Published, Refused uint64
+	// Lost is what was published over UDP and did not arrive. Only a receiver
+	// knows what is lost on the way to it.
+	Lost uint64
 	// Delivered is what was sent. Dropped includes what was waiting when its
 	// subscription ended. A persistent message is offered each time that it is
 	// read from the store, unless it goes back there unsent.
@@ -32,6 +35,7 @@ func (b *Broker) Stats() (sum Stats) {
 		sum.OutboxBytes, sum.UnfinishedBytes = int(b.outboxBytes.Load()), int(b.unfinishedBytes.Load())
 		sum.Published += s.Published
 		sum.Refused += s.Refused
+		sum.Lost += s.Lost
 		sum.Offered += s.Offered
 		sum.Delivered += s.Delivered
 		sum.Dropped += s.Dropped

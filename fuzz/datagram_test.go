@@ -82,14 +82,11 @@ func FuzzSession(f *testing.F) {
 		for now := time.Second; len(input) >= 2; now += 70 * time.Millisecond {
 			datagramsOf(s, batch, now)
 			n := min(int(binary.LittleEndian.Uint16(input)), len(input)-2)
-			frames, err := s.Receive(nil, input[2:][:n], now)
+			frames, _ := s.Receive(nil, input[2:][:n], now) // after an error it still sends its last frames
 			for input = input[2+n:]; len(frames) > 0; frames = frames[len(codec.First(frames)):] {
 				if frame, _ := codec.Next(frames); frame == nil {
 					t.Fatalf("% x is not a whole frame", frames)
 				}
-			}
-			if err != nil {
-				return
 			}
 		}
 	})

@@ -69,16 +69,11 @@ func (l *Listener) Serve(stations ...*Station) {
 // Refuse turns new clients away from now on.
 func (l *Listener) Refuse() { l.refusing.Store(true) }
 
-// Stop ends the reading. Peers can still be written to.
-func (l *Listener) Stop() {
-	_ = l.socket.SetReadDeadline(l.epoch) // which fails only after Close
-	l.reading.Wait()
-}
-
 // Close ends all sessions, tells their clients, and frees the port. The stations
 // must be out of use.
 func (l *Listener) Close() error {
-	l.Stop()
+	_ = l.socket.SetReadDeadline(l.epoch) // which ends the reading, and leaves the socket for the farewells
+	l.reading.Wait()
 	for _, s := range l.stations {
 		s.close()
 	}

@@ -45,7 +45,7 @@ type transfer struct {
 
 func newScript(random *rand.Rand, isBroker bool) *script {
 	s := &script{random: random, isBroker: isBroker, begun: map[uint32]*transfer{}}
-	s.put(codec.Ping{}.Append(nil))
+	s.put(codec.Credit{}.Append(nil))
 	return s
 }
 

@@ -12,11 +12,11 @@ import (
 	"github.com/gannetmq/gannet/codec/datagram"
 )
 
-// greeted returns a network without faults, whose ends have had their first frames.
+// greeted returns a network without faults, whose ends have had their first CREDIT.
 func greeted(t testing.TB) *network {
 	n := newNetwork(t, 1, datagram.DefaultBytes, weather{})
 	for _, end := range n.ends {
-		end.Write(codec.Ping{}.Append(nil))
+		end.Write(codec.Credit{}.Append(nil))
 	}
 	n.settle()
 	return n
@@ -55,7 +55,7 @@ func TestNothingOvertakesTheGreeting(t *testing.T) {
 	n.say(welcome)
 	expect(t, n.give(1, n.say(credit)...))
 	n.settle()
-	expect(t, n.streams[1], welcome, codec.Credit{Window: 100}.Append(nil), credit)
+	expect(t, n.streams[1], welcome, credit)
 }
 
 func TestSmallMessagesShareDatagramsAndLeaveAtOnce(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 type unpacker struct {
 	// out is the caller's buffer, for the time of a call.
 	out []byte
-	// greeted says that the first frame is out. Nothing may overtake that one.
+	// greeted says that the first CREDIT is out. Nothing may overtake that, nor the greeting before it.
 	greeted bool
 	// The start of a frame of either sort that was cut.
 	orderedStart, looseStart *queue.Buffer
@@ -75,13 +75,13 @@ func (u *unpacker) ordered(c *chunk, overtaken bool) error {
 			u.origin = u.orderedOrigin
 		case t == codec.TypeCredit:
 			credit, _ := codec.ParseCredit(frame)
-			u.consumed, u.limit = credit.Consumed, max(u.limit, credit.Limit())
+			u.consumed, u.limit, u.greeted = credit.Consumed, max(u.limit, credit.Limit()), true
 		case t.IsMessage():
 			u.beginOrdered(frame, overtaken)
 		default:
 			u.streams.follow(frame, ordered)
 		}
-		u.out, u.greeted = append(u.out, frame...), true
+		u.out = append(u.out, frame...)
 		return nil
 	})
 }
