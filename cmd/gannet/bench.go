@@ -111,7 +111,7 @@ func (c *benchCommand) Run() error {
 		}
 		defer func() { _ = broker.Close() }()
 		if c.Mode == persistent {
-			addDiskThreads()
+			addThreads(diskThreads)
 		}
 		url = broker.Addr()
 		fmt.Fprintln(os.Stderr, "using an embedded broker at", url)
@@ -122,7 +122,7 @@ func (c *benchCommand) Run() error {
 	result, err := bench.Run(ctx, bench.Gannet{URL: url}, scenario, show)
 	erase()
 	if err != nil {
-		return withServeHint(err)
+		return withHint(err)
 	}
 	if c.JSON {
 		return json.NewEncoder(os.Stdout).Encode(result)

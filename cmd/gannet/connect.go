@@ -3,9 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"strconv"
+	"strings"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -16,7 +20,8 @@ import (
 const defaultServer = "localhost:7420"
 
 type brokerFlag struct {
-	Server string `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
+	Server    string         `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
+	Transport transportFlags `embed:"" group:"TLS and UDP:"`
 }
 
 // connectionFlags is what pub and sub need to reach a broker.
@@ -34,13 +39,27 @@ func connectionDefaults() kong.Vars {
 	}
 }
 
+// AfterApply is called by Kong. Whoever gives a flag for TLS does not mean to send a password in the clear.
+func (f *brokerFlag) AfterApply(command *kong.Context) error {
+	for _, flag := range []string{"tls-ca", "client-cert", "client-key"} {
+		if isGiven(command, flag) && !usesTLS(f.Server) {
+			return fmt.Errorf("--%s is for a URL that begins with %s", flag, tlsScheme)
+		}
+	}
+	return nil
+}
+
 func (f connectionFlags) connect(options ...client.ConnectOption) (*client.Conn, error) {
 	return f.Broker.connect(append(options, client.PacketSize(int(f.PacketSize)))...)
 }
 
 func (f brokerFlag) connect(options ...client.ConnectOption) (*client.Conn, error) {
-	conn, err := client.Connect(context.Background(), cmp.Or(f.Server, defaultServer), options...)
-	return conn, withServeHint(err)
+	transport, err := f.Transport.options(f.Server)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := client.Connect(context.Background(), cmp.Or(f.Server, defaultServer), append(options, transport...)...)
+	return conn, withHint(err)
 }
 
 // administer runs a command on a connection that fails if the broker goes away.
@@ -53,9 +72,17 @@ func (f brokerFlag) administer(run func(context.Context, *client.Conn) error) er
 	return run(context.Background(), conn)
 }
 
-// withServeHint says what to do if err means that no broker answered.
-func withServeHint(err error) error {
-	if _, answered := errors.AsType[*codec.Error](err); errors.Is(err, client.ErrNoBroker) && !answered {
+// withHint says what to do about a failure to connect, where the error does not.
+func withHint(err error) error {
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, unknownHost := errors.AsType[*net.DNSError](err)
+	switch {
+	case untrusted:
+		return fmt.Errorf("%w; name the broker's authority with --tls-ca", err)
+	case !errors.Is(err, client.ErrNoBroker):
+	case strings.Contains(err.Error(), "tls: certificate required"): // an alert, which has no public type
+		return fmt.Errorf("%w; give --client-cert and --client-key, from an authority that the broker trusts", err)
+	case unknownHost || errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("%w; start one with 'gannet serve', or name another with -s", err)
 	}
 	return err

@@ -21,7 +21,7 @@ func parse(t *testing.T, args ...string) *commands {
 
 // The sizes pass through the help's text, which would round an odd one.
 func TestServeHasTheEnginesSizes(t *testing.T) {
-	c := parse(t, "serve").Serve.config()
+	c := parse(t, "serve").Serve.Flags.config()
 	if c.OutboxBytes != engine.DefaultOutboxBytes || c.BudgetBytes != engine.DefaultBudgetBytes || c.MaxPayloadBytes != codec.MaxPayloadBytes {
 		t.Fatalf("got %+v", c)
 	}
@@ -44,20 +44,20 @@ func TestBenchStartsFromTheStandardScenarios(t *testing.T) {
 
 func TestServeHasTheEnginesStoreSettings(t *testing.T) {
 	want := engine.StoreConfig{Dir: "./gannet-data", TTL: engine.DefaultTTL, AckTimeout: engine.DefaultAckTimeout, KeyWindow: engine.DefaultKeyWindow}
-	if got := parse(t, "serve").Serve.config().Store; got != want {
+	if got := parse(t, "serve").Serve.Flags.config().Store; got != want {
 		t.Errorf("got %+v", got)
 	}
 	want = engine.StoreConfig{Dir: "d", LimitBytes: 2 << 20, Evict: true, KeyFile: "k", Compression: codec.Zstd, TTL: 1, AckTimeout: 2, MaxDeliveries: 3, KeyWindow: 4}
 	args := strings.Fields("serve --data d --store-limit 2MiB --when-full evict --key-file k --store-compression zstd --default-ttl 1ns --ack-timeout 2ns --max-deliveries 3 --key-window 4ns")
-	if got := parse(t, args...).Serve.config().Store; got != want {
+	if got := parse(t, args...).Serve.Flags.config().Store; got != want {
 		t.Errorf("got %+v with every flag", got)
 	}
 }
 
-func TestServeAddsThreadsForTheDisk(t *testing.T) {
+func TestServeAddsThreadsForTheDiskAndPasswords(t *testing.T) {
 	before := runtime.GOMAXPROCS(0)
 	defer runtime.GOMAXPROCS(before)
-	if addDiskThreads(); runtime.GOMAXPROCS(0) != before+2 {
+	if addThreads(diskThreads + passwordThreads); runtime.GOMAXPROCS(0) != before+3 {
 		t.Fatalf("GOMAXPROCS went from %d to %d", before, runtime.GOMAXPROCS(0))
 	}
 }

@@ -36,14 +36,14 @@ type durableListCommand struct {
 }
 
 var durableListing = listing[client.DurableInfo]{
-	heading: []string{"NAME", "PATTERNS", "KIND", "MEMBERS", "OWED", "OLDEST", "EXPIRED", "DROPPED", "IDLE-EXPIRY"},
+	heading: []string{"NAME", "PATTERNS", "KIND", "MEMBERS", "OWED", "OLDEST", "EXPIRED", "DROPPED", "IDLE-EXPIRY", "OWNER"},
 	row: func(d client.DurableInfo) []string {
 		expiry := "-"
 		if d.Expiry != 0 {
 			expiry = d.Expiry.String()
 		}
 		return []string{d.Name, strings.Join(d.Filters, ","), durableKind(d.Durable), strconv.Itoa(d.Members), strconv.Itoa(d.Owed),
-			timeCell(d.Oldest), strconv.FormatUint(d.Expired, 10), strconv.FormatUint(d.Dropped, 10), expiry}
+			timeCell(d.Oldest), strconv.FormatUint(d.Expired, 10), strconv.FormatUint(d.Dropped, 10), expiry, d.Owner}
 	},
 	none: "there are no durable subscriptions",
 }

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 )
+
+// errAnswerIsNo fails a command that has printed all that there is to say.
+var errAnswerIsNo = errors.New("no")
 
 // urlPassword finds a password even in a URL that does not parse.
 var urlPassword = regexp.MustCompile(`^(?:.*?://)?[^:]*(:.+@)`)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -15,15 +16,19 @@ const (
 )
 
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run a broker."`
-	Pub     pubCommand     `cmd:"" help:"Publish a message, a file, or each line of stdin."`
-	Sub     subCommand     `cmd:"" help:"Subscribe, and print the messages that arrive."`
-	Durable durableCommand `cmd:"" help:"List, add and remove durable subscriptions."`
-	Queue   queueCommand   `cmd:"" help:"Look into queues, and resend dead letters."`
-	Purge   purgeCommand   `cmd:"" help:"Remove the stored messages under a pattern."`
-	Store   storeCommand   `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
-	Bench   benchCommand   `cmd:"" help:"Measure a broker's throughput and latency."`
-	Version versionCommand `cmd:"" help:"Print the versions of Gannet, its protocol and Go."`
+	Serve     serveCommand     `cmd:"" help:"Run a broker."`
+	Pub       pubCommand       `cmd:"" help:"Publish a message, a file, or each line of stdin."`
+	Sub       subCommand       `cmd:"" help:"Subscribe, and print the messages that arrive."`
+	Durable   durableCommand   `cmd:"" help:"List, add and remove durable subscriptions."`
+	Queue     queueCommand     `cmd:"" help:"Look into queues, and resend dead letters."`
+	Purge     purgeCommand     `cmd:"" help:"Remove the stored messages under a pattern."`
+	Store     storeCommand     `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
+	User      userCommand      `cmd:"" help:"Manage users and what they may do."`
+	Namespace namespaceCommand `cmd:"" help:"List namespaces, and set their limits."`
+	Licence   licenceCommand   `cmd:"" help:"Make keys, and sign and read licences."`
+	Config    configCommand    `cmd:"" help:"Check a broker's settings."`
+	Bench     benchCommand     `cmd:"" help:"Measure a broker's throughput and latency."`
+	Version   versionCommand   `cmd:"" help:"Print the versions of Gannet, its protocol and Go."`
 }
 
 func main() {
@@ -42,7 +47,9 @@ func main() {
 		os.Exit(exitUsage)
 	}
 	if err := command.Run(); err != nil {
-		fmt.Fprintf(os.Stderr, "gannet: %s\n", errorLine(err, args))
+		if !errors.Is(err, errAnswerIsNo) {
+			fmt.Fprintf(os.Stderr, "gannet: %s\n", errorLine(err, args))
+		}
 		os.Exit(exitFailure)
 	}
 }
@@ -52,7 +59,7 @@ func newParser(into *commands) *kong.Kong {
 		kong.Name("gannet"),
 		kong.Description("Gannet is a message broker. Try 'gannet serve', \"gannet sub 'md.>'\" and 'gannet pub md.AAPL 187.20' in three terminals."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		verbatimStrings(),
+		verbatimStrings(), humanDurations(),
 		serveDefaults(), connectionDefaults(), messageDefaults(), peekDefaults(), benchDefaults(),
 	)
 }

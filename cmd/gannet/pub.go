@@ -70,6 +70,10 @@ func (c *pubCommand) store() error {
 	if err != nil {
 		return err
 	}
+	go func() {
+		<-conn.Done()
+		giveUp(conn.Err())
+	}()
 	// The connection ends with the process: Close would go on sending what was given up.
 	p := newPipeline(waiting, conn, c.Subject, c.Options.options(), valueOr(c.Options.Key, ""))
 	context.AfterFunc(interrupted, func() {

@@ -66,16 +66,23 @@ func (r *receiver) onLoss(loss client.Loss) {
 }
 
 func (r *receiver) onError(err error) {
-	if !errors.Is(err, client.ErrDamaged) {
-		r.out.stop(err) // the subscription was not restored
-		return
+	switch {
+	case errors.Is(err, client.ErrDamaged):
+		r.damaged.Store(true)
+		note("%v", err)
+	case errors.Is(err, client.ErrLoginBusy):
+		note("%v; still reconnecting", err)
+	default:
+		r.out.stop(err) // the subscription was ended, or not restored
 	}
-	r.damaged.Store(true)
-	fmt.Fprintln(os.Stderr, printable(err.Error()))
 }
 
 func (r *receiver) onDisconnect(err error) {
 	r.out.endBatch() // what is acknowledged is recognised when it comes again
+	if errors.Is(err, client.ErrLogin) {
+		r.out.stop(err)
+		return
+	}
 	r.orderly = errors.Is(err, client.ErrShutDown)
 	fmt.Fprintf(os.Stderr, "%v; reconnecting\n", err)
 }
@@ -88,7 +95,7 @@ func (r *receiver) onReconnect() {
 	}
 }
 
-// receive prints until the printer stops, it falls silent, or a signal comes.
+// receive prints until the printer or the connection stops, it falls silent, or a signal comes.
 func (r *receiver) receive() ending {
 	interrupted, interruptedAgain := interruptions()
 	fmt.Fprintln(os.Stderr, "subscribed")
@@ -96,6 +103,8 @@ func (r *receiver) receive() ending {
 	var cutShort bool
 	select {
 	case <-r.out.stopped.Done():
+	case <-r.conn.Done(): // its login was refused on reconnecting
+		r.out.stop(r.conn.Err())
 	case <-r.out.silence.C:
 		// A backlog is not at its end just because the broker is away.
 		cutShort = r.resumes && r.conn.ID() == 0 || !r.drain()

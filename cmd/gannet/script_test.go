@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 // a background command prints, so these commands are added:
 //
 //	start NAME ARG...              start any gannet command
-//	serve NAME ARG...              start a broker with its data in NAME, and point GANNET_URL at it
+//	serve NAME ARG...              start a broker with its data in NAME, and point GANNET_URL and ADDRESS at it
 //	sub NAME ARG...                start a subscriber, and wait for "subscribed"
 //	stuck NAME ARG...              the same, with nobody reading its stdout
 //	pub NAME ARG...                start a publisher
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 //	read NAME                      start reading its stdout
 //	close NAME                     close the reading end of its stdout
 //	await NAME stdout|stderr REGEXP
-//	signal NAME INT|TERM|KILL
+//	signal NAME INT|TERM|HUP|KILL
 //	exits NAME STATUS              wait for it; stdout and stderr are then its own
 //	eventually REGEXP ARG...       run gannet until its stdout matches
 //	capture VARIABLE REGEXP        set a variable to the group that matches in stdout or stderr
@@ -41,12 +41,14 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 //	lines FILE COUNT BYTES         write numbered lines, each with an LF
 //	bytes FILE QUOTED              write a Go string literal
 //	join FILE PART...              write files one after the other
+//	halve FILE                     cut a file in the middle
 func TestScripts(t *testing.T) {
+	certificates := certificateVariables(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, raceOptions)
+			env.Vars = slices.Concat(env.Vars, certificates, []string{raceOptions})
 			env.Values[processesKey{}] = map[string]*process{}
 			return nil
 		},
@@ -70,6 +72,7 @@ func TestScripts(t *testing.T) {
 			"absent":     command(script.absent),
 			"lines":      command(script.lines),
 			"join":       command(script.join),
+			"halve":      command(script.halve),
 			"bytes":      command(script.bytes),
 		},
 	})
@@ -92,7 +95,7 @@ func command(run func(s script, name string, args []string)) func(*testscript.Te
 func (s script) processes() map[string]*process { return s.Value(processesKey{}).(map[string]*process) }
 
 func (s script) start(name string, args ...string) *process {
-	p, err := startProcess(s.MkAbs("."), []string{raceOptions, "GANNET_URL=" + s.Getenv("GANNET_URL")}, args...)
+	p, err := startProcess(s.MkAbs("."), []string{raceOptions, "GANNET_URL=" + s.Getenv("GANNET_URL"), "GANNET_TLS_CA=" + s.Getenv("GANNET_TLS_CA")}, args...)
 	s.Check(err)
 	s.Defer(p.kill)
 	s.processes()[name] = p
@@ -106,6 +109,7 @@ func (s script) serve(name string, args []string) {
 	p := s.start(name, append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...)
 	address, err := p.stderr.await(`ready address=(\S+) `)
 	s.Check(err)
+	s.Setenv("ADDRESS", address)
 	s.Setenv("GANNET_URL", address)
 }
 
@@ -144,7 +148,7 @@ func (s script) await(name string, args []string) {
 }
 
 func (s script) signal(name string, args []string) {
-	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "KILL": os.Kill}
+	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "KILL": os.Kill}
 	s.Check(s.processes()[name].command.Process.Signal(signals[args[0]]))
 }
 
@@ -179,6 +183,10 @@ func (s script) join(file string, parts []string) {
 		text = append(text, s.ReadFile(part)...)
 	}
 	s.Check(os.WriteFile(s.MkAbs(file), text, 0o600))
+}
+
+func (s script) halve(file string, _ []string) {
+	s.Check(os.Truncate(s.MkAbs(file), int64(len(s.ReadFile(file))/2)))
 }
 
 func (s script) number(text string) int {

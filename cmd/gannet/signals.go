@@ -7,6 +7,13 @@ import (
 	"syscall"
 )
 
+// hangups takes SIGHUP over for good. One that comes during a reload waits for its turn.
+func hangups() <-chan os.Signal {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGHUP)
+	return signals
+}
+
 // interruptions returns a context that ends with the first SIGINT or SIGTERM,
 // and one that ends with the second. It takes those signals over for good.
 func interruptions() (first, second context.Context) {

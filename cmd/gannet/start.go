@@ -33,7 +33,7 @@ func parseStart(text string, now time.Time) (start, error) {
 	case err == nil && id >= leastPlausibleID:
 		return start(id), nil
 	}
-	if age, err := time.ParseDuration(text); err == nil {
+	if age, err := parseDuration(text); err == nil {
 		return start(codec.FirstID(now.Add(-age.Abs()))), nil
 	}
 	for _, layout := range timeLayouts {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
@@ -12,7 +11,7 @@ const defaultDataDir = "./gannet-data"
 
 // storeFlags is the engine's StoreConfig, as flags.
 type storeFlags struct {
-	Data             *string       `placeholder:"DIR" help:"The data directory, which is made if need be. Default: ${data}."`
+	Data             string        `default:"${data}" placeholder:"DIR" help:"The data directory, which is made if need be. Default: ${data}."`
 	Transient        bool          `help:"Keep persistent messages and durables in memory, until the broker stops."`
 	StoreLimit       *byteSize     `placeholder:"SIZE" help:"The most to store. Default: half of the free disk space, or ${transient_limit} with --transient."`
 	WhenFull         string        `enum:"refuse,evict" default:"refuse" placeholder:"refuse|evict" help:"At the limit, refuse new messages (the default), or evict the oldest."`
@@ -26,20 +25,12 @@ type storeFlags struct {
 
 func (f *storeFlags) check() error {
 	switch {
-	case f.Transient && f.Data != nil:
-		return errors.New("give --data or --transient, not both")
-	case f.Data != nil && *f.Data == "":
-		return errors.New("--data is empty: name a directory, or give --transient")
 	case f.Transient && f.KeyFile != "":
-		return errors.New("--key-file encrypts what is on disk, and --transient writes nothing there")
+		return errors.New("a key encrypts what is on disk, and a transient store writes nothing there")
+	case valueOr(f.StoreLimit, 1) <= 0, valueOr(f.MaxDeliveries, 1) <= 0, min(f.DefaultTTL, f.AckTimeout, f.KeyWindow) <= 0:
+		return errNotPositive
 	}
-	return cmp.Or(
-		positive("--store-limit", valueOr(f.StoreLimit, 1)),
-		positive("--default-ttl", f.DefaultTTL),
-		positive("--ack-timeout", f.AckTimeout),
-		positive("--max-deliveries", valueOr(f.MaxDeliveries, 1)),
-		positive("--key-window", f.KeyWindow),
-	)
+	return nil
 }
 
 func (f *storeFlags) config() engine.StoreConfig {
@@ -55,7 +46,7 @@ func (f *storeFlags) config() engine.StoreConfig {
 		KeyWindow:     f.KeyWindow,
 	}
 	if !f.Transient {
-		config.Dir = valueOr(f.Data, defaultDataDir)
+		config.Dir = f.Data
 	}
 	return config
 }

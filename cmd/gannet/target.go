@@ -1,6 +1,9 @@
 package main
 
-import "github.com/gannetmq/gannet/client"
+import (
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
+)
 
 // target is what the SUBJECT argument names: a subject or pattern, or a channel.
 type target struct {
@@ -15,4 +18,11 @@ func parseTarget(text string, isChannel bool, checkSubject func(string) error) (
 		return target{channel: channel, isChannel: true}, err
 	}
 	return target{subject: text}, checkSubject(text)
+}
+
+func (t target) address() codec.Address {
+	if t.isChannel {
+		return codec.AppendChannel(nil, t.channel)
+	}
+	return codec.AppendSubject(nil, t.subject)
 }

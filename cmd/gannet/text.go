@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // commandsTerminal reports whether a terminal would act on r, or lay out its
@@ -50,6 +54,17 @@ func appendJSON[T any](dst []byte, value T) []byte {
 		}
 	}
 	return append(dst, '\n')
+}
+
+// decodeText follows a byte order mark, and drops it. Without one it changes nothing.
+func decodeText(text []byte) []byte {
+	text, _, _ = transform.Bytes(encoding.BOMOverride(transform.Nop), text) // what is invalid is replaced
+	return text
+}
+
+// note tells the user something on stderr.
+func note(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
 }
 
 // counted is "1 line" or "2 lines".

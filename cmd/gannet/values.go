@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 // byteSize is a flag's size as people write it: 3072, 64KiB, 1.5GB.
@@ -26,6 +30,34 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 
 func (s byteSize) String() string {
 	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(s)))
+}
+
+// exact is String, unless that would round.
+func (s byteSize) exact() string {
+	if shown, _ := humanize.ParseBytes(s.String()); shown == uint64(s) {
+		return s.String()
+	}
+	return strconv.Itoa(int(s))
+}
+
+// date is a flag's day.
+type date time.Time
+
+func (d *date) UnmarshalText(text []byte) error {
+	day, err := time.Parse(time.DateOnly, string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a date such as 2030-12-31", text)
+	}
+	*d = date(day)
+	return nil
+}
+
+// namespace is an argument's GROUP/PRODUCT.
+type namespace struct{ codec.Namespace }
+
+func (n *namespace) UnmarshalText(text []byte) (err error) {
+	n.Namespace, err = codec.ParseNamespace(string(text))
+	return err
 }
 
 // header is a flag's KEY=VALUE.
@@ -75,4 +107,9 @@ func valueOr[T any](flag *T, absent T) T {
 		return absent
 	}
 	return *flag
+}
+
+// isGiven reports whether a flag is on the command line, and not just a variable or a default.
+func isGiven(command *kong.Context, flag string) bool {
+	return slices.ContainsFunc(command.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == flag })
 }

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gannetmq/gannet/client"
+)
+
+const tlsScheme = "gannet+tls://"
+
+// transportFlags is for the URLs gannet+tls:// and gannet+udp://.
+type transportFlags struct {
+	TLSCA      string `name:"tls-ca" env:"GANNET_TLS_CA" placeholder:"FILE" help:"Trust these PEM certificates in place of the system's."`
+	ClientCert string `env:"GANNET_CLIENT_CERT" placeholder:"FILE" help:"Present this PEM certificate to the broker."`
+	ClientKey  string `env:"GANNET_CLIENT_KEY" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
+}
+
+func usesTLS(url string) bool { return strings.Contains(strings.ToLower(url), tlsScheme) }
+
+func (f transportFlags) options(url string) ([]client.ConnectOption, error) {
+	if !usesTLS(url) {
+		return nil, nil
+	}
+	config, err := f.tlsConfig()
+	return []client.ConnectOption{client.TLS(config)}, err
+}
+
+func (f transportFlags) tlsConfig() (*tls.Config, error) {
+	config := new(tls.Config)
+	if f.TLSCA != "" {
+		text, err := os.ReadFile(f.TLSCA)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-ca: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(decodeText(text)) {
+			return nil, fmt.Errorf("--tls-ca: %s holds no certificate in PEM form", f.TLSCA)
+		}
+	}
+	switch {
+	case f.ClientCert != "":
+		certificate, err := readKeyPair(f.ClientCert, cmp.Or(f.ClientKey, f.ClientCert))
+		if err != nil {
+			return nil, fmt.Errorf("--client-cert %s, with the key in %s: %w", f.ClientCert, cmp.Or(f.ClientKey, "the same file"), err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	case f.ClientKey != "":
+		return nil, errors.New("--client-key needs --client-cert")
+	}
+	return config, nil
+}
+
+func readKeyPair(certPath, keyPath string) (tls.Certificate, error) {
+	cert, certErr := os.ReadFile(certPath)
+	key, keyErr := os.ReadFile(keyPath)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(decodeText(cert), decodeText(key))
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+type userCommand struct {
+	Add    userAddCommand    `cmd:"" help:"Make a user. The first is an administrator."`
+	List   userListCommand   `cmd:"" help:"List the users."`
+	Show   userShowCommand   `cmd:"" help:"Show a user's rules, namespaces and limits."`
+	Set    userSetCommand    `cmd:"" help:"Change a user, with effect on its live connections."`
+	Remove userRemoveCommand `cmd:"" help:"Remove a user, and end its connections."`
+	Can    userCanCommand    `cmd:"" help:"Say whether a user may read or write a subject, and by which rule."`
+}
+
+// userName is an argument that can name a user.
+type userName string
+
+func (n *userName) UnmarshalText(text []byte) error {
+	*n = userName(text)
+	return codec.CheckUserName(string(text))
+}
+
+type userAddCommand struct {
+	Name          userName      `arg:"" help:"Its name."`
+	PasswordStdin bool          `help:"Read the password from stdin. Without this, a terminal is asked."`
+	Certificate   bool          `help:"Let it log in with a client certificate whose common name is its name. It then needs no password."`
+	Admin         bool          `help:"Let it manage users and the store, and log in to any namespace."`
+	Namespace     []namespace   `sep:"none" placeholder:"GROUP/PRODUCT" help:"Where it may log in; repeat it for more. Default: the namespace of the URL."`
+	Accounts      accountsFlags `embed:""`
+	Rules         ruleFlags     `embed:"" group:"Rules:"`
+	Limits        limitFlags    `embed:"" group:"Limits:"`
+}
+
+func (*userAddCommand) Help() string {
+	return `A user may do only what a rule allows and none denies. Once there is a user, anonymous clients are refused.
+
+Examples:
+
+	gannet user add root --data /var/lib/gannet --read '>' --write '>'
+	gannet user add feed --password-stdin --write 'md.>' < feed.password
+	gannet user add risk --certificate --read 'md.>' --deny-read 'md.secret.>' --namespace acme/trading`
+}
+
+// AfterApply is called by Kong.
+func (c *userAddCommand) AfterApply() error { return c.Limits.check() }
+
+func (c *userAddCommand) user(home codec.Namespace) codec.User {
+	user := codec.User{Name: string(c.Name), Admin: c.Admin, Certificate: c.Certificate, Limits: c.Limits.over(codec.Limits{})}
+	c.Rules.addTo(&user)
+	for _, n := range c.Namespace {
+		user.Namespaces = with(user.Namespaces, n.Namespace)
+	}
+	if len(user.Namespaces) == 0 {
+		user.Namespaces = []codec.Namespace{home}
+	}
+	return user
+}
+
+func (c *userAddCommand) Run() (err error) {
+	var password string
+	if c.PasswordStdin || !c.Certificate {
+		if password, err = newPassword(c.PasswordStdin); err != nil {
+			return err
+		}
+	}
+	return c.Accounts.makeAndManage(func(ctx context.Context, a accounts) error {
+		// The first user ends this connection, so there is no asking afterwards.
+		others, err := a.Users(ctx)
+		if err != nil {
+			return err
+		}
+		user := c.user(homeNamespace(a))
+		if err := a.AddUser(ctx, user, password); err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(others, func(other codec.UserInfo) bool { return other.Name != codec.Anonymous }) {
+			user.Admin = true
+			note("%q is the first user, and so an administrator; from now on every client must log in", user.Name)
+		}
+		noteIfPowerless(user)
+		return say("added the user %q", user.Name)
+	})
+}
+
+type userRemoveCommand struct {
+	Name     userName      `arg:"" help:"Its name."`
+	Consent  consentFlag   `embed:""`
+	Accounts accountsFlags `embed:""`
+}
+
+func (c *userRemoveCommand) Run() error {
+	return c.Accounts.manage(func(ctx context.Context, a accounts) error {
+		user, err := a.User(ctx, string(c.Name))
+		if err != nil {
+			return err
+		}
+		if err := c.Consent.ask(fmt.Sprintf("remove the user %q, which has %s", user.Name, counted(user.Usage.Connections, "connection"))); err != nil {
+			return err
+		}
+		if err := a.RemoveUser(ctx, user.Name); err != nil {
+			return err
+		}
+		return say("removed the user %q", user.Name)
+	})
+}
+
+type userCanCommand struct {
+	Name     userName      `arg:"" help:"Its name."`
+	Action   string        `arg:"" enum:"read,write" help:"read or write."`
+	Subject  string        `arg:"" help:"The subject, without wildcards."`
+	Channel  bool          `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
+	Accounts accountsFlags `embed:""`
+
+	target target
+}
+
+func (*userCanCommand) Help() string {
+	return `The exit status is 0 for yes, and 1 for no.
+
+Example:
+
+	gannet user can risk read md.secret.plans`
+}
+
+// AfterApply checks the subject, once Kong knows that it is not missing.
+func (c *userCanCommand) AfterApply() (err error) {
+	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckSubject)
+	return err
+}
+
+func (c *userCanCommand) Run() error {
+	return c.Accounts.manage(func(ctx context.Context, a accounts) error {
+		user, err := a.User(ctx, string(c.Name))
+		if err != nil {
+			return err
+		}
+		filter, err := map[string]codec.Rules{"read": user.Read, "write": user.Write}[c.Action].Compile()
+		if err != nil {
+			return err
+		}
+		switch allowed, rule := filter.Decide(c.target.address()); {
+		case allowed:
+			return say("yes: allowed by --%s '%s'", c.Action, rule)
+		case rule != "":
+			return cmp.Or(say("no: denied by --deny-%s '%s'", c.Action, rule), errAnswerIsNo)
+		default:
+			return cmp.Or(say("no: no --%s rule matches", c.Action), errAnswerIsNo)
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+type userListCommand struct {
+	JSON     bool          `name:"json" help:"Print a line of JSON for each, not a table."`
+	Accounts accountsFlags `embed:""`
+}
+
+var userListing = listing[codec.UserInfo]{
+	heading: append([]string{"NAME", "ADMIN", "LOGIN", "NAMESPACES", "RULES"}, usageHeading...),
+	row: func(u codec.UserInfo) []string {
+		rules := len(u.Read.Allow) + len(u.Read.Deny) + len(u.Write.Allow) + len(u.Write.Deny)
+		return append([]string{u.Name, yesOrNo(u.Admin), loginCell(u), strings.Join(namespaceNames(u), ","), strconv.Itoa(rules)},
+			usageCells(u.Usage, u.Limits)...)
+	},
+}
+
+func (c *userListCommand) Run() error {
+	return c.Accounts.manage(func(ctx context.Context, a accounts) error {
+		users, err := a.Users(ctx)
+		if err != nil {
+			return err
+		}
+		for i := range users {
+			spellOut(&users[i].User)
+		}
+		return userListing.print(users, c.JSON)
+	})
+}
+
+type userShowCommand struct {
+	Name     userName      `arg:"" help:"Its name."`
+	JSON     bool          `name:"json" help:"Print a line of JSON."`
+	Accounts accountsFlags `embed:""`
+}
+
+func (c *userShowCommand) Run() error {
+	return c.Accounts.manage(func(ctx context.Context, a accounts) error {
+		user, err := a.User(ctx, string(c.Name))
+		if err != nil {
+			return err
+		}
+		if spellOut(&user.User); c.JSON {
+			return userListing.print([]codec.UserInfo{user}, true)
+		}
+		return showUser(user)
+	})
+}
+
+// showUser prints a line for each property, rule and namespace.
+func showUser(u codec.UserInfo) (err error) {
+	show := func(label string, values ...string) {
+		for _, value := range values {
+			err = cmp.Or(err, say("%-14s %s", label, value))
+		}
+	}
+	show("name", u.Name)
+	show("admin", yesOrNo(u.Admin))
+	show("login", loginCell(u))
+	show("namespace", namespaceNames(u)...)
+	show("read", u.Read.Allow...)
+	show("deny-read", u.Read.Deny...)
+	show("write", u.Write.Allow...)
+	show("deny-write", u.Write.Deny...)
+	for i, cell := range usageCells(u.Usage, u.Limits) {
+		show(strings.ToLower(usageHeading[i]), cell)
+	}
+	return err
+}
+
+// spellOut fills in the lists that JSON would show as null.
+func spellOut(user *codec.User) {
+	user.Namespaces = namespacesOf(*user)
+	for _, rules := range []*[]string{&user.Read.Allow, &user.Read.Deny, &user.Write.Allow, &user.Write.Deny} {
+		*rules = append([]string{}, *rules...)
+	}
+}
+
+func namespaceNames(u codec.UserInfo) (names []string) {
+	for _, n := range u.Namespaces {
+		names = append(names, n.String())
+	}
+	return names
+}
+
+func loginCell(u codec.UserInfo) string {
+	switch {
+	case u.HasPassword && u.Certificate:
+		return "password,certificate"
+	case u.HasPassword:
+		return "password"
+	case u.Certificate:
+		return "certificate"
+	}
+	return "-"
+}
+
+func yesOrNo(answer bool) string {
+	if answer {
+		return "yes"
+	}
+	return "no"
+}
