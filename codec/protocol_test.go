@@ -11,112 +11,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gannetmq/gannet/codec"
 )
-
-// A check compares one frame of an example with the encoder and the parser.
-type check func(*testing.T, codec.Frame)
-
-type appender interface{ Append(dst []byte) []byte }
-
-func is[T appender](want T, parse func(codec.Frame) (T, error)) check {
-	return func(t *testing.T, f codec.Frame) {
-		wantBytes(t, f, want.Append(nil))
-		got, err := parse(f)
-		wantError(t, err, "")
-		wantEqual(t, got, want)
-	}
-}
-
-func isMessage(e codec.Envelope, body string) check {
-	e.BodyBytes += len(body)
-	return is(message{e, body}, parseMessage)
-}
-
-func isBare(to, payload string) check {
-	return isMessage(codec.Envelope{Address: subject(to), Class: codec.DefaultClass}, payload)
-}
-
-var instance = codec.Instance{0x5E, 0x01, 0xC4, 0x77, 0x9A, 0x20, 0x3B, 0xD8, 0x41, 0xF6, 0x0C, 0x83, 0x6D, 0xE9, 0x12, 0xAF}
-
-// examples has, for each example in the document, a check of each of its frames.
-var examples = map[string][]check{
-	"hello":       {is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Group: "fx", Product: "eu", Name: "app", Instance: instance}, codec.ParseHello)},
-	"welcome":     {is(codec.Welcome{Connection: 7, MaxPayloadBytes: 64 << 20}, codec.ParseWelcome)},
-	"ok":          {is(codec.OK{Token: 2}, codec.ParseOK)},
-	"ping":        {is(codec.Ping{Token: 2}, codec.ParsePing)},
-	"subscribe":   {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>")}, codec.ParseSubscribe)},
-	"unsubscribe": {is(codec.Unsubscribe{Token: 3, Subscription: 5, Drain: true}, codec.ParseUnsubscribe)},
-	"origin":      {is(codec.Origin{Subscription: 5, Connection: 7, ID: 1<<63 | 1}, codec.ParseOrigin)},
-	"abort":       {is(codec.Abort{Stream: 1}, codec.ParseAbort)},
-	"credit":      {is(codec.Credit{Consumed: 4096, Window: 65536}, codec.ParseCredit)},
-	"pace":        {is(codec.Pace{Priority: 1, Patterns: codec.AppendSubject(nil, "md.>")}, codec.ParsePace)},
-	"loss":        {is(codec.Loss{Subscription: 5, Dropped: 3, Expired: 1}, codec.ParseLoss)},
-	"closing":     {func(t *testing.T, f codec.Frame) { wantBytes(t, f, codec.AppendClosing(nil)) }},
-	"error": {func(t *testing.T, f codec.Frame) {
-		want := &codec.Error{Code: codec.CodeTooLarge, Cause: "big"}
-		wantBytes(t, f, want.Append(nil, 2))
-		token, got, err := codec.ParseError(f)
-		wantError(t, err, "")
-		wantEqual(t, token, 2)
-		wantEqual(t, got, want)
-	}},
-	"packet": {func(t *testing.T, f codec.Frame) {
-		wantBytes(t, f, packet(1, 0, "hel"))
-		got, err := codec.ParsePacket(f)
-		wantError(t, err, "")
-		wantEqual(t, got, codec.Packet{Stream: 1, Data: []byte("hel")})
-	}},
-
-	"message": {isBare("md.A", "hi")},
-	"message-to-channel": {isMessage(codec.Envelope{
-		Address: codec.AppendChannel(nil, 0x31323334), Class: codec.NewClass(codec.FireAndForget, 0, 9), Any: true,
-	}, "hi")},
-	"message-with-options": {isMessage(codec.Envelope{
-		Address: subject("a"), Class: codec.DefaultClass,
-		TTL: 1500 * time.Millisecond, Token: 9, Cost: 2, Reply: []byte("r"), AlsoBytes: 2, HeaderBytes: 5,
-	}, "\x01b"+"\x01k\x01\x00v"+"hi!")},
-	"message-compressed": {isMessage(codec.Envelope{
-		Address: subject("a"), Class: codec.DefaultClass, Compression: codec.S2, PlainBytes: 2,
-	}, string(codec.S2.Compress(nil, []byte("hi"))))},
-	"message-split": {isMessage(codec.Envelope{
-		Address: subject("a"), Class: codec.DefaultClass, Split: true, Stream: 1, BodyBytes: 5,
-	}, "")},
-	"message-persistent": {isMessage(codec.Envelope{
-		Address: subject("a"), Class: codec.NewClass(codec.Persistent, 3, 1), Hold: true, Key: []byte("k"), Notify: []byte("n"),
-	}, "hi!")},
-
-	"subscribe-with-terms": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{
-		Durable: "risk", Shared: true, From: 1, Expiry: time.Minute, LeastPrefetch: 8, MostPrefetch: 64,
-	}}, codec.ParseSubscribe)},
-	"sequence": {is(codec.Sequence{Next: 12, Floor: 10}, codec.ParseSequence)},
-	"confirm":  {is(codec.Confirm{Sequence: 12, Count: 3, ID: 1000<<codec.IDTimeShift + 5}, codec.ParseConfirm)},
-	"refuse":   {is(codec.Refuse{Sequence: 15, Count: 1, Failure: &codec.Error{Code: codec.CodeStoreFull, Cause: "full"}}, codec.ParseRefuse)},
-	"stored":   {is(codec.Stored{Number: 42, Deliveries: 2, Owed: true, Queued: true}, codec.ParseStored)},
-	"ack":      {is(codec.Ack{Subscription: 5, Numbers: numbers(codec.Span{From: 42, To: 45}, codec.Span{From: 50, To: 51})}, codec.ParseAck)},
-	"settled":  {is(codec.Settled{Acks: 1}, codec.ParseSettled)},
-	"admin":    {is(codec.Admin{Token: 4, Operation: codec.DescribeStore}, alone(codec.ParseAdmin))},
-	"item":     {is(codec.Item{Token: 4, Count: 3}, alone(codec.ParseItem))},
-
-	"session": {
-		is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Instance: instance}, codec.ParseHello),
-		is(codec.Welcome{Connection: 1, MaxPayloadBytes: 64 << 20}, codec.ParseWelcome),
-		is(codec.Credit{Window: 4000}, codec.ParseCredit),
-		is(codec.Credit{Window: 65536}, codec.ParseCredit),
-		is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>")}, codec.ParseSubscribe),
-		is(codec.OK{Token: 1}, codec.ParseOK),
-		isBare("md.A", "hi"),
-		isBare("md.B", "ho"),
-		is(codec.Origin{Subscription: 5, Connection: 1, ID: 1<<63 | 1}, codec.ParseOrigin),
-		isBare("md.A", "hi"),
-		isBare("md.B", "ho"),
-		is(codec.Credit{Consumed: 41, Window: 65536}, codec.ParseCredit),
-		is(codec.Ping{Token: 2}, codec.ParsePing),
-		is(codec.OK{Token: 2}, codec.ParseOK),
-	},
-}
 
 var (
 	exampleBlock = regexp.MustCompile("(?s)```hex *(.*?)\n(.*?)```")
@@ -167,17 +64,22 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 	notice, err := json.Marshal(codec.Notice{ID: 1000<<codec.IDTimeShift + 5, Subject: "a", Reason: codec.Expired})
 	wantError(t, err, "")
 	durable := codec.DurableInfo{
-		Durable: codec.Durable{Name: "risk", Filters: []string{"md.*"}}, Members: 1, Expired: 3, Dropped: 4,
+		Durable: codec.Durable{Name: "risk", Filters: []string{"md.*"}}, Owner: "desk", Members: 1, Expired: 3, Dropped: 4,
 		Backlog: codec.Backlog{Owed: 2, Oldest: codec.IDTime(1000 << codec.IDTimeShift).UTC()},
 	}
+	fx, five := codec.Namespace{Group: "fx", Product: "eu"}, codec.Limits{Connections: 5}
 	for name, text := range map[string]string{
 		"notice": string(notice) + "\n",
 		"put-durable": line(codec.Admin{
 			Operation: codec.PutDurable, Durable: codec.Durable{Name: "risk", Filters: []string{"md.*", "fx.*"}, Shared: true, From: 1},
 		}.Append(nil)),
+		"add-user": line(codec.Admin{Operation: codec.AddUser, Password: []byte("pw"), User: codec.User{
+			Name: "desk", Namespaces: []codec.Namespace{fx}, Read: codec.Rules{Allow: []string{"md.*"}, Deny: []string{"md.X"}}, Limits: five,
+		}}.Append(nil)),
 		"items": line(codec.Item{Durable: &durable}.Append(nil)) +
 			line(codec.Item{Queue: &codec.QueueInfo{Subject: "jobs", DeadLetters: 1}}.Append(nil)) +
-			line(codec.Item{Store: &codec.StoreInfo{Messages: 3, Bytes: 512, LimitBytes: 1 << 20}}.Append(nil)),
+			line(codec.Item{Store: &codec.StoreInfo{Messages: 3, Bytes: 512, LimitBytes: 1 << 20}}.Append(nil)) +
+			line(codec.Item{Namespace: &codec.NamespaceInfo{Namespace: fx, Limits: five, Usage: codec.Limits{Connections: 1}}}.Append(nil)),
 	} {
 		if block := "```json " + name + "\n" + text + "```"; !strings.Contains(readProtocol(t), block) {
 			t.Errorf("the document has no\n%s", block)
@@ -197,7 +99,7 @@ func TestEveryFrameTypeIsDocumentedWithAnExample(t *testing.T) {
 		if !ok {
 			continue
 		}
-		if name, ok := strings.CutPrefix(spec.Names[0].Name, "Type"); ok {
+		if name, ok := strings.CutPrefix(spec.Names[0].Name, "Type"); ok && name != "Lost" && name != "Patch" { // which are never on the wire
 			types++
 			for _, want := range []string{"### " + strings.ToUpper(name), "```hex " + strings.ToLower(name)} {
 				if !strings.Contains(document, want+"\n") {

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/mend"
 )
 
@@ -24,14 +25,26 @@ type Progress func(doneBytes, totalBytes int64)
 // CheckStore verifies all of the data directory of a broker that is not running,
 // and changes nothing. It uses Dir and KeyFile.
 func CheckStore(config StoreConfig, progress Progress) (StoreReport, error) {
-	return examine(mend.Check, config, progress)
+	report, err := examine(mend.Check, config, progress)
+	if err != nil {
+		return report, err
+	}
+	damage, err := catalog.Check(config.Dir)
+	report.Damage = append(report.Damage, damage...)
+	return report, err
 }
 
 // RepairStore saves all that is intact, so that a broker starts and CheckStore
 // passes. Damaged files are kept under "damaged" in the data directory. A repair
-// that was stopped can be run again. A missing key is an error, not damage.
+// that was stopped can be run again. A missing key is an error, not damage, and so
+// is damage to the users, which it cannot mend.
 func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
-	return examine(mend.Repair, config, progress)
+	report, err := examine(mend.Repair, config, progress)
+	if err != nil {
+		return report, err
+	}
+	damage, err := catalog.Check(config.Dir)
+	return report, errors.Join(append(damage, err)...)
 }
 
 func examine(work func(mend.Config) (mend.Report, error), config StoreConfig, progress Progress) (StoreReport, error) {

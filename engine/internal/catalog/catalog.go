@@ -3,7 +3,7 @@
 //
 //	request.go   what an administrator may ask for
 //	change.go    the records that this leads to, and what each does
-//	journal.go   the log
+//	journal.go   the log, which check.go can verify
 //	account.go   what the rest of the broker sees of a user
 //	session.go   logins, and their limits
 package catalog

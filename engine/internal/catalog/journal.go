@@ -3,7 +3,6 @@ package catalog
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"math"
 	"os"
@@ -48,7 +47,7 @@ func openJournal(dataDir string, logger *slog.Logger, apply func(*change) error)
 	}
 	if err := j.replay(apply); err != nil {
 		if _, damaged := errors.AsType[*wal.DamageError](err); damaged {
-			err = fmt.Errorf("%w; put %s back from a copy, or move it aside and add the users again", err, j.dir)
+			err = j.withRemedy(err)
 		}
 		return nil, errors.Join(err, j.log.Close())
 	}

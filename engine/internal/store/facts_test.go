@@ -63,6 +63,8 @@ func ledgersOf(s *store.State) (ledgers []*store.Ledger) {
 	return ledgers
 }
 
+var users = []string{"", "u", "v"}
+
 func factsOf(s *store.State) facts {
 	f := facts{}
 	f.add("totals", s.NextNumber, s.NextID, s.Messages, s.Queued, s.Subjects(), s.DurableCount())
@@ -88,8 +90,11 @@ func factsOf(s *store.State) facts {
 	}
 	for _, space := range spaces {
 		if s.Space(space) != nil {
-			f.add("space", string(space))
+			f.add("space", string(space), s.Space(space).OwedBytes)
 		}
+	}
+	for _, user := range users {
+		f.add("user", user, s.User([]byte(user)).OwedBytes, s.User([]byte(user)).Durables)
 	}
 	for _, instance := range instances {
 		for sequence := range uint64(sequences) {
@@ -119,15 +124,24 @@ func (m *model) facts() facts {
 		f.add("backlog", k.kind, k.of, len(ids), storedAt(slices.Min(ids)))
 	}
 	f.add("totals", m.nextNumber, m.nextID, len(m.rows), queued, len(subjects), len(m.durables))
+	bySpace, byUser, durables := map[string]int{}, map[string]int{}, map[string]int{}
 	for number, r := range m.rows {
+		if owed[number] {
+			bySpace[r.subject.space] += r.size
+			byUser[r.user] += r.size
+		}
 		f.add("row", number, r.id, r.subject, r.priority, r.size, r.deadline, owed[number])
 	}
 	for of, d := range m.durables {
 		f.add("durable", of, d.config, d.owner, d.idleSince, d.lost, d.told)
-		f.once("space", of.space)
+		f.once("space", of.space, bySpace[of.space])
+		durables[d.owner]++
+	}
+	for _, user := range users {
+		f.add("user", user, byUser[user], durables[user])
 	}
 	for subject := range subjects {
-		f.once("space", subject.space)
+		f.once("space", subject.space, bySpace[subject.space])
 	}
 	for i, n := range m.notices {
 		f.add("notice", i, n)

@@ -28,7 +28,7 @@ type row struct {
 	id                          uint64
 	priority, size              int
 	ttl, deadline               int64
-	notify                      string
+	notify, user                string
 	toAny, needsNoticeIfGivenUp bool
 }
 
@@ -125,7 +125,7 @@ func (m *model) store(p *store.Publish, msg message, subject name) {
 	number, ttl := m.nextNumber, cmp.Or(msg.ttl, p.TTL).Milliseconds()
 	r := &row{
 		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
-		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny,
+		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
 	}
 	m.rows[number] = r
 	for of, d := range m.durables {
