@@ -112,7 +112,7 @@ func TestNothingStoredCrossesNamespaces(t *testing.T) {
 }
 
 func TestABrokerWithoutAStoreSaysSo(t *testing.T) {
-	b, err := engine.Start(engine.Config{Listen: "127.0.0.1:0"})
+	b, err := engine.Start(rig.WithTransport(t, engine.Config{Listen: "127.0.0.1:0"}))
 	rig.Check(t, err)
 	t.Cleanup(func() { rig.Check(t, b.Close()) })
 	c, ctx := rig.Connect(t, b.Addr()), rig.Context(t)

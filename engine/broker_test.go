@@ -48,6 +48,18 @@ func TestStartRefuses(t *testing.T) {
 	}
 }
 
+func TestTheSuiteCannotFallBackToTCP(t *testing.T) {
+	b := rig.Broker(t, engine.Config{})
+	rig.Check(t, rig.Connect(t, b.Addr()).Flush(rig.Context(t)))
+	c, err := client.Connect(rig.Context(t), b.Addr())
+	if err == nil {
+		rig.Check(t, c.Close())
+	}
+	if transport := rig.Transport(t); errors.Is(err, codec.CodeNeedsTLS) == (transport == rig.TCP) {
+		t.Errorf("plain TCP in the run over %s: %v", transport, err)
+	}
+}
+
 func TestShutdownDeliversWhatWaitsAndRefusesMore(t *testing.T) {
 	b := rig.Broker(t, engine.Config{})
 	in := stuck(t, b.Addr(), "s")

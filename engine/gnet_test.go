@@ -24,6 +24,7 @@ func (c *closeCounter) OnClose(gnet.Conn, error) gnet.Action {
 
 // onLoop calls f on a gnet loop, with an enrolled socket and that socket's peer.
 func onLoop(t *testing.T, f func(socket gnet.Conn, peer *net.TCPConn, events *closeCounter)) {
+	rig.OwnTransport(t)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	rig.Check(t, err)
 	defer func() { rig.Check(t, listener.Close()) }()

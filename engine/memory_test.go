@@ -103,6 +103,7 @@ func liveHeap() int {
 }
 
 func TestAnIdleSubscriberIsSmall(t *testing.T) {
+	rig.OwnTransport(t)
 	const count = 2000
 	b := rig.Broker(t, engine.Config{})
 	var subscribers []*rig.Raw

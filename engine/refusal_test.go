@@ -188,7 +188,7 @@ func TestASilentClientIsClosed(t *testing.T) {
 func TestCountsHaveLimits(t *testing.T) {
 	b, ctx := rig.Broker(t, engine.Config{MaxConnections: 1, MaxSubscriptions: 1}), rig.Context(t)
 	c := rig.Connect(t, b.Addr())
-	if _, err := client.Connect(ctx, b.Addr()); !errors.Is(err, client.ErrTooManyConnections) {
+	if _, err := rig.TryConnect(t, b.Addr()); !errors.Is(err, client.ErrTooManyConnections) {
 		t.Errorf("a second connection: %v", err)
 	}
 	first := rig.Subscribe(t, c, "a")

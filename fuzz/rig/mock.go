@@ -10,7 +10,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// Mock is a broker that a test plays, frame by frame, for one client.
+// Mock is a broker that a test plays, frame by frame, for one client over TCP.
 type Mock struct {
 	// Raw is the present connection.
 	*Raw
@@ -21,6 +21,7 @@ type Mock struct {
 // NewMock returns a Mock whose client has connected, and has all the credit it can use.
 func NewMock(t testing.TB, options ...client.ConnectOption) *Mock {
 	t.Helper()
+	OwnTransport(t)
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	Check(t, err)
 	m, ctx, connected := &Mock{Raw: &Raw{t: t}, listener: listener}, Context(t), make(chan error, 1)

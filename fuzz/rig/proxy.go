@@ -1,7 +1,7 @@
 package rig
 
 import (
-	"context"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -10,10 +10,11 @@ import (
 )
 
 // Proxy stands between clients and a broker, as a network that a test controls.
+// TLS passes through it. Over UDP it has a session with each side, so that there
+// too it acts on the stream of frames; LossyProxy is the one that acts on datagrams.
 type Proxy struct {
-	listener net.Listener
-	target   string
-	relays   sync.WaitGroup
+	address string
+	relays  sync.WaitGroup
 
 	bytesPerSecond, relayed atomic.Int64
 	// These swallow the bytes of one direction.
@@ -21,26 +22,28 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	down    bool
-	sockets []net.Conn
+	sockets []io.Closer
 }
 
 // NewProxy starts a proxy to a loopback address.
 func NewProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(Context(t), "tcp", "127.0.0.1:0")
-	Check(t, err)
-	p := &Proxy{listener: listener, target: target}
-	p.relays.Go(p.accept)
-	t.Cleanup(func() {
-		_ = listener.Close()
-		p.Cut()
-		p.relays.Wait()
+	p, transport, listen := new(Proxy), TCP, listenTCP
+	if Transport(t) == UDP {
+		transport, listen = UDP, listenUDP
+	}
+	t.Cleanup(p.relays.Wait)
+	p.address = listen(t, func(near io.ReadWriteCloser) {
+		if !p.connect(near, func() (net.Conn, error) { return dial(t, transport, target) }) {
+			_ = near.Close()
+		}
 	})
+	t.Cleanup(p.Cut)
 	return p
 }
 
 // Addr returns the address that clients connect to.
-func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+func (p *Proxy) Addr() string { return p.address }
 
 // Relayed returns how many bytes the proxy has passed on.
 func (p *Proxy) Relayed() int { return int(p.relayed.Load()) }
@@ -79,25 +82,30 @@ func (p *Proxy) Mend() {
 	p.deaf.Store(false)
 }
 
-func (p *Proxy) accept() {
-	for {
-		near, err := p.listener.Accept()
-		if err != nil {
-			return
+// listenTCP calls serve for each connection, until the test ends.
+func listenTCP(t testing.TB, serve func(io.ReadWriteCloser)) (address string) {
+	listener, err := new(net.ListenConfig).Listen(Context(t), "tcp", "127.0.0.1:0")
+	Check(t, err)
+	var accepting sync.WaitGroup
+	accepting.Go(func() {
+		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
+			serve(socket)
 		}
-		if !p.connect(near) {
-			_ = near.Close()
-		}
-	}
+	})
+	t.Cleanup(func() {
+		_ = listener.Close()
+		accepting.Wait()
+	})
+	return listener.Addr().String()
 }
 
-func (p *Proxy) connect(near net.Conn) bool {
+func (p *Proxy) connect(near io.ReadWriteCloser, dial func() (net.Conn, error)) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.down {
 		return false
 	}
-	far, err := new(net.Dialer).DialContext(context.Background(), "tcp", p.target)
+	far, err := dial()
 	if err != nil {
 		return false
 	}
@@ -107,7 +115,7 @@ func (p *Proxy) connect(near net.Conn) bool {
 	return true
 }
 
-func (p *Proxy) relay(to, from net.Conn, silent *atomic.Bool) {
+func (p *Proxy) relay(to, from io.ReadWriteCloser, silent *atomic.Bool) {
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := from.Read(buffer)

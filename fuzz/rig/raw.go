@@ -18,10 +18,10 @@ type Raw struct {
 	pending []byte
 }
 
-// Dial opens a socket to a broker and sends nothing.
+// Dial connects to a broker and sends no frame.
 func Dial(t testing.TB, address string) *Raw {
 	t.Helper()
-	socket, err := new(net.Dialer).DialContext(Context(t), "tcp", address)
+	socket, err := dial(t, Transport(t), address)
 	Check(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	return &Raw{Conn: socket, t: t}
@@ -69,11 +69,13 @@ func (r *Raw) Next() codec.Frame {
 		}
 		var buffer [codec.MaxFrameBytes]byte
 		n, err := r.Read(buffer[:])
+		if r.pending = append(r.pending, buffer[:n]...); n > 0 {
+			continue
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		Check(r.t, err)
-		r.pending = append(r.pending, buffer[:n]...)
 	}
 }
 

@@ -1,6 +1,9 @@
 // Package rig is what Gannet's tests over real sockets share: brokers on free
 // loopback ports, clients that clean up after themselves, a client that speaks
 // raw frames, and a proxy that can be slow or break.
+//
+// GANNET_TEST_TRANSPORT=tcp|tls|udp says what all of them speak, so that one suite
+// of tests holds each transport to the same behaviour.
 package rig
 
 import (
@@ -46,13 +49,14 @@ func Until(t testing.TB, what string, condition func() bool) {
 // store, and with three loops, so that consecutive connections live on different ones.
 func Broker(t testing.TB, config engine.Config) *engine.Broker {
 	t.Helper()
-	b, err := engine.Start(withDefaults(config))
+	b, err := engine.Start(withDefaults(t, config))
 	Check(t, err)
 	t.Cleanup(func() { Check(t, b.Close()) })
 	return b
 }
 
-func withDefaults(config engine.Config) engine.Config {
+func withDefaults(t testing.TB, config engine.Config) engine.Config {
+	t.Helper()
 	if config.Listen == "" {
 		config.Listen = "127.0.0.1:0"
 	}
@@ -62,7 +66,7 @@ func withDefaults(config engine.Config) engine.Config {
 	if config.Store.Dir == "" {
 		config.Store.Transient = true
 	}
-	return config
+	return WithTransport(t, config)
 }
 
 // Settled waits until nothing waits in the broker and all memory is given back,
@@ -82,7 +86,7 @@ func Settled(t testing.TB, b *engine.Broker) (s engine.Stats) {
 // Connect connects a client that is closed when the test ends.
 func Connect(t testing.TB, url string, options ...client.ConnectOption) *client.Conn {
 	t.Helper()
-	c, err := client.Connect(Context(t), url, options...)
+	c, err := TryConnect(t, url, options...)
 	Check(t, err)
 	t.Cleanup(func() { _ = c.Close() }) // a test that cares closes it itself
 	return c

@@ -22,7 +22,7 @@ func NewSite(t testing.TB, config engine.Config) *Site {
 	if config.Store.Dir == "" && !config.Store.Transient {
 		config.Store.Dir = t.TempDir()
 	}
-	s := &Site{Config: withDefaults(config), t: t}
+	s := &Site{Config: withDefaults(t, config), t: t}
 	s.Start()
 	s.Config.Listen = s.Addr()
 	// Registered once, so that clients which connect later are closed before the broker.
