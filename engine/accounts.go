@@ -65,12 +65,15 @@ func (b *Broker) openAccounts() error {
 // AddUser makes a user. The first is an administrator, inherits the durable
 // subscriptions so far, and puts an end to anonymous clients.
 func (a *Accounts) AddUser(ctx context.Context, user codec.User, password string) error {
-	return a.putUser(ctx, a.catalog.AddUser, user, password)
+	if a.catalog.HasUsers() { // then no connection is affected
+		return a.putUser(ctx, a.catalog.AddUser, user, password)
+	}
+	return a.enforce(a.putUser(ctx, a.catalog.AddUser, user, password))
 }
 
 // SetUser replaces all of a user, but for its password if that is "".
 func (a *Accounts) SetUser(ctx context.Context, user codec.User, password string) error {
-	return a.putUser(ctx, a.catalog.SetUser, user, password)
+	return a.enforce(a.putUser(ctx, a.catalog.SetUser, user, password))
 }
 
 func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) error, user codec.User, password string) error {
@@ -81,7 +84,7 @@ func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) err
 	if err != nil {
 		return err
 	}
-	return a.enforce(put(user, hash))
+	return put(user, hash)
 }
 
 // RemoveUser removes a user and ends its connections. Its durable subscriptions stay.

@@ -111,7 +111,7 @@ func TestOnlyAnAdministratorManages(t *testing.T) {
 		wantRefusal(t, err, client.ErrForbidden, "is for administrators")
 	}
 	rig.Check(t, errorOf(u.User(g.ctx, "u")))
-	g.set("u", func(u *client.User) { u.Admin = true })
+	g.set(func(u *client.User) { u.Admin = true })
 	rig.Check(t, errorOf(u.Purge(g.ctx, ">")))
 }
 

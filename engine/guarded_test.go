@@ -56,15 +56,16 @@ func (g *guarded) login(name, password, namespace string) error {
 }
 
 // add makes a user, and connects as it.
-func (g *guarded) add(u client.User, options ...client.ConnectOption) *client.Conn {
+func (g *guarded) add(u client.User) *client.Conn {
 	g.t.Helper()
 	rig.Check(g.t, g.root.AddUser(g.ctx, u, passwordOf(u.Name)))
-	return g.as(u.Name, options...)
+	return g.as(u.Name)
 }
 
-func (g *guarded) set(name string, change func(*client.User)) {
+// set changes the user "u".
+func (g *guarded) set(change func(*client.User)) {
 	g.t.Helper()
-	info, err := g.root.User(g.ctx, name)
+	info, err := g.root.User(g.ctx, "u")
 	rig.Check(g.t, err)
 	change(&info.User)
 	rig.Check(g.t, g.root.SetUser(g.ctx, info.User, ""))

@@ -17,7 +17,7 @@ func TestNewWriteRulesReachALiveConnection(t *testing.T) {
 	u := g.add(client.User{Name: "u", Write: allow("md.>")})
 	rig.Check(t, u.Publish(g.ctx, "md.secret.x", nil, client.Confirm()))
 
-	g.set("u", func(u *client.User) { u.Write = noSecrets })
+	g.set(func(u *client.User) { u.Write = noSecrets })
 	wantRefusal(t, u.Publish(g.ctx, "md.secret.x", nil, client.Confirm()), client.ErrForbidden, "md.secret.x")
 	_ = u.Flush(g.ctx) // which repeats the refusal if it was the broker's
 	wantRefusal(t, u.Publish(g.ctx, "md.secret.x", nil), client.ErrForbidden, "md.secret.x")
@@ -26,7 +26,7 @@ func TestNewWriteRulesReachALiveConnection(t *testing.T) {
 	for n := range codec.MaxRules - len(many.Allow) {
 		many.Deny = append(many.Deny, fmt.Sprint("desk.", n, ".", strings.Repeat("x", 100)))
 	}
-	g.set("u", func(u *client.User) { u.Write = many })
+	g.set(func(u *client.User) { u.Write = many })
 	for _, c := range []*client.Conn{u, g.as("u")} {
 		rig.Check(t, c.Flush(g.ctx))
 		rig.Check(t, c.Publish(g.ctx, "md.secret.x", nil, client.Confirm()))
@@ -63,7 +63,7 @@ func TestWhatWaitsIsScreenedByTheNewRules(t *testing.T) {
 				}
 			}
 			rig.Check(t, g.root.Flush(g.ctx))
-			g.set("u", func(u *client.User) { u.Read = noSecrets })
+			g.set(func(u *client.User) { u.Read = noSecrets })
 			in.Resume()
 			in.Await(len(want))
 			got := payloads(in.All())
@@ -85,7 +85,7 @@ func TestAWorkerGetsTheQueuesThatItIsAllowed(t *testing.T) {
 	in := rig.Subscribe(t, g.add(client.User{Name: "u", Read: noSecrets}), "md.>")
 	g.send([]string{"md.secret.x", "md.a"}, 0, persistent, queued)
 	in.Await(1)
-	g.set("u", func(u *client.User) { u.Read = allow("md.>") })
+	g.set(func(u *client.User) { u.Read = allow("md.>") })
 	wantEqual(t, "what came", payloads(in.Await(2)), []string{"md.a", "md.secret.x"})
 }
 
@@ -93,7 +93,7 @@ func TestASubscriptionThatMayReadNothingMoreIsEnded(t *testing.T) {
 	g := newGuarded(t, engine.Config{})
 	u := g.add(client.User{Name: "u", Read: allow("md.>", "fx.>")})
 	plain, durable, other := rig.Subscribe(t, u, "md.>"), rig.Subscribe(t, u, "md.>", client.Durable("d")), rig.Subscribe(t, u, "fx.>")
-	g.set("u", func(u *client.User) { u.Read = allow("fx.>") })
+	g.set(func(u *client.User) { u.Read = allow("fx.>") })
 	g.send([]string{"md.a", "fx.a"}, 0, persistent)
 	other.Await(1)
 	for _, in := range []*rig.Inbox{plain, durable} {
@@ -101,7 +101,7 @@ func TestASubscriptionThatMayReadNothingMoreIsEnded(t *testing.T) {
 		wantRefusal(t, in.Err(), client.ErrForbidden, "may not read md.>")
 		wantEqual(t, "what came", in.Len(), 0)
 	}
-	g.set("u", func(u *client.User) { u.Read = allow("md.>") })
+	g.set(func(u *client.User) { u.Read = allow("md.>") })
 	wantEqual(t, "what the durable has kept", payloads(rig.Subscribe(t, u, "md.>", client.Durable("d")).All()), []string{"md.a"})
 }
 

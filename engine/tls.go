@@ -57,8 +57,10 @@ func (s *tlsStream) read(c *conn, data []byte) {
 	var err error
 	for s.wire.in = data; err == nil && c.state < lingering; {
 		filled := 0
-		for n := 0; err == nil && filled < len(l.deciphered); filled += n {
+		for err == nil && filled < len(l.deciphered) {
+			var n int
 			n, err = s.session.Read(l.deciphered[filled:])
+			filled += n
 		}
 		s.flush() // the answer to a change of keys, or an alert
 		if filled > 0 {

@@ -16,7 +16,7 @@ import (
 
 const (
 	dirName = "catalog"
-	term = 1
+	term    = 1
 	// slackBytes is how far the log may grow beyond twice the state.
 	slackBytes = 256 << 10
 )
