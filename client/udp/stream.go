@@ -1,6 +1,8 @@
 package udp
 
 import (
+	"errors"
+	"io"
 	"net"
 	"os"
 	"time"
@@ -25,11 +27,14 @@ func (c *conn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Write returns once all whole frames have left.
+// Write returns once all whole frames have left. It leaves the news of the broker's
+// CLOSE to Read, for as long as that has frames to return.
 func (c *conn) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ended != nil {
+	if errors.Is(c.ended, io.EOF) && c.readBytes < len(c.frames) {
+		return len(p), nil
+	} else if c.ended != nil {
 		return 0, c.ended
 	}
 	c.session.Write(p)
@@ -38,7 +43,7 @@ func (c *conn) Write(p []byte) (int, error) {
 			return len(p), err // which still leave, if the session lasts
 		}
 	}
-	return len(p), c.ended
+	return len(p), nil
 }
 
 // wait waits for a change, or says why it will not.

@@ -42,16 +42,9 @@ func (p *packer) release() {
 }
 
 // ready reports whether there is more to pack than the start of a frame.
-func (p *packer) ready() bool { return p.begun.length > 0 || frontFrame(p.backlog) != nil }
-
-// frontFrame is codec.Next, but takes a bad length and the type after it for a frame.
-func frontFrame(stream []byte) codec.Frame {
-	const lengthAndType = 3
-	frame, err := codec.Next(stream)
-	if err != nil && len(stream) >= lengthAndType {
-		return stream[:lengthAndType]
-	}
-	return frame
+func (p *packer) ready() bool {
+	frame, err := codec.Next(p.backlog)
+	return p.begun.length > 0 || frame != nil || err != nil
 }
 
 // fill appends chunks to dst, up to a length of end, and their remains to remains.
@@ -84,9 +77,13 @@ func (p *packer) take(room int) chunk {
 // better left to the next datagram.
 func (p *packer) begin(room int) bool {
 	stream, flags, origin := p.backlog, form(0), p.origin
-	frame := frontFrame(stream)
+	frame, err := codec.Next(stream)
+	if err != nil { // no frame can be told from here on
+		p.begun = chunk{form: ordered, length: min(len(stream), room)}
+		return true
+	}
 	if len(frame) == codec.OriginBytes && frame.Type() == codec.TypeOrigin {
-		if next := frontFrame(stream[len(frame):]); p.beginsLoose(next) { // whose head stands for the ORIGIN
+		if next, _ := codec.Next(stream[len(frame):]); p.beginsLoose(next) { // whose head stands for the ORIGIN
 			origin, _ = codec.ParseOrigin(frame)
 			stream, flags, frame = stream[len(frame):], announced, next
 		}

@@ -102,7 +102,7 @@ func TestTheWindowDoublesUpToTheReceiversAndHalvesOnLoss(t *testing.T) {
 	n := greeted(t)
 	n.ends[1].SetWindow(60)
 	got := n.rounds(8, func(round, i int) bool { return round != 5 || i%10 != 0 })
-	if want := []int{10, 20, 40, 60, 60, 60, 30, 31}; !slices.Equal(got, want) {
+	if want := []int{16, 32, 60, 60, 60, 60, 30, 31}; !slices.Equal(got, want) {
 		t.Fatalf("the rounds had %v datagrams", got)
 	}
 }
@@ -135,6 +135,7 @@ func TestADatagramWithoutTheSecretDoesNothing(t *testing.T) {
 func TestBadStreamsAreRefusedByTheReceiver(t *testing.T) {
 	for stream, want := range map[string]codec.Code{
 		"GET / HTTP/1.1\r\n":                      codec.CodeMalformed,
+		"\xFF\xFF":                                codec.CodeMalformed,
 		string(codec.Lost{Count: 1}.Append(nil)):  codec.CodeProtocol,
 		string(codec.Patch{Bytes: 1}.Append(nil)): codec.CodeProtocol,
 	} {
