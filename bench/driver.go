@@ -15,7 +15,8 @@ type Driver interface {
 // Events is how a connection reports trouble. Both functions are always set, and
 // may be called from any goroutine.
 type Events struct {
-	// Lost reports messages that a subscription of this connection will not get.
+	// Lost reports messages that a subscription of this connection will not get,
+	// or that it has published and that have not reached the broker.
 	Lost func(count uint64)
 	// Failed reports that the connection has ended, or is of no further use.
 	Failed func(cause error)

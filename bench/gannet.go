@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/gannetmq/gannet/client"
@@ -13,6 +14,8 @@ import (
 type Gannet struct {
 	// URL names the broker, in any form that [client.Connect] takes.
 	URL string
+	// Options are for each connection, as to set whom TLS trusts.
+	Options []client.ConnectOption
 	// Channel sends the load over a channel instead of a subject. Channels have
 	// no wildcards, so the scenario must have one subject and no churn, and no
 	// persistent messages.
@@ -28,12 +31,18 @@ var classOptions = map[Class][]client.PublishOption{
 
 // Connect implements [Driver].
 func (g Gannet) Connect(ctx context.Context, events Events) (Conn, error) {
-	conn, err := client.Connect(ctx, g.URL,
+	conn, err := client.Connect(ctx, g.URL, append(slices.Clip(g.Options),
 		client.NoReconnect(),
 		client.OnLoss(func(loss client.Loss) { events.Lost(loss.Count) }),
-		client.OnError(events.Failed),
+		client.OnError(func(err error) {
+			if lost, ok := errors.AsType[client.LostError](err); ok {
+				events.Lost(lost.Count)
+			} else {
+				events.Failed(err)
+			}
+		}),
 		client.OnDisconnect(events.Failed),
-	)
+	)...)
 	if err != nil {
 		return nil, err
 	}

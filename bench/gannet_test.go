@@ -49,6 +49,33 @@ func TestGannetLosesNothing(t *testing.T) {
 	}
 }
 
+func TestGannetTakesOptionsAndNamedSubjects(t *testing.T) {
+	rig.OwnTransport(t)
+	authority := rig.NewAuthority(t)
+	url := "gannet+tls://" + rig.Broker(t, engine.Config{TLS: authority.Broker()}).Addr()
+	driver := bench.Gannet{URL: url, Options: []client.ConnectOption{client.TLS(authority.Client(""))}}
+	watcher := rig.Subscribe(t, rig.Connect(t, url, driver.Options...), "md.eq.0.0.0")
+	result, err := bench.Run(t.Context(), driver, brief(func(s *bench.Scenario) {
+		s.Prefix, s.Pattern, s.Subjects, s.Rate = "md.eq", "md.>", 8, 10_000
+	}), nil)
+	wantBalanced(t, result, err)
+	watcher.Await(1)
+}
+
+func TestGannetCountsWhatUDPLosesOnEitherWay(t *testing.T) {
+	rig.OwnTransport(t)
+	broker := rig.Broker(t, engine.Config{})
+	path := rig.NewLossyProxy(t, broker.Addr(), 1)
+	path.Inflict(rig.Faults{Loss: 0.1})
+	result, err := bench.Run(t.Context(), bench.Gannet{URL: path.URL()}, brief(func(s *bench.Scenario) {
+		s.Subscribers, s.Size, s.Rate, s.Duration = 2, 1000, 1000, time.Second
+	}), nil)
+	wantBalanced(t, result, err)
+	if missed := broker.Stats().Lost; missed == 0 || result.Lost <= 2*missed {
+		t.Errorf("%d deliveries were lost, and %d messages on their way to the broker", result.Lost, missed)
+	}
+}
+
 func TestGannetOnAChannel(t *testing.T) {
 	driver := startGannet(t)
 	driver.Channel = true

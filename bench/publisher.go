@@ -28,8 +28,18 @@ type publisher struct {
 	slowest    uint64 // as of the last look at the leash
 }
 
+// newPublisher is called after the subscribers are made, as each of them loses what does not reach the broker.
 func (r *run) newPublisher(id int, class Class, leash *leash) (*publisher, error) {
-	conn, err := r.connect(r.events(fmt.Sprintf("publisher %d", id)))
+	events, tallies := r.events(fmt.Sprintf("publisher %d", id)), r.tallies
+	events.Lost = func(count uint64) {
+		for _, tally := range tallies {
+			tally.lost.Add(count)
+		}
+		if leash != nil {
+			leash.slacken()
+		}
+	}
+	conn, err := r.connect(events)
 	if err != nil {
 		return nil, err
 	}

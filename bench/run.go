@@ -26,7 +26,7 @@ func Run(ctx context.Context, driver Driver, scenario Scenario, progress func(Pr
 		driver:   driver,
 		scenario: scenario,
 		progress: progress,
-		subjects: newSubjectSet(scenario.Subjects),
+		subjects: newSubjectSet(scenario),
 		latency:  newHistogram(),
 		lateness: newHistogram(),
 

@@ -42,6 +42,11 @@ type Scenario struct {
 	// Subjects is how many subjects the publishers visit, in shuffled order. With
 	// more than one, subscribers use wildcards.
 	Subjects int `json:"subjects"`
+	// Prefix, if set, replaces the random level that the subjects start with, and
+	// Pattern, if set, is what each subscriber subscribes to. It must match them all.
+	// They are for a broker whose rules name subjects.
+	Prefix  string `json:"prefix,omitempty"`
+	Pattern string `json:"pattern,omitempty"`
 	// Rate is the messages per second of all publishers together; 0 is flat out.
 	Rate int `json:"rate,omitempty"`
 	// OneInFlight makes each publisher wait until every subscriber has a message

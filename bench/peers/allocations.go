@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"expvar"
@@ -10,20 +11,25 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/gannetmq/gannet/bench"
 	"github.com/gannetmq/gannet/engine"
 )
 
 // allocating counts what the broker's process allocates while messages are
 // stored, delivered and acknowledged.
 func allocating(ctx context.Context, l *lab, s *server) (figures, error) {
+	return l.countAllocations(ctx, s, s.driver(), storedLoad(1, backlogSize))
+}
+
+// countAllocations restarts the server, and gives its figures for each published message.
+func (l *lab) countAllocations(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario) (figures, error) {
 	monitor, err := s.restartMonitored(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var readings []runtime.MemStats
-	load := storedLoad(1, backlogSize)
 	load.Warmup = l.duration // to fill the pools
-	result, mallocs, err := watch(ctx, l, s.driver(), load, func() (uint64, error) {
+	result, mallocs, err := watch(ctx, l, driver, load, func() (uint64, error) {
 		var vars struct{ MemStats runtime.MemStats }
 		err := getJSON(ctx, monitor+"/debug/vars", &vars)
 		readings = append(readings, vars.MemStats)
@@ -32,7 +38,7 @@ func allocating(ctx context.Context, l *lab, s *server) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	messages := max(result.ConfirmedPerSecond*result.Seconds, 1)
+	messages := max(cmp.Or(result.ConfirmedPerSecond, result.DeliveriesPerSecond/float64(load.Subscribers))*result.Seconds, 1)
 	return figures{
 		ackedRate:      result.DeliveriesPerSecond,
 		allocations:    float64(mallocs) / messages,
@@ -51,10 +57,14 @@ func (s *server) restartMonitored(ctx context.Context) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
+	config, err := json.Marshal(engine.Config{Store: engine.StoreConfig{Dir: s.dataDir()}, TLS: s.tls})
+	if err != nil {
+		return "", err
+	}
 	monitor := net.JoinHostPort(loopback, port)
 	s.stop()
 	if s.name == gannetName {
-		err = s.launch(ctx, self, countedBrokerRole, s.address, s.dataDir(), monitor)
+		err = s.launch(ctx, self, countedBrokerRole, s.address, monitor, string(config))
 	} else {
 		err = s.start(ctx, s.name, "--http_port", port)
 	}
@@ -62,12 +72,17 @@ func (s *server) restartMonitored(ctx context.Context) (url string, err error) {
 }
 
 // countedBroker runs until it is killed.
-func countedBroker(address, dir, monitor string) error {
+func countedBroker(address, monitor, settings string) error {
+	var config engine.Config
+	if err := json.Unmarshal([]byte(settings), &config); err != nil {
+		return err
+	}
+	config.Listen = address
 	listener, err := net.Listen("tcp", monitor)
 	if err != nil {
 		return err
 	}
-	if _, err := engine.Start(engine.Config{Listen: address, Store: engine.StoreConfig{Dir: dir}}); err != nil {
+	if _, err := engine.Start(config); err != nil {
 		return err
 	}
 	return http.Serve(listener, expvar.Handler())

@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/gannetmq/gannet/bench"
+	"github.com/gannetmq/gannet/engine"
 )
 
 // A brokerName is how a broker is named on the command line.
@@ -29,6 +30,8 @@ type broker struct {
 	versionFlag string
 	// arguments choose a loopback port and a data directory, and leave every other setting alone.
 	arguments func(port, data string) []string
+	// tlsArguments make it require TLS.
+	tlsArguments func(engine.TLSConfig) []string
 	// config is the text of a file for --config, if a setting has no flag.
 	config string
 	// filledBy is another broker that can write its data directory.
@@ -44,12 +47,16 @@ var brokers = map[brokerName]broker{
 		arguments: func(port, data string) []string {
 			return []string{"serve", "--listen", loopback + ":" + port, "--data", data}
 		},
-		driver: func(address string) bench.Driver { return bench.Gannet{URL: address} },
+		tlsArguments: func(c engine.TLSConfig) []string { return []string{"--tls-cert", c.CertFile, "--tls-key", c.KeyFile} },
+		driver:       func(address string) bench.Driver { return bench.Gannet{URL: address} },
 	},
 	natsName: {
 		title: "NATS", colour: "#3d8bd4", versionFlag: "--version",
 		arguments: func(port, _ string) []string { return []string{"--addr", loopback, "--port", port} },
-		driver:    func(address string) bench.Driver { return natsDriver{address} },
+		tlsArguments: func(c engine.TLSConfig) []string {
+			return []string{"--tls", "--tlscert", c.CertFile, "--tlskey", c.KeyFile}
+		},
+		driver: func(address string) bench.Driver { return natsDriver{address: address} },
 	},
 	redisName: {
 		title: "Redis", colour: "#2fa187", versionFlag: "--version",

@@ -33,6 +33,8 @@ type lab struct {
 	// yielding starts a program that runs only while its core has nothing else to do.
 	yielding []string
 	probes   []figures // of the disk
+	// credentials is nil until a scenario needs TLS.
+	credentials *credentials
 }
 
 // An outcome is how the brokers did in a scenario. One that was not run is in
@@ -103,11 +105,11 @@ func (l *lab) contest(ctx context.Context, s scenario, entrants []brokerName) ou
 			if err != nil {
 				o.failures[name] = err
 				delete(scored, name)
-				log.Printf("%-17s %-16s failed: %v", s.name, name, err)
+				log.Printf("%-19s %-16s failed: %v", s.name, name, err)
 				continue
 			}
 			scored[name] = append(scored[name], figures)
-			log.Printf("%-17s %-16s %s", s.name, name, s.summary(figures))
+			log.Printf("%-19s %-16s %s", s.name, name, s.summary(figures))
 		}
 	}
 	for name, rounds := range scored {

@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
 	"regexp"
 	"runtime/pprof"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,7 +25,7 @@ import (
 type options struct {
 	Gannet     string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
 	NATS       string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
-	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg."`
+	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, the other results stay."`
 	Only       *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
 	List       bool           `help:"List the scenarios and exit."`
 	Brokers    []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`
@@ -49,6 +51,9 @@ func (o options) Validate() error {
 	if len(o.scenarios()) == 0 {
 		return fmt.Errorf("--only %q matches no scenario: see --list", o.Only)
 	}
+	if o.Docs != "" {
+		return checkWholeParts(o.scenarios())
+	}
 	return nil
 }
 
@@ -73,7 +78,7 @@ func main() {
 func run(o options) error {
 	if o.List {
 		for _, s := range o.scenarios() {
-			fmt.Printf("%-19s%s\n", s.name, s.title)
+			fmt.Printf("%-20s%s\n", s.name, s.title)
 		}
 		return nil
 	}
@@ -97,12 +102,14 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
-	report := report{brokers: o.Brokers, outcomes: outcomes, setting: lab.setting()}
-	fmt.Print(report.markdown())
+	reports := lab.reports(outcomes)
+	for _, part := range slices.Sorted(maps.Keys(reports)) {
+		fmt.Println(reports[part].markdown())
+	}
 	if o.Docs == "" {
 		return nil
 	}
-	return writeDocs(o.Docs, report)
+	return writeDocs(o.Docs, reports)
 }
 
 // profiled runs measure, under the CPU profiler if a path is given.

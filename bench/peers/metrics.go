@@ -31,6 +31,11 @@ const (
 	libraryRate      metric = "the library, million messages/s"
 	shareOfLibrary   metric = "share of the library's rate"
 
+	openRate    metric = "the same without login and rules"
+	shareOfOpen metric = "share of that rate"
+	openPerCPU  metric = "share of its deliveries per broker CPU-second"
+	percentLost metric = "reported lost, %"
+
 	confirmedRate   metric = "confirmed/s"
 	ackedRate       metric = "acknowledged/s"
 	messagesPerCPU  metric = "messages per broker CPU-second"
@@ -64,7 +69,7 @@ func medians(rounds []figures) figures {
 		}
 		slices.Sort(values)
 		result[m] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-		if m == urgentLost || m == disconnections {
+		if m == urgentLost || m == percentLost || m == disconnections {
 			// These must never happen, so a good round does not outvote a bad one.
 			result[m] = slices.Max(values)
 		}

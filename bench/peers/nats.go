@@ -3,25 +3,29 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/gannetmq/gannet/bench"
 	"github.com/nats-io/nats.go"
 )
 
 // natsDriver uses core NATS with asynchronous subscriptions.
-type natsDriver struct{ address string }
-
-func (d natsDriver) Connect(_ context.Context, events bench.Events) (bench.Conn, error) {
-	return connectNATS(d.address, events)
+type natsDriver struct {
+	address string
+	options []nats.Option
 }
 
-func connectNATS(address string, events bench.Events) (natsConn, error) {
-	conn, err := nats.Connect("nats://"+address,
+func (d natsDriver) Connect(_ context.Context, events bench.Events) (bench.Conn, error) {
+	return connectNATS(d.address, events, d.options...)
+}
+
+func connectNATS(address string, events bench.Events, options ...nats.Option) (natsConn, error) {
+	conn, err := nats.Connect("nats://"+address, append(slices.Clip(options),
 		nats.NoReconnect(),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { events.Failed(cmp.Or(err, nats.ErrConnectionClosed)) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { events.Failed(err) }),
-	)
+	)...)
 	return natsConn{conn}, err
 }
 

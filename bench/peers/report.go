@@ -11,7 +11,8 @@ import (
 type report struct {
 	brokers  []brokerName
 	outcomes []outcome
-	setting  string
+	// settingTitle heads setting.
+	settingTitle, setting string
 }
 
 // markdown is padded, so that it reads as well in a terminal as on a page.
@@ -26,7 +27,7 @@ func (r report) markdown() string {
 		fmt.Fprintf(&page, "### %s\n\n%s\n%s", section, r.table(rest[:end]), r.failures(rest[:end]))
 		rest = rest[end:]
 	}
-	return page.String() + "### Setting\n\n" + r.setting
+	return page.String() + "### " + r.settingTitle + "\n\n" + r.setting
 }
 
 // entrants are the brokers that ran in any of the scenarios.

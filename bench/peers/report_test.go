@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,17 +76,35 @@ func TestOnlyTheResultsAreRewritten(t *testing.T) {
 	}
 
 	write("no markers\n")
-	if err := writeDocs(dir, r); err == nil {
+	if err := writeDocs(dir, map[part]report{mainPart: r}); err == nil {
 		t.Error("a page without markers was accepted")
 	}
 	write("above\n<!-- results -->\nstale\n<!-- /results -->\nbelow\n")
-	if err := writeDocs(dir, r); err != nil {
-		t.Fatal(err)
-	}
-	if got, want := string(read(pageName)), "above\n<!-- results -->\n\n"+r.markdown()+"\n<!-- /results -->\nbelow\n"; got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
+	fresh := "\n\n" + r.markdown() + "\n"
+	for _, step := range []struct {
+		part part
+		want string
+	}{
+		{networkPart, "\nstale\n<!-- network -->" + fresh},
+		{mainPart, fresh + "<!-- network -->" + fresh},
+	} {
+		if err := writeDocs(dir, map[part]report{step.part: r}); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := string(read(pageName)), "above\n<!-- results -->"+step.want+"<!-- /results -->\nbelow\n"; got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
 	}
 	if err := xml.Unmarshal(read(chartName), new(struct{})); err != nil {
 		t.Errorf("the chart is not well formed: %v", err)
+	}
+}
+
+func TestTheDocsTakeOnlyWholeParts(t *testing.T) {
+	for only, whole := range map[string]bool{"": true, "^net-": true, "^net-tls": false, "^net-|^jam": false} {
+		o := options{Rounds: 1, Shrink: 1, Docs: "docs", Only: regexp.MustCompile(only)}
+		if err := o.Validate(); (err == nil) != whole {
+			t.Errorf("--only %q: %v", only, err)
+		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Some trials start this program again, with one of these as its first argument.
 const (
 	storageLoadRole   = "storage-load"   // BROKER ADDRESS MESSAGES
-	countedBrokerRole = "counted-broker" // ADDRESS DIR MONITOR
+	countedBrokerRole = "counted-broker" // ADDRESS MONITOR CONFIG
 )
 
 // playRole does not return if the program was started for a role.

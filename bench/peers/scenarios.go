@@ -55,15 +55,26 @@ const (
 // clients would measure their own round trips.
 var withNATSOnly = []brokerName{gannetName, natsName}
 
-func scenarios() []scenario { return append(streamingScenarios(), storedScenarios()...) }
+func scenarios() []scenario {
+	return slices.Concat(streamingScenarios(), storedScenarios(), networkScenarios())
+}
+
+// oneToOneLoad has a bound with which NATS is about a fifth faster than with the
+// default. In the other scenarios the default is close to its best, as --ahead shows.
+func oneToOneLoad() bench.Scenario {
+	s := load(1, 1, 128)
+	s.Ahead = 4096
+	return s
+}
+
+func manySubjectsLoad() bench.Scenario {
+	s := load(1, 3, 128)
+	s.Subjects, s.Churn = 100_000, 1_000
+	return s
+}
 
 func streamingScenarios() []scenario {
-	// NATS is about a fifth faster here with this bound than with the default. In
-	// the other scenarios the default is close to its best, as --ahead shows.
-	oneToOne := load(1, 1, 128)
-	oneToOne.Ahead = 4096
-	manySubjects := load(1, 3, 128)
-	manySubjects.Subjects, manySubjects.Churn = 100_000, 1_000
+	oneToOne := oneToOneLoad()
 	oneInFlight := load(1, 1, 128)
 	oneInFlight.OneInFlight = true
 
@@ -75,7 +86,7 @@ func streamingScenarios() []scenario {
 		small("8to1", "8→1, 128 B", load(8, 1, 128)),
 		{
 			name: "subjects", title: "1→3, 100,000 subjects, churn", section: throughputSection, charted: true,
-			trial: stream(manySubjects),
+			trial: stream(manySubjectsLoad()),
 			rows:  []row{show(deliveries, atLeast(3).times(natsName)), show(deliveriesPerCPU), show(churnRate)},
 		},
 		large("3KiB", "1→1, 3 KiB", 3<<10),

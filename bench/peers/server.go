@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/bench"
+	"github.com/gannetmq/gannet/engine"
 	"golang.org/x/sys/unix"
 )
 
@@ -26,6 +27,8 @@ type server struct {
 	dir     string
 	port    string
 	address string
+	// tls, if set, is required of the clients from the next start on.
+	tls engine.TLSConfig
 
 	process *os.Process
 	exited  chan struct{}
@@ -50,6 +53,9 @@ func (s *server) dataDir() string { return filepath.Join(s.dir, "data") }
 func (s *server) start(ctx context.Context, as brokerName, extra ...string) error {
 	b := brokers[as]
 	arguments := append(b.arguments(s.port, s.dataDir()), extra...)
+	if s.tls.CertFile != "" {
+		arguments = append(arguments, b.tlsArguments(s.tls)...)
+	}
 	if b.config != "" {
 		path := filepath.Join(s.dir, "config")
 		if err := os.WriteFile(path, []byte(b.config), 0o600); err != nil {

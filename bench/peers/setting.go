@@ -15,16 +15,16 @@ import (
 )
 
 // setting describes when, where and on what the figures were measured.
-func (l *lab) setting() string {
-	versions := make([]string, len(l.brokers))
-	for i, name := range l.brokers {
+func (l *lab) setting(entrants []brokerName) string {
+	versions := make([]string, len(entrants))
+	for i, name := range entrants {
 		versions[i] = brokers[name].describe(l.programs[name])
 	}
 	disk := medians(l.probes)
 	return fmt.Sprintf("- Date: %s\n- Machine: %s\n- Disk: a small append and its fsync take %s µs; large ones write %s MB/s\n"+
 		"- Brokers: %s\n- Clients: %s; built with %s\n"+
 		"- Method: loopback, the broker on one core and the load on another; windows of %v; rounds: %d. "+
-		"Figures are medians, but urgent messages lost and disconnections are those of the worst round.\n",
+		"Figures are medians, but messages lost and disconnections are those of the worst round.\n",
 		time.Now().Format(time.DateOnly), machine(), number(disk[fsyncTime]), number(disk[megabytes]), strings.Join(versions, ", "),
 		strings.Join(clientVersions(), ", "), runtime.Version(), l.duration, l.rounds)
 }

@@ -35,6 +35,10 @@ func (l *lab) measure(ctx context.Context, s *server, driver bench.Driver, load 
 	if result.Lost > 0 {
 		return nil, fmt.Errorf("%d of %d deliveries were dropped", result.Lost, result.Lost+result.Delivered)
 	}
+	return score(result, cpu)
+}
+
+func score(result bench.Result, cpu time.Duration) (figures, error) {
 	if result.DeliveriesPerSecond == 0 || cpu <= 0 {
 		return nil, errors.New("nothing was delivered in the measured window")
 	}
