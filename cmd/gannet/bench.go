@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,8 @@ import (
 type benchCommand struct {
 	Server string `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker to load. Default: one that runs in this process."`
 	JSON   bool   `name:"json" help:"Print the result as JSON, not as a table."`
+
+	Transport transportFlags `embed:"" group:"TLS and UDP:"`
 
 	Publishers  int            `group:"Scenario:" default:"${publishers}" help:"Publishing connections."`
 	Subscribers int            `group:"Scenario:" default:"${subscribers}" help:"Subscribing connections. Each gets every message."`
@@ -60,7 +63,9 @@ Examples:
 	gannet bench --mode persistent --publishers 64 --wait`
 }
 
-func (c *benchCommand) Validate() error { return c.scenario().Validate() }
+func (c *benchCommand) Validate(command *kong.Context) error {
+	return cmp.Or(checkTLSFlags(command, c.Server), c.scenario().Validate())
+}
 
 func (c *benchCommand) scenario() bench.Scenario {
 	s := bench.DefaultScenario()
@@ -93,6 +98,10 @@ func (c *benchCommand) Run() error {
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restoreSignals)
 	url := c.Server
+	options, err := c.Transport.options(url)
+	if err != nil {
+		return err
+	}
 	if url == "" {
 		config := engine.Config{Listen: "127.0.0.1:0"}
 		if c.Mode == persistent {
@@ -119,7 +128,7 @@ func (c *benchCommand) Run() error {
 
 	scenario := c.scenario()
 	show, erase := newProgress(os.Stderr, scenario)
-	result, err := bench.Run(ctx, bench.Gannet{URL: url}, scenario, show)
+	result, err := bench.Run(ctx, bench.Gannet{URL: url, Options: options}, scenario, show)
 	erase()
 	if err != nil {
 		return withHint(err)

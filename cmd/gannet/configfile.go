@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 	toml "github.com/pelletier/go-toml/v2/unstable" // the stable API does not tell a value's line
@@ -68,10 +69,16 @@ func parseConfigFile(path string, text []byte) (configFile, error) {
 		f.entries = append(f.entries, e)
 	}
 	if fault, ok := errors.AsType[*toml.ParserError](parser.Error()); ok {
-		return f, fmt.Errorf(`%s: not TOML: %w; a line is key = "text, a size or a duration", key = 123 or key = true, in UTF-8`,
-			f.place(parser.Shape(parser.Range(fault.Highlight)).Start.Line), fault)
+		return f, f.syntaxError(parser.Shape(parser.Range(fault.Highlight)).Start, fault.Message)
 	}
 	return f, parser.Error()
+}
+
+func (f configFile) syntaxError(at toml.Position, cause string) error {
+	if r, width := utf8.DecodeRune(f.text[at.Offset:]); width > 1 { // of which the parser names only the first byte
+		cause = fmt.Sprintf("%#U stands where a plain space, quote or letter should", r)
+	}
+	return fmt.Errorf(`%s: not TOML: %s; a line is key = "text, a size or a duration", key = 123 or key = true`, f.place(at.Line), cause)
 }
 
 func newEntry(parser *toml.Parser) (e entry, err error) {

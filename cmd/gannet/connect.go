@@ -39,15 +39,8 @@ func connectionDefaults() kong.Vars {
 	}
 }
 
-// AfterApply is called by Kong. Whoever gives a flag for TLS does not mean to send a password in the clear.
-func (f *brokerFlag) AfterApply(command *kong.Context) error {
-	for _, flag := range []string{"tls-ca", "client-cert", "client-key"} {
-		if isGiven(command, flag) && !usesTLS(f.Server) {
-			return fmt.Errorf("--%s is for a URL that begins with %s", flag, tlsScheme)
-		}
-	}
-	return nil
-}
+// AfterApply is called by Kong.
+func (f *brokerFlag) AfterApply(command *kong.Context) error { return checkTLSFlags(command, f.Server) }
 
 func (f connectionFlags) connect(options ...client.ConnectOption) (*client.Conn, error) {
 	return f.Broker.connect(append(options, client.PacketSize(int(f.PacketSize)))...)

@@ -69,11 +69,7 @@ func firstDuration(text string) (part time.Duration, length int) {
 // humanDurations has every flag's duration read by parseDuration.
 func humanDurations() kong.Option {
 	return kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
-		token, err := ctx.Scan.PopValue("duration")
-		if err != nil {
-			return err
-		}
-		duration, err := parseDuration(token.String())
+		duration, err := decodeVerbatim(ctx, "duration", parseDuration)
 		target.SetInt(int64(duration))
 		return err
 	}))

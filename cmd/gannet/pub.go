@@ -92,7 +92,7 @@ func (c *pubCommand) stream() error {
 	conn, err := c.Connection.connect(client.Name("gannet pub"), client.NoReconnect(),
 		client.OnDisconnect(end),
 		client.OnError(func(err error) {
-			if !errors.Is(err, client.ErrExpired) {
+			if !errors.Is(err, client.ErrExpired) && !errors.Is(err, client.ErrLost) {
 				end(err)
 			}
 		}))
@@ -108,7 +108,7 @@ func (c *pubCommand) stream() error {
 	select {
 	case err := <-published:
 		// The lines before a bad one are flushed too, so its number says where to resume.
-		return cmp.Or(p.flush(), err, p.expired)
+		return cmp.Or(p.flush(), err, p.shortfall())
 	case <-ended.Done():
 		return context.Cause(ended)
 	}

@@ -15,6 +15,8 @@ type publisher struct {
 	// expired is set if a message's TTL ended in the client's buffer. That is no
 	// reason to hold back fresher ones, so it is reported at the end.
 	expired error
+	// lost counts what UDP has dropped, which is reported likewise.
+	lost uint64
 }
 
 // publish waits for room even in fire-and-forget mode: its input can wait.
@@ -40,5 +42,17 @@ func (p *publisher) flush() error {
 		p.expired = err
 		return nil
 	}
+	if lost, ok := errors.AsType[client.LostError](err); ok {
+		p.lost += lost.Count
+		return nil
+	}
 	return err
+}
+
+// shortfall returns an error if some of what was published has not reached the broker.
+func (p *publisher) shortfall() error {
+	if p.lost == 0 {
+		return p.expired
+	}
+	return errors.Join(p.expired, client.LostError{Count: p.lost})
 }

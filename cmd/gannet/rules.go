@@ -5,14 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/gannetmq/gannet/codec"
 )
 
 // rule is a flag's pattern or channel, in its one spelling.
 type rule string
 
-func (r *rule) UnmarshalText(text []byte) error {
-	spelled, err := codec.ParseRule(string(text))
+func (r *rule) Decode(ctx *kong.DecodeContext) error {
+	spelled, err := decodeVerbatim(ctx, "rule", codec.ParseRule)
 	*r = rule(spelled)
 	return err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/codec/datagram"
 	"github.com/gannetmq/gannet/engine"
 )
 
@@ -23,8 +22,8 @@ type serveFlags struct {
 	Listen          string        `default:"${listen}" help:"The address, for TCP and UDP. Port 0 picks a free one."`
 	AllowAnonymous  bool          `help:"While there are no users, permit an address other than loopback, and admit whoever reaches it as the user 'anonymous'."`
 	UDP             string        `name:"udp" enum:"auto,on,off" default:"auto" placeholder:"auto|on|off" help:"Take UDP clients too. UDP is not encrypted, so auto, the default, is on unless TLS is required."`
-	DatagramSize    byteSize      `default:"${datagram_size}" help:"The largest UDP datagram to send."`
-	Loops           int           `placeholder:"N" help:"The number of event loops. Default: one for each core."`
+	DatagramSize    byteSize      `default:"${datagram_size}" help:"The largest UDP datagram, 512 to 8952 bytes. A client may ask for less."`
+	Loops           *int          `placeholder:"N" help:"The number of event loops. Default: one for each core."`
 	LogLevel        string        `reload:"" enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info (the default), warn or error."`
 	ShutdownTimeout time.Duration `reload:"" default:"5s" help:"How long to go on delivering after SIGINT or SIGTERM."`
 
@@ -56,7 +55,7 @@ var (
 func serveDefaults() kong.Vars {
 	return kong.Vars{
 		"listen":             engine.DefaultListen,
-		"datagram_size":      strconv.Itoa(datagram.DefaultBytes),
+		"datagram_size":      strconv.Itoa(engine.DefaultDatagramBytes),
 		"outbox":             byteSize(engine.DefaultOutboxBytes).String(),
 		"budget":             byteSize(engine.DefaultBudgetBytes).String(),
 		"max_payload":        byteSize(codec.MaxPayloadBytes).String(),
@@ -103,7 +102,7 @@ func (f *serveFlags) config() engine.Config {
 		AllowAnonymous:    f.AllowAnonymous,
 		UDP:               udpModes[f.UDP],
 		DatagramBytes:     int(f.DatagramSize),
-		Loops:             f.Loops,
+		Loops:             valueOr(f.Loops, 0),
 		TLS:               engine.TLSConfig{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, Optional: f.TLSOptional},
 		Licences:          engine.LicenceConfig{KeyFile: f.LicenceKey, Files: f.Licence},
 		Store:             f.Store.config(),

@@ -61,6 +61,8 @@ func TestAFaultNamesItsLine(t *testing.T) {
 		`colour = 1`:                           `:2: unknown key "colour"; the keys are`,
 		`[tls]`:                                `:2: [tls] begins a table`,
 		`outbox = 64MiB`:                       `:2: not TOML`,
+		`data = “d”`:                           `:2: not TOML: U+201C`,
+		"data = '\xe9'":                        `:2: not TOML: invalid UTF-8`,
 		`data = "cut`:                          `:2: not TOML`,
 		`licence = [`:                          `:2: not TOML`,
 		"loops = 1\nLoops = 2":                 `:3: Loops is set already, on line 2`,

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/gannetmq/gannet/client"
 )
 
@@ -19,16 +21,29 @@ type transportFlags struct {
 	TLSCA      string `name:"tls-ca" env:"GANNET_TLS_CA" placeholder:"FILE" help:"Trust these PEM certificates in place of the system's."`
 	ClientCert string `env:"GANNET_CLIENT_CERT" placeholder:"FILE" help:"Present this PEM certificate to the broker."`
 	ClientKey  string `env:"GANNET_CLIENT_KEY" placeholder:"FILE" help:"Its private key, unless that is in the same file."`
+
+	DatagramSize byteSize `default:"${datagram_size}" help:"The largest UDP datagram, 512 to 8952 bytes."`
 }
 
 func usesTLS(url string) bool { return strings.Contains(strings.ToLower(url), tlsScheme) }
 
+// checkTLSFlags refuses those that would go unused: whoever gives one does not mean to send a password in the clear.
+func checkTLSFlags(command *kong.Context, url string) error {
+	for _, flag := range []string{"tls-ca", "client-cert", "client-key"} {
+		if isGiven(command, flag) && !usesTLS(url) {
+			return fmt.Errorf("--%s is for a URL that begins with %s", flag, tlsScheme)
+		}
+	}
+	return nil
+}
+
 func (f transportFlags) options(url string) ([]client.ConnectOption, error) {
+	options := []client.ConnectOption{client.DatagramSize(int(f.DatagramSize))}
 	if !usesTLS(url) {
-		return nil, nil
+		return options, nil
 	}
 	config, err := f.tlsConfig()
-	return []client.ConnectOption{client.TLS(config)}, err
+	return append(options, client.TLS(config)), err
 }
 
 func (f transportFlags) tlsConfig() (*tls.Config, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/gannetmq/gannet/codec"
 )
 
@@ -21,9 +23,9 @@ type userCommand struct {
 // userName is an argument that can name a user.
 type userName string
 
-func (n *userName) UnmarshalText(text []byte) error {
-	*n = userName(text)
-	return codec.CheckUserName(string(text))
+func (n *userName) Decode(ctx *kong.DecodeContext) (err error) {
+	*n, err = decodeVerbatim(ctx, "name", func(text string) (userName, error) { return userName(text), codec.CheckUserName(text) })
+	return err
 }
 
 type userAddCommand struct {

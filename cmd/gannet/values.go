@@ -55,8 +55,8 @@ func (d *date) UnmarshalText(text []byte) error {
 // namespace is an argument's GROUP/PRODUCT.
 type namespace struct{ codec.Namespace }
 
-func (n *namespace) UnmarshalText(text []byte) (err error) {
-	n.Namespace, err = codec.ParseNamespace(string(text))
+func (n *namespace) Decode(ctx *kong.DecodeContext) (err error) {
+	n.Namespace, err = decodeVerbatim(ctx, "namespace", codec.ParseNamespace)
 	return err
 }
 
@@ -85,6 +85,15 @@ func verbatimStrings() kong.Option {
 		}
 		return err
 	}))
+}
+
+// decodeVerbatim does the same for a value that has a parser.
+func decodeVerbatim[T any](ctx *kong.DecodeContext, what string, parse func(string) (T, error)) (value T, err error) {
+	token, err := ctx.Scan.PopValue(what)
+	if err != nil {
+		return value, err
+	}
+	return parse(token.String())
 }
 
 func positive[T ~int | ~int64](flag string, value T) error {
