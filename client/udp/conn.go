@@ -33,6 +33,8 @@ type conn struct {
 	session *datagram.Session
 	route   route
 	batch   datagram.Batch
+	// unreported counts the datagrams that have come since the last send.
+	unreported int
 	// timer calls send at alarm, unless that is 0.
 	timer *time.Timer
 	alarm time.Duration
@@ -97,13 +99,19 @@ func (c *conn) receive(b batch) {
 			c.end(err)
 			return
 		}
+		c.unreported++
 	}
-	c.send()
+	if c.unreported < datagram.FirstWindow && c.socket.hasMore() { // one report does for those too
+		c.changed.Broadcast()
+	} else {
+		c.send()
+	}
 }
 
 // send sends all that is due, and wakes whoever waits.
 func (c *conn) send() {
 	now := time.Since(c.epoch)
+	c.unreported = 0
 	for datagrams := c.session.Send(&c.batch, now); len(datagrams) > 0; datagrams = c.session.Send(&c.batch, now) {
 		if err := c.route.send(datagrams, c.size); err != nil {
 			c.suspect(err)

@@ -132,8 +132,8 @@ func (l *Listener) admit(join datagram.Login, b batch, older *Peer) {
 	l.mu.Lock()
 	l.peers[b.from] = peer
 	l.mu.Unlock()
-	station.push(arrival{peer: peer})
 	l.reply(b, join.Accept(peer.secret).Append(nil))
+	station.push(arrival{peer: peer})
 }
 
 func (l *Listener) reply(to batch, answer []byte) {

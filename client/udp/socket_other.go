@@ -1,7 +1,7 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package udp
 
-func segmentSize([]byte) int { return 0 }
+func (s *socket) tune() {}
 
-func appendSegmentSize(control []byte, _ int) []byte { return control }
+func (s *socket) hasMore() bool { return false }

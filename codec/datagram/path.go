@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// FirstWindow is how many datagrams a sender may have on their way at the
-	// start, and again after it has had none for RestTime.
+	// FirstWindow is how many datagrams a sender may have on their way at the start.
 	FirstWindow = 16
-	RestTime    = 100 * time.Millisecond
+	// RestTime without any on their way takes a sender back to FirstWindow.
+	RestTime = 100 * time.Millisecond
 	// leastWindow leaves room to find a loss by what arrives after it.
 	leastWindow = 4
 

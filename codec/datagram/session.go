@@ -81,19 +81,19 @@ func (s *Session) Release() {
 // through. One without the secret does nothing. An error ends the session, and
 // is io.EOF if the peer has closed it.
 func (s *Session) Receive(dst, datagram []byte, now queue.Time) (_ []byte, err error) {
-	switch kind, secret := Label(datagram); {
+	kind, secret := Label(datagram)
+	switch {
 	case secret != s.secret || kind < KindData:
 		return dst, nil
 	case kind == KindClose:
 		return dst, io.EOF
-	case len(datagram) > s.size,
-		!(kind == KindData && len(datagram) >= dataHeaderBytes || kind == KindReceipt && len(datagram) >= labelBytes+reportBytes):
+	case kind > KindClose, len(datagram) > s.size, len(datagram) < labelBytes+reportBytes, kind == KindData && len(datagram) < dataHeaderBytes:
 		return dst, malformed("is too long, too short or of an unknown kind")
 	}
 	r := &s.receiver
 	r.out = dst
 	report, rest := parseReport(datagram[labelBytes:]), datagram[labelBytes+reportBytes:]
-	if Kind(datagram[0]) == KindReceipt {
+	if kind == KindReceipt {
 		err = s.sender.hear(report, rest, now)
 	} else if err = s.sender.hear(report, nil, now); err == nil {
 		err = r.receive(count(le.Uint32(rest)), count(le.Uint32(rest[4:])), rest[8:], s.span())

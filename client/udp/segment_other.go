@@ -1,0 +1,7 @@
+//go:build !linux
+
+package udp
+
+func segmentSize([]byte) int { return 0 }
+
+func appendSegmentSize(control []byte, _ int) []byte { return control }

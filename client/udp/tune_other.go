@@ -1,5 +1,0 @@
-//go:build !linux && !darwin
-
-package udp
-
-func (s *socket) tune() {}
