@@ -6,18 +6,32 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
+
+func TestShortBurstsAreNotDelayed(t *testing.T) {
+	for name, scheme := range map[string]string{"TCP": "gannet://", "UDP": "gannet+udp://"} {
+		t.Run(name, func(t *testing.T) {
+			_, address := serve(t)
+			checkBursts(t, scheme+address)
+		})
+	}
+	t.Run("TLS", func(t *testing.T) {
+		_, url, trust := serveTLS(t)
+		checkBursts(t, url, client.TLS(trust))
+	})
+}
 
 // Nagle's algorithm holds a small write until the one before it is acknowledged,
 // and Linux delays that by 40 ms on a socket that has lately answered what it
 // read. So each message here is a write of its own, and both clients converse
 // with the broker just before each burst.
-func TestShortBurstsAreNotDelayedOverTCP(t *testing.T) {
+func checkBursts(t *testing.T, url string, options ...client.ConnectOption) {
+	t.Parallel()
 	const bursts, delayedAck = 30, 40 * time.Millisecond
-	ctx, broker := rig.Context(t), rig.Broker(t, engine.Config{})
-	publisher, subscriber := connect(t, broker.Addr()), connect(t, broker.Addr())
+	ctx := rig.Context(t)
+	publisher, subscriber := connect(t, url, options...), connect(t, url, options...)
 	received := subscribeTally(t, subscriber, "bursts")
 
 	var took []time.Duration

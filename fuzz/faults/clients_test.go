@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"crypto/tls"
 	"sync/atomic"
 	"testing"
 
@@ -14,6 +15,15 @@ import (
 func connect(t *testing.T, address string, options ...client.ConnectOption) *client.Conn {
 	t.Helper()
 	return rig.Connect(t, address, append(options, client.NoReconnect())...)
+}
+
+// serveTLS is serve for a broker that requires TLS. It returns what a client needs.
+func serveTLS(t *testing.T) (broker *process, url string, trust *tls.Config) {
+	t.Helper()
+	authority := rig.NewAuthority(t)
+	files := authority.Broker()
+	broker, address := serve(t, "--tls-cert", files.CertFile, "--tls-key", files.KeyFile)
+	return broker, "gannet+tls://" + address, authority.Client("")
 }
 
 // publishSpan publishes the numbers from first up to end, and flushes.

@@ -93,7 +93,12 @@ func serveArgs(address, dir string, flags ...string) []string {
 // serve starts a broker on a free port and a new data directory.
 func serve(t *testing.T, flags ...string) (broker *process, address string) {
 	t.Helper()
-	broker = start(t, serveArgs("127.0.0.1:0", t.TempDir(), flags...)...)
+	return serveOn(t, t.TempDir(), flags...)
+}
+
+func serveOn(t *testing.T, dir string, flags ...string) (broker *process, address string) {
+	t.Helper()
+	broker = start(t, serveArgs("127.0.0.1:0", dir, flags...)...)
 	if !broker.comesUp() {
 		t.Fatal("the broker did not start")
 	}
