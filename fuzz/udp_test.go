@@ -154,3 +154,14 @@ func TestAnUnprovedAddressGetsNoMoreThanItSentAndLeavesNoTrace(t *testing.T) {
 		t.Errorf("there are %d connections, and the log has %q", connections, log.String()[logged:])
 	}
 }
+
+func TestADatagramSizeOutOfRangeIsRefused(t *testing.T) {
+	for _, size := range []int{datagram.MinBytes - 1, datagram.MaxBytes + 1} {
+		_, err := client.Connect(t.Context(), "gannet+udp://127.0.0.1:1", client.DatagramSize(size))
+		for _, err := range []error{err, engine.Config{DatagramBytes: size}.Check()} {
+			if !errors.Is(err, codec.CodeOutOfRange) {
+				t.Errorf("%d bytes gave %v", size, err)
+			}
+		}
+	}
+}
