@@ -18,7 +18,7 @@ UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
-.PHONY: build run test system crash lint fuzz bench-peers peers disk-tools
+.PHONY: build run test test-tls test-udp system crash lint fuzz bench-peers peers disk-tools
 
 ## build: make bin/gannet
 build:
@@ -28,11 +28,17 @@ build:
 run: build
 	bin/gannet serve
 
-## test: run the tests with the race detector, and then those that count allocations, which it would disturb
+## test: run the tests with the race detector, and then those that count allocations, which it would disturb,
+## and then the engine's over TLS and UDP
 test:
 	go test -race $(UNCACHED) ./...
 	go test -p 1 -run 'Alloc|Idle' ./...
 	go -C bench/peers test -race ./...
+	$(MAKE) -j 2 --output-sync test-tls test-udp
+
+## test-tls, test-udp: run the engine's tests over that transport
+test-tls test-udp: test-%:
+	GANNET_TEST_TRANSPORT=$* go test $(UNCACHED) ./engine
 
 ## system: run the fault scenarios, with real processes and signals
 system:
@@ -67,8 +73,9 @@ fuzz:
 	done
 
 ## bench-peers: measure Gannet beside NATS, Redis and Mosquitto, and rewrite docs/performance.md
+# ONLY=^net- measures logins, TLS and UDP alone, and leaves the other results as they are.
 bench-peers: build peers
-	go -C bench/peers run . --gannet $(CURDIR)/bin/gannet --nats $(NATS) --docs $(CURDIR)/docs
+	go -C bench/peers run . --gannet $(CURDIR)/bin/gannet --nats $(NATS) --docs $(CURDIR)/docs --only '$(ONLY)'
 
 peers: $(NATS)
 	PATH="$$PATH:/usr/sbin" sh -c 'command -v redis-server && command -v mosquitto' >/dev/null || \

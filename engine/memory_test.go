@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -26,12 +27,18 @@ type traffic struct {
 	options  []client.PublishOption
 	// jammed adds a receiver that reads nothing, and one that is too slow.
 	jammed bool
+	// ruled gives the clients rules, which cut into the subscription.
+	ruled bool
 }
 
 // mallocsPerMillion returns the fewest allocations in the whole process that a
-// million messages caused. The first rounds fill the pools.
-func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
+// million messages caused, once that is under goal. The first rounds fill the pools.
+func (load traffic) mallocsPerMillion(t *testing.T, loops int, goal uint64) uint64 {
 	b, ctx := rig.Broker(t, engine.Config{Loops: loops, OutboxBytes: smallOutbox}), t.Context()
+	if load.ruled {
+		rules := client.Rules{Allow: []string{"md.>", "fx.*"}, Deny: []string{"md.secret.>", "*.internal"}}
+		rig.Check(t, b.Accounts().SetUser(ctx, client.User{Name: codec.Anonymous, Read: rules, Write: rules}, ""))
+	}
 	var received atomic.Int64
 	subscribe := func(handler client.Handler) *client.Subscription {
 		s, err := rig.Connect(t, b.Addr()).Subscribe(ctx, ">", handler)
@@ -56,7 +63,7 @@ func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
 	p, payload := rig.Connect(t, b.Addr()), make([]byte, load.size)
 
 	fewest := uint64(million)
-	for round := int64(1); round <= 30 && fewest >= 100; round++ {
+	for round := int64(1); round <= 30 && fewest >= goal; round++ {
 		fewest = min(fewest, mallocsDuring(func() {
 			for n := range million {
 				rig.Check(t, p.Publish(ctx, load.subjects[n%len(load.subjects)], payload, load.options...))
@@ -71,12 +78,14 @@ func (load traffic) mallocsPerMillion(t *testing.T, loops int) uint64 {
 }
 
 func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
+	rig.OwnTransport(t)
 	one, several := []string{"md.AAPL"}, []string{"md.AAPL", "md.MSFT", "fx.EURUSD"}
 	qos0 := []client.PublishOption{client.QoS(0)}
 	for name, load := range map[string]traffic{
 		"plain":        {size: 128, subjects: one},
 		"options":      {size: 128, subjects: several, options: []client.PublishOption{client.Priority(9), client.TTL(time.Hour), client.Header("k", "v"), client.ReplyTo("r")}},
 		"any":          {size: 128, subjects: several, options: []client.PublishOption{client.Any()}},
+		"rules":        {size: 128, subjects: several, ruled: true},
 		"compressed":   {size: 128, subjects: one, options: []client.PublishOption{client.Compress(client.S2)}},
 		"split":        {size: 3100, subjects: one},
 		"jammed":       {size: 128, subjects: several, options: qos0, jammed: true},
@@ -84,13 +93,22 @@ func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
 	} {
 		for loopsName, loops := range map[string]int{"one loop": 1, "several loops": 3} {
 			t.Run(name+"/"+loopsName, func(t *testing.T) {
-				mallocs := load.mallocsPerMillion(t, loops)
+				mallocs := load.mallocsPerMillion(t, loops, 100)
 				t.Logf("%d allocations for a million messages", mallocs)
 				if mallocs >= 100 {
 					t.Error("want under 100")
 				}
 			})
 		}
+	}
+}
+
+// crypto/tls allocates once for each read from its socket.
+func TestNoTransportAllocatesForEachMessage(t *testing.T) {
+	goal := map[string]uint64{rig.TCP: 1000, rig.UDP: 1000, rig.TLS: 30_000}[rig.Transport(t)]
+	mallocs := traffic{size: 128, subjects: []string{"md.AAPL"}}.mallocsPerMillion(t, 3, goal)
+	if t.Logf("%d allocations for a million messages", mallocs); mallocs >= goal {
+		t.Errorf("want under %d", goal)
 	}
 }
 

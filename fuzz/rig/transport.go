@@ -96,7 +96,9 @@ func dial(t testing.TB, transport, address string) (net.Conn, error) {
 	defer cancel()
 	switch transport {
 	case TLS:
-		return (&tls.Dialer{Config: commonAuthority(t).Client("")}).DialContext(ctx, "tcp", address)
+		config := commonAuthority(t).Client("")
+		config.DynamicRecordSizingDisabled = true // so that what is sent at once is read at once
+		return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
 	case UDP:
 		return udp.Dial(ctx, address, datagram.DefaultBytes)
 	}
