@@ -32,6 +32,7 @@ func Run(ctx context.Context, driver Driver, scenario Scenario, progress func(Pr
 
 		confirmLatency: newHistogram(),
 	}
+	r.began.Store(new(time.Now()))
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.close()
 	switch {
@@ -57,7 +58,7 @@ type run struct {
 	conns   []Conn
 	storers []StoreConn // those of conns that publish persistent messages
 	tallies []*tally
-	began   time.Time // set before the first message is published
+	began   atomic.Pointer[time.Time] // set again just before the first message is published
 
 	tasks    sync.WaitGroup
 	running  atomic.Int64 // tasks that have not returned
@@ -90,7 +91,7 @@ func (r *run) connect(events Events) (Conn, error) {
 }
 
 func (r *run) start(tasks []task) {
-	r.began = time.Now()
+	r.began.Store(new(time.Now()))
 	r.running.Store(int64(len(tasks)))
 	for _, task := range tasks {
 		r.tasks.Go(func() {
@@ -103,7 +104,7 @@ func (r *run) start(tasks []task) {
 }
 
 // now is the run's clock. It is never zero, which would read as unstamped.
-func (r *run) now() time.Duration { return max(time.Since(r.began), 1) }
+func (r *run) now() time.Duration { return max(time.Since(*r.began.Load()), 1) }
 
 // sample records the time since stamp, once the warm-up is over.
 func (r *run) sample(h *histogram, stamp time.Duration) {
