@@ -25,6 +25,8 @@ type link struct {
 	// firstRules came with the welcome, unless the user may publish everything.
 	firstRules *codec.Filter
 	more       codec.More
+	// aloneAt is when the broker has surely given up the link before.
+	aloneAt queue.Time
 	// broken is why the link ended, or nil.
 	broken error
 

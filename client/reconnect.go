@@ -62,7 +62,7 @@ func mayPass(failure error) bool { return !errors.Is(failure, ErrLogin) }
 func (c *Conn) attach(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link = l
+	c.link, l.aloneAt = l, c.now()+codec.KeepalivesMissed*c.settings.keepalive+time.Second
 	c.setRules(l.user, l.firstRules)
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
 	for _, s := range c.allSubscriptions() {

@@ -37,7 +37,7 @@ func (c *Conn) checkRules(d *draft) (refusal error) {
 		return refusal != nil
 	}
 	if !d.anyAddress(forbidden) && len(d.Notify) > 0 {
-		forbidden(append(append(make([]byte, 0, codec.MaxAddressBytes), byte(len(d.Notify))), d.Notify...))
+		forbidden(d.NotifyAddress(new([1 + codec.MaxNameBytes]byte)))
 	}
 	return refusal
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -119,6 +120,8 @@ func (s *Subscription) answered(refusal error) {
 	case refusal == nil:
 		s.confirmed = true
 	case s.confirmed && errors.Is(refusal, ErrShuttingDown): // the next link restores it
+	case s.confirmed && errors.Is(refusal, ErrTooManySubscriptions) && s.conn.now() < s.conn.link.aloneAt:
+		s.restoreLater(s.conn.link)
 	case s.confirmed:
 		s.refusal = fmt.Errorf("the subscription to %s was not restored: %w", s.Pattern(), refusal)
 		s.conn.report(s.refusal)
@@ -130,11 +133,22 @@ func (s *Subscription) answered(refusal error) {
 	s.conn.waiters.wake()
 }
 
+// restoreLater tries again while the link before may still count towards the user's limit.
+func (s *Subscription) restoreLater(l *link) {
+	c := s.conn
+	time.AfterFunc(c.pulsePeriod(), func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.link == l && l.broken == nil && !s.ended.Load() {
+			s.sendSubscribe()
+		}
+	})
+}
+
 func (s *Subscription) endedByBroker(cause error) {
-	s.link, s.refusal = nil, fmt.Errorf("the subscription to %s was ended: %w", s.Pattern(), cause)
-	s.conn.acks.disregard(s)
+	s.refusal = fmt.Errorf("the subscription to %s was ended: %w", s.Pattern(), cause)
 	s.conn.report(s.refusal)
-	s.end()
+	s.leave()
 	s.conn.waiters.wake()
 }
 

@@ -75,6 +75,11 @@ type Envelope struct {
 // PayloadOffset returns where the payload starts in the body.
 func (e *Envelope) PayloadOffset() int { return e.AlsoBytes + e.HeaderBytes }
 
+// NotifyAddress returns Notify as an Address, in room that the caller has.
+func (e *Envelope) NotifyAddress(room *[1 + MaxNameBytes]byte) Address {
+	return append(append(room[:0], byte(len(e.Notify))), e.Notify...)
+}
+
 // Parse reads a message frame into e and returns its body, which is empty for a
 // split message. It checks the frame's shape; Check looks at the values.
 func (e *Envelope) Parse(f Frame) (body []byte, err error) {

@@ -1,9 +1,6 @@
 package codec
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // Reach says how much of what a pattern matches a Filter allows.
 type Reach uint8
@@ -16,73 +13,54 @@ const (
 	Everything
 )
 
-// Reach compares a valid pattern with the rules. It allocates nothing, unless the
-// pattern is one of dead letters.
+// Reach compares a valid pattern with the rules. It looks only at those that fit
+// the pattern up to its first wildcard.
 func (f *Filter) Reach(pattern Address) Reach {
 	switch {
 	case f.open:
 		return Everything
 	case !pattern.IsChannel() && IsDead(pattern.Subject()):
-		return f.reachOfDead(pattern)
+		return f.reachOfDead(pattern.Subject())
 	case !pattern.IsChannel() && bytes.ContainsAny(pattern.Subject(), "*>"):
-		return f.reach(pattern)
+		return f.subjects.reach(pattern.Subject())
 	case f.Allows(pattern):
 		return Everything
 	}
 	return Nothing
 }
 
-func (f *Filter) reach(pattern Address) (reach Reach) {
-	var room [2 * MaxAddressBytes]byte
-	for _, rule := range f.allowed {
-		common := intersect(room[:0], pattern, rule)
-		switch {
-		case common == nil || f.deniesAll(common):
-		case bytes.Equal(common, pattern.Subject()):
-			if slices.ContainsFunc(f.denied, func(rule Address) bool { return intersect(room[:0], pattern, rule) != nil }) {
-				return Some
-			}
-			return Everything
-		default:
-			reach = Some
-		}
-	}
-	return reach
-}
-
-func (f *Filter) reachOfDead(pattern Address) Reach {
-	subjects := AppendSubject(nil, string(pattern.Subject()[len(DeadPrefix):]))
-	if f.deniesAll(pattern.Subject()) || max(f.reach(pattern), f.reach(subjects)) == Nothing {
+func (f *Filter) reachOfDead(pattern []byte) Reach {
+	subjects := pattern[len(DeadPrefix):]
+	if (f.dead.match(pattern)|f.subjects.match(subjects))&deny != 0 || max(f.dead.reach(pattern), f.subjects.reach(subjects)) == Nothing {
 		return Nothing
 	}
 	return Some
 }
 
-// deniesAll reports whether one rule denies all that a pattern matches.
-func (f *Filter) deniesAll(pattern []byte) bool {
-	return slices.ContainsFunc(f.denied, func(rule Address) bool { return covers(rule.Subject(), pattern) })
+func (t *ruleTree) reach(pattern []byte) Reach {
+	start, room := pattern, make([]byte, 0, 2*MaxAddressBytes)
+	if wildcard := bytes.IndexAny(pattern, "*>"); wildcard >= 0 {
+		start = pattern[:wildcard]
+	}
+	overlaps := func(rule []byte) bool { return intersect(room, pattern, rule) != nil }
+	leavesSome := func(rule []byte) bool {
+		common := intersect(room, pattern, rule)
+		return common != nil && t.match(common)&deny == 0
+	}
+	switch covering := t.match(pattern); {
+	case covering == allow && !t.some(start, deny, overlaps):
+		return Everything
+	case covering == allow || covering == 0 && t.some(start, allow, leavesSome):
+		return Some
+	}
+	return Nothing
 }
 
 var dot = []byte(".")
 
-func covers(wide, narrow []byte) bool {
-	for len(wide) > 0 && len(narrow) > 0 {
-		var w, n []byte
-		w, wide, _ = bytes.Cut(wide, dot)
-		n, narrow, _ = bytes.Cut(narrow, dot)
-		if string(w) == ">" {
-			return true
-		}
-		if string(n) == ">" || string(w) != "*" && !bytes.Equal(w, n) {
-			return false
-		}
-	}
-	return len(wide) == 0 && len(narrow) == 0
-}
-
 // intersect appends the pattern of the subjects that match both of two, or returns nil if there are none.
-func intersect(dst []byte, first, second Address) []byte {
-	for a, b := first.Subject(), second.Subject(); len(a) > 0 && len(b) > 0; dst = append(dst, '.') {
+func intersect(dst, a, b []byte) []byte {
+	for ; len(a) > 0 && len(b) > 0; dst = append(dst, '.') {
 		if a[0] == '>' {
 			return append(dst, b...)
 		} else if b[0] == '>' {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -24,6 +25,11 @@ type Rules struct {
 
 // AllowAll returns the rules that allow every subject and channel.
 func AllowAll() Rules { return Rules{Allow: []string{">", EveryChannel}} }
+
+// Equal reports whether two have the same rules in the same order.
+func (r Rules) Equal(other Rules) bool {
+	return slices.Equal(r.Allow, other.Allow) && slices.Equal(r.Deny, other.Deny)
+}
 
 // ParseRule checks a rule, and returns it in its one spelling.
 func ParseRule(text string) (string, error) {
@@ -60,8 +66,8 @@ type Filter struct {
 	subjects, dead ruleTree
 	channels       map[Channel]verdict
 	everyChannel   verdict
-	// allowed and denied are the rules for subjects.
-	allowed, denied []Address
+
+	frames func() []byte
 }
 
 // verdict says which kinds of rule match.
@@ -77,14 +83,14 @@ func (r Rules) Compile() (*Filter, error) {
 	if err := r.Check(); err != nil {
 		return nil, err
 	}
-	f := &Filter{rules: r, channels: map[Channel]verdict{}}
-	f.allowed, f.denied = f.add(r.Allow, allow), f.add(r.Deny, deny)
+	f := &Filter{rules: r, channels: map[Channel]verdict{}, frames: sync.OnceValue(func() []byte { return r.Append(nil) })}
+	f.add(r.Allow, allow)
+	f.add(r.Deny, deny)
 	f.open = len(r.Deny) == 0 && f.everyChannel == allow && slices.Contains(r.Allow, ">")
 	return f, nil
 }
 
-// add takes in rules of one kind, and returns those that are for subjects.
-func (f *Filter) add(rules []string, kind verdict) (patterns []Address) {
+func (f *Filter) add(rules []string, kind verdict) {
 	for _, rule := range rules {
 		switch name, isChannel := strings.CutPrefix(rule, channelPrefix); {
 		case rule == EveryChannel:
@@ -93,17 +99,18 @@ func (f *Filter) add(rules []string, kind verdict) (patterns []Address) {
 			channel, _ := ParseChannel(name)
 			f.channels[channel] |= kind
 		default:
-			if f.subjects.add(rule, kind); appliesToDead(rule, kind) {
-				f.dead.add(rule, kind)
+			if f.subjects.add(rule, rule, kind); appliesToDead(rule, kind) {
+				f.dead.add(rule, rule, kind)
 			}
-			patterns = append(patterns, AppendSubject(nil, rule))
 		}
 	}
-	return patterns
 }
 
 // Rules returns what the filter was made of. The caller leaves it unchanged.
 func (f *Filter) Rules() Rules { return f.rules }
+
+// Frames returns them as they are sent to a client. The caller leaves that unchanged too.
+func (f *Filter) Frames() []byte { return f.frames() }
 
 // AllowsAll reports whether there is no need to ask about any address.
 func (f *Filter) AllowsAll() bool { return f.open }
@@ -130,13 +137,18 @@ func appliesToDead(rule string, kind verdict) bool {
 	return kind == deny || strings.HasPrefix(rule, DeadPrefix)
 }
 
-// Decide is Allows or, for the name of dead letters, AllowsDead. It also returns
-// the deciding rule, or "" if none matches.
-func (f *Filter) Decide(a Address) (allowed bool, rule string) {
-	original := a
+// Decide is Allows, and also returns the deciding rule, or "" if none matches.
+func (f *Filter) Decide(a Address) (allowed bool, rule string) { return f.decide(a, a) }
+
+// DecideRead is Decide for reading, in which the name of dead letters goes by AllowsDead.
+func (f *Filter) DecideRead(a Address) (allowed bool, rule string) {
 	if !a.IsChannel() && IsDead(a.Subject()) {
-		original = AppendSubject(nil, string(a.Subject()[len(DeadPrefix):]))
+		return f.decide(a, AppendSubject(nil, string(a.Subject()[len(DeadPrefix):])))
 	}
+	return f.Decide(a)
+}
+
+func (f *Filter) decide(a, original Address) (allowed bool, rule string) {
 	find := func(rules []string, kind verdict) int {
 		return slices.IndexFunc(rules, func(rule string) bool {
 			return ruleMatches(rule, original) || appliesToDead(rule, kind) && ruleMatches(rule, a)
@@ -157,26 +169,4 @@ func ruleMatches(rule string, a Address) bool {
 		return a.IsChannel() && (rule == EveryChannel || rule == channelRule(a.Channel()))
 	}
 	return AppendSubject(nil, rule).Matches(a)
-}
-
-// Forbidden returns the refusal of a user who may not read or write an address.
-func Forbidden(user, verb string, a Address) error {
-	what := ""
-	if a.IsChannel() {
-		what = "the channel "
-	}
-	return Errorf(CodeForbidden, "the user %q may not %s %s%s", user, verb, what, a)
-}
-
-// Denied tells a broker of a publish that the client has refused by its rules,
-// so that the log shows it.
-type Denied struct{ Address Address }
-
-// Append appends the frame.
-func (d Denied) Append(dst []byte) []byte { return begin(dst, TypeDenied).bytes(d.Address).end(dst) }
-
-// ParseDenied parses a DENIED frame. It leaves the address unchecked.
-func ParseDenied(f Frame) (Denied, error) {
-	r := read(f)
-	return Denied{r.address()}, r.done("DENIED")
 }

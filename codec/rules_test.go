@@ -88,7 +88,7 @@ func TestTheDecidingRule(t *testing.T) {
 		} else if original, ok := strings.CutPrefix(name, codec.DeadPrefix); ok {
 			quick = f.AllowsDead(subject(original))
 		}
-		if allowed, rule := f.Decide(address); fmt.Sprint(allowed, " ", rule) != want || quick != allowed {
+		if allowed, rule := f.DecideRead(address); fmt.Sprint(allowed, " ", rule) != want || quick != allowed {
 			t.Errorf("%s: %v by %q, and %v the quick way; want %s", name, allowed, rule, quick, want)
 		}
 	}

@@ -10,33 +10,40 @@ import (
 type ruleTree struct {
 	// text is what a subject must go on with to get here.
 	text string
-	// ends is the rules that end here, and rest those that go on with ">".
-	ends, rest verdict
+	// ends is the rule that ends here, and rest the one that goes on with ">".
+	ends, rest leaf
+	// within is the kinds of all rules from here on.
+	within verdict
 	// firsts has the first byte of each child's text.
 	firsts   []byte
 	children []*ruleTree
 	one      *ruleTree // what follows a "*"
 }
 
-// add adds what remains of a valid pattern.
-func (t *ruleTree) add(pattern string, kind verdict) {
-	switch {
+type leaf struct {
+	rule  []byte
+	kinds verdict
+}
+
+// add adds a valid rule, of which pattern is what remains.
+func (t *ruleTree) add(rule, pattern string, kind verdict) {
+	switch t.within |= kind; {
 	case pattern == "":
-		t.ends |= kind
+		t.ends = leaf{[]byte(rule), t.ends.kinds | kind}
 	case pattern == ">":
-		t.rest |= kind
+		t.rest = leaf{[]byte(rule), t.rest.kinds | kind}
 	case pattern[0] == '*':
 		if t.one == nil {
 			t.one = new(ruleTree)
 		}
-		t.one.add(pattern[1:], kind)
+		t.one.add(rule, pattern[1:], kind)
 	default:
 		literal := pattern
 		if wildcard := strings.IndexAny(pattern, "*>"); wildcard >= 0 {
 			literal = pattern[:wildcard]
 		}
 		child := t.child(literal)
-		child.add(pattern[len(child.text):], kind)
+		child.add(rule, pattern[len(child.text):], kind)
 	}
 }
 
@@ -52,16 +59,17 @@ func (t *ruleTree) child(literal string) *ruleTree {
 		shared++
 	}
 	if shared < len(old.text) {
-		t.children[i] = &ruleTree{text: old.text[:shared], firsts: []byte{old.text[shared]}, children: []*ruleTree{old}}
+		t.children[i] = &ruleTree{text: old.text[:shared], within: old.within, firsts: []byte{old.text[shared]}, children: []*ruleTree{old}}
 		old.text = old.text[shared:]
 	}
 	return t.children[i]
 }
 
-// match returns the kinds of rule that match what remains of a subject.
+// match returns the kinds of rule that match what remains of a subject. For a
+// pattern, those are the ones that match all that it does.
 func (t *ruleTree) match(subject []byte) (found verdict) {
 	for len(subject) > 0 {
-		if found |= t.rest; t.one != nil {
+		if found |= t.rest.kinds; t.one != nil && subject[0] != '>' {
 			level := bytes.IndexByte(subject, '.')
 			if level < 0 {
 				level = len(subject)
@@ -80,5 +88,23 @@ func (t *ruleTree) match(subject []byte) (found verdict) {
 		}
 		subject = subject[len(t.text):]
 	}
-	return found | t.ends
+	return found | t.ends.kinds
+}
+
+// some reports whether a rule of a kind passes a test. It tries at least those
+// that can match a subject with this start, which is whole levels or a whole subject.
+func (t *ruleTree) some(start []byte, kind verdict, test func(rule []byte) bool) bool {
+	if t == nil || t.within&kind == 0 {
+		return false
+	}
+	if t.rest.kinds&kind != 0 && test(t.rest.rule) || t.ends.kinds&kind != 0 && test(t.ends.rule) {
+		return true
+	}
+	for _, child := range t.children {
+		if n := min(len(start), len(child.text)); string(start[:n]) == child.text[:n] && child.some(start[n:], kind, test) {
+			return true
+		}
+	}
+	level, _, _ := bytes.Cut(start, dot)
+	return t.one.some(start[len(level):], kind, test)
 }

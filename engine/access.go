@@ -40,7 +40,7 @@ func (c *conn) checkBody(e *codec.Envelope, start []byte) error {
 	if len(e.Notify) == 0 {
 		return nil
 	}
-	return c.checkWrite(append(append(make([]byte, 0, codec.MaxAddressBytes), byte(len(e.Notify))), e.Notify...))
+	return c.checkWrite(e.NotifyAddress(&c.loop.notify))
 }
 
 // checkWhole is checkBody for a split message, since whose start the rules may have changed.
@@ -79,50 +79,3 @@ func (c *conn) logDenial(refusal error) error {
 	}
 	return refusal
 }
-
-// reviewAccess follows a change to the accounts.
-func (l *loop) reviewAccess() {
-	l.collect()
-	l.openLetters()
-	for c := range l.conns {
-		c.reviewAccess()
-	}
-}
-
-// reviewAccess puts the user's newest grant in force. A connection that awaits the
-// catalog's answer gets that first, as it may be the one that has made the change.
-func (c *conn) reviewAccess() {
-	if c.state != open || c.session.Grant() == c.grant {
-		return
-	}
-	old, grant := c.grant, c.session.Grant()
-	if err := c.checkLogin(old, grant, c.namespace.Name()); err != nil {
-		if !c.awaitsCatalog() {
-			c.fail(err)
-		}
-		return
-	}
-	if c.grant = grant; c.grant.Writes != old.Writes {
-		c.sendRules()
-	}
-	if c.grant.Reads != old.Reads {
-		for _, s := range c.subscriptions {
-			s.reviewAccess()
-		}
-	}
-}
-
-func (s *subscription) reviewAccess() {
-	c, pattern := s.conn, codec.Address(s.pattern)
-	reach := c.grant.Reads.Reach(pattern)
-	if s.screened = reach != codec.Everything; reach == codec.Nothing && !s.ended {
-		failure := coded(c.deny("read", pattern))
-		c.report()
-		c.put(codec.Ended{Subscription: s.id, Failure: failure}.Append(c.reserve(controlBytes + len(failure.Cause))))
-		s.remove(false)
-	}
-}
-
-func (c *conn) sendRules() { c.putFrames(c.grant.Writes.Rules().Append(nil)) }
-
-func (c *conn) putFrames(frames []byte) { c.put(append(c.reserve(len(frames)), frames...)) }

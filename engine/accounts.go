@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/auth"
@@ -21,6 +23,11 @@ type Accounts struct {
 	catalog *catalog.Catalog
 	gate    *auth.Gate
 	broker  *Broker // nil if none runs
+	// changing is held from asking whether a requester may make a change until it is made.
+	changing *sync.Mutex
+	// The copy that serves a connection's request has it, and its grant at the time.
+	requester *conn
+	grant     *catalog.Grant
 }
 
 // OpenAccounts opens those of a data directory, which it makes if need be. No
@@ -36,7 +43,7 @@ func OpenAccounts(dir string) (*Accounts, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Accounts{catalog: c, gate: auth.NewGate(1)}, nil
+	return &Accounts{catalog: c, gate: auth.NewGate(1), changing: new(sync.Mutex)}, nil
 }
 
 // Close ends OpenAccounts. A broker closes its own.
@@ -58,17 +65,20 @@ func (b *Broker) openAccounts() error {
 	if !b.onLoopback && !b.config.AllowAnonymous && !c.HasUsers() {
 		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.config.Listen, ErrNotLoopback), c.Close())
 	}
-	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b}
+	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b, changing: new(sync.Mutex)}
 	return nil
 }
 
 // AddUser makes a user. The first is an administrator, inherits the durable
 // subscriptions so far, and puts an end to anonymous clients.
 func (a *Accounts) AddUser(ctx context.Context, user codec.User, password string) error {
-	if a.catalog.HasUsers() { // then no connection is affected
-		return a.putUser(ctx, a.catalog.AddUser, user, password)
+	first := !a.catalog.HasUsers()
+	err := a.putUser(ctx, a.catalog.AddUser, user, password)
+	if first {
+		return a.enforce(err)
 	}
-	return a.enforce(a.putUser(ctx, a.catalog.AddUser, user, password))
+	a.withCourier((*courier.Courier).ReviewAccess) // no connection is affected, but there may be durables of that name
+	return err
 }
 
 // SetUser replaces all of a user, but for its password if that is "".
@@ -84,19 +94,28 @@ func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) err
 	if err != nil {
 		return err
 	}
-	return put(user, hash)
+	return a.change(func() error { return put(user, hash) })
+}
+
+// change asks again whether the requester may, as it can have lost that right while it waited.
+func (a *Accounts) change(commit func() error) error {
+	a.changing.Lock()
+	defer a.changing.Unlock()
+	if c := a.requester; c != nil && !c.isAdmin(a.grant) {
+		return c.notAdmin("the change")
+	}
+	return commit()
 }
 
 // RemoveUser removes a user and ends its connections. Its durable subscriptions stay.
 func (a *Accounts) RemoveUser(_ context.Context, name string) error {
-	return a.enforce(a.catalog.RemoveUser(name))
+	return a.enforce(a.change(func() error { return a.catalog.RemoveUser(name) }))
 }
 
 // enforce follows a change to a user, unless that has failed.
 func (a *Accounts) enforce(err error) error {
 	if err == nil && a.broker != nil {
-		a.broker.withCourier((*courier.Courier).ReviewAccess)
-		a.broker.onEachLoop((*loop).reviewAccess)
+		a.broker.reviewAccess(a.requester)
 	}
 	return err
 }
@@ -114,21 +133,22 @@ func (a *Accounts) User(_ context.Context, name string) (codec.UserInfo, error) 
 
 // Users lists the users by name. While there are none, it lists the anonymous one.
 func (a *Accounts) Users(ctx context.Context) ([]codec.UserInfo, error) {
-	return a.describe(ctx, a.catalog.Names()), nil
+	return slices.Collect(a.usersAfter(ctx, "")), nil
 }
 
-func (a *Accounts) describe(ctx context.Context, names []string) (users []codec.UserInfo) {
-	for _, name := range names {
-		if info, err := a.User(ctx, name); err == nil { // or else it has just been removed
-			users = append(users, info)
+func (a *Accounts) usersAfter(ctx context.Context, after string) iter.Seq[codec.UserInfo] {
+	return func(yield func(codec.UserInfo) bool) {
+		for _, name := range a.catalog.Names(after) {
+			if info, err := a.User(ctx, name); err == nil && !yield(info) { // it may have just been removed
+				return
+			}
 		}
 	}
-	return users
 }
 
 // SetNamespace replaces the limits of a namespace. What is beyond them already stays.
 func (a *Accounts) SetNamespace(_ context.Context, namespace codec.Namespace, limits codec.Limits) error {
-	return a.catalog.SetNamespace(namespace, limits)
+	return a.change(func() error { return a.catalog.SetNamespace(namespace, limits) })
 }
 
 // Namespaces lists by name those that have limits or connections, or owe messages.

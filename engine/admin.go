@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 )
 
 const (
@@ -18,16 +19,16 @@ const (
 	pageRules    = 2 * codec.MaxRules
 )
 
-// isAdmin goes by the user's newest grant.
-func (c *conn) isAdmin() bool {
+// isAdmin goes by the user's newest grant, given one under which it was logged in. Any goroutine may call it.
+func (c *conn) isAdmin(then *catalog.Grant) bool {
 	grant := c.session.Grant()
-	return c.checkLogin(c.grant, grant, c.namespace.Name()) == nil && (grant.Admin || grant.Name == codec.Anonymous && c.loop.broker.onLoopback)
+	return c.checkLogin(then, grant, c.namespace.Name()) == nil && (grant.Admin || grant.Name == codec.Anonymous && c.loop.broker.onLoopback)
 }
 
 // more keeps a part of a long request. Only an administrator needs those, or may take up the memory.
 func (c *conn) more(frame codec.Frame) error {
 	k := c.keep()
-	if k.tooLong = k.tooLong || len(k.more) > codec.MaxFrameBytes && !c.isAdmin(); k.tooLong {
+	if k.tooLong = k.tooLong || len(k.more) > codec.MaxFrameBytes && !c.isAdmin(c.grant); k.tooLong {
 		k.more = nil
 		return nil
 	}
@@ -46,7 +47,7 @@ func (c *conn) administer(frame codec.Frame) error {
 		return err
 	}
 	var refusal error
-	switch admin, manages := c.isAdmin(), managesAccounts(request.Operation); {
+	switch admin, manages := c.isAdmin(c.grant), managesAccounts(request.Operation); {
 	case !admin && c.needsAdmin(&request):
 		refusal = c.notAdmin(string(request.Operation))
 	case !manages && c.loop.port == nil:
@@ -93,9 +94,10 @@ func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.manag
 
 func (c *conn) manage(request *codec.Admin) {
 	c.custody.managing++
-	log := c.log()
+	log, accounts := c.log(), *c.loop.broker.accounts
+	accounts.requester, accounts.grant = c, c.grant
 	c.aside(func(ctx context.Context) func() {
-		items, changed, err := c.loop.broker.accounts.serve(ctx, request)
+		items, changed, err := accounts.serve(ctx, request)
 		if errors.Is(err, context.Canceled) {
 			err = errShuttingDown
 		} else if err == nil && changed != "" {
@@ -104,7 +106,9 @@ func (c *conn) manage(request *codec.Admin) {
 		return func() {
 			c.custody.managing--
 			c.reply(request.Token, items, err)
-			c.reviewAccess()
+			if c.reviewAccess() {
+				c.sendRules()
+			}
 		}
 	})
 }
@@ -137,11 +141,10 @@ func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []cod
 }
 
 func (a *Accounts) pageOfUsers(ctx context.Context, after string) (items []codec.Item) {
-	names := slices.DeleteFunc(a.catalog.Names(), func(name string) bool { return name <= after })
 	rules := 0
-	for _, u := range a.describe(ctx, names[:min(len(names), pageAccounts)]) {
+	for u := range a.usersAfter(ctx, after) {
 		items = append(items, codec.Item{User: &u})
-		if rules += len(u.Read.Allow) + len(u.Read.Deny) + len(u.Write.Allow) + len(u.Write.Deny) + len(u.Namespaces); rules >= pageRules {
+		if rules += len(u.Read.Allow) + len(u.Read.Deny) + len(u.Write.Allow) + len(u.Write.Deny) + len(u.Namespaces); rules >= pageRules || len(items) == pageAccounts {
 			break
 		}
 	}

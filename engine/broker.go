@@ -12,7 +12,8 @@
 //	send.go      write once for each receiver and batch
 //
 // A connection comes in through accept.go, tls.go or udp.go, and login.go. Its user's
-// rules are applied by access.go on the way in, and by screen.go on the way out.
+// rules are applied by access.go on the way in, by screen.go on the way out, and by
+// review.go when they change.
 //
 // A persistent message leaves that path after its checks, and joins it again at the outbox:
 //

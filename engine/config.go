@@ -9,6 +9,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/codec/datagram"
+	"github.com/gannetmq/gannet/engine/internal/disk"
 )
 
 // The values that a Config's zero fields stand for.
@@ -94,6 +95,9 @@ type LicenceConfig struct {
 // opens no port and no data directory.
 func (c Config) Check() error {
 	_, err := c.withDefaults().load()
+	if err == nil {
+		_, err = disk.NewPacker(c.Store.KeyFile, c.Store.Compression)
+	}
 	return err
 }
 

@@ -13,6 +13,9 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
+// leastHandshakes may be under way whatever the limit on connections, so that one beyond it can be told so.
+const leastHandshakes = 1024
+
 // handshakes is the TLS handshakes under way. Each has a goroutine, and only a few compute at a time.
 type handshakes struct {
 	all     sync.WaitGroup
@@ -24,7 +27,8 @@ type handshakes struct {
 // does not is told at its login if it has to.
 func (b *Broker) shakeHands(socket *net.TCPConn, config *tls.Config) {
 	h := &b.handshakes
-	if h.count.Load() >= int64(b.config.MaxConnections) {
+	if limit := max(b.trust.Load().config.MaxConnections, leastHandshakes); h.count.Load() >= int64(limit) {
+		b.config.Logger.Warn("closing a connection, as too many are shaking hands", "peer", socket.RemoteAddr().String(), "limit", limit)
 		_ = socket.Close()
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/panjf2000/gnet/v2"
 
 	"github.com/gannetmq/gannet/client/udp"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
@@ -38,6 +39,7 @@ type loop struct {
 	// These hold a body, a frame and a route while a message is worked on.
 	scratch, rewritten []byte
 	buckets            []*bucket
+	notify             [1 + codec.MaxNameBytes]byte
 	// deciphered and enciphered hold what a TLS connection has read, and is to write.
 	deciphered, enciphered []byte
 
@@ -48,6 +50,8 @@ type loop struct {
 	dirty     []*conn // have something to write
 	ended     []*conn // have state to give up
 	creditors []*conn // are owed credit
+	// uninformed has those who have yet to be sent their new write rules.
+	uninformed []*conn
 
 	// staged holds, for each other loop, what this turn has for it. A bit of
 	// stagedLoops is set for each that is not nil.

@@ -132,3 +132,11 @@ func (c *conn) proposeSplit(e *codec.Envelope, u *unfinished, start []byte) erro
 	c.asClient().Publish(&p)
 	return nil
 }
+
+// proposeDenied leaves a refusal to the store, which confirms instead if this is
+// the resend of a message that it took under earlier rules.
+func (c *conn) proposeDenied(sequence uint64, refusal error) {
+	c.loop.proposing.finish()
+	c.custody.proposed = true
+	c.asClient().Publish(&partition.Proposal{Sequence: codec.Sequence{Next: sequence}, Count: 1, Denial: refusal})
+}

@@ -101,6 +101,8 @@ func (c *conn) conclude(m claim, refusal error) error {
 		}
 	case coded(refusal).Code.Fatal():
 		return refusal
+	case m.persistent && coded(refusal).Code == codec.CodeForbidden:
+		c.proposeDenied(m.sequence, refusal)
 	case m.persistent:
 		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence, Count: 1, Failure: coded(refusal)})
 	case m.token != 0:

@@ -1,8 +1,10 @@
 package engine_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -116,4 +118,41 @@ func TestALicenceLimitsOnlyNewLoginsToItsNamespace(t *testing.T) {
 	wantRefusal(t, g.login("root", passwordOf("root"), "acme"), client.ErrLicence, "expired")
 	rig.Check(t, g.login("root", passwordOf("root"), "other"))
 	rig.Check(t, licensed.Publish(g.ctx, "a", nil, persistent))
+}
+
+func TestTheLimitOnDurablesHoldsForRequestsAtOnce(t *testing.T) {
+	withLimits(t, client.Limits{Subscriptions: 2}, func(t *testing.T, g *guarded, _ func() client.Limits, _ string) {
+		c := rig.Connect(t, g.url("u", "pw", "home"))
+		var requests sync.WaitGroup
+		for n := range 200 {
+			requests.Go(func() { _ = c.PutDurable(g.ctx, client.DurableConfig{Name: fmt.Sprint(n), Filters: []string{"a"}}) })
+		}
+		requests.Wait()
+		durables, err := c.Durables(g.ctx)
+		rig.Check(t, err)
+		wantEqual(t, "durables", len(durables), 2)
+	})
+}
+
+func TestFurtherSubjectsAndNoticesCountAsStoredBytes(t *testing.T) {
+	withLimits(t, client.Limits{StoredBytes: 2000}, func(t *testing.T, g *guarded, _ func() client.Limits, whose string) {
+		c := rig.Connect(t, g.url("u", "pw", "home"))
+		err := c.Publish(g.ctx, "a", make([]byte, 10_000), persistent, client.AlsoTo("b"), client.AlsoTo("c"))
+		wantRefusal(t, err, client.ErrStoreFull, whose)
+		for err = nil; err == nil; { // each leaves a notice that waits for a subscriber
+			err = c.Publish(g.ctx, "a", nil, client.NotifyFailure("n"))
+		}
+		wantRefusal(t, err, client.ErrStoreFull, whose)
+	})
+}
+
+func TestAHalfOpenConnectionDoesNotCostASubscriptionAtTheLimit(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	rig.Check(t, g.root.AddUser(g.ctx, client.User{Name: "u", Read: allow(">"), Limits: client.Limits{Subscriptions: 1}}, "pw"))
+	proxy := rig.NewProxy(t, g.Addr())
+	u := rig.Connect(t, "gannet://u:pw@"+proxy.Addr(), client.Keepalive(500*time.Millisecond), client.OnDisconnect(func(error) { proxy.Mend() }))
+	in := rig.Subscribe(t, u, "a", client.Durable("d"))
+	proxy.Silence()
+	g.send([]string{"a"}, 0, persistent)
+	in.Await(1)
 }

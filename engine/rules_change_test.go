@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -101,8 +102,6 @@ func TestASubscriptionThatMayReadNothingMoreIsEnded(t *testing.T) {
 		wantRefusal(t, in.Err(), client.ErrForbidden, "may not read md.>")
 		wantEqual(t, "what came", in.Len(), 0)
 	}
-	g.set(func(u *client.User) { u.Read = allow("md.>") })
-	wantEqual(t, "what the durable has kept", payloads(rig.Subscribe(t, u, "md.>", client.Durable("d")).All()), []string{"md.a"})
 }
 
 func TestAConnectionEndsWithItsLogin(t *testing.T) {
@@ -123,4 +122,26 @@ func TestAConnectionEndsWithItsLogin(t *testing.T) {
 			wantError(t, "after trying again", patient.Err(), client.ErrLogin)
 		})
 	}
+}
+
+func TestTheRequestsOfARemovedAdministratorEndWithIt(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	g.add(client.User{Name: "u", Admin: true})
+	u := g.as("u", client.NoReconnect())
+	var requests sync.WaitGroup
+	for n := range 20 { // which wait for their hashes
+		requests.Go(func() { _ = u.AddUser(g.ctx, client.User{Name: fmt.Sprint(n), Admin: true}, "pw") })
+	}
+	users := func() int {
+		all, err := g.Accounts().Users(g.ctx)
+		rig.Check(t, err)
+		return len(all)
+	}
+	rig.Until(t, "the first is made", func() bool { return users() > 2 })
+	rig.Check(t, g.Accounts().RemoveUser(g.ctx, "u"))
+	atRemoval := users()
+	<-u.Done()
+	requests.Wait()
+	rig.Check(t, g.Accounts().AddUser(g.ctx, client.User{Name: "last in line"}, "pw"))
+	wantEqual(t, "users", users(), atRemoval+1)
 }

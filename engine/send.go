@@ -50,6 +50,8 @@ func (c *conn) reserveControl() []byte { return c.reserve(controlBytes) }
 
 func (c *conn) put(out []byte) { c.out.B = out }
 
+func (c *conn) putFrames(frames []byte) { c.put(append(c.reserve(len(frames)), frames...)) }
+
 // putData is put for data frames, which use up credit.
 func (c *conn) putData(out []byte) {
 	c.allowance.Sent += uint64(len(out) - len(c.out.B))
@@ -141,6 +143,11 @@ func (c *conn) write() {
 		c.socket.write(out.B)
 	}
 	l.writeMeter.Release(out)
+	c.checkUnsent()
+}
+
+// checkUnsent follows each write to the transport.
+func (c *conn) checkUnsent() {
 	if c.state == closed {
 		return
 	}

@@ -62,7 +62,10 @@ func (s *tlsStream) read(c *conn, data []byte) {
 			n, err = s.session.Read(l.deciphered[filled:])
 			filled += n
 		}
-		s.flush() // the answer to a change of keys, or an alert
+		if len(l.enciphered) > 0 { // the answer to a change of keys, or an alert
+			s.flush()
+			c.checkUnsent()
+		}
 		if filled > 0 {
 			c.receive(l.deciphered[:filled])
 		}
@@ -81,9 +84,8 @@ func (s *tlsStream) write(frames []byte) {
 }
 
 func (s *tlsStream) flush() {
-	if l := s.wire.loop; len(l.enciphered) > 0 {
-		records := l.enciphered
-		l.enciphered = records[:0]
-		s.tcpStream.write(records)
-	}
+	l := s.wire.loop
+	records := l.enciphered
+	l.enciphered = records[:0]
+	s.tcpStream.write(records)
 }

@@ -32,6 +32,7 @@ func FuzzConnection(f *testing.F) {
 	drain := codec.Unsubscribe{Token: 2, Subscription: 1, Drain: true}.Append(nil)
 	f.Add(slices.Concat(subscribe(1, subject(">")), message(codec.Envelope{}, "waits"), drain, make([]byte, 100)), []byte{60, 1, 1, 1}, true, false)
 
+	rig.OwnTransport(f)
 	broker := rig.Broker(f, engine.Config{Loops: 2, MaxPayloadBytes: 1 << 16, OutboxBytes: 1 << 16})
 	bystander := newBystander(f, broker)
 

@@ -22,7 +22,7 @@ func FuzzRules(f *testing.F) {
 		if dead {
 			quick = filter.AllowsDead(codec.AppendSubject(nil, original))
 		}
-		if allowed, rule := filter.Decide(address); allowed != quick {
+		if allowed, rule := filter.DecideRead(address); allowed != quick {
 			t.Fatalf("allowed is %v by %q, and %v by the tree", allowed, rule, quick)
 		}
 		if codec.CheckPattern(pattern) != nil || !codec.AppendSubject(nil, pattern).Matches(address) || dead != codec.IsDead([]byte(pattern)) {

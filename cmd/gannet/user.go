@@ -146,7 +146,11 @@ func (c *userCanCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		switch allowed, rule := filter.Decide(c.target.address()); {
+		decide := filter.Decide
+		if c.Action == "read" {
+			decide = filter.DecideRead
+		}
+		switch allowed, rule := decide(c.target.address()); {
 		case allowed:
 			return say("yes: allowed by --%s '%s'", c.Action, rule)
 		case rule != "":

@@ -7,7 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/netip"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -15,8 +15,9 @@ import (
 
 const (
 	// patience is how long a login waits for its turn.
-	patience   = 3 * time.Second
-	maxWaiting = 10_000
+	patience = 3 * time.Second
+	// maxWaiting is for each source.
+	maxWaiting = 4096
 
 	// The pause after a wrong password doubles from the first to the longest.
 	firstPause   = 50 * time.Millisecond
@@ -42,11 +43,13 @@ var (
 type Gate struct {
 	// workers has a value for each hash that is being computed.
 	workers chan struct{}
-	waiting atomic.Int32
 	lines   *lru.Cache[lineKey, *line]
 	// known has, by hash, the password that has matched it. That saves hashing it again.
 	known *lru.Cache[string, digest]
 	key   []byte
+
+	mu      sync.Mutex
+	waiting map[netip.Prefix]int
 }
 
 // digest stands for a password with a hash. It means nothing without the gate's key.
@@ -68,7 +71,7 @@ type line struct {
 
 // NewGate returns a gate that computes so many hashes at a time.
 func NewGate(workers int) *Gate {
-	g := &Gate{workers: make(chan struct{}, workers), key: []byte(rand.Text())}
+	g := &Gate{workers: make(chan struct{}, workers), key: []byte(rand.Text()), waiting: map[netip.Prefix]int{}}
 	g.lines, _ = lru.New[lineKey, *line](rememberedLines) // fails only for a size of 0
 	g.known, _ = lru.New[string, digest](rememberedUsers)
 	return g
@@ -85,23 +88,39 @@ func (g *Gate) Hash(ctx context.Context, password string) (string, error) {
 
 // Check compares a password with a user's hash, which is "" if there is no such user.
 func (g *Gate) Check(ctx context.Context, source netip.Addr, user, password, hash string) error {
-	defer g.waiting.Add(-1)
-	if g.waiting.Add(1) > maxWaiting {
+	network, _ := source.Unmap().Prefix(min(source.Unmap().BitLen(), 64)) // one IPv6 host has all of a /64
+	defer g.count(network, -1)
+	if g.count(network, 1) > maxWaiting {
 		return ErrBusy
 	}
 	refuseAt := time.Now().Add(refusalTime)
 	turn, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := g.checkInLine(turn, g.lineOf(source, user), password, hash)
-	if errors.Is(err, ErrWrong) {
-		sleepUntil(ctx, refuseAt)
+	hashed, err := g.checkInLine(turn, g.lineOf(lineKey{network, user}), password, hash)
+	if !errors.Is(err, ErrWrong) {
+		return err
 	}
+	if !hashed { // it waits as long as one that is
+		if !enter(turn, g.workers) {
+			return ErrBusy
+		}
+		leave(g.workers)
+	}
+	sleepUntil(ctx, refuseAt)
 	return err
 }
 
-func (g *Gate) lineOf(source netip.Addr, user string) *line {
-	network, _ := source.Unmap().Prefix(min(source.Unmap().BitLen(), 64)) // one IPv6 host has all of a /64
-	key := lineKey{network, user}
+func (g *Gate) count(source netip.Prefix, change int) int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	n := g.waiting[source] + change
+	if g.waiting[source] = n; n == 0 {
+		delete(g.waiting, source)
+	}
+	return n
+}
+
+func (g *Gate) lineOf(key lineKey) *line {
 	l := &line{turn: make(chan struct{}, 1)}
 	if old, found, _ := g.lines.PeekOrAdd(key, l); found {
 		g.lines.Get(key) // which keeps it from being forgotten
@@ -110,46 +129,41 @@ func (g *Gate) lineOf(source netip.Addr, user string) *line {
 	return l
 }
 
-func (g *Gate) checkInLine(ctx context.Context, l *line, password, hash string) error {
+func (g *Gate) checkInLine(ctx context.Context, l *line, password, hash string) (hashed bool, err error) {
 	if !enter(ctx, l.turn) {
-		return ErrBusy
+		return false, ErrBusy
 	}
 	defer leave(l.turn)
 	given := g.digestOf(password, hash)
 	if given == l.lastWrong {
-		return ErrWrong
+		return false, ErrWrong
 	}
 	if !sleepUntil(ctx, l.resumeAt) {
-		return ErrBusy
+		return false, ErrBusy
 	}
 	began := time.Now()
-	err := g.compare(ctx, given, password, hash)
-	if err == nil {
-		l.pause = 0
-	} else if errors.Is(err, ErrWrong) {
-		l.pause = min(max(2*l.pause, firstPause), longestPause)
-		l.resumeAt, l.lastWrong = began.Add(l.pause), given
+	if hashed = hash != "" && !g.known.Contains(hash); hashed && !g.learn(ctx, given, password, hash) {
+		return false, ErrBusy
 	}
-	return err
+	if right, found := g.known.Get(hash); found && hmac.Equal(right[:], given[:]) {
+		l.pause = 0
+		return hashed, nil
+	}
+	l.pause = min(max(2*l.pause, firstPause), longestPause)
+	l.resumeAt, l.lastWrong = began.Add(l.pause), given
+	return hashed, ErrWrong
 }
 
-func (g *Gate) compare(ctx context.Context, given digest, password, hash string) error {
-	if hash == "" {
-		return ErrWrong
+// learn makes a password known if it matches, and reports whether a worker was free to tell.
+func (g *Gate) learn(ctx context.Context, given digest, password, hash string) bool {
+	if !enter(ctx, g.workers) {
+		return false
 	}
-	if !g.known.Contains(hash) {
-		if !enter(ctx, g.workers) {
-			return ErrBusy
-		}
-		if !g.known.Contains(hash) && matches(password, hash) {
-			g.known.Add(hash, given)
-		}
-		leave(g.workers)
+	defer leave(g.workers)
+	if !g.known.Contains(hash) && matches(password, hash) {
+		g.known.Add(hash, given)
 	}
-	if right, found := g.known.Get(hash); !found || !hmac.Equal(right[:], given[:]) {
-		return ErrWrong
-	}
-	return nil
+	return true
 }
 
 func (g *Gate) digestOf(password, hash string) digest {
@@ -158,7 +172,13 @@ func (g *Gate) digestOf(password, hash string) digest {
 	return digest(mac.Sum(nil))
 }
 
+// enter takes a place that is free even if ctx has ended.
 func enter(ctx context.Context, room chan<- struct{}) bool {
+	select {
+	case room <- struct{}{}:
+		return true
+	default:
+	}
 	select {
 	case room <- struct{}{}:
 		return true

@@ -105,7 +105,7 @@ func TestAFleetWithAnOldPasswordHoldsNobodyUp(t *testing.T) {
 	})
 }
 
-func TestOnlyAPasswordThatNeedsAHashWaitsForAWorker(t *testing.T) {
+func TestOnlyAKnownPasswordNeedsNoWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewGate(1)
 		if _, err := timed(t, g, here, "u", "right", cheap); err != nil {
@@ -118,6 +118,29 @@ func TestOnlyAPasswordThatNeedsAHashWaitsForAWorker(t *testing.T) {
 		changed := hashWith("new", []byte("other salt"), 8, 1)
 		if took, err := timed(t, g, there, "u", "right", changed); !errors.Is(err, ErrBusy) || took != patience {
 			t.Errorf("after a change of password: %v after %v", err, took)
+		}
+		if took, err := timed(t, g, there, "nobody", "right", ""); !errors.Is(err, ErrBusy) || took != patience {
+			t.Errorf("an unknown user, who must look the same: %v after %v", err, took)
+		}
+	})
+}
+
+func TestOneSourceCannotFillTheGate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGate(1)
+		var crowd sync.WaitGroup
+		for n := range 2 * maxWaiting {
+			crowd.Go(func() { _ = g.Check(t.Context(), here, "nobody", fmt.Sprint(n), "") })
+		}
+		synctest.Wait()
+		if took, err := timed(t, g, here, "u", "right", cheap); !errors.Is(err, ErrBusy) || took != 0 {
+			t.Errorf("from the same source: %v after %v", err, took)
+		}
+		if took, err := timed(t, g, there, "u", "right", cheap); err != nil || took != 0 {
+			t.Errorf("from another: %v after %v", err, took)
+		}
+		if crowd.Wait(); len(g.waiting) > 0 {
+			t.Errorf("still counted: %v", g.waiting)
 		}
 	})
 }

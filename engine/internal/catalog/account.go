@@ -60,7 +60,7 @@ func (a *Account) revoke() {
 }
 
 func filterOf(rules codec.Rules, old *codec.Filter) *codec.Filter {
-	if old != nil && slices.Equal(old.Rules().Allow, rules.Allow) && slices.Equal(old.Rules().Deny, rules.Deny) {
+	if old != nil && old.Rules().Equal(rules) {
 		return old
 	}
 	filter, _ := rules.Compile() // they are checked

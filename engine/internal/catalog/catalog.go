@@ -71,14 +71,15 @@ func (c *Catalog) Account(name string) *Account {
 	return c.users[name]
 }
 
-// Names returns those for which Account returns one, in order.
-func (c *Catalog) Names() []string {
+// Names returns, in order, those after one for which Account returns an account.
+func (c *Catalog) Names(after string) []string {
 	c.mu.Lock()
 	names := slices.Collect(maps.Keys(c.users))
 	c.mu.Unlock()
 	if len(names) == 0 {
-		return []string{codec.Anonymous}
+		names = []string{codec.Anonymous}
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name <= after })
 	slices.Sort(names)
 	return names
 }

@@ -96,7 +96,7 @@ func TestTheCatalogAgreesWithAMapThroughRestartsAndCompactions(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				got := map[string]codec.User{}
-				for _, name := range c.Names() {
+				for _, name := range c.Names("") {
 					if info := c.Account(name).Info(); info.HasPassword {
 						info.Revision = 0
 						got[name] = info.User
@@ -180,7 +180,7 @@ func TestThePinnedFormatIsRead(t *testing.T) {
 	must(t, log.Close())
 	c := open(t, dir)
 	defer func() { must(t, c.Close()) }()
-	got := fmt.Sprint(c.Names(), c.Owner(""), *c.Account("root").Grant().record, c.Namespaces(), c.revision)
+	got := fmt.Sprint(c.Names(""), c.Owner(""), *c.Account("root").Grant().record, c.Namespaces(), c.revision)
 	if want := "[root]root{{root true true [g/p] {[a] [b]} {[c] [d]} {1 2 3} 1} h} [{g/p {4 5 6} {0 0 0}}] 2"; got != want {
 		t.Errorf("got %s", got)
 	}

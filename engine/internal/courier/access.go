@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -8,13 +9,15 @@ import (
 )
 
 // A queue is linked only to the workers who may read it, so its messages wait for
-// one of those. A message that a durable or a plain subscription may not read is
-// passed over when its turn comes.
+// one of those. The store has a copy of the rules of those who own durables, and owes
+// these nothing forbidden. What was owed or claimed under earlier rules, and what
+// a replay finds, is passed over when its turn comes.
 
 func (cl *Client) reads() *codec.Filter { return cl.Session.Grant().Reads }
 
+// allowsQueue takes nil for the rules of those who may read all that they match.
 func allowsQueue(reads *codec.Filter, l *store.Ledger) bool {
-	return allows(reads, l.Subject, l.Dead)
+	return reads == nil || allows(reads, l.Subject, l.Dead)
 }
 
 func allows(reads *codec.Filter, subject *store.Subject, dead bool) bool {
@@ -22,11 +25,6 @@ func allows(reads *codec.Filter, subject *store.Subject, dead bool) bool {
 		return reads.AllowsDead(subject.Address)
 	}
 	return reads.Allows(subject.Address)
-}
-
-// mayHaveHad keeps a consumer from acknowledging a queue's messages that it could never be sent.
-func (con *Consumer) mayHaveHad(l *store.Ledger) bool {
-	return allows(con.reads, l.Subject, codec.IsDead(con.pattern.Subject()))
 }
 
 // forbids reports whether a consumer may not read a message of a feed.
@@ -47,6 +45,7 @@ func (c *Courier) passOver(d *store.Durable) {
 // called Receive, that loop sends no persistent message that was chosen by older rules.
 func (c *Courier) ReviewAccess() {
 	c.partition.Lock()
+	c.copyAllRules()
 	for con := range c.consumers {
 		c.reviewRules(con)
 	}
@@ -57,15 +56,52 @@ func (c *Courier) ReviewAccess() {
 // reviewRules puts the newest rules in force for a consumer. One that may read
 // nothing is about to be ended by its loop, and its durable keeps what it is owed.
 func (c *Courier) reviewRules(con *Consumer) {
-	reads := con.client.reads()
-	if reads != con.reads {
-		con.reads, con.shutOut = reads, reads.Reach(con.pattern) == codec.Nothing
-		c.revoke(con)
-		c.seat(con)
+	if con.client.reads() == con.reads {
+		return
 	}
-	if pl := con.queue.pool; pl != nil && pl.reads != reads {
-		c.relink(pl, reads)
+	con.takeRules()
+	c.revoke(con)
+	if old := con.queue.pool; old != nil && old.reads != con.poolRules() {
+		c.unseat(&con.queue)
+		c.enter(c.poolAtQueues(con), &con.queue)
+		c.dropMember(old, con) // only now, so that no feed which both have is taken for idle
 	}
+	c.seat(con)
+}
+
+func (con *Consumer) takeRules() {
+	con.reads = con.client.reads()
+	con.reach = con.reads.Reach(con.pattern)
+}
+
+// poolRules returns nil for all who may read the whole pattern, so that they share a pool.
+func (con *Consumer) poolRules() *codec.Filter {
+	if con.reach == codec.Everything {
+		return nil
+	}
+	return con.reads
+}
+
+func (c *Courier) copyAllRules() {
+	for user := range c.state.Users() {
+		if user.Durables > 0 || c.copied[user.Name] != nil {
+			c.copyRules(user)
+		}
+	}
+}
+
+var readsNothing, _ = codec.Rules{}.Compile()
+
+// copyRules brings the store up to date before it applies another message.
+func (c *Courier) copyRules(user store.User) {
+	reads := readsNothing
+	if a := c.config.Catalog.Account(c.config.Catalog.Owner(user.Name)); a != nil {
+		reads = a.Grant().Reads
+	}
+	if old := cmp.Or(c.copied[user.Name], user.Reads); old != reads && !old.Rules().Equal(reads.Rules()) {
+		c.partition.Note(store.AppendRules(nil, user.Name, reads.Rules()))
+	}
+	c.copied[user.Name] = reads
 }
 
 func notYours(d *store.Durable) error {
@@ -73,7 +109,7 @@ func notYours(d *store.Durable) error {
 }
 
 func (c *Courier) owns(cl *Client, d *store.Durable) bool {
-	return c.config.Owner(d.Owner) == cl.Session.Name
+	return c.config.Catalog.Owner(d.Owner) == cl.Session.Name
 }
 
 // checkFilters refuses a durable with a filter under which its maker may read nothing.
@@ -88,24 +124,4 @@ func checkFilters(cl *Client, filters []string) error {
 
 func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
 	return slices.ContainsFunc((*Courier)(a).find(space.Name(), subject, anyone), func(s Subscriber) bool { return s.MayRead(subject) })
-}
-
-// OwedByUser returns the bytes of the messages that a user has published and that are still owed.
-func (c *Courier) OwedByUser(storedName string) int64 {
-	c.partition.Lock()
-	defer c.partition.Unlock()
-	return c.state.User([]byte(storedName)).OwedBytes
-}
-
-// OwedByNamespace returns the same for each namespace that has any.
-func (c *Courier) OwedByNamespace() map[codec.Namespace]int64 {
-	c.partition.Lock()
-	defer c.partition.Unlock()
-	owed := map[codec.Namespace]int64{}
-	for space := range c.state.Spaces() {
-		if space.OwedBytes > 0 {
-			owed[space.Name] = space.OwedBytes
-		}
-	}
-	return owed
 }

@@ -33,7 +33,7 @@ func (c *Courier) administer(cl *Client, request *codec.Admin, admin bool, reply
 	case codec.ListDurables:
 		reply(nil, c.listDurables(space, request.After, func(d *store.Durable) bool { return admin || c.owns(cl, d) })...)
 	case codec.ListQueues:
-		reply(nil, c.listQueues(space, request.After, func(s *store.Subject) bool { return admin || cl.reads().Allows(s.Address) })...)
+		reply(nil, c.listQueues(space, request.After, func(l *store.Ledger) bool { return l.Len() > 0 && (admin || allowsQueue(cl.reads(), l)) })...)
 	case codec.DescribeStore:
 		reply(nil, codec.Item{Store: new(c.partition.Info())})
 	case codec.PutDurable:
@@ -110,23 +110,30 @@ func (c *Courier) listDurables(space *store.Space, after string, shown func(*sto
 		}
 	}) {
 		items = append(items, codec.Item{Durable: &codec.DurableInfo{
-			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
+			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
 		}})
 	}
 	return items
 }
 
-func (c *Courier) listQueues(space *store.Space, after string, shown func(*store.Subject) bool) (items []codec.Item) {
+func (c *Courier) listQueues(space *store.Space, after string, shown func(*store.Ledger) bool) (items []codec.Item) {
 	for _, s := range page(after, func(yield func(string, *store.Subject) bool) {
 		for _, dead := range [...]bool{false, true} {
 			for ledger := range space.Queues(everySubject, dead) {
-				if s := ledger.Subject; ledger.Len() > 0 && (!dead || s.Queue.Len() == 0) && shown(s) {
+				if s := ledger.Subject; shown(ledger) && (!dead || !shown(s.Queue)) {
 					yield(s.Address.String(), s)
 				}
 			}
 		}
 	}) {
-		items = append(items, codec.Item{Queue: &codec.QueueInfo{Subject: s.Address.String(), Backlog: c.state.Backlog(s.Queue), DeadLetters: s.Dead.Len()}})
+		info := &codec.QueueInfo{Subject: s.Address.String()}
+		if shown(s.Queue) {
+			info.Backlog = c.state.Backlog(s.Queue)
+		}
+		if shown(s.Dead) {
+			info.DeadLetters = s.Dead.Len()
+		}
+		items = append(items, codec.Item{Queue: info})
 	}
 	return items
 }

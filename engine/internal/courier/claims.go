@@ -29,6 +29,7 @@ func (c *Courier) claimsOf(con *Consumer, priority int) *feed {
 
 // observe gives a replay or a peek what is stored.
 func (c *Courier) observe(con *Consumer) {
+	c.reviewRules(con)
 	if !con.terms.Peek {
 		c.claimsOf(con, replayPriority).unsearched = c.state.Since(con.terms.From)
 		c.searching, c.replays = append(c.searching, con), c.replays+1

@@ -38,8 +38,7 @@ type Consumer struct {
 	// The rest is the courier's.
 	// reads is the rules by which it is served.
 	reads *codec.Filter
-	// shutOut says that they allow nothing that its pattern matches.
-	shutOut bool
+	reach codec.Reach
 	// own is its seat in its durable's pool, or in one that it has to itself for
 	// its claims. Queue is its seat at the queues.
 	own, queue seat
@@ -67,7 +66,8 @@ type Consumer struct {
 // NewConsumer returns the Consumer of a subscription. Any goroutine may call it.
 func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
 	_, pattern := s.Interest()
-	con := &Consumer{client: cl, subscriber: s, terms: terms, pattern: pattern, reads: cl.reads()}
+	con := &Consumer{client: cl, subscriber: s, terms: terms, pattern: pattern}
+	con.takeRules()
 	con.own.value, con.queue.value, con.starved.value, con.barred.value = con, con, con, con
 	con.window.prefetch = newPrefetch(terms)
 	return con

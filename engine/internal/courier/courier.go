@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -32,10 +33,9 @@ type Config struct {
 	BudgetBytes int
 	StallLimit  time.Duration
 	// Epoch is time 0 on the clock of the loops.
-	Epoch  time.Time
-	Logger *slog.Logger
-	// Owner returns the user who owns what the store has under a name.
-	Owner func(storedName string) string
+	Epoch   time.Time
+	Logger  *slog.Logger
+	Catalog *catalog.Catalog
 	// Find appends the subscriptions that match a subject. If one is not wanted, it may
 	// pass over all with the same pattern. It is not called concurrently.
 	Find func(dst []Subscriber, namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber
@@ -68,7 +68,11 @@ type Courier struct {
 	durables  map[*store.Durable]*pool
 	crews     map[crewKey]*crew
 	patterns  route.Finder[*crew]
-	feeds     map[*store.Lane]*feed
+	// copied has, by stored name, the read rules that the store has or is about to get.
+	copied map[string]*codec.Filter
+	// making counts the new durables that await their commit.
+	making int
+	feeds  map[*store.Lane]*feed
 	// active has the pools that may have both work and a free member.
 	active ranking[*pool]
 	// delayed has the messages that wait to be delivered again.
@@ -111,6 +115,7 @@ func New(p *partition.Partition, config Config) *Courier {
 		config: config, partition: p, state: p.State, reader: p.NewReader(),
 		consumers: map[*Consumer]struct{}{}, durables: map[*store.Durable]*pool{}, crews: map[crewKey]*crew{}, feeds: map[*store.Lane]*feed{},
 		patterns:  route.Finder[*crew]{Table: new(route.Table[*crew])},
+		copied:    map[string]*codec.Filter{},
 		recovered: p.State.NextNumber, started: time.Now(),
 		bell: partition.NewBell(), stop: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -121,6 +126,9 @@ func New(p *partition.Partition, config Config) *Courier {
 // Start starts delivering, once all ports are made.
 func (c *Courier) Start() {
 	c.timer = time.AfterFunc(0, c.bell.Ring)
+	c.partition.Lock()
+	c.copyAllRules() // which may have been changed offline
+	c.partition.Unlock()
 	c.partition.Start((*audience)(c))
 	go func() {
 		defer close(c.done)

@@ -59,27 +59,37 @@ func (c *Courier) putDurable(cl *Client, config *codec.Durable, admin bool, done
 	}
 }
 
-// makeDurable calls then once there is a durable of that name, or else refuse.
+// makeDurable calls then when it is worth looking for the durable again, or else refuse.
 func (c *Courier) makeDurable(cl *Client, config *codec.Durable, then func(), refuse func(error)) {
-	var inSpace int
-	if space := c.state.Space(cl.space); space != nil {
-		inSpace = len(space.Durables)
-	}
-	refusal := cl.Session.CheckSubscriptions("durable ones", int64(c.state.User(cl.user).Durables)+1, int64(inSpace)+1)
-	if c.state.DurableCount() >= maxDurables {
-		refusal = codec.Errorf(codec.CodeTooManySubscriptions, "a broker may have %d durable ones", maxDurables)
-	}
-	if refusal != nil {
+	if refusal := c.checkRoom(cl, 1); refusal != nil {
 		refuse(refusal)
 		return
 	}
+	if c.checkRoom(cl, c.making+1) != nil { // it depends on whose those are
+		c.whenTried(nil, then)
+		return
+	}
+	c.making++
+	c.copyRules(c.state.User(cl.user))
 	c.logDurable(cl, config, true, func(refusal error) {
-		if refusal != nil {
+		if c.making--; refusal != nil {
 			refuse(refusal)
 		} else {
 			then()
 		}
 	})
+}
+
+// checkRoom reports whether a client may not make so many more durables.
+func (c *Courier) checkRoom(cl *Client, more int) error {
+	if c.state.DurableCount()+more > maxDurables {
+		return codec.Errorf(codec.CodeTooManySubscriptions, "a broker may have %d durable ones", maxDurables)
+	}
+	inSpace := more
+	if space := c.state.Space(cl.space); space != nil {
+		inSpace += len(space.Durables)
+	}
+	return cl.Session.CheckSubscriptions("durable ones", int64(c.state.User(cl.user).Durables+more), int64(inSpace))
 }
 
 func (c *Courier) logDurable(cl *Client, config *codec.Durable, onlyNew bool, done func(error)) {

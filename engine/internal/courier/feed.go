@@ -90,9 +90,11 @@ func (c *Courier) failuresOf(f *feed, number uint64) uint32 {
 	return max(f.failures[number], f.lane.Failures(number))
 }
 
-// takers counts the consumers that the feed's messages can go to.
-func (f *feed) takers() (n int) {
-	for _, t := range f.tickets {
+// takers counts the consumers that the feed's messages can go to. Of many pools, most count as one each.
+func (f *feed) takers() int {
+	const looked = 16
+	n := max(len(f.tickets)-looked, 0)
+	for _, t := range f.tickets[n:] {
 		n += len(t.pool.members)
 	}
 	return n

@@ -1,5 +1,7 @@
 package courier
 
+import "github.com/gannetmq/gannet/codec"
+
 // Gauges is what a courier keeps for its clients. Without any, all are 0.
 type Gauges struct {
 	Consumers, Replays, QueuePools int
@@ -12,4 +14,24 @@ func (c *Courier) Gauges() Gauges {
 	c.partition.Lock()
 	defer c.partition.Unlock()
 	return Gauges{Consumers: len(c.consumers), Replays: c.replays, QueuePools: len(c.crews), HeldBytes: c.heldBytes, Starved: len(c.barred)}
+}
+
+// OwedByUser returns the bytes of the messages that a user has published and that are still owed.
+func (c *Courier) OwedByUser(storedName string) int64 {
+	c.partition.Lock()
+	defer c.partition.Unlock()
+	return c.state.User([]byte(storedName)).OwedBytes
+}
+
+// OwedByNamespace returns the same for each namespace that has any.
+func (c *Courier) OwedByNamespace() map[codec.Namespace]int64 {
+	c.partition.Lock()
+	defer c.partition.Unlock()
+	owed := map[codec.Namespace]int64{}
+	for space := range c.state.Spaces() {
+		if space.OwedBytes > 0 {
+			owed[space.Name] = space.OwedBytes
+		}
+	}
+	return owed
 }

@@ -94,7 +94,7 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	w := &con.window
 	switch {
-	case con.revoking || con.shutOut || c.closing && (pl.owes() || con.terms.Observes()):
+	case con.revoking || con.reach == codec.Nothing || c.closing && (pl.owes() || con.terms.Observes()):
 		return 0
 	case !pl.owes():
 		return math.MaxInt

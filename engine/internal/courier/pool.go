@@ -4,12 +4,11 @@ import (
 	"math"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
 // pool is consumers that take turns at the same feeds: the members of a durable,
-// all that have one user and pattern at the queues, or one alone at its claims.
+// all that have one pattern at the queues and may read the same, or one alone at its claims.
 type pool struct {
 	members map[*Consumer]struct{}
 	// free has the members that may have room, longest unserved first.
@@ -32,9 +31,8 @@ type pool struct {
 	removing bool
 
 	// A pool at the queues has these.
-	crew    *crew
-	account *catalog.Account
-	// reads is the rules by which it has been linked.
+	crew *crew
+	// reads is the rules of its members, or nil if they may read the whole pattern.
 	reads *codec.Filter
 }
 
@@ -121,23 +119,25 @@ func (c *Courier) sendBack(con *Consumer) {
 func (c *Courier) enter(pl *pool, s *seat) {
 	con := s.value
 	s.pool, pl.members[con], c.consumers[con] = pl, struct{}{}, struct{}{}
-	c.reviewRules(con)
 	if c.sendBack(con); len(pl.members) == 1 {
 		pl.until = math.MaxUint64
 		for f := range pl.tickets {
 			c.offer(f)
 		}
 	}
+	c.reviewRules(con) // which may have changed since it was made
 }
 
 func (c *Courier) exit(s *seat) {
-	pl := s.pool
-	if pl == nil {
-		return
+	if pl := s.pool; pl != nil {
+		c.unseat(s)
+		s.pool = nil
+		c.dropMember(pl, s.value)
 	}
-	pl.free.remove(&s.ranked)
-	delete(pl.members, s.value)
-	if s.pool = nil; len(pl.members) > 0 {
+}
+
+func (c *Courier) dropMember(pl *pool, con *Consumer) {
+	if delete(pl.members, con); len(pl.members) > 0 {
 		return
 	}
 	c.active.remove(&pl.place)

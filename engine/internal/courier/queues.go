@@ -2,7 +2,6 @@ package courier
 
 import (
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
@@ -10,11 +9,11 @@ import (
 // A subscription gets a seat at the queues only once one matches it. Whichever
 // of the two comes second looks for the other.
 
-// crew is all who have one pattern at the queues: a pool for each user, which is
-// linked only to what that user may read.
+// crew is all who have one pattern at the queues: a pool for each set of rules,
+// which is linked only to what those allow.
 type crew struct {
 	crewKey
-	pools  map[*catalog.Account]*pool
+	pools  map[*codec.Filter]*pool
 	routes *route.Namespace[*crew]
 	member route.Member[*crew]
 	// complete says that all with its pattern have been looked for. Later ones arrive by themselves.
@@ -86,45 +85,39 @@ func (c *Courier) enlist(con *Consumer) {
 	if con == nil || con.queue.pool != nil || con.terms.Observes() || con.stopped || con.draining {
 		return
 	}
-	key, account := crewKey{con.client.Namespace, string(con.pattern)}, con.client.Session.Account
+	c.enter(c.poolAtQueues(con), &con.queue)
+}
+
+// poolAtQueues makes one if need be. The consumer then enters it.
+func (c *Courier) poolAtQueues(con *Consumer) *pool {
+	key, reads := crewKey{con.client.Namespace, string(con.pattern)}, con.poolRules()
 	all := c.crews[key]
 	if all == nil {
-		all = &crew{crewKey: key, pools: map[*catalog.Account]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
+		all = &crew{crewKey: key, pools: map[*codec.Filter]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
 		all.member.Subscription, c.crews[key] = all, all
 		c.patterns.Table.Add(all.routes, con.pattern, route.Anywhere, &all.member)
 	}
-	pl := all.pools[account]
-	if pl == nil {
-		pl = newPool()
-		pl.crew, pl.account, all.pools[account] = all, account, pl
+	if pl := all.pools[reads]; pl != nil {
+		return pl
 	}
-	c.enter(pl, &con.queue)
-}
-
-// relink gives a pool at the queues those that some rules allow, and no others.
-func (c *Courier) relink(pl *pool, reads *codec.Filter) {
-	pl.reads = reads
-	for f, t := range pl.tickets {
-		if !allowsQueue(reads, f.lane.Ledger) {
-			c.unlink(t)
-		}
-	}
-	for ledger := range c.state.Space(store.KeyOf(pl.crew.namespace)).Queues(queuePattern(codec.Address(pl.crew.pattern))) {
+	pl := newPool()
+	pl.crew, pl.reads, all.pools[reads] = all, reads, pl
+	for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
 		for _, lane := range ledger.Lanes {
 			if lane.Owed.Len() > 0 && allowsQueue(reads, ledger) {
 				c.link(pl, c.feedOf(lane))
-				c.offer(c.feedOf(lane))
 			} else if f := c.feeds[lane]; f != nil {
 				f.linked = false // until it grows
 			}
 		}
 	}
+	return pl
 }
 
 // disband ends a pool at the queues that has no member left.
 func (c *Courier) disband(pl *pool) {
 	crew := pl.crew
-	if delete(crew.pools, pl.account); len(crew.pools) == 0 {
+	if delete(crew.pools, pl.reads); len(crew.pools) == 0 {
 		c.patterns.Table.Remove(&crew.member)
 		c.patterns.Table.Close(crew.routes)
 		delete(c.crews, crew.crewKey)

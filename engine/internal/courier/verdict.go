@@ -65,7 +65,7 @@ func (c *Courier) handleLate(con *Consumer, span codec.Span) {
 	con.client.late = true
 	con.window.unsent.Remove(span)
 	for lane, part := range c.state.Owing(c.state.Space(con.client.space), con.durable(), span) {
-		if l := lane.Ledger; !con.mayTake(lane) && !con.worksAt(l.Subject) || l.Durable == nil && !con.mayHaveHad(l) {
+		if l := lane.Ledger; !con.mayTake(lane) && !con.worksAt(l.Subject) || l.Durable == nil && !allowsQueue(con.reads, l) {
 			continue
 		}
 		if f := c.feeds[lane]; f != nil {

@@ -22,8 +22,8 @@ func (p *Partition) stageNotices() {
 	}
 	for due, end := p.State.Notices, len(p.batch.entry)+int(min(RecordBytes*16, p.headroom()/8)); len(due) > 0 && len(p.batch.entry) < end; {
 		first := &due[0]
-		record := store.Publish{Space: first.Space, Heard: p.audience.Hears(first.Space, first.To)}
-		for ; len(due) > 0 && len(record.Messages) < RecordBytes && bytes.Equal(due[0].Space, first.Space) && bytes.Equal(due[0].To, first.To); due = due[1:] {
+		record := store.Publish{Space: first.Space, User: []byte(first.User), Heard: p.audience.Hears(first.Space, first.To)}
+		for ; len(due) > 0 && len(record.Messages) < RecordBytes && bytes.Equal(due[0].Space, first.Space) && bytes.Equal(due[0].To, first.To) && due[0].User == first.User; due = due[1:] {
 			record.Messages, record.Notices = appendNotice(record.Messages, &due[0]), record.Notices+1
 		}
 		p.stage(nil, record.Notices, record.Notices, &record)

@@ -46,6 +46,8 @@ type Proposal struct {
 	// Messages is a chain of Bytes bytes, which the partition releases.
 	Messages *queue.Buffer
 	Bytes    int
+	// Denial, if set, takes the place of the messages, and refuses those that are not stored already.
+	Denial error
 
 	refusal error
 }
@@ -145,6 +147,8 @@ func (p *Partition) admit(proposals []Proposal) {
 	p.charged.reset()
 	for i := range proposals {
 		switch proposal := &proposals[i]; {
+		case proposal.Denial != nil:
+			proposal.refusal = proposal.Denial
 		case diskFull != nil:
 			proposal.refusal = Refusal(*diskFull)
 		case p.isFull || proposal.size() > room:

@@ -35,7 +35,7 @@ func (p *Partition) charge(proposal *Proposal) error {
 	if proposal.UserLimit == 0 && proposal.SpaceLimit == 0 {
 		return nil
 	}
-	user, space, bytes := p.charged.users.of(proposal.User), p.charged.spaces.of(proposal.Space), int64(proposal.Bytes)
+	user, space, bytes := p.charged.users.of(proposal.User), p.charged.spaces.of(proposal.Space), int64(proposal.Bytes)*int64(proposal.Subjects)/int64(proposal.Count)
 	p.Lock()
 	userBytes, spaceBytes := *user+p.State.User(proposal.User).OwedBytes, *space
 	if s := p.State.Space(proposal.Space); s != nil {

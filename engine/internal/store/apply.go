@@ -32,6 +32,8 @@ func (s *State) Apply(note Record, fx *Effects) error {
 		s.applyLease(&r)
 	case kindRemove:
 		s.applyRemove(&r, fx)
+	case kindRules:
+		s.applyRules(&r)
 	default:
 		return errMalformed
 	}

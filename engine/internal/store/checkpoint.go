@@ -24,9 +24,9 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 	w := writer(dst).number(at.Entry).number(uint64(at.Key)).
 		number(uint64(s.Partition)).number(uint64(s.FirstSlot)).number(uint64(s.EndSlot)).number(s.NextNumber).number(s.NextID)
 
-	w = w.count(len(s.users.list) - 1)
-	for _, user := range s.users.list[1:] {
-		w = w.text(user.Name)
+	w = w.count(len(s.users.list))
+	for _, user := range s.users.list {
+		w = w.text(user.Name).rules(user.Reads.Rules())
 	}
 
 	w = w.count(len(s.spaces))
@@ -56,7 +56,7 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 	}
 	w = w.set(&s.unreached).count(len(s.Notices))
 	for _, n := range s.Notices {
-		w = w.blob(n.Space).blob(n.To).number(n.ID).text(n.Subject).text(string(n.Reason))
+		w = w.blob(n.Space).blob(n.To).number(n.ID).text(n.Subject).text(string(n.Reason)).text(n.User)
 	}
 	return w.senders(&s.senders).keys(&s.keys)
 }

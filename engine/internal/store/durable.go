@@ -21,6 +21,7 @@ type Durable struct {
 	// Session is kept for a protocol that has state of its own. The store does not look into it.
 	Session []byte
 
+	user    uint64 // the owner's number
 	routes  *route.Namespace[*Durable]
 	members []route.Member[*Durable] // one for each filter
 	// match is the last search that found it.
@@ -48,11 +49,11 @@ func (s *State) Durables() iter.Seq[*Durable] { return maps.Keys(s.durables) }
 func (s *State) DurableCount() int { return len(s.durables) }
 
 func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Durable {
-	d := &Durable{Owner: owner, routes: s.filters.Open(space.Name)}
+	d := &Durable{Owner: owner, user: s.users.intern([]byte(owner)), routes: s.filters.Open(space.Name)}
 	d.Ledger = Ledger{Space: space, Durable: d}
 	s.configure(d, config)
 	space.Durables[d.Name], s.durables[d] = d, struct{}{}
-	s.users.countDurable(d, 1)
+	s.users.list[d.user].Durables++
 	return d
 }
 
@@ -72,7 +73,7 @@ func (s *State) configure(d *Durable, config codec.Durable) {
 // oweHistory gives a new durable the stored messages from an ID on, but for those of queues.
 func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
 	for row := range s.Matching(d.Space, d.Filters, s.Since(from)) {
-		if !row.toAny() && !s.isHeld(row) {
+		if !row.toAny() && !s.isHeld(row) && s.mayRead(d, s.Subject(row)) {
 			s.claim(row, 1)
 			s.owe(&d.Ledger, row.Priority(), row.Span(), fx)
 		}
@@ -101,7 +102,7 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 	s.filters.Close(d.routes)
 	delete(d.Space.Durables, d.Name)
 	delete(s.durables, d)
-	s.users.countDurable(d, -1)
+	s.users.list[d.user].Durables--
 	s.closeIfEmpty(d.Space)
 }
 
@@ -132,7 +133,7 @@ func (s *State) durablesOf(subject *Subject) []*Durable {
 	clear(s.matching)
 	s.matching = s.matching[:0]
 	for d := range s.finder.All(subject.Space.Name, subject.Address) {
-		if d.match != s.matches { // or else two of its filters match
+		if d.match != s.matches && s.mayRead(d, subject) { // two of its filters may match
 			d.match, s.matching = s.matches, append(s.matching, d)
 		}
 	}

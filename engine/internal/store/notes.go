@@ -57,19 +57,32 @@ func AppendRemove(dst []byte, cause Cause, now int64, spans []codec.Span) []byte
 	return begin(dst, kindRemove).number(uint64(cause)).int(now).spans(spans).end(dst)
 }
 
-func (w writer) durable(d *codec.Durable) writer {
-	w = w.text(d.Name).flag(d.Shared).duration(d.Expiry).number(d.From).count(len(d.Filters))
-	for _, filter := range d.Filters {
-		w = w.text(filter)
+// AppendRules sets which new messages the durables of a user are owed.
+func AppendRules(dst []byte, user string, reads codec.Rules) []byte {
+	return begin(dst, kindRules).text(user).rules(reads).end(dst)
+}
+
+func (w writer) rules(r codec.Rules) writer { return w.texts(r.Allow).texts(r.Deny) }
+
+func (w writer) texts(list []string) writer {
+	w = w.count(len(list))
+	for _, text := range list {
+		w = w.text(text)
 	}
 	return w
 }
 
+func (r *reader) texts() (list []string) {
+	r.each(func() { list = append(list, r.text()) })
+	return list
+}
+
+func (w writer) durable(d *codec.Durable) writer {
+	return w.text(d.Name).flag(d.Shared).duration(d.Expiry).number(d.From).texts(d.Filters)
+}
+
 func (r *reader) durable() codec.Durable {
-	d := codec.Durable{Name: r.text(), Shared: r.flag(), Expiry: r.duration(), From: r.number()}
-	for range r.count() {
-		d.Filters = append(d.Filters, r.text())
-	}
+	d := codec.Durable{Name: r.text(), Shared: r.flag(), Expiry: r.duration(), From: r.number(), Filters: r.texts()}
 	r.require(d.Check() == nil)
 	return d
 }

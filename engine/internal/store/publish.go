@@ -97,7 +97,7 @@ func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, 
 	}
 	if len(m.Notify) > 0 {
 		var scratch [1 + codec.MaxNameBytes]byte
-		values[notifyField] = uint64(s.intern(space, append(append(scratch[:0], byte(len(m.Notify))), m.Notify...)).id)
+		values[notifyField] = uint64(s.intern(space, m.NotifyAddress(&scratch)).id)
 	}
 	return values
 }
@@ -149,7 +149,7 @@ func (s *State) giveUp(span codec.Span, reason codec.Reason, evenOwed bool) {
 			if to := s.byID[row.field(notifyField)]; to != nil && (evenOwed || !row.Owed()) {
 				s.unreached.Remove(row.Span())
 				notice := codec.Notice{ID: row.ID(), Subject: s.Subject(row).Address.String(), Reason: reason}
-				s.Notices = append(s.Notices, Notice{notice, to.Space.Key, to.Address})
+				s.Notices = append(s.Notices, Notice{notice, to.Space.Key, to.Address, s.users.list[row.field(userField)].Name})
 			}
 		}
 	}

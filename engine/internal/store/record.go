@@ -31,6 +31,7 @@ const (
 	kindRevive
 	kindLease
 	kindRemove
+	kindRules
 	kinds
 )
 

@@ -23,9 +23,10 @@ func Restore(checkpoint []byte) (*Restoration, error) {
 	s.Partition, s.FirstSlot, s.EndSlot = uint8(r.number()), uint16(r.atMost(Slots)), uint16(r.atMost(Slots))
 	s.NextNumber, s.NextID = r.atMost(codec.MaxPersistentID), r.atMost(codec.MaxPersistentID)
 
+	var users uint64
 	r.each(func() {
-		next := uint64(len(s.users.list))
-		r.require(s.users.intern(r.blob()) == next)
+		r.require(s.applyRules(r) == users)
+		users++
 	})
 	spaces := []*Space{nil}
 	r.each(func() { spaces = append(spaces, s.restoreSpace(r)) })
@@ -38,7 +39,7 @@ func Restore(checkpoint []byte) (*Restoration, error) {
 	s.unreached = r.set()
 	r.each(func() {
 		s.Notices = append(s.Notices, Notice{Space: SpaceKey(r.text()), To: codec.Address(string(r.address())),
-			Notice: codec.Notice{ID: r.number(), Subject: r.text(), Reason: codec.Reason(r.text())}})
+			Notice: codec.Notice{ID: r.number(), Subject: r.text(), Reason: codec.Reason(r.text())}, User: r.text()})
 	})
 	r.each(func() { s.restoreSender(r) })
 	r.each(func() {

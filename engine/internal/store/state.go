@@ -45,7 +45,7 @@ type State struct {
 	durables map[*Durable]struct{}
 	filters  route.Table[*Durable]
 	finder   route.Finder[*Durable]
-	// filterVersion counts the changes to the filters, and matches the searches among them.
+	// filterVersion counts the changes to the filters and the rules, and matches the searches among them.
 	filterVersion, matches uint64
 	matching               []*Durable
 	// deadlines has those that a dead letter got in place of its first.
@@ -77,6 +77,8 @@ type Notice struct {
 	codec.Notice
 	Space SpaceKey
 	To    codec.Address
+	// User has published the message, and the notice counts as its own.
+	User string
 }
 
 // Effects is what records did that matters outside the state. It gathers until Reset.

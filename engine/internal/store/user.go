@@ -1,12 +1,23 @@
 package store
 
+import (
+	"iter"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
 // User is what a user has in the store. The anonymous one's name is "".
 type User struct {
 	Name string
 	// OwedBytes is the size of the messages that it has published and that are still owed.
 	OwedBytes int64
 	Durables  int
+	// Reads is a copy of its rules, so that its durables are not owed what it could never be sent.
+	Reads *codec.Filter
 }
+
+var readsAll, _ = codec.AllowAll().Compile()
 
 // users gives each user a small number, which is what rows hold. Only an
 // administrator makes names, so they are few, and none is ever forgotten.
@@ -15,28 +26,43 @@ type users struct {
 	ids  map[string]uint64
 }
 
-func newUsers() users { return users{list: []User{{}}, ids: map[string]uint64{"": 0}} }
+func newUsers() users { return users{list: []User{{Reads: readsAll}}, ids: map[string]uint64{"": 0}} }
 
 // User returns what a user has, which may be nothing.
 func (s *State) User(name []byte) User {
 	if id, known := s.users.ids[string(name)]; known {
 		return s.users.list[id]
 	}
-	return User{}
+	return User{Name: string(name), Reads: readsAll}
+}
+
+// Users yields those that the store has met.
+func (s *State) Users() iter.Seq[User] { return slices.Values(s.users.list) }
+
+// applyRules reads a user and its rules, and returns its number.
+func (s *State) applyRules(r *reader) uint64 {
+	name := r.blob()
+	reads, err := codec.Rules{Allow: r.texts(), Deny: r.texts()}.Compile()
+	if !r.require(err == nil) {
+		return 0
+	}
+	id := s.users.intern(name)
+	s.users.list[id].Reads = reads
+	s.filterVersion++
+	return id
+}
+
+func (s *State) mayRead(d *Durable, subject *Subject) bool {
+	return s.users.list[d.user].Reads.Allows(subject.Address)
 }
 
 func (t *users) intern(name []byte) uint64 {
 	id, known := t.ids[string(name)]
 	if !known {
-		id, t.list = uint64(len(t.list)), append(t.list, User{Name: string(name)})
+		id, t.list = uint64(len(t.list)), append(t.list, User{Name: string(name), Reads: readsAll})
 		t.ids[t.list[id].Name] = id
 	}
 	return id
-}
-
-func (t *users) countDurable(d *Durable, n int) {
-	id := t.intern([]byte(d.Owner))
-	t.list[id].Durables += n
 }
 
 // claim changes how many ledgers are owed a row.
