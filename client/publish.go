@@ -84,10 +84,11 @@ func (c *Conn) setSubject(subject string) bool {
 	if len(c.address) > 0 && string(c.address.Subject()) == subject {
 		return true
 	}
-	if codec.CheckSubject(subject) != nil {
+	known := c.rules.writes != nil && c.rules.writes.KnowsToAllow(subject)
+	if !known && codec.CheckSubject(subject) != nil {
 		return false
 	}
-	if c.address = codec.AppendSubject(c.address[:0], subject); !c.rules.allows(c.address) {
+	if c.address = codec.AppendSubject(c.address[:0], subject); !known && !c.rules.allows(c.address) {
 		c.address = c.address[:0]
 	}
 	return len(c.address) > 0

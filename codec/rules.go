@@ -56,7 +56,7 @@ func (r Rules) Check() error {
 	return err
 }
 
-// Filter is Rules, made quick to ask. It never changes, so any goroutine may use it.
+// Filter is Rules, made quick to ask. Its answers never change, and any goroutine may use it.
 type Filter struct {
 	rules Rules
 	// open says that all is allowed.
@@ -64,6 +64,7 @@ type Filter struct {
 
 	// dead has the rules that apply to the name of dead letters.
 	subjects, dead ruleTree
+	quick          automaton // for subjects
 	channels       map[Channel]verdict
 	everyChannel   verdict
 
@@ -84,13 +85,13 @@ func (r Rules) Compile() (*Filter, error) {
 		return nil, err
 	}
 	f := &Filter{rules: r, channels: map[Channel]verdict{}, frames: sync.OnceValue(func() []byte { return r.Append(nil) })}
-	f.add(r.Allow, allow)
-	f.add(r.Deny, deny)
+	f.quick.init(&f.subjects, append(f.add(r.Allow, allow), f.add(r.Deny, deny)...))
 	f.open = len(r.Deny) == 0 && f.everyChannel == allow && slices.Contains(r.Allow, ">")
 	return f, nil
 }
 
-func (f *Filter) add(rules []string, kind verdict) {
+// add takes in rules of one kind, and returns those that are for subjects.
+func (f *Filter) add(rules []string, kind verdict) (patterns []string) {
 	for _, rule := range rules {
 		switch name, isChannel := strings.CutPrefix(rule, channelPrefix); {
 		case rule == EveryChannel:
@@ -102,8 +103,10 @@ func (f *Filter) add(rules []string, kind verdict) {
 			if f.subjects.add(rule, rule, kind); appliesToDead(rule, kind) {
 				f.dead.add(rule, rule, kind)
 			}
+			patterns = append(patterns, rule)
 		}
 	}
+	return patterns
 }
 
 // Rules returns what the filter was made of. The caller leaves it unchanged.
@@ -115,14 +118,21 @@ func (f *Filter) Frames() []byte { return f.frames() }
 // AllowsAll reports whether there is no need to ask about any address.
 func (f *Filter) AllowsAll() bool { return f.open }
 
-// Allows reports whether a valid address passes. It allocates nothing.
+// Allows reports whether a valid address passes. It allocates only while it learns its way.
 func (f *Filter) Allows(a Address) bool { return f.open || f.match(a) == allow }
+
+// KnowsToAllow is CheckSubject and Allows in one pass, for the plain subjects whose
+// like Allows has met. For any other it says no.
+func (f *Filter) KnowsToAllow(subject string) bool {
+	cell, _ := lookUp(&f.quick, subject)
+	return cell == wellFormed|uint32(allow) && len(subject) <= MaxSubjectBytes
+}
 
 func (f *Filter) match(a Address) verdict {
 	if a.IsChannel() {
 		return f.everyChannel | f.channels[a.Channel()]
 	}
-	return f.subjects.match(a.Subject())
+	return f.quick.match(a.Subject())
 }
 
 // AllowsDead is Allows for the dead letters of a subject. They go by the rules of

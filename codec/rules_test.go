@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -52,7 +53,7 @@ func TestAFilterAgreesWithItsRulesOneByOne(t *testing.T) {
 		for _, s := range allSubjects {
 			matches := func(rule string) bool { return subject(rule).Matches(s) }
 			want := slices.ContainsFunc(rules.Allow, matches) && !slices.ContainsFunc(rules.Deny, matches)
-			if f.Allows(s) != want {
+			if f.Allows(s) != want || f.KnowsToAllow(s.String()) != want {
 				t.Fatalf("%s: allowed is not %v", s, want)
 			}
 			if pattern.Matches(s) {
@@ -66,6 +67,37 @@ func TestAFilterAgreesWithItsRulesOneByOne(t *testing.T) {
 			t.Fatalf("the reach of %s is left open, but allowed is %v", pattern, seen)
 		}
 	})
+}
+
+func TestManyGoroutinesTeachAFilterMoreThanItKeeps(t *testing.T) {
+	rules := codec.Rules{Allow: []string{"*.>"}}
+	for n := range 2000 {
+		rules.Deny = append(rules.Deny, fmt.Sprintf("%d.*.%d", 2*n, n))
+	}
+	f := compile(t, rules)
+	var askers sync.WaitGroup
+	for range 4 {
+		askers.Go(func() {
+			for n := range 4000 {
+				if name := fmt.Sprintf("%d.x.%d", n, n/2); f.Allows(subject(name)) != (n%2 == 1) {
+					t.Errorf("the answer for %s is wrong", name)
+				}
+			}
+		})
+	}
+	askers.Wait()
+}
+
+func TestOnlyValidSubjectsAreKnownToBeAllowed(t *testing.T) {
+	f := compile(t, codec.Rules{Allow: []string{">", "a.*"}})
+	for _, text := range []string{"a.b", "a.b.c", "a.%20", "é.a"} {
+		f.Allows(subject(text))
+	}
+	for _, text := range []string{"", ".", "a.", "a..b", ".a", "a.*", "a.>", "a.b c", "a.%2", "a.%41", strings.Repeat("b", codec.MaxSubjectBytes+1)} {
+		if f.Allows(subject("b" + text)); f.KnowsToAllow(text) {
+			t.Errorf("%q is known to be allowed", text)
+		}
+	}
 }
 
 func TestTheDecidingRule(t *testing.T) {

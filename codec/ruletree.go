@@ -6,7 +6,7 @@ import (
 )
 
 // ruleTree is a radix tree of patterns. It goes by bytes and not by levels, so a
-// subject is never cut up or hashed, and most leave it within a few comparisons.
+// subject is never cut up or hashed.
 type ruleTree struct {
 	// text is what a subject must go on with to get here.
 	text string

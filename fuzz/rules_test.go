@@ -17,7 +17,11 @@ func FuzzRules(f *testing.F) {
 			return
 		}
 		address := codec.AppendSubject(nil, subject)
+		filter.Allows(address) // so that the next answer is the automaton's
 		quick := filter.Allows(address)
+		if filter.KnowsToAllow(pattern) && (codec.CheckSubject(pattern) != nil || !filter.Allows(codec.AppendSubject(nil, pattern))) {
+			t.Fatal("it is known to be allowed, and is not")
+		}
 		original, dead := strings.CutPrefix(subject, codec.DeadPrefix)
 		if dead {
 			quick = filter.AllowsDead(codec.AppendSubject(nil, original))
