@@ -85,19 +85,39 @@ func (a *automaton) init(tree *ruleTree, patterns []string) {
 	a.table.Store(new(make([]atomic.Uint32, 2*a.width)))
 }
 
-// lookUp returns the first cell of a subject's row, and whether that is known.
-func lookUp[T Text](a *automaton, subject T) (cell uint32, known bool) {
-	table, row := *a.table.Load(), a.width
-	for i := range len(subject) {
-		row = table[row+uint32(a.columns[subject[i]])].Load()
+// follow returns the row that some bytes lead to from another.
+func follow[T Text](a *automaton, table []atomic.Uint32, row uint32, text T) uint32 {
+	for i := range len(text) {
+		row = table[row+uint32(a.columns[text[i]])].Load()
 	}
-	return table[row].Load(), row != 0
+	return row
+}
+
+// knowsToAllow reports whether a subject is well-formed and allowed, as far as that is known.
+func (a *automaton) knowsToAllow(subject string) bool {
+	table := *a.table.Load()
+	return table[follow(a, table, a.width, subject)].Load() == wellFormed|uint32(allow)
+}
+
+// allowsEach asks about the subjects of message frames that all have the same start.
+func (a *automaton) allowsEach(frames []byte, start string) bool {
+	table := *a.table.Load()
+	for row := follow(a, table, a.width, start); len(frames) > 0; {
+		frame := First(frames)
+		subject := frame.Address().Subject()
+		if table[follow(a, table, row, subject[len(start):])].Load()&^wellFormed != uint32(allow) && a.match(subject) != allow {
+			return false
+		}
+		frames = frames[len(frame):]
+	}
+	return true
 }
 
 // match is that of the tree, as far as it matters whether the result is allow.
 func (a *automaton) match(subject []byte) verdict {
-	if cell, known := lookUp(a, subject); known {
-		return verdict(cell &^ wellFormed)
+	table := *a.table.Load()
+	if row := follow(a, table, a.width, subject); row != 0 {
+		return verdict(table[row].Load() &^ wellFormed)
 	}
 	if !a.full.Load() {
 		a.learn(subject)

@@ -124,8 +124,12 @@ func (f *Filter) Allows(a Address) bool { return f.open || f.match(a) == allow }
 // KnowsToAllow is CheckSubject and Allows in one pass, for the plain subjects whose
 // like Allows has met. For any other it says no.
 func (f *Filter) KnowsToAllow(subject string) bool {
-	cell, _ := lookUp(&f.quick, subject)
-	return cell == wellFormed|uint32(allow) && len(subject) <= MaxSubjectBytes
+	return len(subject) <= MaxSubjectBytes && f.quick.knowsToAllow(subject)
+}
+
+// AllowsEach is Allows for whole message frames, whose subjects all match a pattern.
+func (f *Filter) AllowsEach(frames []byte, pattern string) bool {
+	return f.quick.allowsEach(frames, pattern[:max(strings.IndexAny(pattern, "*>"), 0)])
 }
 
 func (f *Filter) match(a Address) verdict {

@@ -49,6 +49,7 @@ func TestAFilterAgreesWithItsRulesOneByOne(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		list := rapid.SliceOfN(rapid.Custom(drawPattern), 0, 5)
 		rules, pattern := codec.Rules{Allow: list.Draw(t, "allow"), Deny: list.Draw(t, "deny")}, subject(drawPattern(t))
+		var frames []byte
 		f, seen := compile(t, rules), map[bool]bool{}
 		for _, s := range allSubjects {
 			matches := func(rule string) bool { return subject(rule).Matches(s) }
@@ -57,10 +58,12 @@ func TestAFilterAgreesWithItsRulesOneByOne(t *testing.T) {
 				t.Fatalf("%s: allowed is not %v", s, want)
 			}
 			if pattern.Matches(s) {
-				seen[want] = true
+				seen[want], frames = true, codec.AppendBare(frames, codec.DefaultClass, s, nil)
 			}
 		}
 		switch reach := f.Reach(pattern); {
+		case f.AllowsEach(frames, pattern.String()) == seen[false], compile(t, rules).AllowsEach(frames, pattern.String()) == seen[false]:
+			t.Fatalf("the answer for all of %s is wrong: allowed is %v", pattern, seen)
 		case reach == codec.Nothing && seen[true], reach == codec.Everything && seen[false]:
 			t.Fatalf("the reach of %s is %d, but allowed is %v", pattern, reach, seen)
 		case reach == codec.Some && len(rules.Allow) == 1 && len(rules.Deny) <= 1 && len(seen) < 2:

@@ -128,7 +128,7 @@ func (s *subscription) offer(d *delivery) {
 	switch {
 	case c.state != open:
 		return
-	case s.screened && !d.isReadableBy(c.grant.Reads):
+	case s.screened && !s.mayReadAll(d):
 		s.offerReadable(d)
 		return
 	case d.largestBody > c.packetBytes:

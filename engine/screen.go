@@ -15,20 +15,14 @@ func (s *subscription) mayRead(address codec.Address) bool {
 	return s.conn.session.Grant().Reads.Allows(address)
 }
 
-// isReadableBy reports whether rules allow all of a delivery. It remembers a yes
-// for the next subscription, which often has the same user.
-func (d *delivery) isReadableBy(rules *codec.Filter) bool {
+// mayReadAll remembers a yes for the next subscription, which often has the same user.
+func (s *subscription) mayReadAll(d *delivery) bool {
+	rules := s.conn.grant.Reads
 	if d.readableBy == rules {
 		return true
 	}
-	for rest := d.Frames; len(rest) > 0; {
-		frame := codec.First(rest)
-		if !rules.Allows(frame.Address()) {
-			return false
-		}
-		if rest = rest[len(frame):]; !d.mixed {
-			break
-		}
+	if d.mixed && !rules.AllowsEach(d.Frames, s.pattern[1:]) || !d.mixed && !rules.Allows(codec.Frame(d.Frames).Address()) {
+		return false
 	}
 	d.readableBy = rules
 	return true
