@@ -43,9 +43,12 @@ func readKey[K ed25519.PublicKey | ed25519.PrivateKey](path, blockType string, p
 		return nil, fmt.Errorf("reading the licence key: %w", err)
 	}
 	wanted := strings.ToLower(blockType)
-	block, _ := pem.Decode(asUTF8(text))
+	block, _ := pem.Decode([]byte(plainText(text)))
 	if block == nil {
 		return nil, fmt.Errorf("%s does not hold a whole %s in PEM form", path, wanted)
+	}
+	if block.Type == "ENCRYPTED "+blockType {
+		return nil, fmt.Errorf("%s has a passphrase; 'openssl pkey -in %[1]s' prints the key without it", path)
 	}
 	if block.Type != blockType {
 		return nil, fmt.Errorf("%s holds a %s, where the %s is needed", path, strings.ToLower(block.Type), wanted)

@@ -88,6 +88,7 @@ func TestALicenceSurvivesEditorsAndMail(t *testing.T) {
 	text := v.sign(terms)
 	for _, variant := range []string{
 		strings.ReplaceAll(text, "\n", "\r\n"),
+		strings.ReplaceAll(text, "\n", "\r"),
 		strings.ReplaceAll(text, "\n", " \n\n\t"),
 		strings.ReplaceAll(text, "expires: ", "Expires :"),
 		strings.TrimSpace(text),

@@ -37,7 +37,7 @@ func Read(path string) (Licence, error) {
 // wrong is the licence's Flaw.
 func Parse(text []byte) (Licence, error) {
 	f := fields{}
-	flaw := f.read(string(asUTF8(text)))
+	flaw := f.read(plainText(text))
 	namespace, err := field(f, "namespace", "GROUP/PRODUCT", codec.ParseNamespace)
 	if err != nil {
 		return Licence{}, err
@@ -48,10 +48,10 @@ func Parse(text []byte) (Licence, error) {
 	return Licence{Terms{namespace, connections, expires}, cmp.Or(flaw, badConnections, badExpiry, badSignature), signature}, nil
 }
 
-// asUTF8 follows a byte order mark, and drops it.
-func asUTF8(text []byte) []byte {
+// plainText follows a byte order mark, drops it, and turns CRLF and CR into LF.
+func plainText(text []byte) string {
 	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // what is invalid is replaced
-	return text
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
 // fields holds every value that was given for each name.
