@@ -56,7 +56,8 @@ func (f *accountsFlags) manage(run func(context.Context, accounts) error) error 
 // makeAndManage makes the data directory if need be.
 func (f *accountsFlags) makeAndManage(run func(context.Context, accounts) error) error {
 	if f.Data == nil {
-		return f.Broker.administer(func(ctx context.Context, conn *client.Conn) error { return run(ctx, conn) })
+		err := f.Broker.administer(func(ctx context.Context, conn *client.Conn) error { return run(ctx, conn) })
+		return withHint(err, f.Broker.offlineHint(err))
 	}
 	stored, err := engine.OpenAccounts(*f.Data)
 	if err != nil {

@@ -131,7 +131,7 @@ func (c *benchCommand) Run() error {
 	result, err := bench.Run(ctx, bench.Gannet{URL: url, Options: options}, scenario, show)
 	erase()
 	if err != nil {
-		return withHint(err)
+		return withHint(err, brokerFlag{Server: c.Server, Transport: c.Transport}.hint(err))
 	}
 	if c.JSON {
 		return json.NewEncoder(os.Stdout).Encode(result)

@@ -59,6 +59,12 @@ func (c *configCheckCommand) Run() error {
 	for _, fault := range licences.Faults(time.Now()) {
 		note("warning: %v", fault)
 	}
+	if fault := s.checkCertificateDates(time.Now()); fault != nil {
+		note("warning: %v", fault)
+	}
+	for _, warning := range s.misspelledVariables() {
+		note("warning: %s", warning)
+	}
 	note("the settings are valid")
 	return nil
 }

@@ -78,7 +78,14 @@ func (f configFile) syntaxError(at toml.Position, cause string) error {
 	if r, width := utf8.DecodeRune(f.text[at.Offset:]); width > 1 { // of which the parser names only the first byte
 		cause = fmt.Sprintf("%#U stands where a plain space, quote or letter should", r)
 	}
-	return fmt.Errorf(`%s: not TOML: %s; a line is key = "text, a size or a duration", key = 123 or key = true`, f.place(at.Line), cause)
+	hint := `a line is key = "text, a size or a duration", key = 123 or key = true`
+	switch {
+	case strings.Contains(cause, "escape"):
+		hint = `put text that has a backslash in single quotes, as in 'a\b'`
+	case bytes.Count(f.text, []byte("\r")) > bytes.Count(f.text, []byte("\r\n")):
+		hint = "the file has a line that ends in CR alone; save it with LF or CRLF"
+	}
+	return fmt.Errorf("%s: not TOML: %s; %s", f.place(at.Line), cause, hint)
 }
 
 func newEntry(parser *toml.Parser) (e entry, err error) {

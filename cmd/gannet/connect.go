@@ -3,13 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
-	"errors"
-	"fmt"
-	"net"
 	"strconv"
-	"strings"
-	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -17,7 +12,11 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-const defaultServer = "localhost:7420"
+const (
+	defaultServer = "localhost:7420"
+	// quietWait is how long a command tries to connect without saying so.
+	quietWait = 3 * time.Second
+)
 
 type brokerFlag struct {
 	Server    string         `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
@@ -51,8 +50,12 @@ func (f brokerFlag) connect(options ...client.ConnectOption) (*client.Conn, erro
 	if err != nil {
 		return nil, err
 	}
+	slow := time.AfterFunc(quietWait, func() {
+		note("still connecting: the broker is busy with other logins, or does not answer")
+	})
+	defer slow.Stop()
 	conn, err := client.Connect(context.Background(), cmp.Or(f.Server, defaultServer), append(options, transport...)...)
-	return conn, withHint(err)
+	return conn, withHint(err, f.hint(err))
 }
 
 // administer runs a command on a connection that fails if the broker goes away.
@@ -63,20 +66,4 @@ func (f brokerFlag) administer(run func(context.Context, *client.Conn) error) er
 	}
 	defer func() { _ = conn.Close() }() // every request has had its answer
 	return run(context.Background(), conn)
-}
-
-// withHint says what to do about a failure to connect, where the error does not.
-func withHint(err error) error {
-	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
-	_, unknownHost := errors.AsType[*net.DNSError](err)
-	switch {
-	case untrusted:
-		return fmt.Errorf("%w; name the broker's authority with --tls-ca", err)
-	case !errors.Is(err, client.ErrNoBroker):
-	case strings.Contains(err.Error(), "tls: certificate required"): // an alert, which has no public type
-		return fmt.Errorf("%w; give --client-cert and --client-key, from an authority that the broker trusts", err)
-	case unknownHost || errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf("%w; start one with 'gannet serve', or name another with -s", err)
-	}
-	return err
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/alecthomas/kong"
 )
 
 // errAnswerIsNo fails a command that has printed all that there is to say.
@@ -26,4 +28,25 @@ func errorLine(err error, args []string) string {
 		}
 	}
 	return printable(strings.ReplaceAll(line, "\n", "; "))
+}
+
+// explainUsage rewords Kong's errors for the common mistakes, which have no types.
+func explainUsage(err error, args []string) error {
+	var command string
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil {
+		command = failure.Context.Command()
+	}
+	says := func(start string) bool { return strings.HasPrefix(err.Error(), start) }
+	stray := says("unexpected argument")
+	switch takesPassword := strings.HasPrefix(command, "user add") || strings.HasPrefix(command, "user set"); {
+	case takesPassword && (stray || says("--password-stdin:") || says("--ask-password:")):
+		return errors.New("there is an argument too many, which is not shown as it may be a password; give a password on stdin with --password-stdin, and repeat a flag for each rule")
+	case command == "" && says("unknown flag") && strings.HasPrefix(args[0], "-"):
+		return errors.New("flags go after the command, as in 'gannet sub SUBJECT -s URL'")
+	case command == "serve" && stray:
+		return withHint(err, "name a configuration file with --config")
+	case strings.HasPrefix(command, "config check") && says("unknown flag"):
+		return withHint(err, "this command takes the file as its argument, and other settings as GANNET_* variables")
+	}
+	return err
 }

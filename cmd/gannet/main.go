@@ -43,7 +43,7 @@ func main() {
 	}
 	command, err := newParser(new(commands)).Parse(args)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "gannet: %s (see --help)\n", errorLine(err, args))
+		fmt.Fprintf(os.Stderr, "gannet: %s (see --help)\n", errorLine(explainUsage(err, args), args))
 		os.Exit(exitUsage)
 	}
 	if err := command.Run(); err != nil {

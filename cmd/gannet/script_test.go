@@ -32,7 +32,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 //	read NAME                      start reading its stdout
 //	close NAME                     close the reading end of its stdout
 //	await NAME stdout|stderr REGEXP
-//	signal NAME INT|TERM|HUP|KILL
+//	signal NAME INT|TERM|HUP|KILL|STOP|CONT
 //	exits NAME STATUS              wait for it; stdout and stderr are then its own
 //	eventually REGEXP ARG...       run gannet until its stdout matches
 //	capture VARIABLE REGEXP        set a variable to the group that matches in stdout or stderr
@@ -148,7 +148,7 @@ func (s script) await(name string, args []string) {
 }
 
 func (s script) signal(name string, args []string) {
-	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "KILL": os.Kill}
+	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "KILL": os.Kill, "STOP": syscall.SIGSTOP, "CONT": syscall.SIGCONT}
 	s.Check(s.processes()[name].command.Process.Signal(signals[args[0]]))
 }
 

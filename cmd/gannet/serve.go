@@ -75,6 +75,9 @@ func (s *server) start() (err error) {
 		return err
 	}
 	s.level.Set(logLevels[s.settings.LogLevel])
+	for _, warning := range s.settings.misspelledVariables() {
+		s.log.Warn(warning)
+	}
 	config := s.settings.config()
 	config.Logger = s.log
 	s.broker, err = engine.Start(config)

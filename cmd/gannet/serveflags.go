@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"strconv"
 	"time"
 
@@ -75,7 +76,10 @@ func serveDefaults() kong.Vars {
 // check reports what a broker would not start with. Its errors need not name the
 // setting, which settings.blame finds.
 func (f *serveFlags) check() error {
+	_, _, notAnAddress := net.SplitHostPort(f.Listen)
 	switch {
+	case notAnAddress != nil: // not quoted, as it may be a URL with a password
+		return complaint("must be HOST:PORT, as in 127.0.0.1:7420, or :PORT for all addresses")
 	case min(f.DatagramSize, f.Outbox, f.Budget, f.MaxPayload) <= 0,
 		min(f.MaxConnections, f.MaxSubscriptions) <= 0,
 		min(f.LagLimit, f.StallLimit, f.UnfinishedTimeout) <= 0:
@@ -85,7 +89,7 @@ func (f *serveFlags) check() error {
 	case f.LicenceKey != "" && len(f.Licence) == 0:
 		return errors.New("there is no licence for it to verify, so nothing would be limited")
 	}
-	return cmp.Or(f.Store.check(), f.config().Check())
+	return cmp.Or(f.Store.check(), refusePassphrase(f.TLSKey), f.config().Check())
 }
 
 // withUserHint says what to do about engine.ErrNotLoopback.

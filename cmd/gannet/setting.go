@@ -65,6 +65,12 @@ func faultOf(fault error, settings ...*setting) error {
 	return fmt.Errorf("%s: %w", strings.Join(labels, " and "), fault)
 }
 
+const variablePrefix = "GANNET_"
+
+func (s *setting) variable() string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
+}
+
 func (s *setting) isPath() bool { return s.PlaceHolder == "FILE" || s.PlaceHolder == "DIR" }
 
 // offer reads a value as the flag would, and takes it unless a stronger source has given one.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -78,7 +77,7 @@ func (s *settings) find(name string) *setting {
 // takeVariables passes over one that is empty. A list is written as in PATH.
 func (s *settings) takeVariables() error {
 	for _, one := range s.all {
-		variable := "GANNET_" + strings.ToUpper(strings.ReplaceAll(one.Name, "-", "_"))
+		variable := one.variable()
 		texts := []string{os.Getenv(variable)}
 		if texts[0] == "" {
 			continue
@@ -111,11 +110,19 @@ func (s *settings) takeFile() error {
 }
 
 func (s *settings) suggest(unknown string) string {
-	near := slices.MinFunc(s.all, func(a, b *setting) int { return distance(unknown, a.Name) - distance(unknown, b.Name) })
-	if distance(unknown, near.Name) <= max(2, len(near.Name)/3) {
+	if near := s.near(unknown); near != nil {
 		return fmt.Sprintf("did you mean %q?", near.Name)
 	}
 	return "the keys are the flags in 'gannet serve --help'"
+}
+
+// near returns the setting that a name may be a misspelling of, or nil.
+func (s *settings) near(name string) *setting {
+	nearest := slices.MinFunc(s.all, func(a, b *setting) int { return distance(name, a.Name) - distance(name, b.Name) })
+	if distance(name, nearest.Name) > max(2, len(nearest.Name)/3) {
+		return nil
+	}
+	return nearest
 }
 
 // refuseEmpty keeps a shell's or a template's unset variable from turning TLS or encryption off.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,7 +15,10 @@ import (
 	"github.com/gannetmq/gannet/client"
 )
 
-const tlsScheme = "gannet+tls://"
+const (
+	tlsScheme = "gannet+tls://"
+	udpScheme = "gannet+udp://"
+)
 
 // transportFlags is for the URLs gannet+tls:// and gannet+udp://.
 type transportFlags struct {
@@ -61,7 +65,7 @@ func (f transportFlags) tlsConfig() (*tls.Config, error) {
 	case f.ClientCert != "":
 		certificate, err := readKeyPair(f.ClientCert, cmp.Or(f.ClientKey, f.ClientCert))
 		if err != nil {
-			return nil, fmt.Errorf("--client-cert %s, with the key in %s: %w", f.ClientCert, cmp.Or(f.ClientKey, "the same file"), err)
+			return nil, fmt.Errorf("--client-cert %s, with the key in %s: %w", f.ClientCert, cmp.Or(f.ClientKey, "the same file, as there is no --client-key"), err)
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	case f.ClientKey != "":
@@ -73,8 +77,18 @@ func (f transportFlags) tlsConfig() (*tls.Config, error) {
 func readKeyPair(certPath, keyPath string) (tls.Certificate, error) {
 	cert, certErr := os.ReadFile(certPath)
 	key, keyErr := os.ReadFile(keyPath)
-	if err := cmp.Or(certErr, keyErr); err != nil {
+	if err := cmp.Or(certErr, keyErr, refusePassphrase(keyPath)); err != nil {
 		return tls.Certificate{}, err
 	}
 	return tls.X509KeyPair(decodeText(cert), decodeText(key))
+}
+
+// refusePassphrase names what the standard library only fails to parse. A file that
+// cannot be read is left to whoever needs the key.
+func refusePassphrase(keyPath string) error {
+	key, _ := os.ReadFile(keyPath)
+	if bytes.Contains(key, []byte("BEGIN ENCRYPTED ")) || bytes.Contains(key, []byte("Proc-Type: 4,ENCRYPTED")) {
+		return fmt.Errorf("%s has a passphrase; 'openssl pkey -in %[1]s' prints the key without it", keyPath)
+	}
+	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -72,16 +72,15 @@ func (c *userAddCommand) Run() (err error) {
 		}
 	}
 	return c.Accounts.makeAndManage(func(ctx context.Context, a accounts) error {
-		// The first user ends this connection, so there is no asking afterwards.
-		others, err := a.Users(ctx)
-		if err != nil {
-			return err
-		}
+		// The anonymous user exists only until the first other one, which ends this
+		// connection, so there is no asking afterwards.
+		_, err := a.User(ctx, codec.Anonymous)
+		first := err == nil
 		user := c.user(homeNamespace(a))
 		if err := a.AddUser(ctx, user, password); err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(others, func(other codec.UserInfo) bool { return other.Name != codec.Anonymous }) {
+		if first {
 			user.Admin = true
 			note("%q is the first user, and so an administrator; from now on every client must log in", user.Name)
 		}
@@ -115,7 +114,7 @@ func (c *userRemoveCommand) Run() error {
 type userCanCommand struct {
 	Name     userName      `arg:"" help:"Its name."`
 	Action   string        `arg:"" enum:"read,write" help:"read or write."`
-	Subject  string        `arg:"" help:"The subject, without wildcards."`
+	Subject  string        `arg:"" help:"The subject, without wildcards, or channel:1234."`
 	Channel  bool          `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
 	Accounts accountsFlags `embed:""`
 
@@ -132,7 +131,8 @@ Example:
 
 // AfterApply checks the subject, once Kong knows that it is not missing.
 func (c *userCanCommand) AfterApply() (err error) {
-	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckSubject)
+	name, spelledAsRule := strings.CutPrefix(c.Subject, "channel:")
+	c.target, err = parseTarget(name, c.Channel || spelledAsRule, codec.CheckSubject)
 	return err
 }
 
