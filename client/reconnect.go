@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -83,6 +84,9 @@ func (c *Conn) attach(l *link) {
 func (c *Conn) detach(l *link, readErr error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if errors.Is(readErr, io.EOF) {
+		readErr = fmt.Errorf("the broker has closed it, or is gone (%w)", readErr)
+	}
 	l.close(readErr)
 	c.link = nil
 	c.pacedWaiters.wake()

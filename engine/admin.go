@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -49,7 +50,7 @@ func (c *conn) administer(frame codec.Frame) error {
 	var refusal error
 	switch admin, manages := c.isAdmin(c.grant), managesAccounts(request.Operation); {
 	case !admin && c.needsAdmin(&request):
-		refusal = c.notAdmin(string(request.Operation))
+		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", request.Operation))
 	case !manages && c.loop.port == nil:
 		refusal = errNoStore
 	case k.asked >= maxAdmins || k.managing >= maxManaging:
@@ -85,9 +86,9 @@ func (c *conn) needsAdmin(request *codec.Admin) bool {
 
 func (c *conn) notAdmin(what string) error {
 	if c.session.Name == codec.Anonymous {
-		return codec.Errorf(codec.CodeForbidden, "%.40s is for administrators, and a broker without users has them only while it listens on loopback", what)
+		return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it listens on loopback", what)
 	}
-	return codec.Errorf(codec.CodeForbidden, "%.40s is for administrators, and the user %q is none", what, c.session.Name)
+	return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and the user %q is none", what, c.session.Name)
 }
 
 func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.managing > 0 }

@@ -56,6 +56,8 @@ func (c *conn) hello(frame codec.Frame) error {
 	case hello.User != codec.Anonymous || hello.Password != "":
 		c.checkPassword(in)
 		return nil
+	case in.account == nil && holder != "":
+		return codec.Errorf(codec.CodeLogin, "no password was given, and there is no user %.255q who logs in by certificate", holder)
 	case in.account == nil:
 		return errNoAnonymous
 	}

@@ -58,7 +58,7 @@ func TestTheLimitOnSubscriptions(t *testing.T) {
 		second := rig.Subscribe(t, b, "x", client.Durable("2"))
 		wantRefusal(t, errorOf(b.Subscribe(g.ctx, "x", ignore)), client.ErrTooManySubscriptions, whose)
 		rig.Check(t, second.Unsubscribe(g.ctx))
-		wantRefusal(t, errorOf(b.Subscribe(g.ctx, "x", ignore, client.Durable("3"))), client.ErrTooManySubscriptions, "2 durable ones")
+		wantRefusal(t, errorOf(b.Subscribe(g.ctx, "x", ignore, client.Durable("3"))), client.ErrTooManySubscriptions, "durable ones is 2")
 		rig.Subscribe(t, b, "x")
 		rig.Check(t, a.Close())
 		rig.Until(t, "one is left", func() bool { return usage().Subscriptions == 1 })

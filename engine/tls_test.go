@@ -84,7 +84,7 @@ func TestClientCertificates(t *testing.T) {
 	wantText(t, errorOf(as("root:pw@", ca.Client(""))), "certificate required")
 	wantText(t, errorOf(as("", forged)), "unknown certificate authority")
 	rig.Check(t, errorOf(as("root:pw@", ca.Client("anybody"))))
-	wantError(t, "a certificate for a user that has not opted for them", errorOf(as("", ca.Client("root"))), client.ErrLogin)
+	wantRefusal(t, errorOf(as("", ca.Client("root"))), client.ErrLogin, `no user "root" who logs in by certificate`)
 	wantError(t, "another's certificate", errorOf(as("device@", ca.Client("anybody"))), client.ErrLogin)
 
 	device, err := as("", ca.Client("device"))

@@ -10,6 +10,9 @@ import (
 	"os"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/gannetmq/gannet/engine/licence"
 )
 
@@ -83,13 +86,13 @@ func readPEM(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // what is invalid is replaced
 	blocks := 0
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		blocks++
 	}
 	if blocks == 0 || blocks != bytes.Count(text, []byte("-----BEGIN")) {
-		return nil, fmt.Errorf("%s is not a whole PEM file", path)
+		return nil, fmt.Errorf("%s is not a whole PEM file: it is cut short, or in another format such as DER", path)
 	}
 	return text, nil
 }

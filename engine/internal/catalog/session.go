@@ -97,10 +97,10 @@ func (s Session) Unsubscribe() {
 // CheckSubscriptions reports whether the user or the namespace may not have so many of a kind.
 func (s Session) CheckSubscriptions(kind string, own, shared int64) error {
 	if limit := s.Grant().Limits.Subscriptions; passes(own, limit) {
-		return codec.Errorf(codec.CodeTooManySubscriptions, "the user %q may have %d %s", s.Name, limit, kind)
+		return codec.Errorf(codec.CodeTooManySubscriptions, "the limit of the user %q on %s is %d", s.Name, kind, limit)
 	}
 	if limit := s.NamespaceLimits().Subscriptions; passes(shared, limit) {
-		return codec.Errorf(codec.CodeTooManySubscriptions, "the namespace %q may have %d %s", s.place.namespace, limit, kind)
+		return codec.Errorf(codec.CodeTooManySubscriptions, "the limit of the namespace %q on %s is %d", s.place.namespace, kind, limit)
 	}
 	return nil
 }
