@@ -70,7 +70,11 @@ func dial(ctx context.Context, target netip.AddrPort, datagramBytes int) (*conn,
 	if err != nil {
 		return nil, err
 	}
+	stop := context.AfterFunc(ctx, func() { _ = s.Close() })
 	accept, err := s.logIn(ctx, datagramBytes)
+	if !stop() && err == nil {
+		err = ctx.Err()
+	}
 	if err != nil {
 		_ = s.Close()
 		return nil, err
@@ -88,24 +92,27 @@ func (s *socket) logIn(ctx context.Context, datagramBytes int) (datagram.Login, 
 		return cookie, codec.Errorf(codec.CodeVersion, "version %d was offered, and only %d is spoken here", cookie.Version, codec.Version)
 	}
 	accept, err := s.ask(ctx, cookie.Join())
-	if err != nil {
+	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, context.Canceled) {
+		return accept, cause(err)
+	} else if err != nil {
 		return accept, fmt.Errorf("datagrams of %d bytes do not get through; try a smaller size: %w", cookie.Size, cause(err))
 	}
 	return accept, s.SetReadDeadline(time.Time{})
 }
 
-// ask sends a step of the login until the next one comes.
+// ask sends a step of the login until the next one comes, or the end of ctx closes the socket.
 func (s *socket) ask(ctx context.Context, request datagram.Login) (answer datagram.Login, err error) {
-	for wait := firstLoginWait; ctx.Err() == nil; wait = min(2*wait, longestLoginWait) {
-		if _, err := s.Write(request.Append(nil)); err != nil {
-			return answer, err
+	for wait := firstLoginWait; ; wait = min(2*wait, longestLoginWait) {
+		if _, err = s.Write(request.Append(nil)); err == nil {
+			_ = s.SetReadDeadline(time.Now().Add(wait)) // which fails only on a closed socket
+			answer, err = s.awaitAnswer(request)
 		}
-		_ = s.SetReadDeadline(time.Now().Add(wait)) // which fails only on a closed socket
-		if answer, err = s.awaitAnswer(request); !errors.Is(err, os.ErrDeadlineExceeded) {
+		if errors.Is(err, net.ErrClosed) {
+			return answer, ctx.Err()
+		} else if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return answer, err
 		}
 	}
-	return answer, ctx.Err()
 }
 
 func (s *socket) awaitAnswer(request datagram.Login) (datagram.Login, error) {

@@ -68,6 +68,7 @@ func (p *Peer) Close() {
 	if p.session == nil {
 		return
 	}
+	p.station.heldBytes -= p.session.Held()
 	p.session.Release()
 	p.session = nil
 	delete(p.station.peers, p)
@@ -88,13 +89,15 @@ func (p *Peer) receive(a *arrival, now queue.Time) {
 		return
 	}
 	session.SetWindow(a.window)
-	frames := s.frames[:0]
+	session.SetFrugal(s.heldBytes >= maxHeldBytes)
+	frames, held := s.frames[:0], session.Held()
 	var err error
 	for d := range slices.Chunk(a.datagrams.B, a.size) {
 		if frames, err = session.Receive(frames, d, now); err != nil {
 			break
 		}
 	}
+	s.heldBytes += session.Held() - held
 	if s.frames = frames; session.Unsent() > 0 && err == nil {
 		if p.send(now); session.Unsent() == 0 {
 			p.owner.Drained()

@@ -15,6 +15,8 @@ const (
 	// maxWaitingBytes bounds what waits for a station. Only peers that ignore
 	// their windows get that far.
 	maxWaitingBytes = 32 << 20
+	// maxHeldBytes is how much the sessions may keep behind gaps before they are made frugal.
+	maxHeldBytes = 32 << 20
 	// turnBytes is how much one Collect takes in.
 	turnBytes = 256 << 10
 	// arrivalBytes is about what an arrival costs besides its datagrams.
@@ -30,12 +32,15 @@ type Station struct {
 	arrivals     *queue.Ring[arrival]
 	waitingBytes atomic.Int64
 
-	peers map[*Peer]struct{}
+	peers     map[*Peer]struct{}
+	heldBytes int
 	// heard has the peers that may owe a report, and sending those that may have a deadline.
 	heard, sending []*Peer
 	// timer calls wake at alarm, unless that is 0.
 	timer *time.Timer
 	alarm queue.Time
+	// beforeAlarm is how many of the waiting bytes are to be taken in first, once the alarm is due.
+	beforeAlarm int64
 
 	frames []byte
 	batch  datagram.Batch
@@ -81,7 +86,11 @@ func (s *Station) push(a arrival) {
 
 // Collect gives the owners what has arrived, and sends again what is overdue.
 func (s *Station) Collect(now queue.Time) {
-	for taken := int64(0); s.arrivals.Front() != nil; {
+	due, taken := s.alarm != 0 && now >= s.alarm, int64(0)
+	if due && s.beforeAlarm <= 0 {
+		s.beforeAlarm = s.waitingBytes.Load()
+	}
+	for s.arrivals.Front() != nil {
 		if taken >= turnBytes {
 			s.wake()
 			break
@@ -97,7 +106,8 @@ func (s *Station) Collect(now queue.Time) {
 		s.waitingBytes.Add(-a.bytes())
 		a.datagrams.Release()
 	}
-	if s.alarm != 0 && now >= s.alarm {
+	// After a wide fan-out every deadline has passed, while the reports wait here.
+	if s.beforeAlarm -= taken; due && s.beforeAlarm <= 0 {
 		s.ring(now)
 	}
 }

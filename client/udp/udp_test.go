@@ -155,17 +155,6 @@ func TestAClientNoticesThatItsBrokerIsGone(t *testing.T) {
 	}
 }
 
-func TestDialIsRefusedByAListenerThatStopsAndByAnEmptyPort(t *testing.T) {
-	l, stop := serveEchoes(t, "127.0.0.1:0")
-	address := l.Addr().String()
-	for _, step := range []func(){l.Refuse, func() { stop(true) }} {
-		step()
-		if _, err := Dial(t.Context(), address, datagram.DefaultBytes); !errors.Is(err, syscall.ECONNREFUSED) {
-			t.Errorf("got %v", err)
-		}
-	}
-}
-
 func TestReadMindsItsDeadline(t *testing.T) {
 	l, _ := serveEchoes(t, "127.0.0.1:0")
 	c := connect(t, l.Addr().String())

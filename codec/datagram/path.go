@@ -22,25 +22,55 @@ const (
 // path is what a sender has learnt of the way to its peer: how long it is, and
 // how much it takes. The window follows TCP's NewReno, and the timeout RFC 6298.
 type path struct {
-	// window doubles in each round trip up to threshold, and then grows by one.
-	// The receiver's window bounds it.
+	size float64 // of a full datagram
+	// window bounds the bytes on their way, in full datagrams, so a loss does not hold up
+	// a trickle of small ones. It doubles in each round trip up to threshold, and then grows by one.
 	window, threshold float64
 	shrunkAt          queue.Time
+	// quota bounds the count of datagrams, which is what fills the receiver's socket.
+	// It doubles in each round trip up to the receiver's window.
+	quota int
 
 	roundTrip, variation queue.Time
 	// timeouts counts those since anything last arrived.
 	timeouts int
 }
 
-// grow follows the arrival of datagrams, of which inFlight were on their way.
-func (p *path) grow(arrived, inFlight int) {
-	switch {
-	case float64(2*inFlight) < p.window: // a window that is not used proves nothing
-	case p.window < p.threshold:
-		p.window = min(p.window+float64(arrived), p.threshold)
-	default:
-		p.window += float64(arrived) / p.window
+// load is an amount of datagrams.
+type load struct{ datagrams, bytes int }
+
+func (l load) plus(other load) load {
+	return load{l.datagrams + other.datagrams, l.bytes + other.bytes}
+}
+func (l load) minus(other load) load {
+	return load{l.datagrams - other.datagrams, l.bytes - other.bytes}
+}
+
+func newPath(datagramBytes int) path {
+	return path{size: float64(datagramBytes), window: FirstWindow, threshold: maxSpan, quota: FirstWindow}
+}
+
+func (p *path) takesMore(inFlight load) bool {
+	return inFlight.datagrams < p.quota && float64(inFlight.bytes) <= (p.window-1)*p.size
+}
+
+// grow follows the arrival of a part of what was on its way. A bound that is not used proves nothing.
+func (p *path) grow(arrived, inFlight load) {
+	if 2*inFlight.datagrams >= p.quota {
+		p.quota += arrived.datagrams
 	}
+	switch full := float64(arrived.bytes) / p.size; {
+	case float64(2*inFlight.bytes) < p.window*p.size:
+	case p.window < p.threshold:
+		p.window = min(p.window+full, p.threshold)
+	default:
+		p.window += full / p.window
+	}
+}
+
+// limit brings both bounds down to a number of datagrams.
+func (p *path) limit(datagrams int) {
+	p.window, p.quota = min(p.window, float64(datagrams)), min(p.quota, datagrams)
 }
 
 // shrink follows the loss of a datagram. One jam costs one halving, however many it loses.

@@ -14,6 +14,7 @@ type receiver struct {
 	owesReport            bool
 	// owesReceipt says that a report must show the gaps, which one in DATA cannot.
 	owesReceipt bool
+	frugal      bool
 }
 
 func (r *receiver) release() {
@@ -27,7 +28,7 @@ func (r *receiver) release() {
 // receive takes in a DATA datagram.
 func (r *receiver) receive(number, serial count, chunks []byte, span int) (err error) {
 	ahead := number.since(r.next)
-	if ahead >= span || ahead > 0 && !r.greeted {
+	if ahead >= span || ahead > 0 && (!r.greeted || r.frugal && len(r.held) >= FirstWindow) {
 		return nil
 	}
 	if serial.since(r.latest) > 0 {

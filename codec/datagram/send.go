@@ -10,11 +10,19 @@ import (
 type flight struct {
 	// remains is its chunks as they are sent again, or nil once it has arrived.
 	remains *queue.Buffer
-	// serial counts all DATA datagrams, so a repeat has its old number and a new serial.
-	serial       count
-	sentAt       queue.Time
-	lost, resent bool
+	// first and last are the same until it is sent again.
+	first, last transmission
+	bytes       uint16 // of the first
+	lost        bool
 }
+
+type transmission struct {
+	// serial counts all DATA datagrams, so a repeat has its old number and a new serial.
+	serial count
+	at     queue.Time
+}
+
+func (f *flight) load() load { return load{1, int(f.bytes)} }
 
 // flightLog backs the flights of a sender for as long as it has any.
 type flightLog struct{ memory []flight }
@@ -30,7 +38,7 @@ type sender struct {
 	first   count
 	serial  count // the next
 	// Of the flights, inFlight are on their way and lost wait to be sent again.
-	inFlight, lost int
+	inFlight, lost load
 	// since is when the timeout, or else the rest, began.
 	since queue.Time
 }
@@ -46,7 +54,7 @@ func (s *sender) release() {
 	s.flights, s.log = nil, nil
 }
 
-func (s *sender) hasRoom() bool { return s.inFlight < int(s.window) }
+func (s *sender) hasRoom() bool { return s.takesMore(s.inFlight) }
 
 func (s *sender) deadline() queue.Time {
 	if len(s.flights) == 0 {
@@ -56,10 +64,10 @@ func (s *sender) deadline() queue.Time {
 }
 
 // launch notes a new datagram, and returns its index among the flights.
-func (s *sender) launch(remains []byte, now queue.Time) int {
+func (s *sender) launch(remains []byte, bytes int, now queue.Time) int {
 	if s.log == nil {
 		if now-s.since > RestTime {
-			s.window = min(s.window, FirstWindow)
+			s.limit(FirstWindow)
 		}
 		s.log, s.since = flightLogs.Get().(*flightLog), now
 		s.flights = s.log.memory[:0]
@@ -70,9 +78,10 @@ func (s *sender) launch(remains []byte, now queue.Time) int {
 		}
 		s.flights = append(s.log.memory[:0], s.flights...)
 	}
-	s.flights = append(s.flights, flight{remains: queue.Copy(remains), serial: s.serial, sentAt: now})
+	sent := transmission{s.serial, now}
+	f := flight{remains: queue.Copy(remains), first: sent, last: sent, bytes: uint16(bytes)}
+	s.flights, s.inFlight = append(s.flights, f), s.inFlight.plus(f.load())
 	s.serial++
-	s.inFlight++
 	return len(s.flights) - 1
 }
 
@@ -82,7 +91,7 @@ func (s *sender) launch(remains []byte, now queue.Time) int {
 func (s *sender) relaunch(now queue.Time) int {
 	i := 0
 	switch {
-	case s.lost > 0 && s.hasRoom():
+	case s.lost.datagrams > 0 && s.hasRoom():
 		for !s.flights[i].lost {
 			i++
 		}
@@ -94,10 +103,9 @@ func (s *sender) relaunch(now queue.Time) int {
 	}
 	f := &s.flights[i]
 	if f.lost {
-		s.lost--
-		s.inFlight++
+		s.lost, s.inFlight = s.lost.minus(f.load()), s.inFlight.plus(f.load())
 	}
-	f.serial, f.sentAt, f.lost, f.resent = s.serial, now, false, true
+	f.last, f.lost = transmission{s.serial, now}, false
 	s.serial++
 	return i
 }
@@ -117,11 +125,11 @@ func (s *sender) hear(r report, arrivals []byte, now queue.Time) error {
 			s.land(i, r.latest, now)
 		}
 	}
-	if arrived := inFlight + lost - s.inFlight - s.lost; arrived > 0 {
+	if arrived := inFlight.plus(lost).minus(s.inFlight.plus(s.lost)); arrived.datagrams > 0 {
 		s.since, s.timeouts = now, 0
 		s.grow(arrived, inFlight)
 	}
-	s.window = min(s.window, float64(max(r.window, leastWindow)))
+	s.limit(max(r.window, leastWindow))
 	for len(s.flights) > 0 && s.flights[0].remains == nil {
 		s.flights, s.first = s.flights[1:], s.first+1
 	}
@@ -138,12 +146,15 @@ func (s *sender) land(i int, latest count, now queue.Time) {
 	case f.remains == nil:
 		return
 	case f.lost:
-		s.lost--
+		s.lost = s.lost.minus(f.load())
 	default:
-		s.inFlight--
+		s.inFlight = s.inFlight.minus(f.load())
 	}
-	if f.serial == latest {
-		s.measure(now - f.sentAt)
+	switch latest {
+	case f.last.serial:
+		s.measure(now - f.last.at)
+	case f.first.serial: // the timeout was too short, and nothing else would tell
+		s.measure(now - f.first.at)
 	}
 	f.remains.Release()
 	f.remains, f.lost = nil, false
@@ -154,15 +165,14 @@ func (s *sender) land(i int, latest count, now queue.Time) {
 func (s *sender) findLost(latest count, now queue.Time) {
 	for i := range s.flights {
 		switch f := &s.flights[i]; {
-		case f.serial.since(latest) >= 0:
-			if !f.resent {
+		case f.last.serial.since(latest) >= 0:
+			if f.last == f.first {
 				return // all that follow were sent later still
 			}
 		case f.remains != nil && !f.lost:
 			f.lost = true
-			s.lost++
-			s.inFlight--
-			s.shrink(f.sentAt, now)
+			s.lost, s.inFlight = s.lost.plus(f.load()), s.inFlight.minus(f.load())
+			s.shrink(f.last.at, now)
 		}
 	}
 }

@@ -40,7 +40,7 @@ type Session struct {
 func NewSession(secret Secret, datagramBytes int) *Session {
 	first := count(secret)
 	s := &Session{secret: secret, size: datagramBytes, window: FirstWindow}
-	s.sender = sender{path: path{window: FirstWindow, threshold: maxSpan}, first: first, serial: first}
+	s.sender = sender{path: newPath(datagramBytes), first: first, serial: first}
 	s.receiver = receiver{next: first, end: first, latest: first - 1, latestGapless: first - 1}
 	return s
 }
@@ -50,6 +50,12 @@ func (s *Session) span() int { return min(maxSpan, maxSpanBytes/s.size) }
 // SetWindow sets how many datagrams the peer may have on their way. It should
 // be what the socket can hold while nobody reads it.
 func (s *Session) SetWindow(datagrams int) { s.window = min(datagrams, s.span()) }
+
+// Held returns about how many bytes it takes to keep the datagrams that have come behind a gap.
+func (s *Session) Held() int { return len(s.receiver.held) * s.size }
+
+// SetFrugal sets whether no more than a first window is kept behind a gap. The rest then counts as lost.
+func (s *Session) SetFrugal(frugal bool) { s.receiver.frugal = frugal }
 
 // Write adds to the stream. It takes all; the caller bounds that by Unsent.
 func (s *Session) Write(frames []byte) {
@@ -133,14 +139,18 @@ func (s *Session) appendData(dst []byte, b *Batch, now queue.Time) []byte {
 	case s.canLaunch():
 		var remains []byte
 		dst, remains = s.packer.fill(dst[:start+dataHeaderBytes], start+s.size, b.remains[:0])
-		if i = s.sender.launch(remains, now); s.canLaunch() {
+		bytes := len(dst) - start
+		if s.packer.ready() { // as it may be padded
+			bytes = s.size
+		}
+		if i = s.sender.launch(remains, bytes, now); s.canLaunch() {
 			dst = appendZeros(dst, start+s.size-len(dst)) // so that the next can leave in the same call
 		}
 	default:
 		return dst
 	}
 	header := s.appendReport(dst[:start], KindData, s.receiver.latestGapless)
-	le.AppendUint32(le.AppendUint32(header, uint32(s.sender.first)+uint32(i)), uint32(s.sender.flights[i].serial))
+	le.AppendUint32(le.AppendUint32(header, uint32(s.sender.first)+uint32(i)), uint32(s.sender.flights[i].last.serial))
 	return dst
 }
 
