@@ -64,7 +64,9 @@ func (c *Conn) answered(l *link, token uint32, refusal error) {
 		return
 	}
 	if r.link == l { // and not a split message that is refused before its end
-		l.answered = max(l.answered, r.sentBytes)
+		if !l.lossy || !r.isMessage { // which can overtake those that are lost
+			l.answered = max(l.answered, r.sentBytes)
+		}
 		l.window.MeasureRoundTrip(c.now() - r.sentAt)
 	}
 	if r.subscription != nil {

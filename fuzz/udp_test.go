@@ -113,6 +113,30 @@ func TestAConfirmTellsWhetherItsMessageArrived(t *testing.T) {
 	rig.Settled(t, b)
 }
 
+// A confirmed message can overtake one that is lost, so its answer says nothing of that one.
+func TestCloseTellsOfALossBeforeAConfirmedMessage(t *testing.T) {
+	rig.OwnTransport(t)
+	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	proxy := rig.NewLossyProxy(t, b.Addr(), 3)
+	var told uint64
+	for range 40 {
+		proxy.Inflict(rig.Faults{})
+		publisher, err := client.Connect(ctx, proxy.URL())
+		rig.Check(t, err)
+		rig.Check(t, publisher.Flush(ctx))
+		proxy.Inflict(rig.Faults{Loss: 0.2})
+		for range 3 {
+			rig.Check(t, publisher.Publish(ctx, "a", make([]byte, 1000)))
+		}
+		_ = publisher.Publish(ctx, "a", make([]byte, 200), client.Confirm()) // Close counts its loss too
+		lost, _ := errors.AsType[client.LostError](publisher.Close())
+		told += lost.Count
+	}
+	if s := b.Stats(); told == 0 || told+s.Published != 4*40 {
+		t.Errorf("of %d messages %d came, and Close told of %d", 4*40, s.Published, told)
+	}
+}
+
 func TestAnUnprovedAddressGetsNoMoreThanItSentAndLeavesNoTrace(t *testing.T) {
 	rig.OwnTransport(t)
 	var log bytes.Buffer
