@@ -1,6 +1,12 @@
 package codec
 
-import "bytes"
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"unique"
+)
 
 // Reach says how much of what a pattern matches a Filter allows.
 type Reach uint8
@@ -27,6 +33,23 @@ func (f *Filter) Reach(pattern Address) Reach {
 		return Everything
 	}
 	return Nothing
+}
+
+// Screen stands for the rules that matter under a pattern. Two subscriptions with
+// the same one may read the same of what they both match, whoever their users are.
+type Screen unique.Handle[[sha256.Size]byte]
+
+// Screen returns that of a valid pattern. Where one rule allows all of it, only the denials matter.
+func (f *Filter) Screen(pattern Address) Screen {
+	if !pattern.IsChannel() && f.subjects.match(pattern.Subject())&allow != 0 {
+		return f.denials
+	}
+	return f.whole
+}
+
+func screenOf(r Rules) Screen {
+	text := fmt.Appendf(nil, "%q %q", slices.Sorted(slices.Values(r.Allow)), slices.Sorted(slices.Values(r.Deny)))
+	return Screen(unique.Make(sha256.Sum256(text)))
 }
 
 func (f *Filter) reachOfDead(pattern []byte) Reach {

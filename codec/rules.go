@@ -68,7 +68,8 @@ type Filter struct {
 	channels       map[Channel]verdict
 	everyChannel   verdict
 
-	frames func() []byte
+	whole, denials Screen
+	frames         func() []byte
 }
 
 // verdict says which kinds of rule match.
@@ -86,6 +87,7 @@ func (r Rules) Compile() (*Filter, error) {
 	}
 	f := &Filter{rules: r, channels: map[Channel]verdict{}, frames: sync.OnceValue(func() []byte { return r.Append(nil) })}
 	f.quick.init(&f.subjects, append(f.add(r.Allow, allow), f.add(r.Deny, deny)...))
+	f.whole, f.denials = screenOf(r), screenOf(Rules{Allow: []string{">"}, Deny: r.Deny})
 	f.open = len(r.Deny) == 0 && f.everyChannel == allow && slices.Contains(r.Allow, ">")
 	return f, nil
 }

@@ -72,6 +72,30 @@ func TestAFilterAgreesWithItsRulesOneByOne(t *testing.T) {
 	})
 }
 
+func TestTheSameScreenLetsTheSameThrough(t *testing.T) {
+	shared := 0
+	rapid.Check(t, func(t *rapid.T) {
+		list, denials := rapid.SliceOfN(rapid.Custom(drawPattern), 0, 3), [][]string{nil, {"a.>"}, {"a.>", "*.ab"}}
+		draw := func() (*codec.Filter, codec.Address) {
+			return compile(t, codec.Rules{Allow: list.Draw(t, "allow"), Deny: rapid.SampledFrom(denials).Draw(t, "deny")}), subject(drawPattern(t))
+		}
+		f, p := draw()
+		g, q := draw()
+		if f.Screen(p) != g.Screen(q) {
+			return
+		}
+		shared++
+		for _, s := range allSubjects {
+			if p.Matches(s) && q.Matches(s) && f.Allows(s) != g.Allows(s) {
+				t.Fatalf("they differ on %s", s)
+			}
+		}
+	})
+	if shared == 0 {
+		t.Error("no two had the same screen")
+	}
+}
+
 func TestManyGoroutinesTeachAFilterMoreThanItKeeps(t *testing.T) {
 	rules := codec.Rules{Allow: []string{"*.>"}}
 	for n := range 2000 {

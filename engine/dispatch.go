@@ -20,8 +20,8 @@ type delivery struct {
 	largestBody int
 	// mixed says that the frames may have different addresses.
 	mixed bool
-	// readableBy is the last rules that were found to allow reading them all.
-	readableBy *codec.Filter
+	// passed is the last screen that was found to let them all through.
+	passed codec.Screen
 }
 
 // matches returns the route of a delivery's first message.
@@ -128,7 +128,7 @@ func (s *subscription) offer(d *delivery) {
 	switch {
 	case c.state != open:
 		return
-	case s.screened && !s.mayReadAll(d):
+	case s.screened() && !s.mayReadAll(d):
 		s.offerReadable(d)
 		return
 	case d.largestBody > c.packetBytes:
@@ -167,7 +167,7 @@ func (s *subscription) offerInSmallerPackets(d *delivery) {
 	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
 		frame := codec.First(rest)
 		rest = rest[len(frame):]
-		one := delivery{Run: queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, source: d.source, id: id, readableBy: d.readableBy}
+		one := delivery{Run: queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, source: d.source, id: id, passed: d.passed}
 		var e codec.Envelope
 		if body, _ := e.Parse(frame); len(body) > s.conn.packetBytes {
 			one.Run = queue.SplitRun(meter, &e, meter.Copy(body), d.Deadline)

@@ -20,7 +20,7 @@ func (o *outboxOwner) Wanted(e *entry) bool {
 
 // rulesChanged reports whether a non-persistent entry may hold messages that are forbidden by now.
 func (o *outboxOwner) rulesChanged(e *entry) bool {
-	return e.Tag.grant != o.grant.Stamp && e.Tag.subscription.screened
+	return e.Tag.grant != o.grant.Stamp && e.Tag.subscription.screened()
 }
 
 func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {

@@ -61,7 +61,7 @@ func (c *conn) reviewAccess() bool {
 func (s *subscription) reviewAccess() {
 	c, pattern := s.conn, codec.Address(s.pattern)
 	reach := c.grant.Reads.Reach(pattern)
-	if s.screened = reach != codec.Everything; reach != codec.Nothing || s.ended {
+	if s.setScreen(reach); reach != codec.Nothing || s.ended {
 		return
 	}
 	failure := coded(c.deny("read", pattern))

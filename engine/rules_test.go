@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -111,6 +112,26 @@ func TestAMessageForOneGoesToOneWhoMayReadIt(t *testing.T) {
 			wantEqual(t, "the insider's", payloads(insider.Await(len(secrets))), secrets)
 			wantEqual(t, "the outsider's", len(outsider.All()), 0)
 		})
+	}
+}
+
+func TestOneUsersLeaveDoesNotServeAnother(t *testing.T) {
+	g := newGuarded(t, engine.Config{Loops: 1})
+	wants := map[*rig.Inbox][]string{}
+	for n, user := range []struct {
+		rules client.Rules
+		want  []string
+	}{
+		{client.Rules{Allow: []string{"md.>"}, Deny: []string{"md.c"}}, []string{"md.a", "md.b"}},
+		{client.Rules{Allow: []string{"md.a", "md.x"}, Deny: []string{"md.c"}}, []string{"md.a"}},
+		{client.Rules{Allow: []string{"md.>"}, Deny: []string{"md.a"}}, []string{"md.b"}},
+		{client.Rules{Allow: []string{">"}, Deny: []string{"md.a"}}, []string{"md.b"}},
+	} {
+		wants[rig.Subscribe(t, g.add(client.User{Name: fmt.Sprint(n), Read: user.rules}), "md.>")] = user.want
+	}
+	g.send([]string{"md.a", "md.b"}, 0)
+	for in, want := range wants {
+		wantEqual(t, "what came", payloads(in.All()), want)
 	}
 }
 

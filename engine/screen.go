@@ -10,21 +10,29 @@ import (
 // A subscription whose pattern lies wholly within its user's rules gets what it
 // matches unseen. Only a screened one has the address of each run looked at.
 
+func (s *subscription) setScreen(reach codec.Reach) {
+	if s.screen = (codec.Screen{}); reach != codec.Everything {
+		s.screen = s.conn.grant.Reads.Screen(codec.Address(s.pattern))
+	}
+}
+
+func (s *subscription) screened() bool { return s.screen != codec.Screen{} }
+
 // mayRead goes by the user's newest rules. Any goroutine may call it.
 func (s *subscription) mayRead(address codec.Address) bool {
 	return s.conn.session.Grant().Reads.Allows(address)
 }
 
-// mayReadAll remembers a yes for the next subscription, which often has the same user.
+// mayReadAll remembers a yes for the next subscription, which often has the same screen.
 func (s *subscription) mayReadAll(d *delivery) bool {
 	rules := s.conn.grant.Reads
-	if d.readableBy == rules {
+	if d.passed == s.screen {
 		return true
 	}
 	if d.mixed && !rules.AllowsEach(d.Frames, s.pattern[1:]) || !d.mixed && !rules.Allows(codec.Frame(d.Frames).Address()) {
 		return false
 	}
-	d.readableBy = rules
+	d.passed = s.screen
 	return true
 }
 
@@ -72,10 +80,9 @@ func (s *subscription) offerReadable(d *delivery) {
 	if !d.mixed {
 		return
 	}
-	rules := s.conn.grant.Reads
-	for stretch := range readable(d.Frames, rules) {
+	for stretch := range readable(d.Frames, s.conn.grant.Reads) {
 		part := *d
-		part.Frames, part.Count, part.id, part.readableBy = stretch.frames, stretch.count, d.id+uint64(stretch.first), rules
+		part.Frames, part.Count, part.id, part.passed = stretch.frames, stretch.count, d.id+uint64(stretch.first), s.screen
 		if s.offer(&part); d.Buffer == nil {
 			s.conn.loop.outboxMeter.Release(part.Buffer)
 		}

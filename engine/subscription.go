@@ -21,11 +21,11 @@ type subscription struct {
 	consumer atomic.Pointer[courier.Consumer]
 
 	member route.Member[*subscription]
+	// screen is set if its user may read only some of what it matches.
+	screen codec.Screen
 	id     uint32
 	levels uint8
 	routed bool
-	// screened says that its user may read only some of what it matches.
-	screened bool
 	// ended says that nothing more is sent to it either.
 	ended bool
 	// hasNews says that it is in its jam's list for report.
@@ -68,7 +68,7 @@ func (c *conn) subscribe(frame codec.Frame) error {
 		return nil
 	}
 	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != ""}
-	s.screened = reach == codec.Some
+	s.setScreen(reach)
 	if s.member.Subscription = s; request.Shared {
 		s.member.Team = request.Durable
 	}
