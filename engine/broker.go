@@ -106,12 +106,18 @@ func Start(config Config) (*Broker, error) {
 
 // open opens the data directory and starts the loops, or else neither.
 func (b *Broker) open() error {
-	if err := b.openAccounts(); err != nil {
+	p, err := openPartition(b.config) // first, so that a wrong key leaves the catalog alone too
+	if err != nil {
 		return err
 	}
-	if err := b.openStore(); err != nil {
-		_ = b.accounts.catalog.Close()
+	if err := b.openAccounts(); err != nil {
+		if p != nil {
+			_ = p.Close()
+		}
 		return err
+	}
+	if p != nil {
+		b.startCourier(p)
 	}
 	for index, l := range b.loops {
 		if err := l.start(); err != nil {

@@ -72,19 +72,21 @@ func (c StoreConfig) check() error {
 	)
 }
 
-// openStore gives the broker a courier and each loop a port to it, if there is to be a store.
-func (b *Broker) openStore() error {
-	c := &b.config.Store
+// openPartition returns nil if there is to be no store.
+func openPartition(config *Config) (*partition.Partition, error) {
+	c := &config.Store
 	if c.Dir == "" && !c.Transient {
-		return nil
+		return nil, nil
 	}
-	p, err := partition.Open(partition.Config{
+	return partition.Open(partition.Config{
 		Dir: c.Dir, LimitBytes: c.LimitBytes, Evict: c.Evict, KeyFile: c.KeyFile, Compression: c.Compression,
-		TTL: c.TTL, KeyWindow: c.KeyWindow, Logger: b.config.Logger,
+		TTL: c.TTL, KeyWindow: c.KeyWindow, Logger: config.Logger,
 	})
-	if err != nil {
-		return err
-	}
+}
+
+// startCourier also gives each loop a port to it.
+func (b *Broker) startCourier(p *partition.Partition) {
+	c := &b.config.Store
 	finder := &route.Finder[*subscription]{Table: &b.table}
 	b.courier = courier.New(p, courier.Config{
 		AckTimeout: c.AckTimeout, MaxDeliveries: c.MaxDeliveries, BudgetBytes: b.config.BudgetBytes, StallLimit: b.config.StallLimit,
@@ -100,7 +102,6 @@ func (b *Broker) openStore() error {
 		l.port = b.courier.NewPort(l.doorbell.ring)
 	}
 	b.courier.Start()
-	return nil
 }
 
 // withCourier calls f if the broker has a courier and has not stopped.

@@ -93,7 +93,7 @@ type Partition struct {
 	workers sync.WaitGroup
 }
 
-// Open opens a store and recovers its state. Start must follow.
+// Open opens a store and recovers its state. Start or Close must follow.
 func Open(config Config) (*Partition, error) {
 	p := &Partition{config: config, bell: NewBell(), stop: make(chan struct{})}
 	var err error
@@ -139,7 +139,9 @@ func (p *Partition) Start(audience Audience) {
 func (p *Partition) Close() error {
 	close(p.stop)
 	p.workers.Wait()
-	p.Flush()
+	if p.audience != nil { // or else it was never started
+		p.Flush()
+	}
 	p.timer.Stop()
 	return cmp.Or(p.volume.Close(), p.Failure)
 }
