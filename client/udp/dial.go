@@ -72,7 +72,7 @@ func dial(ctx context.Context, target netip.AddrPort, datagramBytes int) (*conn,
 	}
 	stop := context.AfterFunc(ctx, func() { _ = s.Close() })
 	accept, err := s.logIn(ctx, datagramBytes)
-	if !stop() && err == nil {
+	if !stop() && (err == nil || errors.Is(err, net.ErrClosed)) {
 		err = ctx.Err()
 	}
 	if err != nil {
