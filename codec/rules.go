@@ -26,6 +26,9 @@ type Rules struct {
 // AllowAll returns the rules that allow every subject and channel.
 func AllowAll() Rules { return Rules{Allow: []string{">", EveryChannel}} }
 
+// Len returns how many rules there are.
+func (r Rules) Len() int { return len(r.Allow) + len(r.Deny) }
+
 // Equal reports whether two have the same rules in the same order.
 func (r Rules) Equal(other Rules) bool {
 	return slices.Equal(r.Allow, other.Allow) && slices.Equal(r.Deny, other.Deny)
@@ -48,7 +51,7 @@ func channelRule(c Channel) string { return channelPrefix + c.String() }
 
 // Check reports the first rule that is misspelled.
 func (r Rules) Check() error {
-	err := CheckRange("the number of rules", len(r.Allow)+len(r.Deny), 0, MaxRules)
+	err := CheckRange("the number of rules", r.Len(), 0, MaxRules)
 	for _, rule := range slices.Concat(r.Allow, r.Deny) {
 		_, fault := ParseRule(rule)
 		err = cmp.Or(err, fault)

@@ -145,7 +145,7 @@ func (a *Accounts) pageOfUsers(ctx context.Context, after string) (items []codec
 	rules := 0
 	for u := range a.usersAfter(ctx, after) {
 		items = append(items, codec.Item{User: &u})
-		if rules += len(u.Read.Allow) + len(u.Read.Deny) + len(u.Write.Allow) + len(u.Write.Deny) + len(u.Namespaces); rules >= pageRules || len(items) == pageAccounts {
+		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules || len(items) == pageAccounts {
 			break
 		}
 	}

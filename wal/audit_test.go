@@ -11,7 +11,7 @@ import (
 func audit(t *testing.T, l *Log) (damage []*DamageError, good int, free uint64) {
 	a, err := l.Audit(1)
 	must(t, err)
-	segments, err := l.segments()
+	segments, err := l.Segments()
 	must(t, err)
 	for _, segment := range segments {
 		for _, s := range a.Split(segment, read(t, l.Path(segment))) {

@@ -48,8 +48,8 @@ func parseSegmentName(name string) (segment uint64, ok bool) {
 	return segment, err == nil && segment > 0 && len(name) == 20
 }
 
-// segments lists the segments in rising order.
-func (l *Log) segments() ([]uint64, error) {
+// Segments returns the first index of each segment, in order.
+func (l *Log) Segments() ([]uint64, error) {
 	files, err := os.ReadDir(l.dir)
 	var segments []uint64
 	for _, f := range files {
@@ -63,7 +63,7 @@ func (l *Log) segments() ([]uint64, error) {
 // segmentsFrom lists the last segment that starts at or before index, and all
 // later ones. It lists none if there is no such segment.
 func (l *Log) segmentsFrom(index uint64) ([]uint64, error) {
-	segments, err := l.segments()
+	segments, err := l.Segments()
 	for i, segment := range slices.Backward(segments) {
 		if segment <= index {
 			return segments[i:], err

@@ -92,7 +92,7 @@ func Open(dir string, o Options) (*Log, error) {
 
 // findTail takes the last segment for the tail, while the end of the log is not known.
 func (l *Log) findTail() error {
-	segments, err := l.segments()
+	segments, err := l.Segments()
 	if err == nil && len(segments) > 0 {
 		l.tail.Store(segments[len(segments)-1])
 	}

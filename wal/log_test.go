@@ -142,7 +142,7 @@ func TestSegmentsAreRemovedBesideAppends(t *testing.T) {
 	}
 	close(full)
 	remover.Wait()
-	if segments, _ := l.segments(); !slices.Equal(segments, []uint64{101}) || l.cycles > maxCycles+maxCycles/10 {
+	if segments, _ := l.Segments(); !slices.Equal(segments, []uint64{101}) || l.cycles > maxCycles+maxCycles/10 {
 		t.Errorf("the segments are %v, and tidwall has not been reopened for %d", segments, l.cycles)
 	}
 }

@@ -155,7 +155,7 @@ func (m *model) checkpoint(t *rapid.T) {
 }
 
 func (m *model) remove(t *rapid.T) {
-	segments, err := m.log.segments()
+	segments, err := m.log.Segments()
 	must(t, err)
 	if i := rapid.IntRange(0, len(segments)-1).Draw(t, "segment"); segments[i] >= m.log.Tail() {
 		if m.log.Remove(segments[i]) == nil {

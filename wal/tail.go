@@ -122,7 +122,7 @@ func (l *Log) trim() error {
 		return nil
 	}
 	l.closeWriter()
-	segments, err := l.segments()
+	segments, err := l.Segments()
 	if err != nil {
 		return err
 	}

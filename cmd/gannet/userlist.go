@@ -17,7 +17,7 @@ type userListCommand struct {
 var userListing = listing[codec.UserInfo]{
 	heading: append([]string{"NAME", "ADMIN", "LOGIN", "NAMESPACES", "RULES"}, usageHeading...),
 	row: func(u codec.UserInfo) []string {
-		rules := len(u.Read.Allow) + len(u.Read.Deny) + len(u.Write.Allow) + len(u.Write.Deny)
+		rules := u.Read.Len() + u.Write.Len()
 		return append([]string{u.Name, yesOrNo(u.Admin), loginCell(u), strings.Join(namespaceNames(u), ","), strconv.Itoa(rules)},
 			usageCells(u.Usage, u.Limits)...)
 	},
@@ -30,7 +30,7 @@ func (c *userListCommand) Run() error {
 			return err
 		}
 		for i := range users {
-			spellOut(&users[i].User)
+			users[i].Namespaces = namespacesOf(users[i].User)
 		}
 		return userListing.print(users, c.JSON)
 	})
@@ -48,7 +48,7 @@ func (c *userShowCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		if spellOut(&user.User); c.JSON {
+		if user.Namespaces = namespacesOf(user.User); c.JSON {
 			return userListing.print([]codec.UserInfo{user}, true)
 		}
 		return showUser(user)
@@ -74,14 +74,6 @@ func showUser(u codec.UserInfo) (err error) {
 		show(strings.ToLower(usageHeading[i]), cell)
 	}
 	return err
-}
-
-// spellOut fills in the lists that JSON would show as null.
-func spellOut(user *codec.User) {
-	user.Namespaces = namespacesOf(*user)
-	for _, rules := range []*[]string{&user.Read.Allow, &user.Read.Deny, &user.Write.Allow, &user.Write.Deny} {
-		*rules = append([]string{}, *rules...)
-	}
 }
 
 func namespaceNames(u codec.UserInfo) (names []string) {

@@ -75,8 +75,12 @@ func (g *Grant) Admits(namespace codec.Namespace) bool {
 // cloned returns a user that shares no list with u, and has none that is nil.
 func cloned(u codec.User) codec.User {
 	u.Namespaces = append([]codec.Namespace{}, u.Namespaces...)
-	for _, list := range [...]*[]string{&u.Read.Allow, &u.Read.Deny, &u.Write.Allow, &u.Write.Deny} {
+	for _, list := range ruleLists(&u) {
 		*list = append([]string{}, *list...)
 	}
 	return u
+}
+
+func ruleLists(u *codec.User) [4]*[]string {
+	return [...]*[]string{&u.Read.Allow, &u.Read.Deny, &u.Write.Allow, &u.Write.Deny}
 }

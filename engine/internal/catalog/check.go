@@ -19,7 +19,7 @@ func Check(dataDir string) (damage []error, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, j.log.Close()) }()
-	segments, err := j.segments()
+	segments, err := j.log.Segments()
 	if err != nil {
 		return nil, err
 	}

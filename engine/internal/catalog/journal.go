@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
@@ -55,7 +54,7 @@ func openJournal(dataDir string, logger *slog.Logger, apply func(*change) error)
 }
 
 func (j *journal) replay(apply func(*change) error) error {
-	segments, err := j.segments()
+	segments, err := j.log.Segments()
 	if err != nil {
 		return err
 	}
@@ -77,16 +76,6 @@ func (j *journal) replay(apply func(*change) error) error {
 		return &wal.DamageError{Path: j.log.Path(first), Cause: "the entries before it are missing"}
 	}
 	return err
-}
-
-func (j *journal) segments() (firsts []uint64, err error) {
-	files, err := os.ReadDir(j.dir)
-	for _, f := range files {
-		if first, err := strconv.ParseUint(f.Name(), 10, 64); err == nil {
-			firsts = append(firsts, first)
-		}
-	}
-	return firsts, err
 }
 
 func (j *journal) count(ch *change, data []byte) {
@@ -128,7 +117,7 @@ func (j *journal) compact(whole *change) error {
 		return err
 	}
 	j.bytes = j.wholeBytes
-	segments, err := j.segments()
+	segments, err := j.log.Segments()
 	for i := 0; err == nil && segments[i] < start; i++ {
 		err = errors.Join(j.log.Remove(segments[i]), wal.Sync(j.dir)) // so that a power cut leaves no gap
 	}

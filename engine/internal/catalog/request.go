@@ -56,7 +56,7 @@ func (c *Catalog) commitUser(ch *change, u codec.User, hash string) error {
 		return err
 	}
 	u = cloned(u)
-	for _, list := range [...]*[]string{&u.Read.Allow, &u.Read.Deny, &u.Write.Allow, &u.Write.Deny} {
+	for _, list := range ruleLists(&u) {
 		for i, rule := range *list {
 			(*list)[i], _ = codec.ParseRule(rule)
 		}
