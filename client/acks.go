@@ -49,7 +49,7 @@ func (a *acks) handledOf(durable string) *queue.Set {
 // judge has the writer send a verdict, with all others that gather until it runs.
 func (c *Conn) judge(s *Subscription, stored codec.Stored, verdict codec.Verdict, delay time.Duration) {
 	next := ack{subscription: s, span: spanOf(stored), verdict: verdict, delay: delay}
-	if verdict == codec.Handled {
+	if verdict == codec.Handled && stored.Number < codec.FirstStreamed {
 		next.handled = s.dues.handled(stored)
 		next.handled.Add(next.span)
 	}
@@ -146,6 +146,6 @@ func (a *acks) awaitLink() bool {
 // rewind readies the verdicts for a new link. The broker has taken back all that
 // was not handled, so only that one is worth repeating.
 func (a *acks) rewind() {
-	a.list = slices.DeleteFunc(a.list, func(old ack) bool { return old.verdict != codec.Handled })
+	a.list = slices.DeleteFunc(a.list, func(old ack) bool { return old.verdict != codec.Handled || old.span.From >= codec.FirstStreamed })
 	a.sent = 0
 }

@@ -25,6 +25,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -39,7 +40,7 @@ const closePatience = 5 * time.Second
 // runs handlers, so a handler that blocks holds up neither of the others.
 type Conn struct {
 	settings        settings
-	servers         []server
+	servers         []dial.Server
 	epoch           time.Time
 	maxPayloadBytes atomic.Int64
 
@@ -61,6 +62,7 @@ type Conn struct {
 	failures              failures
 	unconfirmed           unconfirmed
 	acks                  acks
+	inquiries             inquiries
 
 	requests         map[uint32]*request
 	lastToken        uint32
@@ -71,7 +73,7 @@ type Conn struct {
 	events       *queue.Ring[event]
 	eventsReady  chan struct{}
 	queuedErrors atomic.Int32
-	// roused counts the goroutines whose confirmation has come, and that have not run since.
+	// roused counts the goroutines whose confirmation or reply has come, and that have not run since.
 	roused atomic.Int32
 }
 
@@ -91,7 +93,7 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 		eventsReady:   make(chan struct{}, 1),
 	}
 	var err error
-	if c.servers, err = parseServers(url); err != nil {
+	if c.servers, err = dial.Parse(url); err != nil {
 		return nil, err
 	}
 	if err := c.settings.check(c.servers); err != nil {
@@ -103,6 +105,7 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.backlog.open(c)
+	c.inquiries.replyTo = c.settings.instance.ReplyKey().Append(nil)
 	c.attach(l)
 	c.sockets.Go(func() { c.stayConnected(l) })
 	go newDispatcher(c).run()
@@ -198,6 +201,7 @@ func (c *Conn) shut(reason error) {
 	for token := range c.requests {
 		c.resolve(token, reason)
 	}
+	c.failInquiries(reason)
 	for _, s := range c.subscriptions {
 		s.end()
 	}

@@ -28,6 +28,8 @@ type dispatcher struct {
 	// workTime is the time spent since the last grant, up to workingSince.
 	workTime, workingSince queue.Time
 	failed                 bool
+	// watched says that the broker takes what is not granted again for a handler that hangs.
+	watched bool
 }
 
 // unfinished is what has arrived of a split message.
@@ -56,7 +58,7 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 	for len(frames) > 0 && !d.failed {
 		frame := codec.First(frames)
 		frames = frames[len(frame):]
-		if offset := frame.Bare(); offset > 0 {
+		if offset := frame.Optionless(); offset > 0 {
 			if frame.Class().Persistent() {
 				d.nextStored()
 			}
@@ -75,7 +77,7 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 	}
 	// The writer has probably not run yet. Telling it of the rest as well costs no
 	// write, and brings a whole window back in one read.
-	if granted {
+	if granted || d.watched {
 		d.grant(l)
 	}
 	d.workTime += c.now() - d.workingSince
@@ -98,7 +100,7 @@ func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
 		d.origin, err = codec.ParseOrigin(frame)
 		d.subscription = d.find(d.origin.Subscription)
 		if d.subscription != nil && d.origin.ID > codec.MaxPersistentID {
-			d.subscription.streams = true
+			d.subscription.streams, d.watched = true, d.watched || d.subscription.terms.Retries
 		}
 		return err
 	case t == codec.TypeStored:
@@ -138,7 +140,7 @@ func (d *dispatcher) find(id uint32) *Subscription {
 	return *recent
 }
 
-// begin handles a message frame that is not bare.
+// begin handles a message frame that has options or is split.
 func (d *dispatcher) begin(frame codec.Frame) error {
 	var e codec.Envelope
 	body, err := e.Parse(frame)

@@ -41,7 +41,7 @@ func (d *draft) release() {
 		d.packed = nil
 	}
 	*d = draft{
-		Envelope: codec.Envelope{Address: d.Address[:0], Reply: d.Reply[:0], Key: d.Key[:0], Notify: d.Notify[:0]},
+		Envelope: codec.Envelope{Address: d.Address[:0], Original: d.Original[:0], Reply: d.Reply[:0], Key: d.Key[:0], Notify: d.Notify[:0]},
 		also:     d.also[:0], headers: d.headers[:0], packed: d.packed,
 	}
 	drafts.Put(d)
@@ -60,9 +60,6 @@ func (d *draft) compose(payload []byte, options []PublishOption, maxPayloadBytes
 	if d.confirm && d.Class.Mode() == codec.FireAndForget {
 		return codec.Errorf(codec.CodeOutOfRange, "a fire-and-forget message cannot be confirmed")
 	}
-	if d.Class.Persistent() && d.Address.IsChannel() {
-		return d.Check(maxPayloadBytes) // which says why not
-	}
 	if err := codec.CheckPayloadSize(len(payload), maxPayloadBytes); err != nil {
 		return err
 	}
@@ -72,6 +69,9 @@ func (d *draft) compose(payload []byte, options []PublishOption, maxPayloadBytes
 	}
 	d.AlsoBytes, d.HeaderBytes = len(d.also), len(d.headers)
 	d.BodyBytes = d.PayloadOffset() + len(d.payload)
+	if d.Class.Persistent() && d.Address.IsChannel() || d.Address.IsPrivate() && (d.Class.Persistent() || d.AlsoBytes > 0) {
+		return d.Check(maxPayloadBytes) // which says why not
+	}
 	return nil
 }
 

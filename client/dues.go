@@ -40,7 +40,7 @@ func (s *Subscription) begin(m *Message, from *link) bool {
 		s.dues = &dues{fromQueues: c.acks.handledOf(""), fromDurable: c.acks.handledOf(s.terms.Durable)}
 	}
 	d := s.dues
-	m.subscription, m.judged = s, false
+	m.subscription = s
 	switch {
 	case !m.stored.Owed && s.terms.From != 0:
 		// A replay resumes at the last ID, which one message has on each of its subjects.

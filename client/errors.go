@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 )
 
@@ -11,7 +12,7 @@ var (
 	// ErrNoBroker is returned by Connect when no address took the connection.
 	ErrNoBroker = errors.New("cannot connect to a broker")
 	// ErrInvalidURL is returned by Connect for a URL that it cannot use.
-	ErrInvalidURL = errors.New("invalid broker URL")
+	ErrInvalidURL = dial.ErrInvalidURL
 	// ErrClosed is returned after Close or Drain.
 	ErrClosed = errors.New("the connection is closed")
 	// ErrDisconnected says that the connection broke. Messages that were on
@@ -50,6 +51,14 @@ const (
 	ErrUnfinished = codec.CodeUnfinished
 	// ErrLost says that non-persistent messages sent over UDP did not arrive. It comes in a LostError.
 	ErrLost = codec.CodeLost
+	// ErrTooSlow comes with ErrDisconnected if a topic's overflow policy has ended the connection.
+	ErrTooSlow = codec.CodeTooSlow
+	// ErrNoListener says that a request, or a message to a private address, has no subscription to go to.
+	ErrNoListener = codec.CodeNoListener
+	// ErrRetriesExhausted ends a subscription that has failed more often than its RetryCount allows.
+	ErrRetriesExhausted = codec.CodeRetriesExhausted
+	// ErrTopicDeleted tells OnError that a topic under one of the subscriptions is gone. They go on.
+	ErrTopicDeleted = codec.CodeTopicDeleted
 	// ErrShuttingDown says that the broker refused a message because it is stopping.
 	ErrShuttingDown = codec.CodeShuttingDown
 	// ErrShutDown comes with ErrDisconnected if the broker stopped in good order:
@@ -63,12 +72,12 @@ const (
 	ErrUnknownOutcome = codec.CodeUnknownOutcome
 	// ErrDamaged says that a stored message failed its checksum, and was not delivered.
 	ErrDamaged = codec.CodeDamaged
-	// ErrInUse says that a durable subscription has a member that is in the way.
+	// ErrInUse says that a durable subscription has a member that is in the way, or that a topic has messages that are owed.
 	ErrInUse = codec.CodeInUse
-	// ErrConflict says that a durable subscription of that name has other settings,
-	// or that a change to the users does not fit those that there are.
+	// ErrConflict says that a durable subscription of that name has other settings, that a topic
+	// or link exists already, or that a change to the users does not fit those that there are.
 	ErrConflict = codec.CodeConflict
-	// ErrNotFound says that there is no durable subscription or user of that name.
+	// ErrNotFound says that there is no durable subscription, topic, link or user of that name.
 	ErrNotFound = codec.CodeNotFound
 	// ErrForbidden is for what the user's rules do not allow, another user's durable
 	// subscription, or what only an administrator may do.

@@ -18,10 +18,12 @@ type Message struct {
 	headers  codec.Headers
 	origin   codec.Origin
 	subjects *subjects // nil in a clone
+	memory   []byte    // holds a reply
 
 	// These are set only for a persistent message.
 	stored       codec.Stored
 	subscription *Subscription
+
 	// judged says that the handler has acknowledged or refused it itself.
 	judged bool
 }
@@ -66,6 +68,15 @@ func (m *Message) Subject() string {
 		return ""
 	}
 	return m.subjects.text(m.head.Address())
+}
+
+// OriginalSubject returns the subject that the message was published to before it crossed
+// a link, or for a reply, that of the request. For any other message it returns "".
+func (m *Message) OriginalSubject() string {
+	if len(m.head) == 0 || !m.head.HasOriginal() {
+		return ""
+	}
+	return m.subjects.text(m.head.Original())
 }
 
 // ID returns the ID that the broker gave the message.
@@ -119,13 +130,16 @@ func (m *Message) Cost() uint32 { return m.envelope().Cost }
 func (m *Message) ReplyTo() string { return string(m.envelope().Reply) }
 
 // Header returns the value of the first header with this key, or "".
-func (m *Message) Header(key string) string {
+func (m *Message) Header(key string) string { return string(m.HeaderBytes(key)) }
+
+// HeaderBytes is Header without a copy, and returns nil if there is none. The bytes are borrowed, as Data is.
+func (m *Message) HeaderBytes(key string) []byte {
 	for k, value := range m.headers.All() {
 		if string(k) == key {
-			return string(value)
+			return value[:len(value):len(value)]
 		}
 	}
-	return ""
+	return nil
 }
 
 // Headers yields each header's key and value, in the order they were given.

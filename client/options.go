@@ -77,10 +77,10 @@ func Any() PublishOption { return PublishOption{kind: anyOption} }
 func Confirm() PublishOption { return PublishOption{kind: confirmOption} }
 
 // TTL makes the message expire: once the time is up it is not sent. The
-// precision is a millisecond. 0 is never, or for a persistent message, the broker's default.
+// precision is a millisecond. 0 is never, or for a persistent message, its topic's or the broker's default.
 func TTL(ttl time.Duration) PublishOption { return PublishOption{kind: ttlOption, number: int64(ttl)} }
 
-// Cost sets the message's cost, 0 to 4,294,967,295. The broker passes it on.
+// Cost is 0 to 4,294,967,295. The message crosses the links whose cost is 0, or at least as much.
 func Cost(cost int64) PublishOption { return PublishOption{kind: costOption, number: cost} }
 
 // ReplyTo names the subject on which an answer is expected.

@@ -99,7 +99,7 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 			return cmp.Or(err, error(failure))
 		}
 		switch failure.Code {
-		case codec.CodeDamaged: // which refuses nothing that was sent
+		case codec.CodeDamaged, codec.CodeTopicDeleted: // which refuse nothing that was sent
 			c.report(failure)
 		case codec.CodeLost:
 			c.answered(l, token, LostError{1})
@@ -125,6 +125,14 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		settled, err := codec.ParseSettled(frame)
 		if err == nil {
 			c.settle(settled.Acks)
+		}
+		return err
+	case codec.TypeReply:
+		return c.replied(frame)
+	case codec.TypeUnanswered:
+		unanswered, err := codec.ParseUnanswered(frame)
+		if err == nil {
+			c.concludeInquiry(c.inquiries.find(unanswered.Request), unanswered.Failure)
 		}
 		return err
 	case codec.TypeItem:

@@ -102,6 +102,7 @@ func (c *Conn) detach(l *link, readErr error) {
 			c.resolve(token, lost)
 		}
 	}
+	c.failInquiries(lost)
 	c.requeueUnconfirmed()
 	c.backlog.Rewind()
 	c.acks.rewind()

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/codec/datagram"
 )
@@ -48,22 +49,19 @@ func newSettings(options []ConnectOption) settings {
 	return s
 }
 
-func (s *settings) check(servers []server) error {
+func (s *settings) check(servers []dial.Server) error {
 	err := cmp.Or(codec.CheckRange("the buffer size", s.bufferBytes, 1, math.MaxInt32), datagram.CheckSize(s.datagramBytes))
 	for _, server := range servers {
 		err = cmp.Or(err, s.hello(server).Check())
-		if s.tls != nil && server.scheme != tlsScheme {
-			return fmt.Errorf("%w: TLS settings are given, but %s would be reached without TLS; start its URL with %s://", ErrInvalidURL, server.address, tlsScheme)
+		if s.tls != nil && server.Scheme != dial.TLS {
+			return fmt.Errorf("%w: TLS settings are given, but %s would be reached without TLS; start its URL with %s://", ErrInvalidURL, server.Address, dial.TLS)
 		}
 	}
 	return err
 }
 
-func (s *settings) hello(to server) codec.Hello {
-	return codec.Hello{
-		PacketBytes: s.packetBytes, Keepalive: s.keepalive, Name: s.name, Instance: s.instance,
-		Group: to.group, Product: to.product, User: to.user, Password: to.password,
-	}
+func (s *settings) hello(to dial.Server) codec.Hello {
+	return to.Login(codec.Hello{PacketBytes: s.packetBytes, Keepalive: s.keepalive, Name: s.name, Instance: s.instance})
 }
 
 // certificateHolder returns the common name of the client's certificate, or "".

@@ -42,6 +42,9 @@ type Subscription struct {
 	draining  bool
 	// drained is the answer to its drain, or nil if there was no link to ask on.
 	drained *request
+	// With a retry count, it has judged so many non-persistent messages, and its handler has failed so often in a row.
+	streamed uint64
+	failures int
 }
 
 // Subscribe has handler called for each message on a subject that matches
@@ -157,7 +160,9 @@ func (s *Subscription) end() {
 		return
 	}
 	close(s.done)
-	delete(s.conn.subscriptions, s.id)
+	if delete(s.conn.subscriptions, s.id); s.terms.Retries {
+		delete(s.conn.acks.handled, s.terms.Durable)
+	}
 	if s.workers != nil {
 		s.workers.stop()
 	}
@@ -166,8 +171,9 @@ func (s *Subscription) end() {
 // handle runs the handler, on the dispatcher or on a worker.
 func (s *Subscription) handle(m *Message) {
 	persistent := m.Persistent()
+	m.judged = false
 	err := s.handler(m)
-	if err == nil && !persistent {
+	if err == nil && !persistent && !s.terms.Retries {
 		return
 	}
 	s.conn.mu.Lock()
@@ -178,15 +184,41 @@ func (s *Subscription) handle(m *Message) {
 	if persistent {
 		s.finish(m, err)
 	}
+	if s.terms.Retries && !s.ended.Load() {
+		s.tally(persistent, err != nil && !m.judged)
+	}
+}
+
+// tally follows the handler of a subscription that has a retry count. The broker keeps the
+// count, with the failures that only it sees, but would end the subscription some messages late.
+func (s *Subscription) tally(persistent, failed bool) {
+	verdict := codec.Failed
+	if s.failures++; !failed {
+		s.failures, verdict = 0, codec.Handled
+	}
+	if !persistent {
+		s.conn.judge(s, codec.Stored{Number: codec.FirstStreamed + s.streamed}, verdict, 0)
+		s.streamed++
+	}
+	if err := codec.CheckRetries(s.failures, s.terms.RetryCount); err != nil {
+		s.endedByBroker(err)
+	}
 }
 
 // losesByDisconnect reports whether a broken connection may cost it messages.
 func (s *Subscription) losesByDisconnect() bool {
-	return s.streams || s.terms.Durable == "" && s.terms.From == 0
+	return s.streams || s.terms.Retries || s.terms.Durable == "" && s.terms.From == 0
 }
 
 // Pattern returns the pattern, or the channel as text.
 func (s *Subscription) Pattern() string { return s.pattern.String() }
+
+// Address returns the subscription's private address: a subject that reaches only it, and
+// that stays the same across reconnects. It takes non-persistent messages, from those who
+// know it and may publish to the subscription's pattern.
+func (s *Subscription) Address() string {
+	return string(s.conn.settings.instance.SubscriptionKey(s.id).Append(nil))
+}
 
 // Lost returns how many messages the subscription is known to have lost.
 func (s *Subscription) Lost() uint64 { return s.lost.Load() }

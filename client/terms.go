@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"crypto/rand"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -21,6 +22,8 @@ const (
 	maxConcurrency = 10_000
 	// manualPrefetch lets a handler gather a batch before it acknowledges.
 	manualPrefetch = 1024
+	// retryExpiry clears away the subscriptions of processes that have died.
+	retryExpiry = 24 * time.Hour
 )
 
 func termsOf(pattern codec.Address, options []SubscribeOption) (terms, error) {
@@ -31,6 +34,16 @@ func termsOf(pattern codec.Address, options []SubscribeOption) (terms, error) {
 	for _, option := range options {
 		if err := option(&t); err != nil {
 			return t, err
+		}
+	}
+	switch {
+	case t.Ordered && t.concurrency > 1:
+		return t, codec.Errorf(codec.CodeOutOfRange, "an ordered subscription takes one message at a time, so it has no concurrency")
+	case t.Retries && t.Durable != "":
+		return t, codec.Errorf(codec.CodeOutOfRange, "a durable subscription has no retry count: it lasts until it is removed")
+	case t.Retries:
+		if t.Durable = "retry-" + rand.Text(); t.RetryCount >= 0 {
+			t.Expiry = cmp.Or(t.Expiry, retryExpiry)
 		}
 	}
 	if t.manualAck {
@@ -67,8 +80,30 @@ func Shared() SubscribeOption {
 	}
 }
 
-// IdleExpiry has a new Durable removed, with what it is owed, once it has had no
-// member for so long.
+// Ordered has messages come in the order in which the broker took them, whatever their
+// priority, and each only when the one before is acknowledged. One that fails holds up
+// the rest. Persistent and non-persistent messages are each in order among themselves.
+func Ordered() SubscribeOption {
+	return func(t *terms) error {
+		t.Ordered = true
+		return nil
+	}
+}
+
+// RetryCount has the broker store the subscription, and keep it through n failures in a row:
+// errors of the handler, ack timeouts and lost connections. One more ends it with
+// ErrRetriesExhausted, and a message that is handled starts the count afresh. -1 is no limit.
+//
+// A persistent message that fails comes again. Nothing is kept while the client is away.
+func RetryCount(n int) SubscribeOption {
+	return func(t *terms) error {
+		t.Retries, t.RetryCount = true, n
+		return nil
+	}
+}
+
+// IdleExpiry has a new Durable removed, with what it is owed, once it has had no member
+// for so long. With a RetryCount other than -1 the default is a day.
 func IdleExpiry(d time.Duration) SubscribeOption {
 	return func(t *terms) error {
 		t.Expiry = d

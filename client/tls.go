@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"sync"
+
+	"github.com/gannetmq/gannet/client/dial"
 )
 
 // tlsSocket is a TLS connection that gives all records of one write to the socket at once.
@@ -25,24 +26,14 @@ type wire struct {
 }
 
 // secure shakes hands over a socket, or closes it.
-func secure(ctx context.Context, socket net.Conn, to server, config *tls.Config) (net.Conn, error) {
-	if config = config.Clone(); config == nil {
-		config = new(tls.Config)
-	}
-	if config.DynamicRecordSizingDisabled = true; config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(to.address)
-	}
+func secure(ctx context.Context, socket net.Conn, to dial.Server, config *tls.Config) (net.Conn, error) {
 	w := &wire{Conn: socket}
-	session := tls.Client(w, config)
-	err := session.HandshakeContext(ctx)
-	if err == nil {
-		return tlsSocket{session, w}, nil
+	session, err := to.Secure(ctx, w, config)
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
 	}
-	_ = socket.Close()
-	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
-		err = errors.New("it does not answer in TLS; if it has no certificate, use gannet://")
-	}
-	return nil, err
+	return tlsSocket{session, w}, nil
 }
 
 func (s tlsSocket) Write(p []byte) (int, error) {

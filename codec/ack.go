@@ -48,6 +48,10 @@ func (s Span) Empty() bool { return s.From >= s.To }
 // Within returns the part of s that other has too.
 func (s Span) Within(other Span) Span { return Span{max(s.From, other.From), min(s.To, other.To)} }
 
+// FirstStreamed is the first of the numbers by which a subscription that has a retry
+// count judges non-persistent messages. Only how many there are matters.
+const FirstStreamed = MaxPersistentID + 1
+
 // Verdict is what a receiver says of messages.
 type Verdict uint8
 

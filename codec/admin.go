@@ -26,6 +26,17 @@ const (
 	ListUsers      Operation = "users"
 	ListNamespaces Operation = "namespaces"
 	SetNamespace   Operation = "set-namespace"
+
+	CreateTopic   Operation = "create-topic"
+	SetTopic      Operation = "set-topic"
+	DeleteTopic   Operation = "delete-topic"
+	DescribeTopic Operation = "topic"
+	ListTopics    Operation = "topics"
+
+	AddLink    Operation = "add-link"
+	SetLink    Operation = "set-link"
+	RemoveLink Operation = "remove-link"
+	ListLinks  Operation = "links"
 )
 
 const (
@@ -53,6 +64,11 @@ type Admin struct {
 	// Namespace is given Limits.
 	Namespace Namespace `json:"namespace,omitzero"`
 	Limits    Limits    `json:"limits,omitzero"`
+	// Topic is what to create or set, or by its name, to delete or describe. Purge deletes its messages too.
+	Topic Topic `json:"topic,omitzero"`
+	Purge bool  `json:"purge,omitempty"`
+	// Link is what to add or set, or by its two ends, to remove.
+	Link Link `json:"link,omitzero"`
 	// After continues a list behind this name or subject. A list has ended when it gives no item.
 	After string `json:"after,omitempty"`
 }
@@ -66,6 +82,8 @@ type Durable struct {
 	Expiry time.Duration `json:"expiry_ns"`
 	// From is the least ID of the stored messages that a new one starts with, or 0 for none.
 	From uint64 `json:"from,omitempty,string"`
+	// RetryCount is set for a subscription that was made with one. It keeps nothing while it has no member.
+	RetryCount *int `json:"retry_count,omitempty"`
 }
 
 // Check reports the first field that is not allowed.
@@ -76,8 +94,11 @@ func (d Durable) Check() error {
 		CheckRange("the idle expiry", d.Expiry, 0, MaxTTL),
 		checkFrom(d.From),
 	)
+	if d.RetryCount != nil {
+		err = cmp.Or(err, checkRetryCount(*d.RetryCount))
+	}
 	for _, filter := range d.Filters {
-		err = cmp.Or(err, CheckPattern(filter))
+		err = cmp.Or(err, CheckPattern(filter), checkPublic([]byte(filter)))
 	}
 	return err
 }
@@ -99,6 +120,8 @@ type DurableInfo struct {
 	// Expired and Dropped count what was removed while it was owed.
 	Expired uint64 `json:"expired"`
 	Dropped uint64 `json:"dropped"`
+	// Failures is how many it has had in a row, if it has a retry count.
+	Failures int `json:"failures,omitempty"`
 }
 
 // QueueInfo is the state of a subject's queue.
@@ -124,6 +147,8 @@ type Item struct {
 	Store     *StoreInfo     `json:"store,omitempty"`
 	User      *UserInfo      `json:"user,omitempty"`
 	Namespace *NamespaceInfo `json:"namespace,omitempty"`
+	Topic     *Topic         `json:"topic,omitempty"`
+	Link      *LinkInfo      `json:"link,omitempty"`
 	// Count is how many messages were purged or resent.
 	Count int `json:"count,omitempty"`
 }

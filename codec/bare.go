@@ -26,6 +26,35 @@ func (f Frame) Bare() (payloadOffset int) {
 	return 0
 }
 
+// Optionless is Bare, but also for a message that has an original address, is held, or goes to any.
+func (f Frame) Optionless() (payloadOffset int) {
+	if len(f) <= addressOffset || f.Type()&^(flagAny|flagHold|flagOriginal) != TypeMessage {
+		return 0
+	}
+	offset := addressOffset + addressBytes(f[addressOffset])
+	if f.HasOriginal() {
+		if offset >= len(f) {
+			return 0
+		}
+		offset += addressBytes(f[offset])
+	}
+	if offset > len(f) {
+		return 0
+	}
+	return offset
+}
+
+// HasOriginal reports whether a message frame has an original address.
+func (f Frame) HasOriginal() bool { return f.Type()&flagOriginal != 0 }
+
+// Original returns the original address of a well-formed message frame, or nil.
+func (f Frame) Original() Address {
+	if !f.HasOriginal() {
+		return nil
+	}
+	return NextAddress(f[addressOffset+addressBytes(f[addressOffset]):])
+}
+
 // Class returns the class of a well-formed message frame.
 func (f Frame) Class() Class { return Class(f[classOffset]) }
 
@@ -39,6 +68,11 @@ func (f Frame) Address() Address {
 
 // Head returns a message frame from its type up to its body.
 func (f Frame) Head(bodyOffset int) []byte { return f[lengthBytes:bodyOffset] }
+
+// AppendWithHead appends the message frame that has a Head and a body.
+func AppendWithHead(dst, head, body []byte) []byte {
+	return append(writer(dst).u16(uint16(lengthBytes+len(head)+len(body))).bytes(head), body...)
+}
 
 // Repeats measures the whole frames at the start of stream that have this head
 // and a body of at most maxBody bytes.

@@ -47,7 +47,7 @@ func (e *Envelope) CheckBody(start []byte) error {
 		if err := CheckRange("the number of further subjects", count, 0, MaxAlsoSubjects); err != nil {
 			return err
 		}
-		if err := cmp.Or(address.Check(), e.checkStorable(address)); err != nil {
+		if err := cmp.Or(address.Check(), e.checkAddress(address)); err != nil {
 			return err
 		}
 		also = also[len(address):]

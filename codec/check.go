@@ -11,6 +11,7 @@ func (e *Envelope) Check(maxPayloadBytes int) error {
 	return cmp.Or(
 		checkSubjectIfAny(e.Reply),
 		checkSubjectIfAny(e.Notify),
+		e.checkOriginal(),
 		e.checkMode(),
 		e.Class.Check(),
 		CheckRange("the TTL", e.TTL, 0, MaxTTL),
@@ -25,6 +26,16 @@ func checkSubjectIfAny(subject []byte) error {
 	return CheckSubject(subject)
 }
 
+func (e *Envelope) checkOriginal() error {
+	switch {
+	case len(e.Original) == 0:
+		return nil
+	case e.Original.IsChannel() || e.Address.IsChannel() || len(e.Key)+len(e.Notify)+e.AlsoBytes > 0:
+		return Errorf(CodeOutOfRange, "a reply, or a message that has crossed a link, has one subject, no key and no failure notice")
+	}
+	return e.Original.Check()
+}
+
 func (e *Envelope) checkMode() error {
 	switch {
 	case e.Class.Persistent() && e.Token != 0:
@@ -32,12 +43,15 @@ func (e *Envelope) checkMode() error {
 	case !e.Class.Persistent() && (e.Hold || len(e.Key)+len(e.Notify) > 0):
 		return Errorf(CodeOutOfRange, "only a persistent message can have a key, be held, or ask for a failure notice")
 	}
-	return e.checkStorable(e.Address)
+	return e.checkAddress(e.Address)
 }
 
-func (e *Envelope) checkStorable(address Address) error {
-	if e.Class.Persistent() && address.IsChannel() {
+func (e *Envelope) checkAddress(address Address) error {
+	switch {
+	case e.Class.Persistent() && address.IsChannel():
 		return Errorf(CodeUnsupported, "a channel carries no persistent messages; use a subject")
+	case address.IsPrivate() && (e.Class.Persistent() || e.AlsoBytes > 0), IsPrivate(e.Notify):
+		return Errorf(CodeUnsupported, "a private address takes no persistent messages, and none that have other subjects too")
 	}
 	return nil
 }

@@ -42,6 +42,9 @@ func (c Class) QoS() int { return int(c >> 4 & 3) }
 // Mode returns the delivery mode.
 func (c Class) Mode() Mode { return Mode(c >> 6) }
 
+// WithPriority returns the class with another priority.
+func (c Class) WithPriority(priority int) Class { return c&^15 | Class(priority) }
+
 // Paceable reports whether a jam may slow the publisher of such a message.
 func (c Class) Paceable() bool { return c>>4 == DefaultClass>>4 }
 

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -15,7 +16,7 @@ type Compression uint8
 const (
 	Uncompressed Compression = iota
 	S2                       // one s2 block
-	Zstd                     // one Zstandard frame
+	Zstd                     // Zstandard frames
 )
 
 // The constructors fail only on options that are out of range.
@@ -36,6 +37,25 @@ func (c Compression) Compress(scratch, plain []byte) []byte {
 		return zstdEncoder().EncodeAll(plain, scratch[:0])
 	}
 	return s2.Encode(slices.Grow(scratch[:0], s2.MaxEncodedLen(len(plain))), plain)
+}
+
+// A payload can also be packed piece by piece: it is then AppendStart, and each Piece.
+
+// AppendStart appends what comes before the pieces of a payload of some size.
+func (c Compression) AppendStart(dst []byte, plainBytes int) []byte {
+	if c == Zstd {
+		return dst
+	}
+	return binary.AppendUvarint(dst, uint64(plainBytes))
+}
+
+// Piece returns the part of what Compress has returned that follows AppendStart or another piece.
+func (c Compression) Piece(packed []byte) []byte {
+	if c == Zstd {
+		return packed
+	}
+	_, start := binary.Uvarint(packed)
+	return packed[start:]
 }
 
 // Decompress fills plain from packed, which must unpack to exactly that size.

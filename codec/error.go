@@ -19,6 +19,7 @@ const (
 	CodeLoginBusy
 	CodeLicence
 	CodeNeedsTLS
+	CodeTooSlow
 )
 
 // Codes that refuse one message or request.
@@ -40,6 +41,9 @@ const (
 	CodeNotFound
 	CodeForbidden
 	CodeLost
+	CodeNoListener
+	CodeRetriesExhausted
+	CodeTopicDeleted
 )
 
 var codeNames = map[Code]string{
@@ -71,6 +75,10 @@ var codeNames = map[Code]string{
 	CodeNotFound:             "not found",
 	CodeForbidden:            "forbidden",
 	CodeLost:                 "lost in transit",
+	CodeTooSlow:              "receiver too slow",
+	CodeNoListener:           "nobody listens",
+	CodeRetriesExhausted:     "retries exhausted",
+	CodeTopicDeleted:         "topic deleted",
 }
 
 func (c Code) Error() string {

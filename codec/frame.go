@@ -69,6 +69,8 @@ const (
 	TypeEnded
 	TypeDenied
 	TypeMissed
+	TypeReply
+	TypeUnanswered
 )
 
 // Data frames, which use up credit.

@@ -14,8 +14,9 @@ const (
 	flagSplit
 	flagOptions
 	flagHold
+	flagOriginal
 
-	knownFlags = flagAny | flagSplit | flagOptions | flagHold
+	knownFlags = flagAny | flagSplit | flagOptions | flagHold | flagOriginal
 )
 
 // Bits of the options byte, in the order of the fields that they announce.
@@ -38,15 +39,18 @@ const (
 // Envelope is all of a message frame but its body. A field with its zero value
 // takes no room on the wire.
 //
-//	+--------+------+-------+---------+ - - - - - - - - - +-----------------------+
-//	| length | type | class | address | options, fields   | body, or for a split  |
-//	|  u16   |  u8  |  u8   |         |                   | message stream, size  |
-//	+--------+------+-------+---------+ - - - - - - - - - +-----------------------+
+//	+--------+------+-------+---------+ - - - - -+ - - - - - - - - +-----------------------+
+//	| length | type | class | address | original | options, fields | body, or for a split  |
+//	|  u16   |  u8  |  u8   |         |          |                 | message stream, size  |
+//	+--------+------+-------+---------+ - - - - -+ - - - - - - - - +-----------------------+
 //
 // The body is the list of further addresses, then the headers, then the payload.
 type Envelope struct {
 	Address Address
-	Class   Class
+	// Original is where a message was published before it crossed a link, or where the
+	// request was that it answers. A message that has one crosses no link.
+	Original Address
+	Class    Class
 	// Any asks for one receiver, not all.
 	Any bool
 	// Split says that the body follows in the PACKET frames of Stream.
@@ -80,6 +84,8 @@ func (e *Envelope) NotifyAddress(room *[1 + MaxNameBytes]byte) Address {
 	return append(append(room[:0], byte(len(e.Notify))), e.Notify...)
 }
 
+var errShortBody = Errorf(CodeMalformed, "a message's body is shorter than its parts")
+
 // Parse reads a message frame into e and returns its body, which is empty for a
 // split message. It checks the frame's shape; Check looks at the values.
 func (e *Envelope) Parse(f Frame) (body []byte, err error) {
@@ -88,7 +94,9 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 	*e = Envelope{}
 	e.Any, e.Split, e.Hold = flags&flagAny != 0, flags&flagSplit != 0, flags&flagHold != 0
 	e.Class = Class(r.u8())
-	e.Address = r.address()
+	if e.Address = r.address(); flags&flagOriginal != 0 {
+		e.Original = r.address()
+	}
 	if flags&flagOptions != 0 {
 		e.parseOptions(&r, r.u8())
 	}
@@ -102,7 +110,7 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 	case flags&^knownFlags != 0:
 		return nil, Errorf(CodeMalformed, "a MESSAGE frame has a flag that version %d lacks", Version)
 	case e.PayloadOffset() > e.BodyBytes || e.Split && e.BodyBytes == e.AlsoBytes:
-		return nil, Errorf(CodeMalformed, "a message's body is shorter than its parts")
+		return nil, errShortBody
 	}
 	return body, r.done("MESSAGE")
 }
@@ -137,7 +145,10 @@ func (e *Envelope) parseOptions(r *reader, options uint8) {
 // Append appends the frame up to its body. Unless the message is split, the
 // caller appends BodyBytes bytes of body to finish the frame.
 func (e *Envelope) Append(dst []byte) []byte {
-	w := e.appendOptions(begin(dst, TypeMessage).u8(uint8(e.Class)).bytes(e.Address), len(dst))
+	w := e.appendOptions(begin(dst, TypeMessage).u8(uint8(e.Class)).bytes(e.Address).bytes(e.Original), len(dst))
+	if len(e.Original) > 0 {
+		w[len(dst)+2] |= byte(flagOriginal)
+	}
 	if e.Any {
 		w[len(dst)+2] |= byte(flagAny)
 	}
@@ -193,9 +204,12 @@ func milliseconds(ttl time.Duration) uint64 {
 	return uint64((ttl + time.Millisecond - 1) / time.Millisecond)
 }
 
-// SetTTL rewrites the TTL of a message frame that has one.
+// SetTTL rewrites the TTL of a well-formed message frame, if it has one.
 func SetTTL(f Frame, ttl time.Duration) {
-	binary.LittleEndian.PutUint64(f[addressOffset+addressBytes(f[addressOffset])+1:], milliseconds(ttl))
+	options := addressOffset + len(f.Address()) + len(f.Original())
+	if f.Type()&flagOptions != 0 && f[options]&optionTTL != 0 {
+		binary.LittleEndian.PutUint64(f[options+1:], milliseconds(ttl))
+	}
 }
 
 // SetStream rewrites the stream of a split message's frame.

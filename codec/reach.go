@@ -79,6 +79,11 @@ func (t *ruleTree) reach(pattern []byte) Reach {
 	return Nothing
 }
 
+// Overlaps reports whether some subject matches both of two patterns.
+func (a Address) Overlaps(b Address) bool {
+	return !a.IsChannel() && !b.IsChannel() && intersect(make([]byte, 0, 2*MaxAddressBytes), a.Subject(), b.Subject()) != nil
+}
+
 var dot = []byte(".")
 
 // intersect appends the pattern of the subjects that match both of two, or returns nil if there are none.

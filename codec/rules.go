@@ -123,8 +123,31 @@ func (f *Filter) Frames() []byte { return f.frames() }
 // AllowsAll reports whether there is no need to ask about any address.
 func (f *Filter) AllowsAll() bool { return f.open }
 
-// Allows reports whether a valid address passes. It allocates only while it learns its way.
-func (f *Filter) Allows(a Address) bool { return f.open || f.match(a) == allow }
+// Allows reports whether a valid address passes. A private one needs no rule that
+// allows it. It allocates only while it learns its way.
+func (f *Filter) Allows(a Address) bool {
+	if f.open {
+		return true
+	}
+	v := f.match(a)
+	return v == allow || v == 0 && a.IsPrivate()
+}
+
+// HasDenials reports whether Denies can say yes.
+func (f *Filter) HasDenials() bool { return len(f.rules.Deny) > 0 }
+
+// Denies reports whether a deny rule matches a valid address, which may be nil.
+func (f *Filter) Denies(a Address) bool { return len(a) > 0 && f.HasDenials() && f.match(a)&deny != 0 }
+
+// AllowsMessage is Allows for a message that may have an original address, which must not be denied.
+func (f *Filter) AllowsMessage(address, original Address) bool {
+	return f.Allows(address) && !f.Denies(original)
+}
+
+// AllowsFrame is AllowsMessage for a checked message frame.
+func (f *Filter) AllowsFrame(frame Frame) bool {
+	return f.AllowsMessage(frame.Address(), frame.Original())
+}
 
 // KnowsToAllow is CheckSubject and Allows in one pass, for the plain subjects whose
 // like Allows has met. For any other it says no.

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"math"
 	"strings"
 	"time"
 	"unicode"
@@ -29,6 +30,13 @@ type Terms struct {
 	Expiry time.Duration
 	// The number of unacknowledged messages adapts between these. 0 is the widest bound.
 	LeastPrefetch, MostPrefetch int
+	// Ordered asks for messages in the order of publishing, whatever their priority,
+	// and for one unacknowledged message at a time.
+	Ordered bool
+	// With Retries, Durable keeps nothing while it has no member, and ends after more
+	// than RetryCount failures in a row. -1 is no limit.
+	Retries    bool
+	RetryCount int
 }
 
 // Observes reports whether the subscription leaves queue messages to others.
@@ -38,8 +46,11 @@ func (t Terms) Observes() bool { return t.Peek || t.From != 0 && t.Durable == ""
 func (s Subscribe) Append(dst []byte) []byte {
 	w := begin(dst, TypeSubscribe).u32(s.Token).u32(s.Subscription).bytes(s.Pattern)
 	if s.Terms != (Terms{}) {
-		w = w.u8(flags(s.Shared, s.Peek)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
+		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
 			u32(uint32(s.LeastPrefetch)).u32(uint32(s.MostPrefetch))
+	}
+	if s.Retries {
+		w = w.u32(uint32(s.RetryCount))
 	}
 	return w.end(dst)
 }
@@ -49,9 +60,12 @@ func ParseSubscribe(f Frame) (Subscribe, error) {
 	r := read(f)
 	s := Subscribe{Token: r.u32(), Subscription: r.u32(), Pattern: r.address()}
 	if len(r.rest) > 0 {
-		r.flags(&s.Shared, &s.Peek)
+		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries)
 		s.Durable, s.From, s.Expiry = string(r.text()), r.u64(), r.duration()
 		s.LeastPrefetch, s.MostPrefetch = int(r.u32()), int(r.u32())
+	}
+	if s.Retries {
+		s.RetryCount = int(int32(r.u32()))
 	}
 	return s, r.done("SUBSCRIBE")
 }
@@ -59,10 +73,16 @@ func ParseSubscribe(f Frame) (Subscribe, error) {
 // Check reports the first value that is not allowed.
 func (s Subscribe) Check() error {
 	switch {
+	case s.Pattern.IsPrivate():
+		return checkPublic(s.Pattern.Subject())
 	case s.Terms == Terms{}:
 		return s.Pattern.CheckPattern()
 	case s.Pattern.IsChannel() && (s.Durable != "" || s.Observes()):
-		return Errorf(CodeUnsupported, "a channel has no durable subscriptions and no replay; use a subject")
+		return Errorf(CodeUnsupported, "a channel has no durable subscriptions, no retry count and no replay; use a subject")
+	case s.Retries && (s.Durable == "" || s.Shared || s.From != 0):
+		return Errorf(CodeOutOfRange, "a subscription with a retry count has a name, and is neither shared nor a replay")
+	case s.Ordered && (s.Shared || s.MostPrefetch > 1):
+		return Errorf(CodeOutOfRange, "an ordered subscription takes one message at a time, so it is not shared and has no prefetch")
 	case s.Durable == "" && (s.Shared || s.Expiry != 0):
 		return Errorf(CodeOutOfRange, "only a durable subscription can be shared or expire")
 	case s.Peek && (s.Durable != "" || s.From != 0):
@@ -75,10 +95,28 @@ func (s Subscribe) Check() error {
 	return cmp.Or(
 		s.Pattern.CheckPattern(),
 		checkFrom(s.From),
+		checkRetryCount(s.RetryCount),
 		CheckRange("the idle expiry", s.Expiry, 0, MaxTTL),
 		CheckRange("the prefetch", s.MostPrefetch, 0, MaxPrefetch),
 		CheckRange("the least prefetch", s.LeastPrefetch, 0, cmp.Or(s.MostPrefetch, MaxPrefetch)),
 	)
+}
+
+func checkPublic(pattern []byte) error {
+	if IsPrivate(pattern) {
+		return Errorf(CodeInvalidSubject, "subjects that start with %q are private addresses, to which nobody else can subscribe", PrivatePrefix)
+	}
+	return nil
+}
+
+func checkRetryCount(count int) error { return CheckRange("the retry count", count, -1, math.MaxInt32) }
+
+// CheckRetries returns the error that ends a subscription which has failed so often in a row, or nil.
+func CheckRetries(failures, retryCount int) error {
+	if retryCount < 0 || failures <= retryCount {
+		return nil
+	}
+	return Errorf(CodeRetriesExhausted, "the failures in a row are %d, and the retry count is %d", failures, retryCount)
 }
 
 func checkFrom(id uint64) error {
