@@ -15,7 +15,7 @@ func (r *run) churnTasks() ([]task, error) {
 	if r.scenario.Churn == 0 {
 		return nil, nil
 	}
-	conn, err := r.connect(r.events("churn"))
+	conn, err := r.connect(r.far, r.events("churn"))
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,8 @@
 //	return result.WriteTable(os.Stdout)
 //
 // With [Scenario.Persistent] the messages are stored, and read by durable
-// subscriptions that acknowledge them.
+// subscriptions that acknowledge them. With [Scenario.Requests] each is answered.
+// A [Linked] driver has publishers and subscribers at different brokers.
 //
 // The generator must not be what a benchmark measures, even when it shares one
 // core with every client. So most messages cost it a store to number them and a

@@ -12,6 +12,13 @@ type Driver interface {
 	Connect(ctx context.Context, events Events) (Conn, error)
 }
 
+// Linked is the [Driver] for two brokers, of which one passes messages on to the
+// other. Publishers connect through the embedded driver, and subscribers through Far.
+type Linked struct {
+	Driver
+	Far Driver
+}
+
 // Events is how a connection reports trouble. Both functions are always set, and
 // may be called from any goroutine.
 type Events struct {

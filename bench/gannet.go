@@ -18,11 +18,14 @@ type Gannet struct {
 	Options []client.ConnectOption
 	// Channel sends the load over a channel instead of a subject. Channels have
 	// no wildcards, so the scenario must have one subject and no churn, and no
-	// persistent messages.
+	// persistent messages or requests.
 	Channel bool
 }
 
-var errChannelWildcard = errors.New("channels have no wildcards: use one subject and no churn")
+var (
+	errChannelWildcard = errors.New("channels have no wildcards: use one subject and no churn")
+	errChannelRequest  = errors.New("channels have no requests")
+)
 
 var classOptions = map[Class][]client.PublishOption{
 	Bulk:   {client.QoS(0)},
@@ -95,6 +98,22 @@ func (c *gannetConn) subscribe(pattern string, options []client.SubscribeOption,
 		return nil, errChannelWildcard
 	}
 	return c.conn.SubscribeChannel(c.ctx, channelFor(pattern), handler)
+}
+
+func (c *gannetConn) Requester(subject string) RequestFunc {
+	var reply client.Message
+	return func(payload []byte) ([]byte, error) {
+		err := c.conn.RequestInto(c.ctx, &reply, subject, payload)
+		return reply.Data, err
+	}
+}
+
+func (c *gannetConn) Echo(pattern string) error {
+	if c.channel {
+		return errChannelRequest
+	}
+	_, err := c.conn.Subscribe(c.ctx, pattern, func(m *client.Message) error { return c.conn.Reply(c.ctx, m, m.Data) })
+	return err
 }
 
 func (c *gannetConn) Close() error { return c.conn.Close() }

@@ -85,7 +85,7 @@ func (r *run) newSlowReader() (*slowReader, error) {
 		perMessage: 2 * time.Second / time.Duration(r.scenario.Rate),
 		checker:    newChecker(jamPublishers, r.scenario.Size),
 	}
-	conn, err := r.connect(Events{
+	conn, err := r.connect(r.far, Events{
 		Lost:   func(count uint64) { s.lost.Add(count) },
 		Failed: func(error) { s.disconnected.Store(true) },
 	})

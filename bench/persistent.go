@@ -74,8 +74,8 @@ func (r *run) persistent() (Result, error) {
 	return result, remove(members)
 }
 
-func (r *run) connectStore(events Events) (StoreConn, error) {
-	conn, err := ConnectStore(r.ctx, r.driver, events)
+func (r *run) connectStore(driver Driver, events Events) (StoreConn, error) {
+	conn, err := ConnectStore(r.ctx, driver, events)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (r *run) register(leashes []*leash) ([]*member, error) {
 	members := make([]*member, r.scenario.Subscribers)
 	for id := range members {
 		s, events := r.newSubscriber(id, leashes)
-		conn, err := r.connectStore(events)
+		conn, err := r.connectStore(r.far, events)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func (r *run) register(leashes []*leash) ([]*member, error) {
 
 func (r *run) newStorer(id int, leash *leash) (*publisher, error) {
 	if id == 0 || !r.scenario.OneConnection {
-		conn, err := r.connectStore(r.events(fmt.Sprintf("publisher %d", id)))
+		conn, err := r.connectStore(r.near, r.events(fmt.Sprintf("publisher %d", id)))
 		if err != nil {
 			return nil, err
 		}

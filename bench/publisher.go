@@ -39,7 +39,7 @@ func (r *run) newPublisher(id int, class Class, leash *leash) (*publisher, error
 			leash.slacken()
 		}
 	}
-	conn, err := r.connect(events)
+	conn, err := r.connect(r.near, events)
 	if err != nil {
 		return nil, err
 	}

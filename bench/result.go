@@ -31,7 +31,8 @@ type Result struct {
 
 	// Latency runs from when a message should have been sent until its handler
 	// began, so a broker that holds up the publisher is charged for it. In a jam
-	// it covers the urgent messages only, and a backlog has none.
+	// it covers the urgent messages only, and a backlog has none. For a request it
+	// runs until the reply.
 	Latency Latency `json:"latency"`
 	// Lateness is the part of Latency that passed before the publish call, at a
 	// fixed rate.
@@ -112,6 +113,8 @@ func (s Scenario) String() string {
 		parts = append(parts, "read at half that rate")
 	case s.OneInFlight:
 		parts = append(parts, "one in flight")
+	case s.Requests:
+		parts = append(parts, "waiting for each reply")
 	case s.Wait:
 		parts = append(parts, "waiting for each confirmation")
 	case s.Rate == 0:

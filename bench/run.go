@@ -23,7 +23,8 @@ func Run(ctx context.Context, driver Driver, scenario Scenario, progress func(Pr
 		progress = func(Progress) {}
 	}
 	r := &run{
-		driver:   driver,
+		near:     driver,
+		far:      driver,
 		scenario: scenario,
 		progress: progress,
 		subjects: newSubjectSet(scenario),
@@ -32,12 +33,17 @@ func Run(ctx context.Context, driver Driver, scenario Scenario, progress func(Pr
 
 		confirmLatency: newHistogram(),
 	}
+	if linked, ok := driver.(Linked); ok {
+		r.far = linked.Far
+	}
 	r.began.Store(new(time.Now()))
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.close()
 	switch {
 	case scenario.Jam:
 		return r.jam()
+	case scenario.Requests:
+		return r.requests()
 	case scenario.Persistent:
 		result, err := r.persistent()
 		// A call that a failure cut short knows only that it was cancelled.
@@ -50,7 +56,8 @@ func Run(ctx context.Context, driver Driver, scenario Scenario, progress func(Pr
 type run struct {
 	ctx      context.Context
 	fail     context.CancelCauseFunc // the first cause is the run's error
-	driver   Driver
+	near     Driver                  // for publishers
+	far      Driver                  // for subscribers
 	scenario Scenario
 	progress func(Progress)
 	subjects subjectSet
@@ -81,8 +88,8 @@ func (r *run) events(name string) Events {
 	}
 }
 
-func (r *run) connect(events Events) (Conn, error) {
-	conn, err := r.driver.Connect(r.ctx, events)
+func (r *run) connect(driver Driver, events Events) (Conn, error) {
+	conn, err := driver.Connect(r.ctx, events)
 	if err != nil {
 		return nil, err
 	}

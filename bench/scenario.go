@@ -68,6 +68,9 @@ type Scenario struct {
 	// Wait makes each publisher wait until a persistent message is confirmed before
 	// it sends the next. Otherwise they are pipelined.
 	Wait bool `json:"wait,omitempty"`
+	// Requests makes each message a request, which the one subscriber sends back. Its
+	// publisher waits for that, and the reply counts as the delivery. It needs a [RequestConn].
+	Requests bool `json:"requests,omitempty"`
 	// OneConnection makes publishers that wait share a connection.
 	OneConnection bool `json:"one_connection,omitempty"`
 	// Backlog keeps the durable subscriptions away until the publishers have stopped.
@@ -130,7 +133,11 @@ func (s Scenario) conflict() error {
 		return errors.New("a jam needs a fixed rate: the subscriber reads at half of it")
 	case !s.Persistent && (s.Wait || s.Backlog):
 		return errors.New("waiting for confirmations and building a backlog need persistent messages")
-	case s.OneConnection && !s.Wait:
+	case s.Requests && (s.Subscribers != 1 || s.Subjects != 1):
+		return errors.New("requests have one subscriber and one subject")
+	case s.Requests && (s.Persistent || s.Rate != 0 || s.OneInFlight || s.Ahead != 0 || s.Churn != 0):
+		return errors.New("requests cannot be combined with persistent messages, a rate, one in flight, a limit on being ahead, or churn")
+	case s.OneConnection && !s.Wait && !s.Requests:
 		return errors.New("only publishers that wait can share a connection")
 	case s.Persistent && (s.Jam || s.Churn != 0):
 		return errors.New("persistent messages cannot be combined with a jam or churn")
@@ -158,6 +165,9 @@ func (s Scenario) stampEvery() uint64 {
 	)
 	if s.Wait {
 		return 1
+	}
+	if s.Requests { // about one of those that are open at a time
+		return uint64(min(sparsest, s.Publishers))
 	}
 	every := min(sparsest, s.lead()/4)
 	if s.Rate > 0 {

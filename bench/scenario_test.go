@@ -19,6 +19,8 @@ func TestValidationNamesTheFault(t *testing.T) {
 		"give only one of the two":                      func(s *bench.Scenario) { s.OneInFlight, s.Ahead = true, 5 },
 		"a jam needs a fixed rate":                      func(s *bench.Scenario) { s.Jam = true },
 		"need persistent messages":                      func(s *bench.Scenario) { s.Wait = true },
+		"requests have one subscriber":                  func(s *bench.Scenario) { s.Requests, s.Subscribers = true, 2 },
+		"requests cannot be combined":                   func(s *bench.Scenario) { s.Requests, s.Rate = true, 1 },
 		"cannot be combined with a jam or churn":        func(s *bench.Scenario) { s.Persistent, s.Churn = true, 1 },
 		"a backlog is built flat out":                   func(s *bench.Scenario) { s.Persistent, s.Backlog, s.Rate = true, true, 1 },
 		"one publisher, one subscriber and one subject": func(s *bench.Scenario) { s.Jam, s.Subscribers = true, 2 },

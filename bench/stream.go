@@ -42,7 +42,7 @@ func (r *run) connectStream() ([]*publisher, error) {
 	leashes := r.newLeashes()
 	for id := range r.scenario.Subscribers {
 		s, events := r.newSubscriber(id, leashes)
-		conn, err := r.connect(events)
+		conn, err := r.connect(r.far, events)
 		if err != nil {
 			return nil, err
 		}

@@ -31,6 +31,9 @@ func newSubjectSet(s Scenario) subjectSet {
 	return subjectSet{prefix, s.Pattern, names}
 }
 
+// SubjectNames returns the subjects of a scenario that has a Prefix, in any order.
+func (s Scenario) SubjectNames() []string { return newSubjectSet(s).names }
+
 // everything returns a pattern that matches all the subjects. Its shape depends
 // on the subscriber, so that the broker has both kinds of wildcard to match.
 func (s subjectSet) everything(subscriber int) string {

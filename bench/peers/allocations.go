@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"expvar"
@@ -21,29 +20,62 @@ func allocating(ctx context.Context, l *lab, s *server) (figures, error) {
 	return l.countAllocations(ctx, s, s.driver(), storedLoad(1, backlogSize))
 }
 
+// addAllocations counts in a run of its own. That has no churn, since a new subscription does allocate.
+func (l *lab) addAllocations(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario, scored figures) (figures, error) {
+	load.Churn = 0
+	counted, err := l.countAllocations(ctx, s, driver, load)
+	scored[allocations] = counted[allocations]
+	return scored, err
+}
+
+// addAllocationsOnce saves time, by counting in the first round only.
+func (l *lab) addAllocationsOnce(ctx context.Context, s setup, scored figures) (figures, error) {
+	if l.round > 0 {
+		return scored, nil
+	}
+	return l.addAllocations(ctx, s.server, s.driver, s.load, scored)
+}
+
 // countAllocations restarts the server, and gives its figures for each published message.
 func (l *lab) countAllocations(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario) (figures, error) {
-	monitor, err := s.restartMonitored(ctx)
-	if err != nil {
-		return nil, err
+	var monitors []string
+	for _, s := range []*server{s.far, s} { // in this order, a link connects at its first try
+		if s != nil {
+			monitor, err := s.restartMonitored(ctx)
+			if err != nil {
+				return nil, err
+			}
+			monitors = append(monitors, monitor)
+		}
 	}
-	var readings []runtime.MemStats
+	var bytes []uint64
 	load.Warmup = l.duration // to fill the pools
 	result, mallocs, err := watch(ctx, l, driver, load, func() (uint64, error) {
-		var vars struct{ MemStats runtime.MemStats }
-		err := getJSON(ctx, monitor+"/debug/vars", &vars)
-		readings = append(readings, vars.MemStats)
-		return vars.MemStats.Mallocs, err
+		objects, size, err := allocated(ctx, monitors)
+		bytes = append(bytes, size)
+		return objects, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	messages := max(cmp.Or(result.ConfirmedPerSecond, result.DeliveriesPerSecond/float64(load.Subscribers))*result.Seconds, 1)
+	messages := max(publishesPerSecond(result)*result.Seconds, 1)
 	return figures{
 		ackedRate:      result.DeliveriesPerSecond,
 		allocations:    float64(mallocs) / messages,
-		allocatedBytes: float64(readings[1].TotalAlloc-readings[0].TotalAlloc) / messages,
+		allocatedBytes: float64(bytes[1]-bytes[0]) / messages,
 	}, nil
+}
+
+// allocated is the total of some brokers since they started.
+func allocated(ctx context.Context, monitors []string) (objects, bytes uint64, err error) {
+	for _, monitor := range monitors {
+		var vars struct{ MemStats runtime.MemStats }
+		if err := getJSON(ctx, monitor+"/debug/vars", &vars); err != nil {
+			return 0, 0, err
+		}
+		objects, bytes = objects+vars.MemStats.Mallocs, bytes+vars.MemStats.TotalAlloc
+	}
+	return objects, bytes, nil
 }
 
 // restartMonitored returns the URL under which the broker then serves the Go
@@ -57,7 +89,7 @@ func (s *server) restartMonitored(ctx context.Context) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	config, err := json.Marshal(engine.Config{Store: engine.StoreConfig{Dir: s.dataDir()}, TLS: s.tls})
+	config, err := json.Marshal(engine.Config{Store: engine.StoreConfig{Dir: s.dataDir()}, TLS: s.tls, Loops: s.loops})
 	if err != nil {
 		return "", err
 	}

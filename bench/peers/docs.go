@@ -13,24 +13,33 @@ const (
 	chartName   = "performance.svg"
 	resultsFrom = "<!-- results -->"
 	resultsTo   = "<!-- /results -->"
-	networkFrom = "<!-- network -->"
 )
 
 // A part is tables that come from one run, and end with its setting. Each can be
-// measured again without the other.
+// measured again without the others.
 type part int
 
 const (
 	mainPart part = iota
 	networkPart
+	federationPart
 	parts
 )
 
+// layout has, for each part, what the names of its scenarios start with, what comes
+// before it on the page, and the heading of its setting.
+var layout = [parts]struct{ prefix, marker, settingTitle string }{
+	mainPart:       {"", resultsFrom, "Setting"},
+	networkPart:    {"net-", "<!-- network -->", "Setting for logins, TLS and UDP"},
+	federationPart: {"fed-", "<!-- federation -->", "Setting for requests, links and topics"},
+}
+
 func (s scenario) part() part {
-	if s.section == networkSection {
-		return networkPart
+	p := parts - 1
+	for !strings.HasPrefix(s.name, layout[p].prefix) {
+		p--
 	}
-	return mainPart
+	return p
 }
 
 // checkWholeParts refuses a choice that would leave gaps in the docs.
@@ -38,7 +47,7 @@ func checkWholeParts(chosen []scenario) error {
 	for _, s := range scenarios() {
 		if slices.ContainsFunc(chosen, func(c scenario) bool { return c.part() == s.part() }) &&
 			!slices.ContainsFunc(chosen, func(c scenario) bool { return c.name == s.name }) {
-			return fmt.Errorf("the docs would lose %s: with --docs, leave out --only, or give --only ^net-", s.name)
+			return fmt.Errorf("the docs would lose %s: with --docs, give --only '^%s'", s.name, layout[s.part()].prefix)
 		}
 	}
 	return nil
@@ -47,14 +56,14 @@ func checkWholeParts(chosen []scenario) error {
 // reports returns one for each part that has outcomes.
 func (l *lab) reports(outcomes []outcome) map[part]report {
 	reports := map[part]report{}
-	for p, title := range [parts]string{"Setting", "Setting for logins, TLS and UDP"} {
-		r := report{brokers: l.brokers, settingTitle: title}
-		r.outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.scenario.part() != part(p) })
-		if r.setting = l.setting(r.entrants(r.outcomes...)); part(p) == networkPart && l.credentials != nil {
+	for p := range parts {
+		r := report{brokers: l.brokers, settingTitle: layout[p].settingTitle}
+		r.outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.scenario.part() != p })
+		if r.setting = l.setting(r.entrants(r.outcomes...)); p == networkPart && l.credentials != nil {
 			r.setting += l.credentials.describe()
 		}
 		if len(r.outcomes) > 0 {
-			reports[part(p)] = r
+			reports[p] = r
 		}
 	}
 	return reports
@@ -77,8 +86,12 @@ func readPage(dir string) (page, error) {
 	if !found {
 		return page{}, fmt.Errorf("%s has no place for the results: add %s and then %s", path, resultsFrom, resultsTo)
 	}
-	first, network, _ := strings.Cut(results, networkFrom)
-	return page{before, after, [parts]string{first, network}}, nil
+	p := page{before: before, after: after}
+	for part := parts - 1; part > mainPart; part-- {
+		results, p.results[part], _ = strings.Cut(results, layout[part].marker)
+	}
+	p.results[mainPart] = results
+	return p, nil
 }
 
 // writeDocs leaves a part that has no report as it is.
@@ -87,10 +100,14 @@ func writeDocs(dir string, reports map[part]report) error {
 	if err != nil {
 		return err
 	}
-	for part, r := range reports {
-		p.results[part] = "\n\n" + r.markdown() + "\n"
+	text := p.before
+	for part := range parts {
+		if r, measured := reports[part]; measured {
+			p.results[part] = "\n\n" + r.markdown() + "\n"
+		}
+		text += layout[part].marker + p.results[part]
 	}
-	text := p.before + resultsFrom + p.results[mainPart] + networkFrom + p.results[networkPart] + resultsTo + p.after
+	text += resultsTo + p.after
 	if err := os.WriteFile(filepath.Join(dir, pageName), []byte(text), 0o644); err != nil {
 		return err
 	}

@@ -31,11 +31,11 @@ type jetStreamDriver struct {
 }
 
 func (d jetStreamDriver) Connect(ctx context.Context, events bench.Events) (bench.Conn, error) {
-	core, err := connectNATS(d.address, events)
+	core, err := connectNATS(ctx, d.address, events)
 	if err != nil {
 		return nil, err
 	}
-	c := &jetStreamConn{natsConn: core, ctx: ctx, events: events}
+	c := &jetStreamConn{natsConn: core, events: events}
 	c.js, err = jetstream.New(core.conn,
 		jetstream.WithPublishAsyncMaxPending(d.window),
 		jetstream.WithPublishAsyncAckHandler(func(jetstream.JetStream, *nats.Msg, *jetstream.PubAck) { c.confirmed.Add(1) }),
@@ -49,7 +49,6 @@ func (d jetStreamDriver) Connect(ctx context.Context, events bench.Events) (benc
 
 type jetStreamConn struct {
 	natsConn
-	ctx       context.Context
 	events    bench.Events
 	js        jetstream.JetStream
 	stream    string // the last that Register made

@@ -26,6 +26,7 @@ type lab struct {
 	programs   map[brokerName]string
 	brokerCore int
 	rounds     int
+	round      int // that is under way, from 0
 	duration   time.Duration
 	ahead      int // 0 leaves it to the scenario
 	shrink     int
@@ -101,15 +102,16 @@ func (l *lab) contest(ctx context.Context, s scenario, entrants []brokerName) ou
 			if o.failures[name] != nil {
 				continue
 			}
+			l.round = round
 			figures, err := l.try(ctx, s, name)
 			if err != nil {
 				o.failures[name] = err
 				delete(scored, name)
-				log.Printf("%-19s %-16s failed: %v", s.name, name, err)
+				log.Printf("%-22s %-16s failed: %v", s.name, name, err)
 				continue
 			}
 			scored[name] = append(scored[name], figures)
-			log.Printf("%-19s %-16s %s", s.name, name, s.summary(figures))
+			log.Printf("%-22s %-16s %s", s.name, name, s.summary(figures))
 		}
 	}
 	for name, rounds := range scored {
@@ -123,16 +125,15 @@ func (l *lab) try(ctx context.Context, s scenario, name brokerName) (_ figures, 
 	limit := trialTimeout + s.extraTime + time.Duration(l.rounds+1)*l.duration
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("not finished after %v", limit))
 	defer cancel()
-	var extra []string
-	if name == gannetName {
-		extra = s.serve
-	}
 	server, err := l.newServer(name)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, server.remove()) }()
-	if err := server.start(ctx, name, extra...); err != nil {
+	if name == gannetName {
+		server.loops = s.loops
+	}
+	if err := server.start(ctx, name); err != nil {
 		return nil, err
 	}
 	// No client should pay for the garbage of the one before. It takes two

@@ -20,18 +20,18 @@ const (
 	feedPattern = feedPrefix + ".>"
 )
 
-// guarded compares a broker that has users with the same program without. Both are
-// up, on one core, and get the same load in the order ABBA, which cancels a drift.
-func guarded(load bench.Scenario) trial {
+// onFeed moves a load to the feed's subjects.
+func onFeed(load bench.Scenario) bench.Scenario {
 	if load.Prefix, load.Pattern = feedSubject, feedPattern; load.Subjects > 1 {
 		load.Prefix = feedPrefix
 	}
-	return func(ctx context.Context, l *lab, open *server) (_ figures, err error) {
-		s, err := l.newServer(gannetName)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, s.remove()) }()
+	return load
+}
+
+// guarded compares a broker that has users with the same program without.
+func guarded(load bench.Scenario) trial {
+	load = onFeed(load)
+	return paired(func(ctx context.Context, l *lab, open, s *server) (figures, error) {
 		users := &userDriver{address: s.address, count: load.Publishers + load.Subscribers + 1} // one for the churn
 		if err := users.register(ctx, s.dataDir()); err != nil {
 			return nil, err
@@ -39,19 +39,12 @@ func guarded(load bench.Scenario) trial {
 		if err := s.start(ctx, gannetName); err != nil {
 			return nil, err
 		}
-		drivers, windows := map[*server]bench.Driver{s: users, open: open.driver()}, map[*server][]figures{}
-		for _, turn := range []*server{open, s, s, open, s, open, open, s} {
-			scored, err := l.measure(ctx, turn, drivers[turn], load)
-			if err != nil {
-				return nil, err
-			}
-			windows[turn] = append(windows[turn], scored)
+		scored, err := l.inTurns(ctx, 4, setup{open, open.driver(), load}, setup{s, users, load})
+		if err != nil {
+			return nil, err
 		}
-		with, without := medians(windows[s]), medians(windows[open])
-		with[openRate], with[shareOfOpen] = without[deliveries], with[deliveries]/without[deliveries]
-		with[openPerCPU] = with[deliveriesPerCPU] / without[deliveriesPerCPU]
-		return l.addAllocations(ctx, s, users, load, with)
-	}
+		return l.addAllocations(ctx, s, users, load, scored[1].beside(scored[0], deliveries, openRate))
+	})
 }
 
 // userDriver logs each connection in as another user, so that none gains from what

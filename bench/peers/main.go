@@ -25,7 +25,7 @@ import (
 type options struct {
 	Gannet     string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
 	NATS       string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
-	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, the other results stay."`
+	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net- or ^fed-, the other results stay."`
 	Only       *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
 	List       bool           `help:"List the scenarios and exit."`
 	Brokers    []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`
@@ -78,7 +78,7 @@ func main() {
 func run(o options) error {
 	if o.List {
 		for _, s := range o.scenarios() {
-			fmt.Printf("%-20s%s\n", s.name, s.title)
+			fmt.Printf("%-23s%s\n", s.name, s.title)
 		}
 		return nil
 	}

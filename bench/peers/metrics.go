@@ -32,9 +32,16 @@ const (
 	shareOfLibrary   metric = "share of the library's rate"
 
 	openRate    metric = "the same without login and rules"
-	shareOfOpen metric = "share of that rate"
-	openPerCPU  metric = "share of its deliveries per broker CPU-second"
 	percentLost metric = "reported lost, %"
+
+	replyRate     metric = "replies/s"
+	repliesPerCPU metric = "replies per broker CPU-second"
+	publishRate   metric = "million publishes/s"
+	cpuPerPublish metric = "broker CPU per publish, ns"
+	unlinkedRate  metric = "the same at one broker, without a link"
+	bareRate      metric = "the same without topics and links"
+	shareOfRate   metric = "share of that rate"
+	sharePerCPU   metric = "share of its messages per broker CPU-second"
 
 	confirmedRate   metric = "confirmed/s"
 	ackedRate       metric = "acknowledged/s"
@@ -59,13 +66,15 @@ const (
 // figures are what one broker scored in one scenario.
 type figures map[metric]float64
 
-// medians reduces rounds, which all have the same metrics, to one set of figures.
+// medians reduces rounds to one set of figures. The first has every metric, and others may lack some.
 func medians(rounds []figures) figures {
 	result := figures{}
 	for m := range rounds[0] {
-		values := make([]float64, len(rounds))
-		for i, round := range rounds {
-			values[i] = round[m]
+		var values []float64
+		for _, round := range rounds {
+			if value, measured := round[m]; measured {
+				values = append(values, value)
+			}
 		}
 		slices.Sort(values)
 		result[m] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2

@@ -34,7 +34,7 @@ func withLogin(name, title string, load bench.Scenario) scenario {
 	return scenario{
 		name: name, title: "Login and rules, " + title, section: networkSection, brokers: []brokerName{gannetName},
 		extraTime: trialTimeout, trial: guarded(load),
-		rows: []row{show(deliveries), show(openRate), show(shareOfOpen, atLeast(0.95)), show(openPerCPU), show(allocations, noAllocations)},
+		rows: []row{show(deliveries), show(openRate), show(shareOfRate, atLeast(0.95)), show(sharePerCPU), show(allocations, noAllocations)},
 	}
 }
 
@@ -43,14 +43,6 @@ func withTLS(name, title string, load bench.Scenario) scenario {
 		name: name, title: "TLS, " + title, section: networkSection, brokers: withNATSOnly, trial: overTLS(load),
 		rows: []row{show(deliveries, atLeast(2).times(natsName)), show(deliveriesPerCPU), show(allocations)},
 	}
-}
-
-// addAllocations counts in a run of its own. That has no churn, since a new subscription does allocate.
-func (l *lab) addAllocations(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario, scored figures) (figures, error) {
-	load.Churn = 0
-	counted, err := l.countAllocations(ctx, s, driver, load)
-	scored[allocations] = counted[allocations]
-	return scored, err
 }
 
 const mostPercentLost = 0.1

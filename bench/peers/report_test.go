@@ -60,6 +60,12 @@ func TestOneBadRoundShows(t *testing.T) {
 	}
 }
 
+func TestAFigureOfTheFirstRoundAloneIsKept(t *testing.T) {
+	if got := medians([]figures{{deliveries: 9, allocations: 3}, {deliveries: 1}, {deliveries: 2}}); got[allocations] != 3 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestOnlyTheResultsAreRewritten(t *testing.T) {
 	dir, r := t.TempDir(), sampleReport()
 	write := func(text string) {
@@ -85,8 +91,9 @@ func TestOnlyTheResultsAreRewritten(t *testing.T) {
 		part part
 		want string
 	}{
-		{networkPart, "\nstale\n<!-- network -->" + fresh},
-		{mainPart, fresh + "<!-- network -->" + fresh},
+		{networkPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation -->"},
+		{federationPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation -->" + fresh},
+		{mainPart, fresh + "<!-- network -->" + fresh + "<!-- federation -->" + fresh},
 	} {
 		if err := writeDocs(dir, map[part]report{step.part: r}); err != nil {
 			t.Fatal(err)
@@ -101,7 +108,7 @@ func TestOnlyTheResultsAreRewritten(t *testing.T) {
 }
 
 func TestTheDocsTakeOnlyWholeParts(t *testing.T) {
-	for only, whole := range map[string]bool{"": true, "^net-": true, "^net-tls": false, "^net-|^jam": false} {
+	for only, whole := range map[string]bool{"": true, "^net-": true, "^fed-": true, "^(net|fed)-": true, "^fed-request": false, "^net-tls": false, "^net-|^jam": false} {
 		o := options{Rounds: 1, Shrink: 1, Docs: "docs", Only: regexp.MustCompile(only)}
 		if err := o.Validate(); (err == nil) != whole {
 			t.Errorf("--only %q: %v", only, err)

@@ -14,7 +14,7 @@ type scenario struct {
 	title     string
 	section   section
 	brokers   []brokerName // nil means all that stream
-	serve     []string     // added to the arguments of gannet serve
+	loops     int          // Gannet's, unless 0
 	charted   bool
 	once      bool          // one round is enough, or all that there is time for
 	extraTime time.Duration // added to the time that a trial may take
@@ -56,7 +56,7 @@ const (
 var withNATSOnly = []brokerName{gannetName, natsName}
 
 func scenarios() []scenario {
-	return slices.Concat(streamingScenarios(), storedScenarios(), networkScenarios())
+	return slices.Concat(streamingScenarios(), storedScenarios(), networkScenarios(), requestScenarios(), linkScenarios(), topicScenarios())
 }
 
 // oneToOneLoad has a bound with which NATS is about a fifth faster than with the
@@ -171,7 +171,7 @@ func large(name, title string, size int) scenario {
 // messages from loop to loop costs, and not what more cores would gain.
 func fourLoops(name, title string, load bench.Scenario) scenario {
 	s := variant(name, title+", 4 loops on one core", load)
-	s.serve = []string{"--loops", "4"}
+	s.loops = 4
 	return s
 }
 

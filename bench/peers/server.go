@@ -27,8 +27,12 @@ type server struct {
 	dir     string
 	port    string
 	address string
-	// tls, if set, is required of the clients from the next start on.
-	tls engine.TLSConfig
+	// These count from the next start on. tls, if set, is required of the clients.
+	tls    engine.TLSConfig
+	loops  int    // Gannet's, unless 0
+	config string // added to a peer's configuration file
+	// far is the broker that this one is linked to, if any. What it uses counts as this one's.
+	far *server
 
 	process *os.Process
 	exited  chan struct{}
@@ -56,9 +60,12 @@ func (s *server) start(ctx context.Context, as brokerName, extra ...string) erro
 	if s.tls.CertFile != "" {
 		arguments = append(arguments, b.tlsArguments(s.tls)...)
 	}
-	if b.config != "" {
+	if s.loops != 0 {
+		arguments = append(arguments, "--loops", strconv.Itoa(s.loops))
+	}
+	if config := b.config + s.config; config != "" {
 		path := filepath.Join(s.dir, "config")
-		if err := os.WriteFile(path, []byte(b.config), 0o600); err != nil {
+		if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 			return err
 		}
 		arguments = append(arguments, "--config", path)
@@ -151,7 +158,11 @@ func (s *server) cpuTime() (time.Duration, error) {
 	if err := unix.ClockGettime(clock, &used); err != nil {
 		return 0, fmt.Errorf("read the broker's CPU clock: %w", err)
 	}
-	return time.Duration(used.Nano()), nil
+	if s.far == nil {
+		return time.Duration(used.Nano()), nil
+	}
+	far, err := s.far.cpuTime()
+	return time.Duration(used.Nano()) + far, err
 }
 
 func (s *server) residentBytes() (float64, error) {

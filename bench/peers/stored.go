@@ -16,6 +16,8 @@ var (
 	// withDefaultJetStream is for backlogs that one fsync a message would take
 	// most of an hour to store.
 	withDefaultJetStream = []brokerName{gannetName, jetStreamName}
+	// rareAllocations is noAllocations for persistent messages.
+	rareAllocations = atMost(0.01)
 )
 
 func storedScenarios() []scenario {
@@ -57,7 +59,7 @@ func storedScenarios() []scenario {
 		{
 			name: "store-allocations", title: "Stored, delivered and acknowledged", section: storedSection, brokers: withJetStream, once: true,
 			trial: allocating,
-			rows:  []row{show(ackedRate), show(allocations, atMost(0.01)), show(allocatedBytes)},
+			rows:  []row{show(ackedRate), show(allocations, rareAllocations), show(allocatedBytes)},
 		},
 		atScale("scale-backlog", "One durable on one subject", scale(scaleMessages, 1, 1)),
 		atScale("scale-durables", "10,000 durables on 100,000 subjects", scale(scaleMessages, 10_000, 10)),

@@ -13,7 +13,7 @@ import (
 // watch runs a load, and returns how much a gauge rose over the measured window.
 func watch[T time.Duration | uint64](ctx context.Context, l *lab, driver bench.Driver, load bench.Scenario, gauge func() (T, error)) (bench.Result, T, error) {
 	load.Duration = l.duration
-	if !load.OneInFlight && !load.Backlog {
+	if !load.OneInFlight && !load.Backlog && !load.Requests {
 		load.Ahead = cmp.Or(l.ahead, load.Ahead)
 	}
 	var gaugeErr error
@@ -45,12 +45,20 @@ func score(result bench.Result, cpu time.Duration) (figures, error) {
 	return figures{
 		deliveries:       result.DeliveriesPerSecond / 1e6,
 		deliveriesPerCPU: result.DeliveriesPerSecond * result.Seconds / cpu.Seconds() / 1e6,
+		publishRate:      publishesPerSecond(result) / 1e6,
+		cpuPerPublish:    float64(cpu.Nanoseconds()) / max(publishesPerSecond(result)*result.Seconds, 1),
+		replyRate:        result.DeliveriesPerSecond,
+		repliesPerCPU:    result.DeliveriesPerSecond * result.Seconds / cpu.Seconds(),
 		megabytes:        result.BytesPerSecond / 1e6,
 		churnRate:        result.ChurnPerSecond,
 		latencyP50:       result.Latency.P50,
 		latencyP99:       result.Latency.P99,
 		latenessP99:      result.Lateness.P99,
 	}, nil
+}
+
+func publishesPerSecond(result bench.Result) float64 {
+	return cmp.Or(result.ConfirmedPerSecond, result.DeliveriesPerSecond/float64(result.Scenario.Subscribers))
 }
 
 func stream(load bench.Scenario) trial {
