@@ -23,7 +23,7 @@ type brokerFlag struct {
 	Transport transportFlags `embed:"" group:"TLS and UDP:"`
 }
 
-// connectionFlags is what pub and sub need to reach a broker.
+// connectionFlags is what pub, sub, request and reply need to reach a broker.
 type connectionFlags struct {
 	Broker     brokerFlag `embed:""`
 	PacketSize byteSize   `default:"${packet_size}" help:"Split larger messages into packets of this size, 1 to ${max_packet_size} bytes."`

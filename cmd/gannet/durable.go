@@ -36,14 +36,14 @@ type durableListCommand struct {
 }
 
 var durableListing = listing[client.DurableInfo]{
-	heading: []string{"NAME", "PATTERNS", "KIND", "MEMBERS", "OWED", "OLDEST", "EXPIRED", "DROPPED", "IDLE-EXPIRY", "OWNER"},
+	heading: []string{"NAME", "PATTERNS", "KIND", "MEMBERS", "OWED", "OLDEST", "EXPIRED", "DROPPED", "IDLE-EXPIRY", "RETRY-COUNT", "FAILURES", "OWNER"},
 	row: func(d client.DurableInfo) []string {
-		expiry := "-"
-		if d.Expiry != 0 {
-			expiry = d.Expiry.String()
+		retryCount, failures := "-", "-"
+		if d.RetryCount != nil {
+			retryCount, failures = strconv.Itoa(*d.RetryCount), strconv.Itoa(d.Failures)
 		}
 		return []string{d.Name, strings.Join(d.Filters, ","), durableKind(d.Durable), strconv.Itoa(d.Members), strconv.Itoa(d.Owed),
-			timeCell(d.Oldest), strconv.FormatUint(d.Expired, 10), strconv.FormatUint(d.Dropped, 10), expiry, d.Owner}
+			timeCell(d.Oldest), strconv.FormatUint(d.Expired, 10), strconv.FormatUint(d.Dropped, 10), optionalCell(d.Expiry), retryCount, failures, d.Owner}
 	},
 	none: "there are no durable subscriptions",
 }

@@ -41,6 +41,8 @@ func explainUsage(err error, args []string) error {
 	switch takesPassword := strings.HasPrefix(command, "user add") || strings.HasPrefix(command, "user set"); {
 	case takesPassword && (stray || says("--password-stdin:") || says("--ask-password:")):
 		return errors.New("there is an argument too many, which is not shown as it may be a password; give a password on stdin with --password-stdin, and repeat a flag for each rule")
+	case strings.HasPrefix(command, "link ") && (stray && command != "link list" || says("--remote-password-stdin:")):
+		return errors.New("there is an argument too many, which is not shown as it may be a password; quote patterns, name another broker with --remote URL, and give its password on stdin")
 	case command == "" && says("unknown flag") && strings.HasPrefix(args[0], "-"):
 		return errors.New("flags go after the command, as in 'gannet sub SUBJECT -s URL'")
 	case command == "serve" && stray:

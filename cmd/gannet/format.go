@@ -10,13 +10,30 @@ import (
 // format appends a message to dst as sub prints it.
 type format func(dst []byte, m *client.Message) []byte
 
+type formatFlags struct {
+	JSON bool `name:"json" xor:"format" help:"Print each message, with its fields, as a line of JSON."`
+	Raw  bool `xor:"format" help:"Print the payloads with nothing between them."`
+}
+
+func (f formatFlags) format(isChannel bool) format {
+	switch {
+	case f.JSON:
+		return jsonFormat(isChannel)
+	case f.Raw:
+		return appendRaw
+	default:
+		return appendLine
+	}
+}
+
 func appendRaw(dst []byte, m *client.Message) []byte { return append(dst, m.Data...) }
 
 func appendLine(dst []byte, m *client.Message) []byte { return append(append(dst, m.Data...), '\n') }
 
 type jsonMessage struct {
-	Subject string `json:"subject,omitempty"`
-	Channel string `json:"channel,omitempty"`
+	Subject         string `json:"subject,omitempty"`
+	Channel         string `json:"channel,omitempty"`
+	OriginalSubject string `json:"original_subject,omitempty"`
 	// ID is a string because many readers of JSON round numbers above 2^53.
 	ID       uint64 `json:"id,string"`
 	Sender   uint32 `json:"sender"`
@@ -52,7 +69,7 @@ func jsonFormat(isChannel bool) format {
 }
 
 func newJSONMessage(m *client.Message, isChannel bool) *jsonMessage {
-	j := &jsonMessage{ID: m.ID(), Sender: m.Sender(), Priority: m.Priority(), QoS: m.QoS(), Reply: m.ReplyTo()}
+	j := &jsonMessage{OriginalSubject: m.OriginalSubject(), ID: m.ID(), Sender: m.Sender(), Priority: m.Priority(), QoS: m.QoS(), Reply: m.ReplyTo()}
 	if isChannel {
 		j.Channel = m.Subject()
 	} else {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 )
 
 // withHint adds what to do about an error, if there is anything to say.
@@ -21,14 +22,42 @@ func withHint(err error, hint string) error {
 	return fmt.Errorf("%w; %s", err, hint)
 }
 
+// hints says what to do about each kind of refusal by a broker.
+type hints map[codec.Code]string
+
+var (
+	topicHints = hints{
+		client.ErrConflict: "'gannet topic set' changes it",
+		client.ErrNotFound: "'gannet topic list' shows them",
+		client.ErrInUse:    "give --purge to remove them",
+	}
+	linkHints = hints{
+		client.ErrConflict: "'gannet link set' changes it",
+		client.ErrNotFound: "'gannet link list' shows them, and one to another broker needs its --remote",
+	}
+	subscriptionHints = hints{client.ErrRetriesExhausted: "raise --retry-count, or give -1 for no limit"}
+)
+
+func (h hints) addTo(err error) error {
+	code, _ := errors.AsType[codec.Code](err)
+	return withHint(err, h[code])
+}
+
+func listenerHint(err error, subject string) string {
+	if errors.Is(err, client.ErrNoListener) && !strings.HasPrefix(subject, codec.PrivatePrefix) {
+		return "start a listener first, as with 'gannet reply'"
+	}
+	return ""
+}
+
 // hint says what to do about a failure to connect, where the error does not.
 func (f brokerFlag) hint(err error) string {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unknownHost := errors.AsType[*net.DNSError](err)
 	refused := errors.Is(err, syscall.ECONNREFUSED)
 	switch {
-	case errors.Is(err, client.ErrInvalidURL) && strings.Contains(f.Server, "@") && strings.Contains(err.Error(), "%XX"):
-		return "in a password, write / as %2F, # as %23, ? as %3F, % as %25, a space as %20, and so on"
+	case errors.Is(err, client.ErrInvalidURL) && strings.Contains(f.Server, "@"):
+		return escapeHint(err)
 	case errors.Is(err, client.ErrLogin):
 		return f.loginHint()
 	case unverified:
@@ -39,6 +68,13 @@ func (f brokerFlag) hint(err error) string {
 		return "start one with 'gannet serve', or name another with -s"
 	case errors.Is(err, client.ErrNoBroker):
 		return f.Transport.alertHint(err)
+	}
+	return ""
+}
+
+func escapeHint(err error) string {
+	if errors.Is(err, client.ErrInvalidURL) && strings.Contains(err.Error(), "%XX") {
+		return "in a password, write / as %2F, # as %23, ? as %3F, % as %25, a space as %20, and so on"
 	}
 	return ""
 }

@@ -6,9 +6,39 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 const inputBytes = 64 << 10
+
+// inputArguments is where pub and request take their payloads from.
+type inputArguments struct {
+	Message *string `arg:"" optional:"" help:"The payload. Without it, each line of stdin is a message."`
+	File    *string `placeholder:"FILE" help:"Send this file as one message; - is all of stdin."`
+}
+
+func (a inputArguments) check() error {
+	if a.Message != nil && a.File != nil {
+		return errors.New("give a message or --file, not both")
+	}
+	return nil
+}
+
+func (a inputArguments) each(use func(payload []byte) error) error {
+	switch {
+	case a.Message != nil:
+		return use([]byte(*a.Message))
+	case a.File != nil:
+		payload, err := readPayload(*a.File, codec.MaxPayloadBytes)
+		if err != nil {
+			return err
+		}
+		return use(payload)
+	default:
+		return eachLine(os.Stdin, codec.MaxPayloadBytes, use)
+	}
+}
 
 // eachLine calls use with each line of input as soon as the line is whole,
 // without its LF or CRLF. Use only borrows it. An error names its line.

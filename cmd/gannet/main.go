@@ -19,6 +19,10 @@ type commands struct {
 	Serve     serveCommand     `cmd:"" help:"Run a broker."`
 	Pub       pubCommand       `cmd:"" help:"Publish a message, a file, or each line of stdin."`
 	Sub       subCommand       `cmd:"" help:"Subscribe, and print the messages that arrive."`
+	Request   requestCommand   `cmd:"" help:"Send a request, or each line of stdin as one, and print the replies."`
+	Reply     replyCommand     `cmd:"" help:"Answer requests, and print them."`
+	Topic     topicCommand     `cmd:"" help:"Manage topics, which give subjects settings of their own."`
+	Link      linkCommand      `cmd:"" help:"Manage links between subjects, in this broker or to another."`
 	Durable   durableCommand   `cmd:"" help:"List, add and remove durable subscriptions."`
 	Queue     queueCommand     `cmd:"" help:"Look into queues, and resend dead letters."`
 	Purge     purgeCommand     `cmd:"" help:"Remove the stored messages under a pattern."`

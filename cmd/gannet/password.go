@@ -20,11 +20,19 @@ import (
 func newPassword(fromStdin bool) (string, error) {
 	switch {
 	case term.IsTerminal(int(os.Stdin.Fd())):
-		return askPassword()
+		return askPasswordTwice()
 	case fromStdin:
 		return readPassword(os.Stdin)
 	}
 	return "", errors.New("stdin is not a terminal to ask for a password on; give --password-stdin to read it from there")
+}
+
+// knownPassword is for one that is not being chosen, and so is asked for only once.
+func knownPassword() (string, error) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return readPassword(os.Stdin)
+	}
+	return askPassword()
 }
 
 // readPassword takes one line, without its ending or a byte order mark.
@@ -49,7 +57,12 @@ func checkPassword(password string) error {
 
 func askPassword() (string, error) {
 	password, err := askUnseen("Password: ")
-	if err := cmp.Or(err, checkPassword(password)); err != nil {
+	return password, cmp.Or(err, checkPassword(password))
+}
+
+func askPasswordTwice() (string, error) {
+	password, err := askPassword()
+	if err != nil {
 		return "", err
 	}
 	again, err := askUnseen("Again: ")

@@ -14,8 +14,7 @@ import (
 
 type pubCommand struct {
 	Subject string         `arg:"" help:"The subject, such as md.AAPL."`
-	Message *string        `arg:"" optional:"" help:"The payload. Without it, each line of stdin is a message."`
-	File    *string        `placeholder:"FILE" help:"Publish this file as one message; - is all of stdin."`
+	Input   inputArguments `embed:""`
 	Channel bool           `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
 	Timeout *time.Duration `group:"Persistent messages:" placeholder:"DURATION" help:"How long to wait for a broker that has gone away. Default: ${outage}."`
 
@@ -41,15 +40,13 @@ Examples:
 // AfterApply checks the arguments, once Kong knows that none is missing.
 func (c *pubCommand) AfterApply() (err error) {
 	switch stored := c.Options.mode() == persistent; {
-	case c.Message != nil && c.File != nil:
-		return errors.New("give a message or --file, not both")
 	case c.Channel && stored:
 		return errors.New("a channel carries no persistent messages; use a subject")
 	case c.Timeout != nil && !stored:
 		return errors.New("--timeout is for --mode persistent; in the other modes pub does not reconnect")
 	}
 	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckSubject)
-	return cmp.Or(err, c.Options.check(), notNegative("--timeout", valueOr(c.Timeout, 0)))
+	return cmp.Or(err, c.Input.check(), c.Options.check(), notNegative("--timeout", valueOr(c.Timeout, 0)))
 }
 
 func (c *pubCommand) Run() error {
@@ -80,9 +77,9 @@ func (c *pubCommand) store() error {
 		fmt.Fprintln(os.Stderr, "waiting for what was sent to be confirmed; signal again to stop at once")
 		p.stop(errInterrupted)
 	})
-	go func() { p.stop(c.publishInput(p.publish)) }() // a read cannot be cancelled, so it may be left behind
+	go func() { p.stop(c.Input.each(p.publish)) }() // a read cannot be cancelled, so it may be left behind
 
-	outcome := &tally{to: os.Stderr, byLine: c.Message == nil && c.File == nil}
+	outcome := &tally{to: os.Stderr, byLine: c.Input == inputArguments{}}
 	return outcome.conclude(p.confirm(outcome.add))
 }
 
@@ -104,27 +101,12 @@ func (c *pubCommand) stream() error {
 	// A read cannot be cancelled, so it is left behind if the broker goes away.
 	p := &publisher{conn: conn, target: c.target, options: c.Options.options()}
 	published := make(chan error, 1)
-	go func() { published <- c.publishInput(p.publish) }()
+	go func() { published <- c.Input.each(p.publish) }()
 	select {
 	case err := <-published:
 		// The lines before a bad one are flushed too, so its number says where to resume.
 		return cmp.Or(p.flush(), err, p.shortfall())
 	case <-ended.Done():
 		return context.Cause(ended)
-	}
-}
-
-func (c *pubCommand) publishInput(publish func(payload []byte) error) error {
-	switch {
-	case c.Message != nil:
-		return publish([]byte(*c.Message))
-	case c.File != nil:
-		payload, err := readPayload(*c.File, codec.MaxPayloadBytes)
-		if err != nil {
-			return err
-		}
-		return publish(payload)
-	default:
-		return eachLine(os.Stdin, codec.MaxPayloadBytes, publish)
 	}
 }

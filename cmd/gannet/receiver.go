@@ -14,7 +14,7 @@ import (
 // settleTimeout bounds each of the last exchanges with a broker that may be gone.
 const settleTimeout = time.Second
 
-// receiver is sub at work: a subscription that feeds a printer, and what befalls it.
+// receiver is sub or reply at work: a subscription that feeds a printer, and what befalls it.
 type receiver struct {
 	conn         *client.Conn
 	subscription *client.Subscription
@@ -41,11 +41,11 @@ type ending struct {
 	cutShort bool
 }
 
-func (r *receiver) callbacks() []client.ConnectOption {
-	return []client.ConnectOption{
+func (r *receiver) connect(flags connectionFlags, name string) (err error) {
+	r.conn, err = flags.connect(client.Name(name),
 		client.OnIdle(r.out.endBatch), client.OnLoss(r.onLoss), client.OnError(r.onError),
-		client.OnDisconnect(r.onDisconnect), client.OnReconnect(r.onReconnect),
-	}
+		client.OnDisconnect(r.onDisconnect), client.OnReconnect(r.onReconnect))
+	return err
 }
 
 func (r *receiver) handle(m *client.Message) error {
@@ -70,10 +70,12 @@ func (r *receiver) onError(err error) {
 	case errors.Is(err, client.ErrDamaged):
 		r.damaged.Store(true)
 		note("%v", err)
+	case errors.Is(err, client.ErrTopicDeleted):
+		note("%v", err)
 	case errors.Is(err, client.ErrLoginBusy):
 		note("%v; still reconnecting", err)
 	default:
-		r.out.stop(err) // the subscription was ended, or not restored
+		r.out.stop(subscriptionHints.addTo(err)) // the subscription was ended, or not restored
 	}
 }
 

@@ -50,6 +50,15 @@ func timeCell(t time.Time) string {
 	return t.Local().Format(time.RFC3339)
 }
 
+// optionalCell is for a value whose zero means that there is none.
+func optionalCell[T comparable](value T) string {
+	var none T
+	if value == none {
+		return "-"
+	}
+	return fmt.Sprint(value)
+}
+
 // say prints a command's result as a line on stdout.
 func say(format string, args ...any) error {
 	_, err := fmt.Println(printable(fmt.Sprintf(format, args...)))

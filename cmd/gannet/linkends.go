@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/client/dial"
+)
+
+// linkEnds is the arguments that tell one link from another.
+type linkEnds struct {
+	From   topicName `arg:"" help:"The source: a subject or a pattern."`
+	To     topicName `arg:"" help:"The target: a subject, or a pattern with the source's wildcards."`
+	Remote remoteURL `group:"Another broker:" placeholder:"URL" help:"The broker that the target is at, as gannet://user@host:port/group/product or with gannet+tls://. Default: this one."`
+}
+
+// AfterApply checks the ends, once Kong knows that none is missing.
+func (e linkEnds) AfterApply() error {
+	link := e.link()
+	return link.Check()
+}
+
+// link has no password.
+func (e linkEnds) link() client.Link {
+	return client.Link{From: string(e.From), To: string(e.To), Remote: e.Remote.String()}
+}
+
+func (e linkEnds) String() string {
+	if len(e.Remote.servers) == 0 {
+		return fmt.Sprintf("from %q to %q", e.From, e.To)
+	}
+	return fmt.Sprintf("from %q to %q at %s", e.From, e.To, e.Remote)
+}
+
+func (e linkEnds) areThoseOf(l client.LinkInfo) bool {
+	servers, _ := dial.Parse(l.Remote) // of which a link within the broker has none
+	return l.From == string(e.From) && l.To == string(e.To) && slices.EqualFunc(servers, e.Remote.servers, func(a, b dial.Server) bool {
+		return a.Address == b.Address && a.Group == b.Group && a.Product == b.Product
+	})
+}
+
+// remoteURL is a --remote flag. It has no servers if it is not given.
+type remoteURL struct{ servers []dial.Server }
+
+func (u *remoteURL) Decode(ctx *kong.DecodeContext) (err error) {
+	u.servers, err = decodeVerbatim(ctx, "URL", dial.Parse)
+	return withHint(err, escapeHint(err))
+}
+
+// String leaves out the passwords.
+func (u remoteURL) String() string { return u.spell(dial.Server.String) }
+
+func (u remoteURL) spell(one func(dial.Server) string) string {
+	var urls []string
+	for _, server := range u.servers {
+		urls = append(urls, strings.ReplaceAll(one(server), ",", "%2C"))
+	}
+	return strings.Join(urls, ",")
+}

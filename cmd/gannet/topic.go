@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
+)
+
+type topicCommand struct {
+	Create topicCreateCommand `cmd:"" help:"Give a subject or a pattern settings of its own."`
+	Set    topicSetCommand    `cmd:"" help:"Change a topic's settings."`
+	Get    topicGetCommand    `cmd:"" help:"Show a topic's settings."`
+	List   topicListCommand   `cmd:"" help:"List the topics."`
+	Delete topicDeleteCommand `cmd:"" help:"Delete a topic. Its subjects go on with the defaults."`
+}
+
+// topicName is an argument that can name a topic.
+type topicName string
+
+// Validate is called by Kong.
+func (n topicName) Validate() error { return codec.CheckDeclarable(string(n)) }
+
+// topicFlags is a topic's settings.
+type topicFlags struct {
+	TTL           *time.Duration      `name:"ttl" placeholder:"DURATION" help:"How long to keep a persistent message that has no TTL. 0, the default, is the broker's."`
+	Overflow      *client.Overflow    `placeholder:"drop|disconnect|block" help:"What a full outbox does: drop messages (the default), disconnect its receiver, or block publishers."`
+	Compression   *client.Compression `placeholder:"none|s2|zstd" help:"Have the broker compress payloads. Default: none."`
+	Eviction      *client.Eviction    `placeholder:"low|normal|high" help:"A full store evicts the lowest first. Default: normal."`
+	MaxDeliveries *int                `placeholder:"N" help:"Make a queue's message a dead letter after this many failed deliveries. 0, the default, is the broker's."`
+	Hold          *bool               `negatable:"" help:"Make each message persistent, and keep one that finds no subscriber for the first."`
+}
+
+// over returns the topic with those settings changed that a flag names.
+func (f topicFlags) over(old client.Topic) client.Topic {
+	return client.Topic{
+		Name:          old.Name,
+		TTL:           valueOr(f.TTL, old.TTL),
+		Overflow:      valueOr(f.Overflow, old.Overflow),
+		Compression:   valueOr(f.Compression, old.Compression),
+		Eviction:      valueOr(f.Eviction, old.Eviction),
+		MaxDeliveries: valueOr(f.MaxDeliveries, old.MaxDeliveries),
+		Hold:          valueOr(f.Hold, old.Hold),
+	}
+}
+
+// topicArguments is what topic create and topic set share.
+type topicArguments struct {
+	Name     topicName  `arg:"" help:"A subject or a pattern, such as 'md.>'."`
+	Broker   brokerFlag `embed:""`
+	Settings topicFlags `embed:"" group:"Settings:"`
+}
+
+func (a *topicArguments) topic() client.Topic {
+	return a.Settings.over(client.Topic{Name: string(a.Name)})
+}
+
+// AfterApply checks the settings, once Kong knows that the name is not missing.
+func (a *topicArguments) AfterApply() error {
+	topic := a.topic()
+	return topic.Check()
+}
+
+type topicCreateCommand struct {
+	Topic topicArguments `embed:""`
+}
+
+func (*topicCreateCommand) Help() string {
+	return `Publishing needs no topic. Of several that match a subject, the narrowest counts.
+
+Examples:
+
+	gannet topic create 'md.>' --overflow disconnect --compression s2
+	gannet topic create orders.new --ttl 72h --max-deliveries 5 --eviction high`
+}
+
+func (c *topicCreateCommand) Run() error {
+	return c.Topic.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		if err := conn.CreateTopic(ctx, c.Topic.topic()); err != nil {
+			return topicHints.addTo(err)
+		}
+		return say("created the topic %q", c.Topic.Name)
+	})
+}
+
+type topicSetCommand struct {
+	Topic topicArguments `embed:""`
+}
+
+func (*topicSetCommand) Help() string {
+	return `What is not named stays as it is.
+
+Example:
+
+	gannet topic set orders.new --ttl 7d --no-hold`
+}
+
+// AfterApply is called by Kong.
+func (c *topicSetCommand) AfterApply() error {
+	if c.Topic.Settings == (topicFlags{}) {
+		return errors.New("name a setting to change, such as --ttl 72h")
+	}
+	return nil
+}
+
+func (c *topicSetCommand) Run() error {
+	return c.Topic.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		old, err := conn.Topic(ctx, string(c.Topic.Name))
+		if err == nil {
+			err = conn.SetTopic(ctx, c.Topic.Settings.over(old))
+		}
+		if err != nil {
+			return topicHints.addTo(err)
+		}
+		return say("changed the topic %q", c.Topic.Name)
+	})
+}
+
+type topicDeleteCommand struct {
+	Name    topicName   `arg:"" help:"Its name."`
+	Purge   bool        `help:"Remove its stored messages too, even those that are owed. This asks first."`
+	Consent consentFlag `embed:""`
+	Broker  brokerFlag  `embed:""`
+}
+
+func (c *topicDeleteCommand) Run() error {
+	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		if c.Purge {
+			if _, err := conn.Topic(ctx, string(c.Name)); err != nil {
+				return topicHints.addTo(err)
+			}
+			if err := c.Consent.ask(fmt.Sprintf("delete the topic %q with all of its stored messages, delivered or not", c.Name)); err != nil {
+				return err
+			}
+		}
+		if err := conn.DeleteTopic(ctx, string(c.Name), c.Purge); err != nil {
+			return topicHints.addTo(err)
+		}
+		return say("deleted the topic %q", c.Name)
+	})
+}
