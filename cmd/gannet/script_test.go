@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -31,7 +30,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 //	end NAME                       close its stdin
 //	read NAME                      start reading its stdout
 //	close NAME                     close the reading end of its stdout
-//	await NAME stdout|stderr REGEXP
+//	await NAME stdout|stderr REGEXP [VARIABLE]   wait for a match, and set a variable to its group
 //	signal NAME INT|TERM|HUP|KILL|STOP|CONT
 //	exits NAME STATUS              wait for it; stdout and stderr are then its own
 //	eventually REGEXP ARG...       run gannet until its stdout matches
@@ -41,6 +40,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 //	lines FILE COUNT BYTES         write numbered lines, each with an LF
 //	bytes FILE QUOTED              write a Go string literal
 //	join FILE PART...              write files one after the other
+//	windows FILE SOURCE            copy a text, with a byte order mark and CRLF
 //	halve FILE                     cut a file in the middle
 func TestScripts(t *testing.T) {
 	certificates := certificateVariables(t)
@@ -72,6 +72,7 @@ func TestScripts(t *testing.T) {
 			"absent":     command(script.absent),
 			"lines":      command(script.lines),
 			"join":       command(script.join),
+			"windows":    command(script.windows),
 			"halve":      command(script.halve),
 			"bytes":      command(script.bytes),
 		},
@@ -143,8 +144,10 @@ func (s script) close(name string, _ []string) { s.Check(s.processes()[name].rea
 
 func (s script) await(name string, args []string) {
 	p := s.processes()[name]
-	_, err := map[string]*transcript{"stdout": p.stdout, "stderr": p.stderr}[args[0]].await(args[1])
-	s.Check(err)
+	group, err := map[string]*transcript{"stdout": p.stdout, "stderr": p.stderr}[args[0]].await(args[1])
+	if s.Check(err); len(args) > 2 {
+		s.Setenv(args[2], group)
+	}
 }
 
 func (s script) signal(name string, args []string) {
@@ -159,34 +162,6 @@ func (s script) exits(name string, args []string) {
 	}
 	_, _ = io.WriteString(s.Stdout(), p.stdout.String())
 	_, _ = io.WriteString(s.Stderr(), p.stderr.String())
-}
-
-func (s script) lines(file string, args []string) {
-	var text []byte
-	for i := range s.number(args[0]) {
-		number := strconv.Itoa(i)
-		text = append(text, bytes.Repeat([]byte{'.'}, s.number(args[1])-len(number))...)
-		text = append(text, number+"\n"...)
-	}
-	s.Check(os.WriteFile(s.MkAbs(file), text, 0o600))
-}
-
-func (s script) bytes(file string, args []string) {
-	text, err := strconv.Unquote(args[0])
-	s.Check(err)
-	s.Check(os.WriteFile(s.MkAbs(file), []byte(text), 0o600))
-}
-
-func (s script) join(file string, parts []string) {
-	var text []byte
-	for _, part := range parts {
-		text = append(text, s.ReadFile(part)...)
-	}
-	s.Check(os.WriteFile(s.MkAbs(file), text, 0o600))
-}
-
-func (s script) halve(file string, _ []string) {
-	s.Check(os.Truncate(s.MkAbs(file), int64(len(s.ReadFile(file))/2)))
 }
 
 func (s script) number(text string) int {

@@ -50,8 +50,8 @@ func (f topicFlags) over(old client.Topic) client.Topic {
 // topicArguments is what topic create and topic set share.
 type topicArguments struct {
 	Name     topicName  `arg:"" help:"A subject or a pattern, such as 'md.>'."`
-	Broker   brokerFlag `embed:""`
 	Settings topicFlags `embed:"" group:"Settings:"`
+	Broker   brokerFlag `embed:""`
 }
 
 func (a *topicArguments) topic() client.Topic {

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAMistakeIsExplainedWithoutItsPassword(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]string{
+		"topic create _dead.a":                  "the broker's own subjects",
+		"topic create a --overflow spill":       "drop, disconnect, block",
+		"topic create a --max-deliveries=-1":    "must be 0 to",
+		"topic set a":                           "name a setting",
+		"link add a":                            `expected "<to>"`,
+		"link add a a":                          "needs another broker",
+		"link remove a b.*":                     "must have no wildcards",
+		"link add a b --cost 4294967296":        "--cost is 4294967296",
+		"link add a b --remote=":                "it is empty",
+		"link add a b --remote=ann:hush/@mq":    "write / as %2F",
+		"link add a ann:hush@mq":                "invalid subject",
+		"link add a b --remote mq --remote-ca=": "--remote-ca is empty",
+
+		"link add a b --remote mq --remote-ca ca.pem":               "begins with gannet+tls://",
+		"link add a b --remote mq --remote-password-stdin":          "with a user",
+		"link add a b --remote ann:hush@mq --remote-password-stdin": "not both",
+		"link set a b --remote ann@mq --remote-password-stdin hush": "an argument too many",
+		"link set a b --remote ann@mq --remote-password-stdin=hush": "an argument too many",
+
+		"request a.*":                          "invalid subject",
+		"request a b --file f":                 "not both",
+		"reply a --count 0":                    "--count must be more than 0",
+		"sub a --retry-count -2":               "-1 for no limit",
+		"sub a --retry-count --json":           "-1 for no limit",
+		"sub a --retry-count 0 --durable d":    "does not go with --durable",
+		"sub a --ordered --durable d --shared": "does not go with --shared",
+	} {
+		args := strings.Fields(line)
+		_, err := newParser(new(commands)).Parse(args)
+		if err == nil {
+			t.Errorf("%s: no error", line)
+		} else if got := errorLine(explainUsage(err, args), args); !strings.Contains(got, want) || strings.Contains(got, "hush") {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
