@@ -4,6 +4,7 @@ package codec_test
 
 import (
 	"cmp"
+	"errors"
 	"testing"
 	"time"
 
@@ -65,6 +66,33 @@ func TestThePersistentPathAllocatesNothing(t *testing.T) {
 		_, ackErr := codec.ParseAck(codec.Ack{Numbers: codec.AppendSpan(numbers, codec.Span{To: 1})}.Append(out))
 		_, settledErr := codec.ParseSettled(codec.Settled{Acks: 1}.Append(out))
 		return cmp.Or(storedErr, ackErr, settledErr)
+	})
+}
+
+func TestLinksAllocateNothing(t *testing.T) {
+	out, room := make([]byte, 0, codec.MaxFrameBytes), make([]byte, 0, codec.MaxAddressBytes)
+	link, source := codec.Link{From: "md.*.>", To: "eu.*.x.>"}, subject("md.a.b.c")
+	filter := compile(t, codec.Rules{Allow: []string{"eu.>"}, Deny: []string{"md.secret.>"}})
+	wantNoAllocation(t, "a copy", func() error {
+		e := codec.Envelope{Address: link.AppendTarget(room, source.Subject()), Original: source, Class: codec.DefaultClass}
+		frame := codec.Frame(e.Append(out))
+		codec.SetTTL(frame, time.Second)
+		if frame.Optionless() == 0 || !filter.AllowsFrame(frame) || !frame.Original().Overlaps(source) {
+			return errors.New("it does not pass")
+		}
+		return e.Check(1)
+	})
+}
+
+func TestRequestsAllocateNothing(t *testing.T) {
+	out := make([]byte, 0, codec.MaxFrameBytes)
+	wantNoAllocation(t, "a reply", func() error {
+		key, request, _ := codec.ParsePrivate(codec.AppendRequest(instance.ReplyKey().Append(out), 7))
+		if key != instance.ReplyKey() {
+			return errors.New("the key does not come back")
+		}
+		part := codec.Reply{Request: request}
+		return errorOf(codec.ParseReply(part.AppendHead(out, 0)))
 	})
 }
 

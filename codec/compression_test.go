@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/gannetmq/gannet/codec"
 )
 
@@ -34,6 +36,23 @@ func TestCompressionRoundTripsIntoAnExactBuffer(t *testing.T) {
 				t.Errorf("%d bytes of text were packed into %d", size, len(packed))
 			}
 		}
+	})
+}
+
+func TestAPayloadCanBePackedPieceByPiece(t *testing.T) {
+	text := ticks(1 << 13)
+	eachCompression(t, func(t *testing.T, c codec.Compression) {
+		rapid.Check(t, func(t *rapid.T) {
+			var want, pieces []byte
+			for _, size := range rapid.SliceOfN(rapid.IntRange(0, len(text)/2), 1, 4).Draw(t, "sizes") {
+				plain := text[rapid.IntRange(0, len(text)/2).Draw(t, "start"):][:size]
+				want, pieces = append(want, plain...), append(pieces, c.Piece(c.Compress(nil, plain))...)
+			}
+			got := make([]byte, len(want))
+			if err := c.Decompress(got, append(c.AppendStart(nil, len(want)), pieces...)); err != nil || !bytes.Equal(got, want) {
+				t.Fatalf("%d bytes did not come back: %v", len(want), err)
+			}
+		})
 	})
 }
 

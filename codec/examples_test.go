@@ -97,6 +97,9 @@ var examples = map[string][]check{
 	"subscribe-with-terms": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{
 		Durable: "risk", Shared: true, From: 1, Expiry: time.Minute, LeastPrefetch: 8, MostPrefetch: 64,
 	}}, codec.ParseSubscribe)},
+	"subscribe-with-retries": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{
+		Durable: "r", Ordered: true, Retries: true, RetryCount: 2,
+	}}, codec.ParseSubscribe)},
 	"sequence": {is(codec.Sequence{Next: 12, Floor: 10}, codec.ParseSequence)},
 	"confirm":  {is(codec.Confirm{Sequence: 12, Count: 3, ID: 1000<<codec.IDTimeShift + 5}, codec.ParseConfirm)},
 	"refuse":   {is(codec.Refuse{Sequence: 15, Count: 1, Failure: &codec.Error{Code: codec.CodeStoreFull, Cause: "full"}}, codec.ParseRefuse)},
@@ -105,6 +108,17 @@ var examples = map[string][]check{
 	"settled":  {is(codec.Settled{Acks: 1}, codec.ParseSettled)},
 	"admin":    {is(codec.Admin{Token: 4, Operation: codec.DescribeStore}, alone(codec.ParseAdmin))},
 	"item":     {is(codec.Item{Token: 4, Count: 3}, alone(codec.ParseItem))},
+
+	"message-with-original": {isMessage(codec.Envelope{Address: subject("b"), Original: subject("a"), Class: codec.DefaultClass}, "hi")},
+	"sequence-in-lane":      {is(codec.Sequence{Next: codec.InLane(9, 12), Floor: codec.InLane(9, 10)}, codec.ParseSequence)},
+	"ack-of-streamed": {is(codec.Ack{
+		Subscription: 5, Verdict: codec.Failed, Numbers: numbers(codec.Span{From: codec.FirstStreamed, To: codec.FirstStreamed + 2}),
+	}, codec.ParseAck)},
+	"unanswered": {is(codec.Unanswered{Request: 65537, Failure: &codec.Error{Code: codec.CodeNoListener, Cause: "no"}}, codec.ParseUnanswered)},
+	"reply": {func(t *testing.T, f codec.Frame) {
+		whole := message{codec.Envelope{Address: subject(replyTo(65537)), Original: subject("md.A"), Class: codec.DefaultClass, BodyBytes: 6}, "187.42"}.Append(nil)
+		is(reply{codec.Reply{Request: 65537, Connection: 7, ID: 1<<63 | 1, LeftBytes: len(whole) - 10, Data: whole[:10]}}, parseReply)(t, f)
+	}},
 
 	"session": {
 		is(codec.Hello{PacketBytes: 3072, Keepalive: 10 * time.Second, Instance: instance}, codec.ParseHello),

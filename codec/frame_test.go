@@ -40,6 +40,7 @@ var streams = rapid.Custom(func(t *rapid.T) (stream []byte) {
 		framed(codec.TypeMessage, 0x31, 1, 'a'), framed(codec.TypeMessage, 0x31, 1, 'a'), framed(codec.TypeMessage, 0x31, 1, 'b'),
 		framed(codec.TypeMessage, 0x32, 1, 'a'), framed(codec.TypeMessage|1, 0x31, 1, 'a'), framed(codec.TypeMessage|4, 0x31, 1, 'a'),
 		framed(codec.TypeMessage, 0x31, 0, 1, 2), framed(codec.TypeMessage, 0x31), framed(codec.TypeMessage),
+		framed(codec.TypeMessage|0x10, 0x31, 1, 'a'), framed(codec.TypeMessage|0x19, 0x31, 1, 'a', 1, 'b'), framed(codec.TypeMessage|0x12, 0x31, 1, 'a', 1, 'b'),
 		framed(codec.TypeOrigin), framed(codec.TypeClosing),
 	}
 	for _, head := range rapid.SliceOfN(rapid.SampledFrom(heads), 1, 12).Draw(t, "heads") {
@@ -90,6 +91,31 @@ func TestBareAgreesWithParse(t *testing.T) {
 			}
 			if want > 0 && !slices.Equal(frame, codec.AppendBare(nil, frame.Class(), frame.Address(), []byte(m.body))) {
 				t.Fatalf("% X is not what AppendBare makes of its parts", frame)
+			}
+		}
+	})
+}
+
+func TestOptionlessAndOriginalAgreeWithParse(t *testing.T) {
+	const splitOrOptions = 0x06
+	rapid.Check(t, func(t *rapid.T) {
+		for _, frame := range append(wholeFrames(streams.Draw(t, "stream")), drawMessage(t).Append(nil)) {
+			m, err := parseMessage(frame)
+			wellFormed, offset, want := frame.Type().IsMessage() && err == nil, len(frame)-len(m.body), 0
+			if wellFormed && frame.Type()&splitOrOptions == 0 {
+				want = offset
+			}
+			if got := frame.Optionless(); got != want {
+				t.Fatalf("% X: got offset %d, want %d", frame, got, want)
+			}
+			if !wellFormed {
+				continue
+			}
+			if !slices.Equal(frame.Original(), m.Original) || frame.HasOriginal() != (m.Original != nil) {
+				t.Fatalf("% X: got the original % X, want % X", frame, frame.Original(), m.Original)
+			}
+			if again := codec.AppendWithHead(nil, frame.Head(offset), []byte(m.body)); !slices.Equal(again, frame) {
+				t.Fatalf("% X is put together again as % X", frame, again)
 			}
 		}
 	})

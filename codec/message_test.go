@@ -22,7 +22,8 @@ func optional[T any](t *rapid.T, label string, values *rapid.Generator[T]) (valu
 }
 
 func drawMessage(t *rapid.T) (m message) {
-	m.Address = rapid.SampledFrom([]codec.Address{subject("a"), subject("md.AAPL"), codec.AppendChannel(nil, 7)}).Draw(t, "address")
+	addresses := rapid.SampledFrom([]codec.Address{subject("a"), subject("md.AAPL"), codec.AppendChannel(nil, 7)})
+	m.Address, m.Original = addresses.Draw(t, "address"), optional(t, "original", addresses)
 	m.Class, m.Any = codec.Class(rapid.Byte().Draw(t, "class")), rapid.Bool().Draw(t, "any")
 	m.Hold, m.Key, m.Notify = rapid.Bool().Draw(t, "hold"), optional(t, "key", rapid.SliceOfN(rapid.Byte(), 1, 255)), optional(t, "notify", rapid.SliceOfN(rapid.Byte(), 1, 9))
 	m.TTL = time.Duration(optional(t, "ttl", rapid.Int64Range(1, codec.MaxTTL.Milliseconds()))) * time.Millisecond
@@ -45,9 +46,10 @@ func TestMessagesRoundTripAndCanBeRewrittenInPlace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := drawMessage(t)
 		frame := codec.First(want.Append([]byte("before"))[len("before"):])
-		if want.TTL != 0 && rapid.Bool().Draw(t, "set TTL") {
-			want.TTL = time.Minute
-			codec.SetTTL(frame, want.TTL)
+		if rapid.Bool().Draw(t, "set TTL") {
+			if codec.SetTTL(frame, time.Minute); want.TTL != 0 { // one that has none stays as it is
+				want.TTL = time.Minute
+			}
 		}
 		if want.Split && rapid.Bool().Draw(t, "set stream") {
 			want.Stream++
@@ -68,6 +70,10 @@ func TestTheLargestEnvelopeLeavesRoomForTheLargestPacket(t *testing.T) {
 	}
 	if size := len(e.Append(nil)) + codec.MaxPacketBytes; size > codec.MaxFrameBytes {
 		t.Errorf("they take %d bytes", size)
+	}
+	e.Original, e.Key, e.Notify = subject(longest), nil, nil
+	if size := len(e.Append(nil)) + codec.MaxPacketBytes; size > codec.MaxFrameBytes {
+		t.Errorf("with an original address they take %d bytes", size)
 	}
 }
 
@@ -94,7 +100,8 @@ func TestParseRejectsBadShapes(t *testing.T) {
 		frame codec.Frame
 		want  string
 	}{
-		"unknown flag":         {framed(0x90, 0x31, 1, 'a'), unknown},
+		"unknown flag":         {framed(0xA0, 0x31, 1, 'a'), unknown},
+		"no original":          {framed(0x90, 0x31, 1, 'a'), length},
 		"key without notify":   {framed(0x84, 0xB1, 1, 'a', 0x80, 1, 'k'), length},
 		"no address":           {framed(0x80, 0x31), length},
 		"short subject":        {framed(0x80, 0x31, 2, 'a'), length},
@@ -151,6 +158,7 @@ func TestEveryClass(t *testing.T) {
 	for n := range math.MaxUint8 + 1 {
 		c := codec.Class(n)
 		wantEqual(t, codec.NewClass(c.Mode(), c.QoS(), c.Priority()), c)
+		wantEqual(t, c.WithPriority(9), codec.NewClass(c.Mode(), c.QoS(), 9))
 		wantEqual(t, c.Streams(), c.Check() == nil && !c.Persistent())
 		wantEqual(t, c.Paceable(), c.Mode() == codec.NonPersistent && c.QoS() == codec.MaxQoS)
 	}

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -76,14 +77,29 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 		"add-user": line(codec.Admin{Operation: codec.AddUser, Password: []byte("pw"), User: codec.User{
 			Name: "desk", Namespaces: []codec.Namespace{fx}, Read: codec.Rules{Allow: []string{"md.*"}, Deny: []string{"md.X"}}, Limits: five,
 		}}.Append(nil)),
+		"create-topic": line(codec.Admin{Operation: codec.CreateTopic, Topic: codec.Topic{
+			Name: "md.*", TTL: time.Minute, Overflow: codec.OverflowBlock, Compression: codec.S2, Eviction: codec.EvictionLow, MaxDeliveries: 5,
+		}}.Append(nil)),
+		"add-link": line(codec.Admin{Operation: codec.AddLink, Link: codec.Link{
+			From: "md.*", To: "eu.*", Cost: 10, Remote: "gannet+tls://relay:pw@hub", TLS: codec.LinkTLS{CA: "PEM"},
+		}}.Append(nil)),
 		"items": line(codec.Item{Durable: &durable}.Append(nil)) +
 			line(codec.Item{Queue: &codec.QueueInfo{Subject: "jobs", DeadLetters: 1}}.Append(nil)) +
 			line(codec.Item{Store: &codec.StoreInfo{Messages: 3, Bytes: 512, LimitBytes: 1 << 20}}.Append(nil)) +
-			line(codec.Item{Namespace: &codec.NamespaceInfo{Namespace: fx, Limits: five, Usage: codec.Limits{Connections: 1}}}.Append(nil)),
+			line(codec.Item{Namespace: &codec.NamespaceInfo{Namespace: fx, Limits: five, Usage: codec.Limits{Connections: 1}}}.Append(nil)) +
+			line(codec.Item{Link: &codec.LinkInfo{
+				Link: codec.Link{From: "a", To: "b"}, Name: "NAME", Owner: "desk", State: codec.LinkUp, Taken: 9, Lost: 1,
+			}}.Append(nil)),
 	} {
 		if block := "```json " + name + "\n" + text + "```"; !strings.Contains(readProtocol(t), block) {
 			t.Errorf("the document has no\n%s", block)
 		}
+	}
+}
+
+func TestDocumentedPrivateAddressesAreWhatTheCodecMakes(t *testing.T) {
+	if block := fmt.Sprintf("```text private\n%s\n%s\n```", instance.SubscriptionKey(5).Append(nil), replyTo(65537)); !strings.Contains(readProtocol(t), block) {
+		t.Errorf("the document has no\n%s", block)
 	}
 }
 
