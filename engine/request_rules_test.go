@@ -1,0 +1,98 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+func allBut(patterns ...string) client.Rules {
+	return client.Rules{Allow: []string{">"}, Deny: patterns}
+}
+
+func TestAskingNeedsOnlyTheRightToWriteAndReplyingNone(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	echo(t, g.add(client.User{Name: "service", Read: allow("price.*")}), "price.*")
+	u := g.add(client.User{Name: "u", Write: allow("price.SAP")})
+	for n, size := range []int{8, 50_000} {
+		rig.Check(t, askEcho(g.ctx, u, "price.SAP", n, size))
+		wantError(t, "another subject", askEcho(g.ctx, u, "price.IBM", n, size), client.ErrForbidden)
+	}
+}
+
+func TestAListenerThatMayNotReadARequestIsNone(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	listener := echo(t, g.add(client.User{Name: "service", Read: allBut("secret")}), ">")
+	for _, option := range []client.PublishOption{{}, client.Any()} {
+		wantError(t, "the request", askEcho(g.ctx, g.root, "secret", 0, 8, option), client.ErrNoListener)
+	}
+	wantAll(t, listener, nil)
+}
+
+func TestAUserWhoIsDeniedTheReplyCannotAsk(t *testing.T) {
+	t.Parallel()
+	for _, denied := range []string{"secret.>", "_private.>"} {
+		t.Run(denied, func(t *testing.T) {
+			g := newGuarded(t, engine.Config{})
+			listener := echo(t, g.root, "secret.a")
+			u := g.add(client.User{Name: "u", Read: allBut(denied), Write: allow(">")})
+			for _, size := range []int{8, 50_000} {
+				wantError(t, "the request", askEcho(g.ctx, u, "secret.a", 0, size), client.ErrForbidden)
+			}
+			wantAll(t, listener, nil)
+		})
+	}
+}
+
+func TestADenialThatComesBeforeTheReplyStopsIt(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	listener := echo(t, g.as("root"), "a")
+	listener.Pause()
+	u := g.add(client.User{Name: "u", Read: allow(">"), Write: allow(">")})
+	done := aside(func() error { return askEcho(g.ctx, u, "a", 0, 8) })
+	listener.Await(1)
+	g.set(func(u *client.User) { u.Read = allBut("a") })
+	listener.Resume()
+	wantError(t, "the request", <-done, client.ErrForbidden)
+}
+
+func TestAUserWhoIsDeniedPrivateAddressesCannotReply(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	u := g.add(client.User{Name: "u", Read: allow(">"), Write: allBut("_private.>")})
+	requests := rig.Subscribe(t, u, "a")
+	done := aside(func() error { return askEcho(g.ctx, g.root, "a", 0, 8) })
+	request := requests.Await(1)[0]
+	wantError(t, "the reply", u.Reply(g.ctx, request, []byte("denied")), client.ErrForbidden)
+	rig.Check(t, g.root.Reply(g.ctx, request, request.Data))
+	rig.Check(t, <-done)
+}
+
+func TestAPrivateAddressNeedsTheRightToWriteUnderItsPattern(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	in := echo(t, g.add(client.User{Name: "service", Read: allow("md.>")}), "md.*")
+	for name, rules := range map[string]client.Rules{
+		"none": {}, "elsewhere": allow("orders.>"), "denied": allBut("md.>"), "shut-out": allBut("_private.>"),
+	} {
+		c := g.add(client.User{Name: name, Write: rules})
+		wantError(t, name, c.Publish(g.ctx, in.Address(), rig.Numbered(9, 8), client.Confirm()), client.ErrForbidden)
+		wantError(t, name+", asking", askEcho(g.ctx, c, in.Address(), 9, 50_000), client.ErrForbidden)
+	}
+	u := g.add(client.User{Name: "u", Write: allow("md.>")})
+	publish(t, u, in.Address(), 0, 1, 8)
+	rig.Check(t, askEcho(g.ctx, u, in.Address(), 1, 8))
+	g.set(func(u *client.User) { u.Write = allow("orders.>") })
+	wantError(t, "under new rules", u.Publish(g.ctx, in.Address(), rig.Numbered(9, 8), client.Confirm()), client.ErrForbidden)
+	wantAll(t, in, []int{0, 1})
+}
+
+func TestAUserWhoIsDeniedPrivateAddressesGetsNothingOnItsOwn(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	in := rig.Subscribe(t, g.add(client.User{Name: "u", Read: allBut("_private.>")}), "a")
+	for _, size := range []int{8, 50_000} {
+		wantError(t, "the message", g.root.Publish(g.ctx, in.Address(), rig.Numbered(9, size), client.Confirm()), client.ErrNoListener)
+	}
+	publish(t, g.as("root"), "a", 0, 1, 8)
+	wantAll(t, in, []int{0})
+}
