@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"context"
 	"errors"
 	"io"
 	"maps"
@@ -23,45 +24,56 @@ func FuzzClient(f *testing.F) {
 		f.Add(seed, true)
 		f.Add(seed, false)
 	}
+	listener := listen(f)
+	f.Fuzz(func(t *testing.T, input []byte, greeted bool) {
+		withMock(t, listener, input[:min(len(input), maxInputBytes)], greeted, func(ctx context.Context, c *client.Conn) {
+			// These calls may fail, as long as they return.
+			_, _ = c.Subscribe(ctx, ">", func(m *client.Message) error {
+				inspect(m)
+				return judge(m)
+			}, client.Durable("d"))
+			_, _ = c.PublishAsync(ctx, "a", make([]byte, 3*packetBytes), client.Persistent())
+			_ = c.Publish(ctx, "a", make([]byte, 3*packetBytes), client.Confirm())
+			_ = c.Flush(ctx)
+		})
+	})
+}
+
+func listen(f *testing.F) *net.TCPListener {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	rig.Check(f, err)
 	f.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
 
-	f.Fuzz(func(t *testing.T, input []byte, greeted bool) {
-		var mock sync.WaitGroup
-		defer mock.Wait()
-		mock.Go(func() {
-			if err := serve(listener, input[:min(len(input), maxInputBytes)], greeted); err != nil {
-				t.Errorf("the mock broker: %v", err)
-			}
-		})
-
-		ctx := rig.Context(t)
-		c, err := client.Connect(ctx, listener.Addr().String(), client.NoReconnect(), client.PacketSize(packetBytes),
-			client.OnLoss(func(client.Loss) {}), client.OnError(func(error) {}))
-		if err != nil {
-			if greeted || !errors.Is(err, client.ErrNoBroker) {
-				t.Fatal(err)
-			}
-			return
+// withMock uses a client of a broker that sends the input, and waits for it to close itself.
+func withMock(t *testing.T, listener *net.TCPListener, input []byte, greeted bool, use func(context.Context, *client.Conn)) {
+	var mock sync.WaitGroup
+	defer mock.Wait()
+	mock.Go(func() {
+		if err := serve(listener, input, greeted); err != nil {
+			t.Errorf("the mock broker: %v", err)
 		}
-		// These calls may fail, as long as they return.
-		_, _ = c.Subscribe(ctx, ">", func(m *client.Message) error {
-			inspect(m)
-			return judge(m)
-		}, client.Durable("d"))
-		_, _ = c.PublishAsync(ctx, "a", make([]byte, 3*packetBytes), client.Persistent())
-		_ = c.Publish(ctx, "a", make([]byte, 3*packetBytes), client.Confirm())
-		_ = c.Flush(ctx)
-		select {
-		case <-c.Done():
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			t.Error("the client hung")
-		}
-		_ = c.Close()
 	})
+
+	ctx := rig.Context(t)
+	c, err := client.Connect(ctx, listener.Addr().String(), client.NoReconnect(), client.PacketSize(packetBytes),
+		client.OnLoss(func(client.Loss) {}), client.OnError(func(error) {}))
+	if err != nil {
+		if greeted || !errors.Is(err, client.ErrNoBroker) {
+			t.Fatal(err)
+		}
+		return
+	}
+	use(ctx, c)
+	select {
+	case <-c.Done():
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		t.Error("the client hung")
+	}
+	_ = c.Close()
 }
 
 // serve plays the broker for one connection, until the client hangs up.
@@ -127,6 +139,7 @@ func inspect(borrowed *client.Message) {
 		_, _, _, _ = m.Subject(), m.ReplyTo(), m.Header("k"), maps.Collect(m.Headers())
 		_, _, _, _ = m.Priority(), m.QoS(), m.TTL(), m.Cost()
 		_, _, _, _, _ = m.Key(), m.Time(), m.Deliveries(), m.Queued(), m.DeadLetter()
+		_, _ = m.OriginalSubject(), m.HeaderBytes("k")
 		_, _ = client.ParseNotice(m)
 	}
 }

@@ -1,11 +1,13 @@
 package fuzz
 
 import (
-	"cmp"
-	"fmt"
+	"bytes"
+	"errors"
 	"net"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
@@ -27,6 +29,10 @@ func FuzzConnection(f *testing.F) {
 		f.Add(seed, []byte{}, true, false)
 		f.Add(slices.Concat(hello, seed), []byte{1, 1, 30, byte(n), 2, 40}, false, n%3 == 0)
 	}
+	known := codec.Hello{PacketBytes: packetBytes, Keepalive: time.Minute, Instance: instance}.Append(nil)
+	for n, seed := range routingSeeds() {
+		f.Add(slices.Concat(known, seed), bytes.Repeat([]byte{150}, maxCuts), false, n%4 == 3)
+	}
 	f.Add([]byte("GET / HTTP/1.1\r\n\r\n"), []byte{}, false, false)
 	// A fatal error during a drain. The broker must linger while more input comes.
 	drain := codec.Unsubscribe{Token: 2, Subscription: 1, Drain: true}.Append(nil)
@@ -38,6 +44,9 @@ func FuzzConnection(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, input, cuts []byte, greeted, vanishes bool) {
 		input = input[:min(len(input), maxInputBytes)]
+		if namesAnotherBroker(slices.Concat(input, poison)) {
+			t.Skip("the broker would connect to an address that the fuzzer has made up")
+		}
 		peer := rig.Dial(t, broker.Addr())
 		// A reset leaves no TIME_WAIT behind, which would use up the ports.
 		rig.Check(t, peer.Conn.(*net.TCPConn).SetLinger(0))
@@ -60,6 +69,7 @@ func FuzzConnection(f *testing.F) {
 		rig.Check(t, peer.Close())
 
 		bystander.checkServed(t)
+		bystander.clearCatalog(t)
 		rig.Until(t, "only the bystander is left", func() bool {
 			s := broker.Stats()
 			return s.Connections == 1 && s.Subscriptions == 1
@@ -68,8 +78,32 @@ func FuzzConnection(f *testing.F) {
 	})
 }
 
+func namesAnotherBroker(stream []byte) bool {
+	var more codec.More
+	for frame := range frames(stream) {
+		switch frame.Type() {
+		case codec.TypeMore:
+			_ = more.Add(frame) // no input is too long
+		case codec.TypeAdmin:
+			if question, _ := codec.ParseAdmin(frame, &more); question.Link.Remote != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestALinkToAnotherBrokerIsFoundInAnyInput(t *testing.T) {
+	for remote, want := range map[string]bool{"": false, "far": true, strings.Repeat("r", codec.MaxFrameBytes): true} {
+		stream := codec.Admin{Operation: codec.AddLink, Link: codec.Link{From: "a", To: "b", Remote: remote}}.Append(slices.Clone(hello))
+		if namesAnotherBroker(stream) != want {
+			t.Errorf("with a URL of %d bytes the answer is not %v", len(remote), want)
+		}
+	}
+}
+
 func readToFatalError(t *testing.T, peer *rig.Raw) {
-	var a audit
+	a := audit{replies: map[uint64][]byte{}}
 	for frame := peer.Next(); frame != nil; frame = peer.Next() {
 		if err := a.check(frame); err != nil {
 			t.Fatalf("the broker sent % X: %v", frame, err)
@@ -78,89 +112,6 @@ func readToFatalError(t *testing.T, peer *rig.Raw) {
 	if a.fatal == nil {
 		t.Fatal("the connection ended without a fatal ERROR")
 	}
-}
-
-// audit holds what a broker sends to the rules of the protocol.
-type audit struct {
-	welcomed, hasOrigin, hasStored bool
-	unfinished                     codec.Reassembler[struct{}]
-	fatal                          *codec.Error
-	more                           codec.More
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
-func (a *audit) check(frame codec.Frame) error {
-	switch t := frame.Type(); {
-	case a.fatal != nil:
-		return fmt.Errorf("it follows %w", a.fatal)
-	case t == codec.TypeError:
-		_, failure, err := codec.ParseError(frame)
-		if failure.Code.Fatal() {
-			a.fatal = failure
-		}
-		if failure.Code == 0 || failure.Cause == "" {
-			return fmt.Errorf("%w lacks a code or a cause", failure)
-		}
-		return err
-	case t == codec.TypeMore:
-		return a.more.Add(frame)
-	case t == codec.TypeRules:
-		return errorOf(codec.ParseRules(frame, &a.more))
-	case !a.welcomed:
-		a.welcomed = true
-		return errorOf(codec.ParseWelcome(frame))
-	case t == codec.TypeOK:
-		return errorOf(codec.ParseOK(frame))
-	case t == codec.TypeCredit:
-		return errorOf(codec.ParseCredit(frame))
-	case t == codec.TypePace:
-		return errorOf(codec.ParsePace(frame))
-	case t == codec.TypeLoss:
-		return errorOf(codec.ParseLoss(frame))
-	case t == codec.TypeConfirm:
-		return errorOf(codec.ParseConfirm(frame))
-	case t == codec.TypeRefuse:
-		return errorOf(codec.ParseRefuse(frame))
-	case t == codec.TypeSettled:
-		return errorOf(codec.ParseSettled(frame))
-	case t == codec.TypeItem:
-		return errorOf(codec.ParseItem(frame, &a.more))
-	case t == codec.TypeEnded:
-		return errorOf(codec.ParseEnded(frame))
-	case t == codec.TypeStored:
-		a.hasStored = true
-		return errorOf(codec.ParseStored(frame))
-	case t == codec.TypeOrigin:
-		a.hasOrigin = true
-		return errorOf(codec.ParseOrigin(frame))
-	case t == codec.TypeAbort:
-		return errorOf(a.unfinished.Abort(frame))
-	case t == codec.TypePacket:
-		u, _, err := a.unfinished.Add(frame)
-		if err == nil && u.Whole() {
-			a.unfinished.End(u)
-		}
-		return err
-	case t.IsMessage() && a.hasOrigin && (a.hasStored || !frame.IsPersistent()):
-		return a.checkMessage(frame)
-	default:
-		return fmt.Errorf("a frame of type %#x has no place here", t)
-	}
-}
-
-func (a *audit) checkMessage(frame codec.Frame) error {
-	var e codec.Envelope
-	body, err := e.Parse(frame)
-	if err != nil {
-		return err
-	}
-	if e.Split {
-		_, err = a.unfinished.Begin(&e)
-	} else {
-		err = e.CheckBody(body)
-	}
-	return cmp.Or(err, e.Address.Check(), e.Check(codec.MaxPayloadBytes), codec.CheckRange("the further addresses' size", e.AlsoBytes, 0, 0))
 }
 
 // bystander is a client that gets all that is published to subjects, and has to survive it.
@@ -173,13 +124,33 @@ func newBystander(f *testing.F, broker *engine.Broker) *bystander {
 	b := &bystander{rig.Connect(f, broker.Addr(), client.NoReconnect(), client.PacketSize(packetBytes/2)), make(chan struct{}, 1)}
 	id := b.ID()
 	_, err := b.Subscribe(rig.Context(f), ">", func(m *client.Message) error {
-		if inspect(m); m.Sender() == id {
+		if inspect(m); m.Sender() == id && m.OriginalSubject() == "" {
 			b.echoes <- struct{}{}
 		}
 		return nil
 	})
 	rig.Check(f, err)
 	return b
+}
+
+// clearCatalog removes the topics and links that an input has left, unless it is still removing them itself.
+func (b *bystander) clearCatalog(t *testing.T) {
+	ctx := rig.Context(t)
+	check := func(err error) {
+		if !errors.Is(err, client.ErrNotFound) {
+			rig.Check(t, err)
+		}
+	}
+	links, err := b.Links(ctx)
+	rig.Check(t, err)
+	for _, link := range links {
+		check(b.RemoveLink(ctx, link.Link))
+	}
+	topics, err := b.Topics(ctx)
+	rig.Check(t, err)
+	for _, topic := range topics {
+		check(b.DeleteTopic(ctx, topic.Name, true))
+	}
 }
 
 func (b *bystander) checkServed(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // FuzzDecoder gives each frame to every parser. What a parser accepts must encode
 // back to the same, and what it rejects must have a code.
 func FuzzDecoder(f *testing.F) {
-	for _, seed := range slices.Concat(clientSeeds(), brokerSeeds(), [][]byte{[]byte("0x31323334"), []byte("a.%C3.*.>")}) {
+	for _, seed := range slices.Concat(clientSeeds(), routingSeeds(), brokerSeeds(), [][]byte{[]byte("0x31323334"), []byte("a.%C3.*.>")}) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
@@ -106,12 +106,18 @@ func checkFrame(t *testing.T, frame codec.Frame) {
 	}
 	if len(frame) < codec.MaxFrameBytes/8 { // JSON may come back several times as long
 		if a, ok := reparse(t, frame, alone(codec.ParseAdmin)); ok {
-			accepted(t, cmp.Or(a.Durable.Check(), a.User.Check(), a.Namespace.Check()))
+			accepted(t, cmp.Or(a.Durable.Check(), a.User.Check(), a.Namespace.Check(), a.Topic.Check(), a.Link.Check()))
 		}
 		reparse(t, frame, alone(codec.ParseItem))
 	}
 	if r, err := codec.ParseRefuse(frame); accepted(t, err) && len(r.Failure.Cause) <= 2048 {
 		wantSameFields(t, r.Append(nil), frame)
+	}
+	if u, err := codec.ParseUnanswered(frame); accepted(t, err) && len(u.Failure.Cause) <= 2048 {
+		wantSameFields(t, u.Append(nil), frame)
+	}
+	if r, err := codec.ParseReply(frame); accepted(t, err) {
+		wantSameFields(t, append(r.AppendHead(nil, len(r.Data)), r.Data...), frame)
 	}
 	if p, err := codec.ParsePacket(frame); accepted(t, err) {
 		wantSameFields(t, packet(p.Stream, int(p.Offset), string(p.Data)), frame)
@@ -130,8 +136,15 @@ func checkMessage(t *testing.T, frame codec.Frame) {
 	if bare := err == nil && frame.Type() == codec.TypeMessage; bare != (frame.Bare() > 0) || bare && frame.Bare() != len(frame)-len(body) {
 		t.Fatalf("Bare is %d for % X, of which Parse says %v", frame.Bare(), frame, err)
 	}
+	const splitOrOptions = 0x06
+	if short := err == nil && frame.Type()&splitOrOptions == 0; short != (frame.Optionless() > 0) || short && frame.Optionless() != len(frame)-len(body) {
+		t.Fatalf("Optionless is %d for % X, of which Parse says %v", frame.Optionless(), frame, err)
+	}
 	if !accepted(t, err) {
 		return
+	}
+	if !bytes.Equal(frame.Original(), e.Original) {
+		t.Fatalf("Original is % X for % X", frame.Original(), frame)
 	}
 	checkText(t, e.Address.String())
 	accepted(t, e.Check(codec.MaxPayloadBytes))

@@ -11,6 +11,7 @@ import (
 func FuzzRules(f *testing.F) {
 	f.Add("md.> *.a channel:* _dead.x", "md.secret.> channel:1234", "md.secret.a", "md.*.>")
 	f.Add("a.%.b é.*", "", "é.x", "_dead.>")
+	f.Add("md.>", "_private.a.>", "_private.b", "_private.b")
 	f.Fuzz(func(t *testing.T, allow, deny, subject, pattern string) {
 		filter, err := codec.Rules{Allow: strings.Fields(allow), Deny: strings.Fields(deny)}.Compile()
 		if !accepted(t, err) || codec.CheckSubject(subject) != nil {
@@ -22,12 +23,18 @@ func FuzzRules(f *testing.F) {
 		if filter.KnowsToAllow(pattern) && (codec.CheckSubject(pattern) != nil || !filter.Allows(codec.AppendSubject(nil, pattern))) {
 			t.Fatal("it is known to be allowed, and is not")
 		}
+		if filter.Denies(address) && quick {
+			t.Fatal("it is both denied and allowed")
+		}
 		original, dead := strings.CutPrefix(subject, codec.DeadPrefix)
 		if dead {
 			quick = filter.AllowsDead(codec.AppendSubject(nil, original))
 		}
 		if allowed, rule := filter.DecideRead(address); allowed != quick {
 			t.Fatalf("allowed is %v by %q, and %v by the tree", allowed, rule, quick)
+		}
+		if address.IsPrivate() { // which no subscription's pattern matches
+			return
 		}
 		if codec.CheckPattern(pattern) != nil || !codec.AppendSubject(nil, pattern).Matches(address) || dead != codec.IsDead([]byte(pattern)) {
 			return

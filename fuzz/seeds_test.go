@@ -69,6 +69,9 @@ func dataSeeds() [][]byte {
 		slices.Concat(
 			message(codec.Envelope{Split: true, Stream: 3, Token: 8, BodyBytes: 110, AlsoBytes: 5, HeaderBytes: 5}, ""),
 			packet(3, 0, alsoAndHeader), packet(3, 10, string(make([]byte, 100)))),
+		slices.Concat(
+			message(codec.Envelope{Original: subject("far.a"), Any: true}, "tick"), message(codec.Envelope{Original: subject("far.a"), TTL: time.Second}, "tick"),
+			message(codec.Envelope{Original: codec.AppendChannel(nil, 1)}, "refused")),
 	}
 }
 
@@ -92,7 +95,7 @@ func brokerSeeds() (seeds [][]byte) {
 	for _, data := range dataSeeds() {
 		seeds = append(seeds, slices.Concat(origin, data))
 	}
-	return append(append(seeds, storeBrokerSeeds()...),
+	return append(slices.Concat(seeds, storeBrokerSeeds(), answerSeeds()),
 		welcome,
 		slices.Concat(credit, codec.Pace{Priority: 1}.Append(nil), codec.OK{Token: 2}.Append(nil), codec.Pace{}.Append(nil)),
 		slices.Concat(codec.Loss{Subscription: 1, Dropped: 2, Expired: 3}.Append(nil), (&codec.Error{Code: codec.CodeBusy}).Append(nil, 2)),
