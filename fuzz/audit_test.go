@@ -100,12 +100,11 @@ func (a *audit) checkReply(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	joined := append(a.replies[part.Request], part.Data...)
-	if a.replies[part.Request] = joined; part.LeftBytes > 0 {
+	if a.replies[part.Request] = append(a.replies[part.Request], part.Data...); part.LeftBytes > 0 {
 		return nil
 	}
+	e, body, err := parseReply(a.replies[part.Request])
 	delete(a.replies, part.Request)
-	e, body, err := parseReply(joined)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func run(w io.Writer) {
 	select {
 	case <-settled:
 	case <-ctx.Done():
-		log.Fatal("some orders are still open")
+		check(ctx.Err())
 	}
 
 	for _, order := range orders {

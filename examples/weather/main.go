@@ -59,7 +59,7 @@ func main() {
 		case desk := <-warned:
 			check(desk.Drain(ctx))
 		case <-ctx.Done():
-			log.Fatal("a desk was not warned")
+			check(ctx.Err())
 		}
 	}
 }
