@@ -28,8 +28,6 @@ type dispatcher struct {
 	// workTime is the time spent since the last grant, up to workingSince.
 	workTime, workingSince queue.Time
 	failed                 bool
-	// watched says that the broker takes what is not granted again for a handler that hangs.
-	watched bool
 }
 
 // unfinished is what has arrived of a split message.
@@ -77,7 +75,7 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 	}
 	// The writer has probably not run yet. Telling it of the rest as well costs no
 	// write, and brings a whole window back in one read.
-	if granted || d.watched {
+	if granted || c.watched.Load() {
 		d.grant(l)
 	}
 	d.workTime += c.now() - d.workingSince
@@ -100,7 +98,7 @@ func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
 		d.origin, err = codec.ParseOrigin(frame)
 		d.subscription = d.find(d.origin.Subscription)
 		if d.subscription != nil && d.origin.ID > codec.MaxPersistentID {
-			d.subscription.streams, d.watched = true, d.watched || d.subscription.terms.Retries
+			d.subscription.streams = true
 		}
 		return err
 	case t == codec.TypeStored:

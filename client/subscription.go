@@ -80,6 +80,9 @@ func (c *Conn) subscribe(ctx context.Context, pattern codec.Address, handler Han
 		c.lastSubscription++
 	}
 	s := &Subscription{conn: c, id: c.lastSubscription, pattern: pattern, terms: terms, handler: handler, done: make(chan struct{})}
+	if terms.Retries {
+		c.watched.Store(true)
+	}
 	if terms.concurrency > 0 {
 		s.workers = startWorkers(s, terms.concurrency)
 	}

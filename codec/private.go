@@ -5,9 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 )
 
-// A private address is a subject that no pattern matches. It reaches one subscription,
+// PrivatePrefix starts a private address, which is a subject that no pattern matches. It reaches one subscription,
 // or with a request's number after it, the client that waits for that reply.
 //
 //	_private.<key, 24 hexadecimal digits>[.<request, 16 hexadecimal digits>]
@@ -59,7 +60,7 @@ func AppendRequest(dst []byte, request uint64) []byte {
 
 // ParsePrivate reads a private address. That of a subscription has the request 0.
 func ParsePrivate(subject []byte) (key PrivateKey, request uint64, ok bool) {
-	if len(subject) != privateBytes && len(subject) != replyToBytes || !IsPrivate(subject) {
+	if len(subject) != privateBytes && len(subject) != replyToBytes || !IsPrivate(subject) || !isLowerCase(subject) {
 		return key, 0, false
 	}
 	_, err := hex.Decode(key[:], subject[len(PrivatePrefix):privateBytes])
@@ -70,4 +71,9 @@ func ParsePrivate(subject []byte) (key PrivateKey, request uint64, ok bool) {
 	_, err = hex.Decode(number[:], subject[privateBytes+1:])
 	request = binary.BigEndian.Uint64(number[:])
 	return key, request, err == nil && subject[privateBytes] == '.' && request != 0
+}
+
+// isLowerCase keeps an address to one spelling.
+func isLowerCase(subject []byte) bool {
+	return !slices.ContainsFunc(subject, func(c byte) bool { return 'A' <= c && c <= 'F' })
 }

@@ -47,6 +47,9 @@ func (f *Filter) Screen(pattern Address) Screen {
 	return f.whole
 }
 
+// Denials returns the Screen of the deny rules alone.
+func (f *Filter) Denials() Screen { return f.denials }
+
 func screenOf(r Rules) Screen {
 	text := fmt.Appendf(nil, "%q %q", slices.Sorted(slices.Values(r.Allow)), slices.Sorted(slices.Values(r.Deny)))
 	return Screen(unique.Make(sha256.Sum256(text)))

@@ -202,7 +202,7 @@ func (f *Filter) decide(a, original Address) (allowed bool, rule string) {
 	if i := find(f.rules.Allow, allow); i >= 0 {
 		return true, f.rules.Allow[i]
 	}
-	return false, ""
+	return a.IsPrivate(), ""
 }
 
 func ruleMatches(rule string, a Address) bool {

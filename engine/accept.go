@@ -68,7 +68,7 @@ func (b *Broker) accept() {
 		if config := b.trust.Load().tls; err == nil && config != nil {
 			b.shakeHands(socket.(*net.TCPConn), config)
 		} else if err == nil {
-			err = b.enroll(socket, nil)
+			err = b.newConn().enroll(socket, nil)
 		}
 		if err != nil {
 			if !failing {
@@ -101,8 +101,7 @@ type arrival struct {
 	session *tlsStream // nil without TLS
 }
 
-func (b *Broker) enroll(socket net.Conn, session *tlsStream) error {
-	c := b.newConn()
+func (c *conn) enroll(socket net.Conn, session *tlsStream) error {
 	_, err := c.loop.poller.EnrollContext(socket, &arrival{c, session})
 	return err
 }

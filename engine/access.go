@@ -13,17 +13,22 @@ const (
 	denialPeriod = time.Second
 )
 
-// mayWrite asks the rules once for an address, as long as its publishers have the same user.
-func (c *conn) mayWrite(address codec.Address, notes *route.Notes) bool {
-	return notes.Writer == c.grant.Stamp || c.approve(address, notes)
-}
-
-func (c *conn) approve(address codec.Address, notes *route.Notes) bool {
+// mayWrite asks the rules once for an address, as long as its publishers have the same user
+// and its messages are routed as they come.
+func (c *conn) mayWrite(address codec.Address, found route.Route[*subscription]) bool {
+	if found.Writer == c.grant.Stamp {
+		return true
+	}
 	allowed := c.grant.Writes.Allows(address)
-	if allowed {
-		notes.Writer = c.grant.Stamp
+	if allowed && !address.IsPrivate() && !shapes(route.TopicOf(found.Buckets)) {
+		found.Writer = c.grant.Stamp
 	}
 	return allowed
+}
+
+// passesAsItIs reports whether a bare message is both allowed and routed as it comes.
+func (c *conn) passesAsItIs(address codec.Address, found route.Route[*subscription]) bool {
+	return found.Writer == c.grant.Stamp || c.mayWrite(address, found) && found.Writer == c.grant.Stamp
 }
 
 // checkBody is Envelope.CheckBody. It also applies the rules to the further
@@ -43,14 +48,6 @@ func (c *conn) checkBody(e *codec.Envelope, start []byte) error {
 	return c.checkWrite(e.NotifyAddress(&c.loop.notify))
 }
 
-// checkWhole is checkBody for a split message, since whose start the rules may have changed.
-func (c *conn) checkWhole(e *codec.Envelope, start []byte) error {
-	if err := c.checkWrite(e.Address); err != nil {
-		return err
-	}
-	return c.checkBody(e, start)
-}
-
 func (c *conn) checkWrite(address codec.Address) error {
 	if c.grant.Writes.Allows(address) {
 		return nil
@@ -67,15 +64,27 @@ func (c *conn) denied(frame codec.Frame) error {
 	return err
 }
 
-// deny returns the refusal of an address.
+// deny returns the refusal of an address. New rules go out before it, so that a link can tell why it is refused.
 func (c *conn) deny(verb string, address codec.Address) error {
+	if c.uninformed {
+		c.sendRules()
+	}
 	return c.logDenial(codec.Forbidden(c.session.Name, verb, address))
 }
 
 func (c *conn) logDenial(refusal error) error {
-	if now := c.loop.now; c.quietUntil < now+denialBurst*denialPeriod {
-		c.quietUntil = max(c.quietUntil, now) + denialPeriod
+	if c.mayLog() {
 		c.log().Warn("denied", "error", refusal)
 	}
 	return refusal
+}
+
+// mayLog keeps a connection from flooding the log.
+func (c *conn) mayLog() bool {
+	now := c.loop.now
+	may := c.quietUntil < now+denialBurst*denialPeriod
+	if may {
+		c.quietUntil = max(c.quietUntil, now) + denialPeriod
+	}
+	return may
 }

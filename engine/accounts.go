@@ -25,9 +25,8 @@ type Accounts struct {
 	broker  *Broker // nil if none runs
 	// changing is held from asking whether a requester may make a change until it is made.
 	changing *sync.Mutex
-	// The copy that serves a connection's request has it, and its grant at the time.
-	requester *conn
-	grant     *catalog.Grant
+	// The copy that serves a connection's request has it.
+	requester requester
 }
 
 // OpenAccounts opens those of a data directory, which it makes if need be. No
@@ -78,6 +77,9 @@ func (a *Accounts) AddUser(ctx context.Context, user codec.User, password string
 		return a.enforce(err)
 	}
 	a.withCourier((*courier.Courier).ReviewAccess) // no connection is affected, but there may be durables of that name
+	if a.broker != nil {
+		a.broker.links.reviewRights() // and links
+	}
 	return err
 }
 
@@ -101,8 +103,8 @@ func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) err
 func (a *Accounts) change(commit func() error) error {
 	a.changing.Lock()
 	defer a.changing.Unlock()
-	if c := a.requester; c != nil && !c.isAdmin(a.grant) {
-		return c.notAdmin("the change")
+	if a.requester.conn != nil && !a.requester.isAdmin() {
+		return a.requester.notAdmin("the change")
 	}
 	return commit()
 }
@@ -115,7 +117,7 @@ func (a *Accounts) RemoveUser(_ context.Context, name string) error {
 // enforce follows a change to a user, unless that has failed.
 func (a *Accounts) enforce(err error) error {
 	if err == nil && a.broker != nil {
-		a.broker.reviewAccess(a.requester)
+		a.broker.reviewAccess(a.requester.conn)
 	}
 	return err
 }

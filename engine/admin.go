@@ -26,6 +26,22 @@ func (c *conn) isAdmin(then *catalog.Grant) bool {
 	return c.checkLogin(then, grant, c.namespace.Name()) == nil && (grant.Admin || grant.Name == codec.Anonymous && c.loop.broker.onLoopback)
 }
 
+// requester is a connection as the work on its request sees it, off its loop.
+type requester struct {
+	*conn
+	// then is its grant at the time of the request.
+	then *catalog.Grant
+}
+
+func (r requester) isAdmin() bool { return r.conn.isAdmin(r.then) }
+
+func (r requester) namespace() codec.Namespace { return r.conn.namespace.Name() }
+
+// wantsAfter picks the topics or links of its namespace whose names follow one.
+func (r requester) wantsAfter(name string) func(catalog.Key) bool {
+	return func(key catalog.Key) bool { return key.Name > name && key.Namespace == r.namespace() }
+}
+
 // more keeps a part of a long request. Only an administrator needs those, or may take up the memory.
 func (c *conn) more(frame codec.Frame) error {
 	k := c.keep()
@@ -48,7 +64,7 @@ func (c *conn) administer(frame codec.Frame) error {
 		return err
 	}
 	var refusal error
-	switch admin, manages := c.isAdmin(c.grant), managesAccounts(request.Operation); {
+	switch admin, manages := c.isAdmin(c.grant), managesAccounts(request.Operation) || managesTopics(request.Operation) || managesLinks(request.Operation); {
 	case !admin && c.needsAdmin(&request):
 		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", request.Operation))
 	case !manages && c.loop.port == nil:
@@ -72,15 +88,15 @@ func managesAccounts(operation codec.Operation) bool {
 	}, operation)
 }
 
-// needsAdmin leaves to any user what the courier confines to its own durables and subjects.
+// needsAdmin leaves to any user what is confined to its own durables, links and subjects.
 func (c *conn) needsAdmin(request *codec.Admin) bool {
 	switch request.Operation {
-	case codec.ListDurables, codec.PutDurable, codec.RemoveDurable, codec.ListQueues:
+	case codec.ListDurables, codec.PutDurable, codec.RemoveDurable, codec.ListQueues, codec.ListTopics, codec.DescribeTopic:
 		return false
 	case codec.DescribeUser:
 		return request.User.Name != c.session.Name
 	default:
-		return true
+		return !managesLinks(request.Operation)
 	}
 }
 
@@ -95,14 +111,13 @@ func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.manag
 
 func (c *conn) manage(request *codec.Admin) {
 	c.custody.managing++
-	log, accounts := c.log(), *c.loop.broker.accounts
-	accounts.requester, accounts.grant = c, c.grant
+	log, from := c.log(), requester{c, c.grant}
 	c.aside(func(ctx context.Context) func() {
-		items, changed, err := accounts.serve(ctx, request)
+		items, changed, err := from.loop.broker.serve(ctx, from, request)
 		if errors.Is(err, context.Canceled) {
 			err = errShuttingDown
 		} else if err == nil && changed != "" {
-			log.Info("changed the accounts", "operation", request.Operation, "of", changed)
+			log.Info("changed the catalog", "operation", request.Operation, "of", changed)
 		}
 		return func() {
 			c.custody.managing--
@@ -115,6 +130,18 @@ func (c *conn) manage(request *codec.Admin) {
 }
 
 // serve answers a request, and names what that changes.
+func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
+	switch {
+	case managesTopics(request.Operation):
+		return b.topics.serve(from, request)
+	case managesLinks(request.Operation):
+		return b.links.serve(ctx, from, request)
+	}
+	accounts := *b.accounts
+	accounts.requester = from
+	return accounts.serve(ctx, request)
+}
+
 func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []codec.Item, changed string, err error) {
 	switch user := request.User; request.Operation {
 	case codec.AddUser:

@@ -5,8 +5,10 @@
 //
 //	receive.go   cut the bytes read into frames
 //	publish.go   check and route messages
+//	shape.go     compress or hold them, if their topic says so
 //	gather.go    gather them into runs
 //	dispatch.go  offer a run to each subscription, or to one
+//	cross.go     publish it again for each link
 //	handover.go  take it to another loop, if the subscription lives there
 //	jam.go       queue it, if the receiver has no credit
 //	send.go      write once for each receiver and batch
@@ -18,8 +20,12 @@
 // A persistent message leaves that path after its checks, and joins it again at the outbox:
 //
 //	propose.go     gather messages into proposals for the store
+//	copies.go      add what links make of them
 //	custody.go     confirm them, and take acknowledgements
 //	subscriber.go  queue what the store's courier delivers
+//
+// Requests and their replies take private.go and replies.go. A link to another broker is
+// kept connected by remote.go, and its connection is an uplink.go.
 package engine
 
 import (
@@ -42,6 +48,8 @@ type Broker struct {
 	config   *Config
 	trust    atomic.Pointer[trust]
 	accounts *Accounts
+	topics   topics
+	links    links
 	listener net.Listener
 	udp      *udp.Listener // nil without UDP
 	loops    []*loop
@@ -116,7 +124,7 @@ func (b *Broker) open() error {
 		}
 		return err
 	}
-	if p != nil {
+	if b.topics.open(b); p != nil {
 		b.startCourier(p)
 	}
 	for index, l := range b.loops {
@@ -125,6 +133,7 @@ func (b *Broker) open() error {
 			return fmt.Errorf("starting event loop %d: %w", index, err)
 		}
 	}
+	b.links.open(b)
 	return nil
 }
 

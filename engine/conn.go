@@ -37,7 +37,9 @@ type conn struct {
 	state  connState
 	// byCertificate says that it has logged in without a password.
 	byCertificate bool
-	name          string
+	// uninformed says that it has yet to be sent its new write rules.
+	uninformed bool
+	name       string
 	// lastHeard is when input last came to an open connection, and else when its state began.
 	lastHeard queue.Time
 	keepalive time.Duration
@@ -77,7 +79,8 @@ type conn struct {
 	session     catalog.Session
 	instance    codec.Instance
 	packetBytes int
-	pacer       *pacer // nil until the first message
+	pacer       *pacer  // nil until the first message
+	uplink      *uplink // nil for a client
 	client      atomic.Pointer[courier.Client]
 }
 
@@ -85,7 +88,9 @@ func (c *conn) open(socket transport) {
 	l := c.loop
 	c.socket, c.lastHeard = socket, l.now
 	l.conns[c] = struct{}{}
-	if limit := l.config.MaxConnections; l.broker.connections.Add(1) > int64(limit) {
+	if count, limit := l.broker.connections.Add(1), l.config.MaxConnections; c.uplink != nil {
+		c.admitUplink()
+	} else if count > int64(limit) {
 		c.fail(codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", limit))
 	}
 }
@@ -109,9 +114,13 @@ func (c *conn) patrol() {
 			c.fail(codec.Errorf(codec.CodeTimeout, "no HELLO came within %v", helloTimeout))
 		}
 	case silence >= codec.KeepalivesMissed*c.keepalive+idleTick:
-		c.fail(codec.Errorf(codec.CodeTimeout, "the client was silent for %d keepalive intervals of %v", codec.KeepalivesMissed, c.keepalive))
+		c.fail(codec.Errorf(codec.CodeTimeout, "the peer was silent for %d keepalive intervals of %v", codec.KeepalivesMissed, c.keepalive))
+	case c.uplink != nil:
+		c.keepUplinkAlive()
 	default:
-		c.expireUnfinished()
+		if c.expireUnfinished(); c.custody != nil {
+			c.watchHandlers()
+		}
 		// This lets a publisher that has gone quiet know that all has arrived.
 		if c.window.Consumed > c.window.Granted().Consumed {
 			c.oweCredit()
@@ -134,10 +143,11 @@ func (c *conn) fail(err error) {
 	if !failure.Code.Fatal() {
 		failure = codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}
 	}
-	if failure.Code != codec.CodeShutDown && failure.Code != codec.CodeLoginBusy {
+	if c.uplink != nil {
+		c.uplink.cause = err
+	} else if c.sendError(&failure, 0); failure.Code != codec.CodeShutDown && failure.Code != codec.CodeLoginBusy {
 		c.log().Warn("closing a connection", "error", err)
 	}
-	c.sendError(&failure, 0)
 	c.end(lingering)
 	c.lastHeard = c.loop.now
 	c.write()
@@ -177,10 +187,13 @@ func (c *conn) end(state connState) {
 func (c *conn) release() {
 	l := c.loop
 	for _, s := range c.subscriptions {
-		s.remove(false)
+		s.remove(c.uplink != nil) // what a link sends again has not failed
+	}
+	if c.custody != nil && c.custody.asker != nil {
+		c.custody.asker.unroute()
 	}
 	if c.jam != nil {
-		c.jam.Clear()
+		c.clearJam()
 		c.endJam()
 	}
 	for _, u := range c.unfinished.All() {
@@ -190,6 +203,10 @@ func (c *conn) release() {
 	if c.namespace != nil {
 		l.unlockRoutes()
 		l.broker.table.Close(c.namespace)
+	}
+	if c.uplink != nil {
+		close(c.uplink.ended)
+	} else if c.namespace != nil {
 		l.broker.accounts.catalog.Leave(c.session)
 	}
 	l.readMeter.Release(c.partial)

@@ -11,12 +11,15 @@ const maxAsked = 1 << 21
 
 var errNoStore = codec.Errorf(codec.CodeUnsupported, "this broker has no store, which persistent messages need")
 
-// custody is what a connection has once it deals in persistent messages, or administers.
+// custody is what a connection has once it deals in persistent messages, makes requests, or administers.
 type custody struct {
 	// sequence is for the next one that it publishes.
 	sequence codec.Sequence
 	// proposed says that it has published one since it last got credit.
-	proposed bool
+	proposed  bool
+	adoptions adoptions
+	asker     *asker
+	watch
 
 	// stored is what the peer assumes of the next one that it receives, and
 	// position where the last ended among the bytes sent.
@@ -69,7 +72,10 @@ func (c *conn) awaitsStore() bool {
 
 // answerInTurn answers OK once all earlier requests have taken effect.
 func (c *conn) answerInTurn(token uint32) {
-	if c.awaitsStore() {
+	if k := c.custody; k != nil && k.adoptions.concluded < k.adoptions.count {
+		c.ask()
+		k.adoptions.pings = append(k.adoptions.pings, heldPing{token, k.adoptions.count})
+	} else if c.awaitsStore() {
 		c.ask().Barrier(token)
 	} else {
 		c.answer(token, nil)
@@ -81,7 +87,8 @@ func (c *conn) acknowledge(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if c.keep().acks++; c.loop.port == nil {
+	c.keep().stalledAt = 0
+	if c.custody.acks++; c.loop.port == nil {
 		(*peer)(c).Settled(c.custody.acks, false)
 		return nil
 	}
@@ -106,15 +113,24 @@ type peer conn
 
 func (p *peer) Confirm(confirm codec.Confirm) {
 	c := (*conn)(p)
-	if c.loop.stats.Published += uint64(confirm.Count); c.state == open {
-		c.put(confirm.Append(c.reserveControl()))
-		c.oweCredit() // in the same write, so that a publisher that waits never needs one for credit alone
+	if c.loop.stats.Published += uint64(confirm.Count); c.state != open {
+		return
 	}
+	if confirm.Sequence >= firstAdopted {
+		c.concludeAdopted(confirm.Sequence, confirm.Count, nil)
+	} else {
+		c.put(confirm.Append(c.reserveControl()))
+	}
+	c.oweCredit() // in the same write, so that a publisher that waits never needs one for credit alone
 }
 
 func (p *peer) Refuse(refuse codec.Refuse) {
 	c := (*conn)(p)
-	if c.loop.stats.Refused += uint64(refuse.Count); c.state == open {
+	switch c.loop.stats.Refused += uint64(refuse.Count); {
+	case c.state != open:
+	case refuse.Sequence >= firstAdopted:
+		c.concludeAdopted(refuse.Sequence, refuse.Count, refuse.Failure)
+	default:
 		c.put(refuse.Append(c.reserve(controlBytes + len(refuse.Failure.Cause))))
 	}
 }

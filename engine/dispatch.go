@@ -14,32 +14,58 @@ type bucket = route.Bucket[*subscription]
 type delivery struct {
 	queue.Run
 	source *conn
+	// via is the link that has made them, or viaPrivate, or nil.
+	via *link
 	// id is the first message's. The others' count up from it.
 	id uint64
 	// largestBody is the size of the largest body among the frames.
 	largestBody int
 	// mixed says that the frames may have different addresses.
 	mixed bool
+	// hasOriginal is the same for all of them, and so is their topic's overflow.
+	hasOriginal bool
+	overflow    codec.Overflow
 	// passed is the last screen that was found to let them all through.
 	passed codec.Screen
 }
 
-// matches returns the route of a delivery's first message.
-func (l *loop) matches(d *delivery) route.Route[*subscription] {
-	found, _ := l.routes.Lookup(d.source.namespace, codec.Frame(d.Frames).Address()) // checked on arrival
-	return found
+// pushMatches returns what a valid address matches. Other lookups leave that alone, until popMatches.
+func (l *loop) pushMatches(namespace *route.Namespace[*subscription], address codec.Address) []*bucket {
+	found, _ := l.routes.Lookup(namespace, address)
+	l.buckets = append(l.buckets, found.Buckets...)
+	return l.buckets[len(l.buckets)-len(found.Buckets):]
 }
 
+func (l *loop) popMatches(buckets []*bucket) { l.buckets = l.buckets[:len(l.buckets)-len(buckets)] }
+
 // route dispatches a single message, and releases it.
-func (l *loop) route(d *delivery, toAny bool) {
+func (l *loop) route(d *delivery, namespace *route.Namespace[*subscription], toAny bool) {
+	address := codec.Frame(d.Frames).Address()
 	if toAny {
-		l.dispatchToAny(d)
-	} else {
-		// Offering may look up routes, after which these buckets are no longer good.
-		l.buckets = append(l.buckets[:0], l.matches(d).Buckets...)
-		l.dispatchToAll(d, l.buckets)
+		l.routes.Lock() // to see the members of other loops' buckets
 	}
+	buckets := l.pushMatches(namespace, address)
+	linked := d.takeTopic(buckets)
+	if toAny {
+		found, _ := l.routes.Lookup(namespace, address) // for its turn
+		l.offerTo(takeTurn(found, d), d)
+	} else {
+		l.dispatchToAll(d, buckets)
+	}
+	if linked {
+		l.crossLinks(d, buckets, toAny)
+	}
+	l.popMatches(buckets)
 	l.outboxMeter.Release(d.Buffer)
+}
+
+// takeTopic takes in the topic among the delivery's matches, and reports whether it has links to cross.
+func (d *delivery) takeTopic(buckets []*bucket) bool {
+	topic, linked := declaredAmong(buckets)
+	if topic != nil {
+		d.overflow = topic.Overflow
+	}
+	return linked && !d.hasOriginal
 }
 
 func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
@@ -48,6 +74,7 @@ func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
 		switch b.Loop {
 		case l.index:
 			offerToBucket(d, b)
+		case route.Declared:
 		case route.Anywhere:
 			l.dealOut(d, buckets[i:i+1])
 		default:
@@ -77,20 +104,24 @@ func offerToBucket(d *delivery, b *bucket) {
 	}
 }
 
-func (l *loop) dispatchToAny(d *delivery) {
-	l.routes.Lock() // to see the members of other loops' buckets
-	l.offerTo(takeTurn(l.matches(d), d), d)
-}
-
 // offerTo offers a delivery to a subscription, which may be nil or live on another loop.
 func (l *loop) offerTo(s *subscription, d *delivery) {
 	switch {
 	case s == nil:
 	case s.conn.loop == l:
-		s.offer(d)
+		s.take(d)
 	default:
 		l.dispatches++
 		l.handOver(s.conn.loop.index, d, nil, s)
+	}
+}
+
+// take is offer for a subscription that was picked, which may be one for replies.
+func (s *subscription) take(d *delivery) {
+	if s.takesReplies() {
+		s.conn.takeReply(d)
+	} else {
+		s.offer(d)
 	}
 }
 
@@ -113,7 +144,7 @@ func takeTurn(r route.Route[*subscription], d *delivery) (chosen *subscription) 
 			b, m = (b+1)%len(r.Buckets), m-len(r.Buckets[b].Members)
 		}
 		s := r.Buckets[b].Members[m].Subscription
-		if pressure := s.conn.pressure.Load(); pressure < least && s.mayRead(codec.Frame(d.Frames).Address()) {
+		if pressure := s.conn.pressure.Load(); pressure < least && s.mayRead(codec.Frame(d.Frames).Address(), codec.Frame(d.Frames).Original()) {
 			chosen, least, r.Turn = s, pressure, uint32(first+step+1)
 		}
 	}
@@ -128,7 +159,7 @@ func (s *subscription) offer(d *delivery) {
 	switch {
 	case c.state != open:
 		return
-	case s.screened() && !s.mayReadAll(d):
+	case (s.screened() || d.hasOriginal) && !s.mayReadAll(d):
 		s.offerReadable(d)
 		return
 	case d.largestBody > c.packetBytes:
@@ -136,6 +167,7 @@ func (s *subscription) offer(d *delivery) {
 		return
 	}
 	l.stats.Offered += uint64(d.Count)
+	s.offered = true
 	s.noteSource(d.source)
 
 	var (
@@ -157,8 +189,10 @@ func (s *subscription) offer(d *delivery) {
 	}
 	d.Keep(&l.outboxMeter)
 	rest := d.Run
-	rest.Advance(sent, count)
-	c.enqueue(&rest, tag{subscription: s, source: d.source, id: d.id + uint64(count), grant: c.grant.Stamp})
+	if rest.Advance(sent, count); s.ordered {
+		rest.Class = rest.Class.WithPriority(codec.MinPriority)
+	}
+	c.enqueue(&rest, tag{subscription: s, source: d.source, via: d.via, overflow: d.overflow, id: d.id + uint64(count), grant: c.grant.Stamp})
 }
 
 // offerInSmallerPackets serves a receiver whose packet size is below the publisher's.
@@ -167,7 +201,8 @@ func (s *subscription) offerInSmallerPackets(d *delivery) {
 	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
 		frame := codec.First(rest)
 		rest = rest[len(frame):]
-		one := delivery{Run: queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, source: d.source, id: id, passed: d.passed}
+		one := *d
+		one.Run, one.id, one.largestBody, one.mixed = queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, id, 0, false
 		var e codec.Envelope
 		if body, _ := e.Parse(frame); len(body) > s.conn.packetBytes {
 			one.Run = queue.SplitRun(meter, &e, meter.Copy(body), d.Deadline)

@@ -21,7 +21,7 @@ type gathering struct {
 // add adds a checked message, which directly follows the last one added unless
 // dispatch was called in between.
 func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadline queue.Time, buckets []*bucket) {
-	if g.Count > 0 && g.Class == frame.Class() && g.Deadline == deadline && slices.Equal(g.buckets, buckets) {
+	if g.Count > 0 && g.Class == frame.Class() && g.Deadline == deadline && g.hasOriginal == frame.HasOriginal() && slices.Equal(g.buckets, buckets) {
 		g.Frames, g.mixed = g.Frames[:len(g.Frames)+len(frame)], true
 	} else {
 		// Dispatch may look up routes, after which buckets is no longer good.
@@ -29,7 +29,7 @@ func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadlin
 		g.buckets = append(g.buckets, buckets...)
 		g.dispatchTo(g.buckets[:old])
 		g.buckets = g.buckets[:copy(g.buckets, g.buckets[old:])]
-		g.source, g.Frames, g.Class, g.Deadline = source, frame, frame.Class(), deadline
+		g.source, g.Frames, g.Class, g.Deadline, g.hasOriginal = source, frame, frame.Class(), deadline, frame.HasOriginal()
 	}
 	g.Count++
 	g.largestBody = max(g.largestBody, len(frame)-bodyOffset)
@@ -55,7 +55,10 @@ func (g *gathering) dispatchTo(buckets []*bucket) {
 	}
 	l := g.source.loop
 	g.id = l.newMessages(g.Count)
-	l.dispatchToAll(&g.delivery, buckets)
+	linked := g.takeTopic(buckets)
+	if l.dispatchToAll(&g.delivery, buckets); linked {
+		l.crossLinks(&g.delivery, buckets, false)
+	}
 	l.outboxMeter.Release(g.Buffer)
 	g.delivery, g.head = delivery{}, nil
 }

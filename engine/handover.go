@@ -110,7 +110,7 @@ func (l *loop) unpack(h *handover) {
 		if p.bucket != nil {
 			offerToBucket(&p.delivery, p.bucket)
 		} else {
-			p.subscription.offer(&p.delivery)
+			p.subscription.take(&p.delivery)
 		}
 		l.outboxMeter.Release(p.Buffer)
 	}

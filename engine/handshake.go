@@ -37,7 +37,7 @@ func (b *Broker) shakeHands(socket *net.TCPConn, config *tls.Config) {
 		defer h.count.Add(-1)
 		session, err := h.run(b.life, socket, config)
 		if err == nil {
-			err = b.enroll(socket, session)
+			err = b.newConn().enroll(socket, session)
 		}
 		if err == nil {
 			return

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -32,12 +33,17 @@ type tag struct {
 	subscription *subscription
 	source       *conn  // nil for persistent messages
 	id           uint64 // of the entry's next message
+	// These are as in a non-persistent delivery.
+	via      *link
+	overflow codec.Overflow
 	// grant is the stamp of the rules under which a non-persistent entry was queued.
 	grant uint32
 	// Persistent messages have these.
 	revocations uint32
 	label       courier.Label
 }
+
+var errTooSlow = codec.Errorf(codec.CodeTooSlow, "its outbox is full, and a topic's overflow policy is to disconnect")
 
 type entry = queue.Entry[tag]
 
@@ -49,10 +55,13 @@ const givenBack = queue.Expired + 1
 type jam struct {
 	queue.Outbox[tag]
 	pacing
+	replies replies
 	// news holds the subscriptions that have something for report.
 	news        []*subscription
 	hasUnwanted bool
-	nextSweep   queue.Time
+	// tooSlow says that a topic's policy is to end the connection.
+	tooSlow   bool
+	nextSweep queue.Time
 	// behind is as of the last tick.
 	behind time.Duration
 }
@@ -63,7 +72,7 @@ func (c *conn) beginJam() {
 	l := c.loop
 	j := jams.Get().(*jam)
 	j.Open((*outboxOwner)(c), &l.outboxMeter, l.config.OutboxBytes)
-	j.behind, j.nextSweep, j.hasUnwanted = 0, 0, false
+	j.behind, j.nextSweep, j.hasUnwanted, j.tooSlow = 0, 0, false, false
 	c.jam = j
 	l.jammed[c] = struct{}{}
 	l.newJams++
@@ -91,9 +100,12 @@ func (c *conn) enqueue(run *queue.Run, t tag) {
 	j := c.jam
 	t.subscription.waiting += int64(run.Count)
 	l.stats.Waiting += uint64(run.Count)
+	if c.uplink != nil {
+		c.uplink.waiting.Add(int64(run.Count))
+	}
 	c.sweep()
 	if j.Bytes() >= l.outboxLimit && c.turnsAway(run, t) {
-		c.retire(t.subscription, run.Count, queue.Dropped)
+		c.retireStreamed(&t, run.Count, queue.Dropped)
 		return
 	}
 	// An outbox that pacing has let grow past its limit is not cut back by
@@ -119,7 +131,10 @@ func (c *conn) settle() {
 	// Between ticks, a margin keeps pacing from going on and off with every message.
 	j, margin := c.jam, c.loop.outboxLimit/8
 	switch {
-	case j.Empty() && !c.socketFull:
+	case j.tooSlow:
+		c.report()
+		c.fail(errTooSlow)
+	case j.Empty() && !c.socketFull && j.replies.bytes == 0 && !j.HoldsBack():
 		c.endJam()
 	case j.topHold > 0 && c.hasRoomFor(j.topHold, margin):
 		c.releaseHolds(margin)
@@ -161,34 +176,5 @@ func (c *conn) showPressure() {
 	}
 	if c.state == open && c.pressure.Load() != pressure {
 		c.pressure.Store(pressure)
-	}
-}
-
-// retire counts messages that no longer wait.
-func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
-	stats, n := &c.loop.stats, uint64(count)
-	s.waiting -= int64(count)
-	stats.Waiting -= n
-	switch fate {
-	case queue.Sent:
-		stats.Delivered += n
-	case queue.Dropped:
-		stats.Dropped += n
-		s.dropped += n
-	case queue.Expired:
-		stats.Expired += n
-		s.expired += n
-	case givenBack:
-		stats.Offered -= n
-	}
-	if fate != queue.Sent || s.draining && s.waiting == 0 {
-		c.noteNews(s)
-	}
-}
-
-func (c *conn) noteNews(s *subscription) {
-	if !s.hasNews {
-		s.hasNews = true
-		c.jam.news = append(c.jam.news, s)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/auth"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -154,7 +155,7 @@ func (c *conn) checkLogin(then, now *catalog.Grant, namespace codec.Namespace) e
 		return codec.Errorf(codec.CodeLogin, "the user %q has been removed", now.Name)
 	case c.byCertificate && !now.Certificate || !c.byCertificate && now.Hash != then.Hash:
 		return codec.Errorf(codec.CodeLogin, "the credentials of the user %q have been changed", now.Name)
-	case !now.Admits(namespace):
+	case !now.Admits(namespace) || route.IsLinkSpace(namespace):
 		return codec.Errorf(codec.CodeLogin, "the user %q may not use the namespace %q", now.Name, namespace)
 	}
 	return nil

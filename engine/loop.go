@@ -38,14 +38,20 @@ type loop struct {
 	proposing proposing
 	// These hold a body, a frame and a route while a message is worked on.
 	scratch, rewritten []byte
+	shaped, packed     []byte
 	buckets            []*bucket
 	notify             [1 + codec.MaxNameBytes]byte
+	// These hold the copies that a link makes: their run, its frames, a head and an address.
+	crossing           gathering
+	crossed, rehead    []byte
+	target, copyTarget [codec.MaxAddressBytes]byte
+	crossings          []crossing
 	// deciphered and enciphered hold what a TLS connection has read, and is to write.
 	deciphered, enciphered []byte
 
 	conns            map[*conn]struct{}
 	jammed           map[*conn]struct{}
-	healthyReceivers map[*conn]bool // by publisher
+	healthyReceivers map[*conn]health // by publisher
 	// Work for the end of the turn.
 	dirty     []*conn // have something to write
 	ended     []*conn // have state to give up
@@ -92,7 +98,7 @@ func newLoop(b *Broker, index int) *loop {
 		staged:      make([]*handover, b.config.Loops),
 		outboxLimit: b.config.OutboxBytes,
 
-		healthyReceivers: map[*conn]bool{},
+		healthyReceivers: map[*conn]health{},
 	}
 	if b.udp != nil {
 		l.station = udp.NewStation(l.doorbell.ring, l.openSession)

@@ -15,16 +15,18 @@ func (o *outboxOwner) Wanted(e *entry) bool {
 	case e.Class.Persistent():
 		return t.revocations == t.subscription.revocations
 	}
-	return !o.rulesChanged(e) || e.Count > 1 || o.grant.Reads.Allows(codec.Frame(e.Frames).Address())
+	return !o.rulesChanged(e) || e.Count > 1 || o.grant.Reads.AllowsFrame(e.Frames)
 }
 
 // rulesChanged reports whether a non-persistent entry may hold messages that are forbidden by now.
 func (o *outboxOwner) rulesChanged(e *entry) bool {
-	return e.Tag.grant != o.grant.Stamp && e.Tag.subscription.screened()
+	return e.Tag.grant != o.grant.Stamp && (e.Tag.subscription.screened() || o.grant.Reads.HasDenials())
 }
 
 func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {
 	switch c, t := (*conn)(o), &e.Tag; {
+	case c.uplink != nil:
+		return c.appendForFar(dst, e, frames, count)
 	case e.Class.Persistent():
 		return c.appendStored(dst, t, frames, count)
 	case o.rulesChanged(e):
@@ -38,6 +40,49 @@ func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
 	if e.Tag.id += uint64(count); e.Class.Persistent() {
 		(*conn)(o).retireStored(e, count, fate)
 	} else {
-		(*conn)(o).retire(e.Tag.subscription, count, fate)
+		(*conn)(o).retireStreamed(&e.Tag, count, fate)
+	}
+}
+
+// retireStreamed is retire for non-persistent messages.
+func (c *conn) retireStreamed(t *tag, count int32, fate queue.Fate) {
+	if u := c.uplink; u != nil {
+		if u.waiting.Add(-int64(count)); fate != queue.Sent {
+			u.traffic.Lost.Add(uint64(count))
+		}
+	}
+	if fate == queue.Dropped && t.overflow == codec.OverflowDisconnect && !t.subscription.ended && c.jam.HeldBytes() >= c.loop.outboxLimit/2 { // and so for room
+		c.jam.tooSlow = true
+		c.markDirty()
+	}
+	c.retire(t.subscription, count, fate)
+}
+
+// retire counts messages that no longer wait.
+func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
+	stats, n := &c.loop.stats, uint64(count)
+	s.waiting -= int64(count)
+	stats.Waiting -= n
+	switch fate {
+	case queue.Sent:
+		stats.Delivered += n
+	case queue.Dropped:
+		stats.Dropped += n
+		s.dropped += n
+	case queue.Expired:
+		stats.Expired += n
+		s.expired += n
+	case givenBack:
+		stats.Offered -= n
+	}
+	if fate != queue.Sent || s.draining && s.waiting == 0 {
+		c.noteNews(s)
+	}
+}
+
+func (c *conn) noteNews(s *subscription) {
+	if !s.hasNews {
+		s.hasNews = true
+		c.jam.news = append(c.jam.news, s)
 	}
 }

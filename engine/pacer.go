@@ -66,11 +66,19 @@ func (p *pacer) note(r receiver) {
 	}
 }
 
-// hasHealthyReceiver reports whether somebody who keeps up would have to wait if
-// source did: a recent receiver of any of its messages, or a subscriber of the
-// address that is jamming, who may have joined while it was being paced.
-// The answer stands until the next tick, since thousands of laggards may ask.
-func (l *loop) hasHealthyReceiver(source *conn, address codec.Address) bool {
+// health says whether a publisher has a receiver that keeps up: none, only links to other brokers, or one here.
+type health uint8
+
+const (
+	noneHealthy health = iota
+	healthyLink
+	healthyHere
+)
+
+// healthOf tells who would have to wait if source did: a recent receiver of any of its
+// messages, or a subscriber of the address that is jamming, who may have joined while it
+// was being paced. The answer stands until the next tick, since thousands of laggards may ask.
+func (l *loop) healthOf(source *conn, address codec.Address) health {
 	answer, known := l.healthyReceivers[source]
 	if !known {
 		answer = l.findHealthyReceiver(source, address)
@@ -79,31 +87,36 @@ func (l *loop) hasHealthyReceiver(source *conn, address codec.Address) bool {
 	return answer
 }
 
-func (l *loop) findHealthyReceiver(source *conn, address codec.Address) bool {
+func (l *loop) findHealthyReceiver(source *conn, address codec.Address) (best health) {
 	source.pacer.mu.Lock()
 	receivers := source.pacer.receivers
 	source.pacer.mu.Unlock()
 	for _, r := range receivers {
 		if r.healthy(l.now) {
-			return true
+			if best = healthyLink; r.subscription.conn.uplink == nil {
+				return healthyHere
+			}
 		}
+	}
+	if address.IsPrivate() {
+		return best
 	}
 	l.routes.Lock()
 	found, _ := l.routes.Lookup(source.namespace, address) // checked on arrival
 	for _, b := range found.Buckets {
 		for _, member := range b.Members {
-			if s := member.Subscription; s.healthy() && s.mayRead(address) {
-				return true
+			if s := member.Subscription; s.healthy() && s.mayRead(address, nil) {
+				return healthyHere
 			}
 		}
 	}
-	return false
+	return best
 }
 
 // changeHold moves the hold on a flow between priorities; 0 is no hold.
 func (l *loop) changeHold(f flow, from, to int) {
 	switch source := f.source; {
-	case !source.pacer.change(f.subscription.pattern, from, to):
+	case !source.pacer.change(f.pattern(), from, to):
 	case source.loop == l:
 		source.announcePace()
 	default:

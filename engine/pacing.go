@@ -12,7 +12,7 @@ import (
 // on its way still arrives, so the outbox overshoots by about their credit.
 type pacing struct {
 	holds map[flow]hold
-	// topHold is the highest priority among them.
+	// topHold is the highest rank among them.
 	topHold int
 
 	// pacedTime is how long there have been holds, not counting since pacingSince.
@@ -26,30 +26,53 @@ type pacing struct {
 type flow struct {
 	source       *conn
 	subscription *subscription
+	via          *link
+}
+
+// pattern returns what the publisher must hold back.
+func (f flow) pattern() string {
+	if f.via != nil {
+		return f.via.Source
+	}
+	return f.subscription.pattern
 }
 
 // hold is a receiver's claim that a flow wait.
 type hold struct {
-	priority int
+	// priority is that of its messages, and rank that at which they wait, which is the lowest if they are ordered.
+	priority, rank int
+	overflow       codec.Overflow
 	// address is where the publisher was publishing to.
 	address *queue.Buffer
 }
 
 // spares reports whether a full outbox keeps an entry and relies on pacing.
 func (c *conn) spares(e *entry) bool {
-	return e.Class.Paceable() && c.mayPace(e.Tag.source, codec.Frame(e.Frames).Address())
+	return e.Class.Paceable() && c.mayPace(e.Tag.source, e.Tag.published(e.Frames), e.Tag.overflow)
+}
+
+// published returns the address that the publisher gave the first of some messages.
+func (t *tag) published(frames codec.Frame) codec.Address {
+	if t.via != nil && t.via != viaPrivate {
+		return frames.Original()
+	}
+	return frames.Address()
 }
 
 // mayPace reports whether this receiver is allowed to slow a publisher down.
-func (c *conn) mayPace(source *conn, address codec.Address) bool {
+func (c *conn) mayPace(source *conn, address codec.Address, overflow codec.Overflow) bool {
 	l, j := c.loop, c.jam
 	switch {
+	case overflow == codec.OverflowBlock && source != c:
+		return true
 	case l.now-c.lastRead >= l.config.StallLimit:
 		return false
 	case source == c: // not paced at all, so a burst is all that it is spared
 		return !j.lagging && j.Bytes() <= 2*l.outboxLimit
+	case c.uplink != nil && l.healthOf(source, address) == healthyHere:
+		return false
 	}
-	return !j.lagging || !l.hasHealthyReceiver(source, address)
+	return !j.lagging || overflow == codec.OverflowDrop && l.healthOf(source, address) == noneHealthy
 }
 
 // jams reports whether a priority is part of the jam, or more urgent than it.
@@ -65,19 +88,19 @@ func (c *conn) turnsAway(run *queue.Run, t tag) bool {
 
 // pace holds back the publisher of a run that overfilled the outbox.
 func (c *conn) pace(run *queue.Run, t tag) {
-	l, j, priority := c.loop, c.jam, run.Class.Priority()
-	if t.source == c || !c.jams(priority) || !c.spares(&entry{Run: *run, Tag: t}) {
+	l, j, priority, rank := c.loop, c.jam, codec.Frame(run.Frames).Class().Priority(), run.Class.Priority()
+	if t.source == c || !c.jams(rank) || !c.spares(&entry{Run: *run, Tag: t}) {
 		return
 	}
 	if len(j.holds) == 0 {
 		j.pacingSince = l.now
 	}
-	f := flow{t.source, t.subscription}
+	f := flow{t.source, t.subscription, t.via}
 	if h := j.holds[f]; priority > h.priority {
 		l.changeHold(f, h.priority, priority)
 		l.readMeter.Release(h.address)
-		j.holds[f] = hold{priority, l.readMeter.Copy(codec.Frame(run.Frames).Address())}
-		j.topHold = max(j.topHold, priority)
+		j.holds[f] = hold{priority, rank, t.overflow, l.readMeter.Copy(t.published(run.Frames))}
+		j.topHold = max(j.topHold, rank)
 	}
 }
 
@@ -112,10 +135,10 @@ func (c *conn) releaseHolds(marginBytes int) {
 	j.topHold = 0
 	for f, h := range j.holds {
 		over := f.source.pressure.Load() == gonePressure || f.subscription.unrouted.Load()
-		if over || c.hasRoomFor(h.priority, marginBytes) || !c.mayPace(f.source, h.address.B) {
+		if over || c.hasRoomFor(h.rank, marginBytes) || !c.mayPace(f.source, h.address.B, h.overflow) {
 			c.releaseHold(f, h)
 		} else {
-			j.topHold = max(j.topHold, h.priority)
+			j.topHold = max(j.topHold, h.rank)
 		}
 	}
 }

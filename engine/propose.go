@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"math"
-
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -12,39 +11,61 @@ var errDeadPrefix = codec.Errorf(codec.CodeInvalidSubject, "subjects that start 
 
 func (c *conn) setSequence(frame codec.Frame) error {
 	sequence, err := codec.ParseSequence(frame)
-	if err == nil && (sequence.Floor > sequence.Next || sequence.Next > math.MaxInt64) {
-		return codec.Errorf(codec.CodeProtocol, "the sequence number %d is below its floor, or has its top bit set", sequence.Next)
+	lane, _ := codec.Lane(sequence.Next)
+	if err == nil && (sequence.Floor > sequence.Next || sequence.Floor < codec.InLane(lane, 0) || lane > codec.MaxPriority) {
+		return codec.Errorf(codec.CodeProtocol, "the sequence number %d is below its floor, in another lane, or has its top bit set", sequence.Next)
 	}
 	c.keep().sequence = sequence
 	return err
 }
 
-// claimOf returns what a message is answered by. A persistent one uses up a sequence number.
-func (c *conn) claimOf(e *codec.Envelope) (claim, error) {
-	if !e.Class.Persistent() {
-		return claim{token: e.Token}, nil
+// runsAhead reports whether a sequence may not be used for so many messages. The numbers of a link have gaps.
+func runsAhead(s codec.Sequence, count int) bool {
+	last := s.Next + uint64(count) - 1
+	if lane, _ := codec.Lane(s.Floor); lane > 0 {
+		return last >= codec.InLane(lane+1, 0)
 	}
-	sequence := &c.keep().sequence
-	if sequence.Next-sequence.Floor > codec.MaxUnconfirmed {
-		return claim{}, codec.Errorf(codec.CodeProtocol, "the sequence number %d is more than %d above its floor", sequence.Next, codec.MaxUnconfirmed)
-	}
-	sequence.Next++
-	return claim{sequence: sequence.Next - 1, persistent: true}, nil
+	return last-s.Floor > codec.MaxUnconfirmed
 }
 
-// describe returns the proposal of a checked message, without its bytes, or the
-// reason to refuse it. Start is its body, at least up to the payload.
-func (c *conn) describe(e *codec.Envelope, sequence uint64, start []byte) (partition.Proposal, error) {
-	p := partition.Proposal{Sequence: codec.Sequence{Next: sequence, Floor: min(c.custody.sequence.Floor, sequence)}, Count: 1, Keyed: len(e.Key) > 0}
-	reserved := codec.IsDead(e.Notify)
-	for address, also := e.Address, start[:e.AlsoBytes]; address != nil; also = also[len(address):] {
-		p.Subjects++
-		reserved = reserved || codec.IsDead(address.Subject())
-		p.Heard = p.Heard || mindsHearing(e) && c.isHeard(address)
-		address = codec.NextAddress(also)
+// takeSequence uses up a sequence number.
+func (c *conn) takeSequence() (codec.Sequence, error) {
+	sequence := c.keep().sequence
+	if runsAhead(sequence, 1) {
+		return sequence, codec.Errorf(codec.CodeProtocol, "the sequence number %d is more than %d above its floor", sequence.Next, codec.MaxUnconfirmed)
+	}
+	c.custody.sequence.Next++
+	return sequence, nil
+}
+
+// describe returns the proposal of a checked message, without its bytes, and finds its crossings, or
+// returns the reason to refuse it. Start is its body, at least up to the payload. Its topic may be nil.
+func (c *conn) describe(e *codec.Envelope, sequence codec.Sequence, start []byte, topic *codec.Topic, mayCross bool) (partition.Proposal, error) {
+	l, p := c.loop, partition.Proposal{Sequence: sequence, Count: 1, Subjects: 1, Keyed: len(e.Key) > 0}
+	if sequence.Next < firstAdopted {
+		p.Instance = c.instance
+	}
+	if topic != nil {
+		p.TTL = topic.TTL
+	}
+	also, reserved := start[:e.AlsoBytes], codec.IsDead(e.Notify) || codec.IsDead(e.Address.Subject())
+	for address := range codec.Addresses(also) {
+		p.Subjects, reserved = p.Subjects+1, reserved || codec.IsDead(address.Subject())
 	}
 	if reserved {
 		return p, errDeadPrefix
+	}
+	if l.crossings = l.crossings[:0]; mayCross && len(e.Original) == 0 {
+		if err := c.findCrossings(e, also); err != nil {
+			return p, err
+		}
+	}
+	if mindsHearing(e) {
+		one := *e
+		p.Heard = !e.Hold && len(l.crossings) > 0
+		for range one.EachAddress(also) {
+			p.Heard = p.Heard || l.isHeard(c.namespace, &one, false)
+		}
 	}
 	c.custody.proposed = true
 	return p, nil
@@ -52,13 +73,13 @@ func (c *conn) describe(e *codec.Envelope, sequence uint64, start []byte) (parti
 
 func mindsHearing(e *codec.Envelope) bool { return e.Hold || len(e.Notify) > 0 }
 
-// isHeard reports whether a subject has a subscription that the store does not know of.
-func (c *conn) isHeard(address codec.Address) bool {
-	c.loop.routes.Lock()
-	found, _ := c.loop.routes.Lookup(c.namespace, address) // checked on arrival
+// isHeard reports whether a message's first address has a subscription that may read it. The store knows of the durable ones itself.
+func (l *loop) isHeard(namespace *route.Namespace[*subscription], e *codec.Envelope, evenDurable bool) bool {
+	l.routes.Lock()
+	found, _ := l.routes.Lookup(namespace, e.Address) // checked on arrival
 	for _, b := range found.Buckets {
 		for _, member := range b.Members {
-			if s := member.Subscription; !s.durable && s.mayRead(address) {
+			if s := member.Subscription; (evenDurable || !s.durable) && s.mayRead(e.Address, e.Original) {
 				return true
 			}
 		}
@@ -72,17 +93,19 @@ type proposing struct {
 	source *conn
 	frames []byte
 	// head is the last frame from its type up to its body, if a frame with the same needs no checking.
-	head []byte
+	head   []byte
+	copies copies
 }
 
 // propose adds a checked message that came in one frame.
-func (c *conn) propose(e *codec.Envelope, sequence uint64, frame codec.Frame, body []byte) error {
-	one, err := c.describe(e, sequence, body)
+func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.Frame, body []byte, topic *codec.Topic, mayCross bool) error {
+	one, err := c.describe(e, sequence, body, topic, mayCross)
 	if err != nil {
 		return err
 	}
 	p := &c.loop.proposing
-	if p.Next+uint64(p.Count) != sequence || len(p.frames)+len(frame) > partition.RecordBytes || mindsHearing(e) && p.Heard != one.Heard {
+	full := len(p.frames)+len(frame) > partition.RecordBytes || p.CopyBytes >= fullCopyBytes
+	if full || p.source != c || p.Next+uint64(p.Count) != sequence.Next || p.TTL != one.TTL || mindsHearing(e) && p.Heard != one.Heard {
 		p.finish()
 	}
 	if p.Count == 0 {
@@ -90,7 +113,9 @@ func (c *conn) propose(e *codec.Envelope, sequence uint64, frame codec.Frame, bo
 	} else {
 		p.Count, p.Subjects, p.Keyed = p.Count+1, p.Subjects+one.Subjects, p.Keyed || one.Keyed
 	}
-	if p.frames = append(p.frames, frame...); e.PayloadOffset() == 0 {
+	if p.frames = append(p.frames, frame...); len(c.loop.crossings) > 0 {
+		p.addCopies(e, body)
+	} else if e.PayloadOffset() == 0 && !shapes(topic) {
 		p.head = frame.Head(len(frame) - len(body))
 	}
 	return nil
@@ -101,7 +126,7 @@ func (p *proposing) takeRepeats(data []byte) int {
 	c := p.source
 	length, count, _ := codec.Repeats(data[:min(len(data), partition.RecordBytes-len(p.frames))], p.head, c.largestPayload())
 	sequence := &c.custody.sequence
-	if p.head = nil; sequence.Next+uint64(count)-sequence.Floor > codec.MaxUnconfirmed {
+	if p.head = nil; count == 0 || runsAhead(*sequence, count) {
 		return 0
 	}
 	p.frames, sequence.Next = append(p.frames, data[:length]...), sequence.Next+uint64(count)
@@ -111,25 +136,34 @@ func (p *proposing) takeRepeats(data []byte) int {
 
 // finish sends the proposal on its way, if there is one.
 func (p *proposing) finish() {
-	if p.Count > 0 {
-		p.Messages, p.Bytes = queue.Copy(p.frames), len(p.frames)
-		p.source.asClient().Publish(&p.Proposal)
-		*p = proposing{frames: p.frames[:0]}
+	if p.Count == 0 {
+		return
 	}
+	if p.Messages == nil {
+		p.Messages, p.Bytes = queue.Copy(p.frames), len(p.frames)
+	}
+	client := p.source.asClient()
+	client.Publish(&p.Proposal)
+	for i := range p.copies.list {
+		client.Publish(&p.copies.list[i])
+	}
+	clear(p.copies.list)
+	*p = proposing{frames: p.frames[:0], copies: copies{p.copies.list[:0], p.copies.last}}
 }
 
-// proposeSplit takes over the buffers of a checked message whose last packet has come.
-func (c *conn) proposeSplit(e *codec.Envelope, u *unfinished, start []byte) error {
-	p, err := c.describe(e, u.sequence, start)
+// proposeChain is propose for a split message. It takes over the chain of its frame and its body.
+func (c *conn) proposeChain(e *codec.Envelope, sequence codec.Sequence, chain *queue.Buffer, start []byte, topic *codec.Topic) error {
+	one, err := c.describe(e, sequence, start, topic, true)
 	if err != nil {
+		chain.Release()
 		return err
 	}
-	l := c.loop
-	l.proposing.finish()
-	p.Messages, p.Bytes = u.frame, len(u.frame.B)+e.BodyBytes
-	p.Messages.Next, u.frame, u.body.First = u.body.First, nil, nil
-	l.unfinishedMeter -= u.pinned
-	c.asClient().Publish(&p)
+	p := &c.loop.proposing
+	p.finish()
+	one.Messages, one.Bytes = chain, len(chain.B)+e.BodyBytes
+	p.Proposal, p.source = one, c
+	p.addCopies(e, nil)
+	p.finish()
 	return nil
 }
 
@@ -138,5 +172,5 @@ func (c *conn) proposeSplit(e *codec.Envelope, u *unfinished, start []byte) erro
 func (c *conn) proposeDenied(sequence uint64, refusal error) {
 	c.loop.proposing.finish()
 	c.custody.proposed = true
-	c.asClient().Publish(&partition.Proposal{Sequence: codec.Sequence{Next: sequence}, Count: 1, Denial: refusal})
+	c.asClient().Publish(&partition.Proposal{Instance: c.instance, Sequence: codec.Sequence{Next: sequence}, Count: 1, Denial: refusal})
 }

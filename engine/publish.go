@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -12,7 +15,7 @@ func (c *conn) publish(frame codec.Frame) error {
 		c.pacer = new(pacer)
 	}
 	if offset := frame.Bare(); offset > 0 && c.takesBare(frame, offset) {
-		if found, err := l.routes.Lookup(c.namespace, frame.Address()); err == nil && c.mayWrite(frame.Address(), found.Notes) {
+		if found, err := l.routes.Lookup(c.namespace, frame.Address()); err == nil && c.passesAsItIs(frame.Address(), found) {
 			l.gathering.add(c, frame, offset, 0, found.Buckets)
 			return nil
 		}
@@ -38,22 +41,46 @@ func (c *conn) publish(frame codec.Frame) error {
 	if err == nil {
 		err = c.checkBody(&e, body)
 	}
-	if err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 {
-		l.gathering.dispatch()
-		switch {
-		case err != nil:
-		case claim.persistent:
-			err = c.propose(&e, claim.sequence, frame, body)
-		default:
-			c.publishAlone(&e, frame, body)
+	topic, linked := declaredAmong(buckets)
+	alone := err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 || shapes(topic) || e.Address.IsPrivate()
+	if !alone && claim.request != 0 {
+		if err = c.checkRequest(&e, body); err == nil {
+			found, _ := l.routes.Lookup(c.namespace, e.Address) // as that may have looked up others
+			buckets = found.Buckets
 		}
-		return c.conclude(claim, err)
 	}
-	l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), buckets)
-	if e.HeaderBytes > 0 {
-		l.gathering.head = nil // the next body needs checking too
+	if !alone && err == nil {
+		l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), buckets)
+		if e.HeaderBytes > 0 {
+			l.gathering.head = nil // the next body needs checking too
+		}
+		return nil
 	}
-	return nil
+
+	if l.gathering.dispatch(); err == nil && shapes(topic) {
+		frame, body = c.shape(topic, &e, &claim, body)
+	}
+	if err == nil && claim.request != 0 {
+		err = c.checkRequest(&e, body)
+	}
+	switch {
+	case err != nil:
+	case claim.persistent:
+		err = c.propose(&e, claim.sequence, frame, body, topic, linked || e.AlsoBytes > 0)
+	default:
+		err = c.publishAlone(&e, frame, body)
+	}
+	return c.conclude(claim, err)
+}
+
+// declaredAmong returns the topic that counts among some matches, or nil, and whether there is a link.
+func declaredAmong(buckets []*bucket) (topic *codec.Topic, linked bool) {
+	for _, b := range buckets {
+		if b.Loop == route.Declared {
+			topic, linked = cmp.Or(topic, b.Topic), linked || b.Link != nil
+		}
+	}
+	return topic, linked
 }
 
 // takesBare is check for a bare message. When it says no, check says why.
@@ -74,26 +101,48 @@ func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
 	if e.Class.Persistent() && l.port == nil {
 		return nil, errNoStore
 	}
+	if e.Address.IsPrivate() { // of which there are too many for the cache
+		if err := c.checkWrite(e.Address); err != nil {
+			return nil, err
+		}
+		return nil, e.Check(l.config.MaxPayloadBytes)
+	}
 	found, err := l.routes.Lookup(c.namespace, e.Address)
 	if err != nil {
 		return nil, err
 	}
-	if !c.mayWrite(e.Address, found.Notes) {
+	if !c.mayWrite(e.Address, found) {
 		return nil, c.deny("write", e.Address)
 	}
 	return found.Buckets, e.Check(l.config.MaxPayloadBytes)
 }
 
-// claim is what a publisher knows a message's answer by.
+// claim is what a publisher knows a message's answers by.
 type claim struct {
-	sequence   uint64
+	sequence   codec.Sequence
+	request    uint64
 	token      uint32
 	persistent bool
+}
+
+func (c *conn) claimOf(e *codec.Envelope) (m claim, err error) {
+	if codec.IsPrivate(e.Reply) {
+		m.request = c.openRequest(e.Reply)
+	}
+	if m.persistent = e.Class.Persistent(); m.persistent {
+		m.sequence, err = c.takeSequence()
+	} else {
+		m.token = e.Token
+	}
+	return m, err
 }
 
 // conclude tells the publisher what became of a message, unless the store will, and passes on a fatal error.
 func (c *conn) conclude(m claim, refusal error) error {
 	l := c.loop
+	if refusal != nil && m.request != 0 && c.custody.asker.closeRequest(m.request) {
+		c.unanswered(m.request, refusal)
+	}
 	switch {
 	case refusal == nil:
 		if m.token != 0 {
@@ -102,12 +151,14 @@ func (c *conn) conclude(m claim, refusal error) error {
 	case coded(refusal).Code.Fatal():
 		return refusal
 	case m.persistent && coded(refusal).Code == codec.CodeForbidden:
-		c.proposeDenied(m.sequence, refusal)
+		c.proposeDenied(m.sequence.Next, refusal)
 	case m.persistent:
-		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence, Count: 1, Failure: coded(refusal)})
+		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence.Next, Count: 1, Failure: coded(refusal)})
 	case m.token != 0:
 		l.stats.Refused++
 		c.answer(m.token, refusal)
+	case m.request != 0:
+		l.stats.Refused++
 	default:
 		if l.stats.Refused++; c.refusedAt != l.now { // one says enough about a batch
 			c.refusedAt = l.now
@@ -132,17 +183,37 @@ func (l *loop) newMessages(count int32) (firstID uint64) {
 	return firstID
 }
 
-// publishAlone routes a checked message that cannot be part of a longer run.
-func (c *conn) publishAlone(e *codec.Envelope, frame codec.Frame, body []byte) {
-	l := c.loop
-	id, deadline, rewrite := l.newMessages(1), l.deadline(e), e.AlsoBytes > 0
+// publishAlone routes a checked message that cannot be part of a longer run, or returns why not.
+func (c *conn) publishAlone(e *codec.Envelope, frame codec.Frame, body []byte) error {
+	l, rewrite := c.loop, e.AlsoBytes > 0
 	also, body := body[:e.AlsoBytes], body[e.AlsoBytes:]
-	for range e.EachAddress(also) {
+	return c.routeEach(e, also, len(body), func() queue.Run {
 		if rewrite {
 			l.rewritten = append(e.Append(l.rewritten[:0]), body...)
 			frame = l.rewritten
 		}
-		run := queue.Run{Frames: frame, Count: 1, Class: e.Class, Deadline: deadline}
-		l.route(&delivery{Run: run, source: c, id: id, largestBody: len(body)}, e.Any)
+		return queue.Run{Frames: frame, Count: 1, Class: e.Class, Deadline: l.deadline(e)}
+	})
+}
+
+// routeEach routes a message at each of its addresses, as the run that next makes of e at the time.
+func (c *conn) routeEach(e *codec.Envelope, also []byte, largestBody int, next func() queue.Run) (err error) {
+	var private *subscription
+	if e.Address.IsPrivate() {
+		if private, err = c.findPrivate(e); private == nil {
+			return err
+		}
 	}
+	l, id := c.loop, c.loop.newMessages(1)
+	for range e.EachAddress(also) {
+		d := delivery{Run: next(), source: c, id: id, largestBody: largestBody, hasOriginal: len(e.Original) > 0}
+		if private == nil {
+			l.route(&d, c.namespace, e.Any)
+			continue
+		}
+		d.via = viaPrivate
+		l.offerTo(private, &d)
+		l.outboxMeter.Release(d.Buffer)
+	}
+	return nil
 }

@@ -68,6 +68,8 @@ func (c *conn) handleFrames(data []byte) ([]byte, error) {
 			err = c.hello(frame)
 		case c.state == checking:
 			err = codec.Errorf(codec.CodeProtocol, "a client that gives a password must wait for WELCOME")
+		case c.uplink != nil:
+			err = c.hear(frame)
 		case t.IsMessage():
 			if err := c.publish(frame); err != nil {
 				return nil, err

@@ -11,13 +11,14 @@ const informBytes = 256 << 10
 // reviewAccess puts a change to the accounts in force. The connection that has
 // asked for it, if any, is left for after its answer, which it might not get otherwise.
 func (b *Broker) reviewAccess(requester *conn) {
+	b.links.reviewRights()
 	b.withCourier((*courier.Courier).ReviewAccess)
 	b.onEachLoop(func(l *loop) {
 		l.collect()
 		l.openLetters()
 		for c := range l.conns {
 			if c != requester && c.reviewAccess() {
-				l.uninformed = append(l.uninformed, c)
+				c.uninformed, l.uninformed = true, append(l.uninformed, c)
 			}
 		}
 	})
@@ -31,7 +32,7 @@ func (b *Broker) reviewAccess(requester *conn) {
 func (l *loop) inform() bool {
 	for bytes := 0; bytes < informBytes && len(l.uninformed) > 0; l.uninformed = l.uninformed[1:] {
 		c := l.uninformed[0]
-		if l.uninformed[0] = nil; c.state == open {
+		if l.uninformed[0] = nil; c.state == open && c.uninformed {
 			c.sendRules()
 			bytes += len(c.grant.Writes.Frames())
 		}
@@ -57,14 +58,18 @@ func (c *conn) reviewAccess() bool {
 	return grant.Writes != old.Writes
 }
 
-// reviewAccess ends a subscription that may read nothing. It can still acknowledge what it has had.
+// reviewAccess ends a subscription that may read nothing.
 func (s *subscription) reviewAccess() {
 	c, pattern := s.conn, codec.Address(s.pattern)
 	reach := c.grant.Reads.Reach(pattern)
-	if s.setScreen(reach); reach != codec.Nothing || s.ended {
-		return
+	if s.setScreen(reach); reach == codec.Nothing && !s.ended {
+		s.endFor(c.deny("read", pattern))
 	}
-	failure := coded(c.deny("read", pattern))
+}
+
+// endFor tells the client why the subscription gets no more. It can still acknowledge what it has had.
+func (s *subscription) endFor(cause error) {
+	c, failure := s.conn, coded(cause)
 	c.report()
 	c.put(codec.Ended{Subscription: s.id, Failure: failure}.Append(c.reserve(controlBytes + len(failure.Cause))))
 	s.end()
@@ -73,4 +78,7 @@ func (s *subscription) reviewAccess() {
 	}
 }
 
-func (c *conn) sendRules() { c.putFrames(c.grant.Writes.Frames()) }
+func (c *conn) sendRules() {
+	c.uninformed = false
+	c.putFrames(c.grant.Writes.Frames())
+}

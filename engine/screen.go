@@ -9,6 +9,7 @@ import (
 
 // A subscription whose pattern lies wholly within its user's rules gets what it
 // matches unseen. Only a screened one has the address of each run looked at.
+// Messages that have an original address are screened by the deny rules in any case.
 
 func (s *subscription) setScreen(reach codec.Reach) {
 	if s.screen = (codec.Screen{}); reach != codec.Everything {
@@ -18,22 +19,39 @@ func (s *subscription) setScreen(reach codec.Reach) {
 
 func (s *subscription) screened() bool { return s.screen != codec.Screen{} }
 
-// mayRead goes by the user's newest rules. Any goroutine may call it.
-func (s *subscription) mayRead(address codec.Address) bool {
-	return s.conn.session.Grant().Reads.Allows(address)
+// screenFor returns the zero value if the subscription may read all of a delivery unseen.
+func (s *subscription) screenFor(d *delivery) codec.Screen {
+	if rules := s.conn.grant.Reads; !s.screened() && d.hasOriginal && rules.HasDenials() {
+		return rules.Denials()
+	}
+	return s.screen
+}
+
+// mayRead goes by the user's newest rules. The original may be nil. Any goroutine may call it.
+func (s *subscription) mayRead(address, original codec.Address) bool {
+	return s.conn.session.Grant().Reads.AllowsMessage(address, original)
 }
 
 // mayReadAll remembers a yes for the next subscription, which often has the same screen.
-func (s *subscription) mayReadAll(d *delivery) bool {
-	rules := s.conn.grant.Reads
-	if d.passed == s.screen {
+func (s *subscription) mayReadAll(d *delivery) (all bool) {
+	rules, screen := s.conn.grant.Reads, s.screenFor(d)
+	switch {
+	case screen == d.passed || screen == codec.Screen{}:
 		return true
+	case !d.mixed:
+		all = rules.AllowsFrame(d.Frames)
+	case !d.hasOriginal:
+		all = rules.AllowsEach(d.Frames, s.pattern[1:])
+	default:
+		for first := range readable(d.Frames, rules) {
+			all = first.count == d.Count
+			break
+		}
 	}
-	if d.mixed && !rules.AllowsEach(d.Frames, s.pattern[1:]) || !d.mixed && !rules.Allows(codec.Frame(d.Frames).Address()) {
-		return false
+	if all {
+		d.passed = screen
 	}
-	d.passed = s.screen
-	return true
+	return all
 }
 
 // stretch is consecutive frames of a run.
@@ -47,14 +65,14 @@ type stretch struct {
 func readable(frames []byte, rules *codec.Filter) iter.Seq[stretch] {
 	return func(yield func(stretch) bool) {
 		var (
-			s       stretch
-			last    codec.Address
-			allowed bool
+			s                  stretch
+			last, lastOriginal codec.Address
+			allowed            bool
 		)
 		for place := int32(0); len(frames) > 0; place++ {
 			frame := codec.First(frames)
-			if address := frame.Address(); !bytes.Equal(address, last) {
-				last, allowed = address, rules.Allows(address)
+			if address, original := frame.Address(), frame.Original(); !bytes.Equal(address, last) || !bytes.Equal(original, lastOriginal) {
+				last, lastOriginal, allowed = address, original, rules.AllowsMessage(address, original)
 			}
 			switch {
 			case allowed && s.count == 0:
@@ -82,7 +100,7 @@ func (s *subscription) offerReadable(d *delivery) {
 	}
 	for stretch := range readable(d.Frames, s.conn.grant.Reads) {
 		part := *d
-		part.Frames, part.Count, part.id, part.passed = stretch.frames, stretch.count, d.id+uint64(stretch.first), s.screen
+		part.Frames, part.Count, part.id, part.passed = stretch.frames, stretch.count, d.id+uint64(stretch.first), s.screenFor(d)
 		if s.offer(&part); d.Buffer == nil {
 			s.conn.loop.outboxMeter.Release(part.Buffer)
 		}

@@ -64,11 +64,20 @@ func (c *conn) putData(out []byte) {
 
 // answer sends OK, or ERROR if there is a refusal.
 func (c *conn) answer(token uint32, refusal error) {
-	if refusal != nil {
+	switch {
+	case c.uplink != nil:
+		c.uplink.answered(c, token, refusal)
+	case refusal != nil:
 		c.sendError(coded(refusal), token)
-		return
+	default:
+		c.put(codec.OK{Token: token}.Append(c.reserveControl()))
 	}
-	c.put(codec.OK{Token: token}.Append(c.reserveControl()))
+}
+
+func (c *conn) sendLoss(loss codec.Loss) {
+	if c.uplink == nil {
+		c.put(loss.Append(c.reserveControl()))
+	}
 }
 
 func (c *conn) sendError(failure *codec.Error, token uint32) {
@@ -106,7 +115,7 @@ func originOf(s *subscription, source *conn, id uint64) codec.Origin {
 
 // appendRun appends messages, after an ORIGIN frame if the peer cannot tell theirs.
 func (c *conn) appendRun(dst []byte, origin codec.Origin, frames []byte, count int32) []byte {
-	if origin != c.origin {
+	if origin != c.origin && c.uplink == nil {
 		dst = origin.Append(dst)
 	}
 	origin.ID += uint64(count)
@@ -121,9 +130,10 @@ func (c *conn) flush() {
 	}
 	if c.jam != nil && c.state == open {
 		c.pump()
+		c.pumpReplies()
 		c.settle()
 	}
-	if c.custody != nil && c.state == open {
+	if c.custody != nil && c.state == open && c.uplink == nil {
 		c.tellSettled()
 	}
 	c.write()
@@ -162,7 +172,7 @@ func (c *conn) checkUnsent() {
 // pump moves messages from the outbox to the write buffer while there is credit.
 func (c *conn) pump() {
 	j, now := c.jam, c.loop.now
-	for c.room() > 0 && !j.Empty() {
+	for c.room() > 0 && j.Ready() && !j.tooSlow {
 		c.report()
 		held := j.HeldBytes() + j.PersistentBytes() // plus a little for packet heads, so that the buffer fits what waits
 		room := min(c.room(), held+held/64+controlBytes, writeBytes)

@@ -27,6 +27,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	<-b.acceptorDone
 	b.end()
 	b.handshakes.all.Wait()
+	b.links.awaitRemotes()
 	// No connection is closed until no loop can send it anything more.
 	b.onEachLoop((*loop).refuseMessages)
 	b.withCourier((*courier.Courier).Quiesce)
@@ -82,7 +83,7 @@ func (l *loop) refuseMessages() {
 	}
 	l.refusing = true
 	for c := range l.conns {
-		if c.state == open {
+		if c.state == open && c.uplink == nil {
 			// The credit tells a publisher how much of what it sent was taken.
 			c.sendCredit()
 			c.put(codec.AppendClosing(c.reserveControl()))
@@ -100,7 +101,7 @@ func (l *loop) closeWhenDrained() {
 func (l *loop) closeAll() {
 	l.openLetters()
 	for c := range l.jammed {
-		c.jam.Clear()
+		c.clearJam()
 		c.report()
 	}
 	for c := range l.conns {

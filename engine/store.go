@@ -90,7 +90,7 @@ func (b *Broker) startCourier(p *partition.Partition) {
 	finder := &route.Finder[*subscription]{Table: &b.table}
 	b.courier = courier.New(p, courier.Config{
 		AckTimeout: c.AckTimeout, MaxDeliveries: c.MaxDeliveries, BudgetBytes: b.config.BudgetBytes, StallLimit: b.config.StallLimit,
-		Epoch: b.epoch, Logger: b.config.Logger, Catalog: b.accounts.catalog,
+		Epoch: b.epoch, Logger: b.config.Logger, Catalog: b.accounts.catalog, Topic: finder.Topic,
 		Find: func(dst []courier.Subscriber, namespace route.Name, subject codec.Address, wanted func(courier.Subscriber) bool) []courier.Subscriber {
 			for s := range finder.Some(namespace, subject, func(s *subscription) bool { return wanted((*subscriber)(s)) }) {
 				dst = append(dst, (*subscriber)(s))

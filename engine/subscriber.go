@@ -33,7 +33,9 @@ func (s *subscriber) Interest() (route.Name, codec.Address) {
 	return s.conn.namespace.Name(), codec.Address(s.pattern)
 }
 
-func (s *subscriber) MayRead(subject codec.Address) bool { return (*subscription)(s).mayRead(subject) }
+func (s *subscriber) MayRead(subject, original codec.Address) bool {
+	return (*subscription)(s).mayRead(subject, original)
+}
 
 func (s *subscriber) Joined(token uint32, refusal error) {
 	switch s := (*subscription)(s); {
@@ -74,13 +76,19 @@ func (s *subscriber) Lost(lost store.Losses) {
 	}
 	stats := &c.loop.stats
 	stats.Offered, stats.Dropped, stats.Expired = stats.Offered+lost.Dropped+lost.Expired, stats.Dropped+lost.Dropped, stats.Expired+lost.Expired
-	c.put(codec.Loss{Subscription: s.id, Dropped: lost.Dropped, Expired: lost.Expired}.Append(c.reserveControl()))
+	c.sendLoss(codec.Loss{Subscription: s.id, Dropped: lost.Dropped, Expired: lost.Expired})
 }
 
 func (s *subscriber) Drained() {
 	s.awaitsCourier = false
 	s.conn.report()
 	(*subscription)(s).endIfDrained()
+}
+
+func (s *subscriber) Ended(cause error) {
+	if s.conn.state == open && !s.ended {
+		(*subscription)(s).endFor(cause)
+	}
 }
 
 // appendStored is appendRun for persistent messages.

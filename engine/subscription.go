@@ -22,10 +22,12 @@ type subscription struct {
 
 	member route.Member[*subscription]
 	// screen is set if its user may read only some of what it matches.
-	screen codec.Screen
-	id     uint32
-	levels uint8
-	routed bool
+	screen          codec.Screen
+	id              uint32
+	levels          uint8
+	routed, ordered bool
+	// offered says that it may have non-persistent messages that it has not handled.
+	offered bool
 	// ended says that nothing more is sent to it either.
 	ended bool
 	// hasNews says that it is in its jam's list for report.
@@ -50,7 +52,6 @@ type subscription struct {
 const levelsPerSubscription = 8
 
 func (c *conn) subscribe(frame codec.Frame) error {
-	l := c.loop
 	request, err := codec.ParseSubscribe(frame)
 	if err != nil {
 		return err
@@ -61,16 +62,27 @@ func (c *conn) subscribe(frame codec.Frame) error {
 		}
 		old.remove(true)
 	}
-	levels := 1 + bytes.Count(request.Pattern.Subject(), []byte("."))
-	reach, refusal := c.admitSubscription(&request, levels)
+	c.addSubscription(&request)
+	return nil
+}
+
+func (c *conn) addSubscription(request *codec.Subscribe) {
+	l, levels := c.loop, 1+bytes.Count(request.Pattern.Subject(), []byte("."))
+	reach, refusal := c.admitSubscription(request, levels)
 	if refusal != nil {
 		c.answer(request.Token, refusal)
-		return nil
+		return
 	}
-	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != ""}
+	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != "", ordered: request.Ordered}
 	s.setScreen(reach)
 	if s.member.Subscription = s; request.Shared {
 		s.member.Team = request.Durable
+	}
+	if c.instance != (codec.Instance{}) {
+		s.member.Key = c.instance.SubscriptionKey(s.id)
+	}
+	if request.Retries {
+		c.keep().watch.add(s)
 	}
 	if c.subscriptions == nil {
 		c.subscriptions = map[uint32]*subscription{}
@@ -86,7 +98,7 @@ func (c *conn) subscribe(frame codec.Frame) error {
 	if s.durable {
 		c.ask()
 		con.Join(request.Token)
-		return nil
+		return
 	}
 	if !request.Peek {
 		s.route()
@@ -95,7 +107,6 @@ func (c *conn) subscribe(frame codec.Frame) error {
 		con.Observe()
 	}
 	c.answer(request.Token, nil)
-	return nil
 }
 
 // admitSubscription counts a subscription towards its limits, unless it refuses it.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -20,6 +21,8 @@ type unfinished struct {
 	body  queue.Chain
 	// pinned is the memory of body.
 	pinned queue.Meter
+	// packing is set while its topic has it compressed.
+	packing *packing
 	claim
 	deadline, began, lastPacket queue.Time
 }
@@ -27,6 +30,7 @@ type unfinished struct {
 func (u *unfinished) release(l *loop) {
 	l.readMeter.Release(u.frame)
 	l.unfinishedMeter.Release(u.body.First)
+	u.stopPacking(l)
 	*u = unfinished{}
 }
 
@@ -36,10 +40,14 @@ func (c *conn) beginSplit(e *codec.Envelope, m claim, frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.check(e); err != nil {
+	buckets, err := c.check(e)
+	if err != nil {
 		return c.conclude(m, err)
 	}
 	u.Kept = unfinished{frame: l.readMeter.Copy(frame), claim: m, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
+	if topic := route.TopicOf(buckets); compresses(topic, e) {
+		u.Kept.packing = &packing{compression: topic.Compression, payloadOffset: e.PayloadOffset()}
+	}
 	return nil
 }
 
@@ -58,7 +66,8 @@ func (c *conn) packet(frame codec.Frame) error {
 	if whole.frame == nil {
 		return nil
 	}
-	err = c.conclude(whole.claim, c.publishSplit(&whole))
+	refusal := c.publishSplit(&whole)
+	err = c.conclude(whole.claim, refusal)
 	whole.release(c.loop)
 	return err
 }
@@ -69,7 +78,9 @@ func (c *conn) keepPacket(u *codec.Unfinished[unfinished], data []byte) {
 	before := l.unfinishedMeter
 	kept.body.Append(&l.unfinishedMeter, data, u.BodyBytes)
 	taken := l.unfinishedMeter - before
-	kept.pinned += taken
+	if kept.pinned += taken; kept.packing != nil {
+		l.pack(u)
+	}
 	// Refusing this one frees its memory, so the others have room to finish.
 	if budget := l.config.BudgetBytes; taken > 0 && !u.Whole() && l.broker.unfinishedBytes.Load()+int64(l.unfinishedMeter) > int64(budget) {
 		c.refuseUnfinished(kept, codec.Errorf(codec.CodeBusy, "large messages that are still arriving fill its %d bytes for them; try again", budget))
@@ -103,30 +114,33 @@ func (c *conn) expireUnfinished() {
 // publishSplit routes a split message whose last packet has come, or returns why not.
 func (c *conn) publishSplit(u *unfinished) error {
 	l := c.loop
-	if l.refusing {
-		return errShuttingDown
-	}
 	var e codec.Envelope
 	_, _ = e.Parse(u.frame.B) // as it did when the message began
 	cursor := queue.NewCursor(u.body.First)
 	l.scratch = cursor.Append(l.scratch[:0], e.PayloadOffset())
-	if err := c.checkWhole(&e, l.scratch); err != nil {
+	buckets, err := c.check(&e) // as the rules may have changed since
+	if err == nil {
+		err = c.checkBody(&e, l.scratch)
+	}
+	if err != nil {
 		return err
 	}
-	if u.persistent {
-		return c.proposeSplit(&e, u, l.scratch)
+	topic := route.TopicOf(buckets)
+	if c.shapeSplit(topic, &e, u); u.request != 0 {
+		if err := c.checkRequest(&e, l.scratch); err != nil {
+			return err
+		}
 	}
 
 	body := u.body.First
 	u.body.First = nil
-	body.Skip(e.AlsoBytes)
-	l.unfinishedMeter -= u.pinned
-	l.outboxMeter += u.pinned
-	id := l.newMessages(1)
-	for range e.EachAddress(l.scratch[:e.AlsoBytes]) {
-		run := queue.SplitRun(&l.outboxMeter, &e, body.Retain(), u.deadline)
-		l.route(&delivery{Run: run, source: c, id: id}, e.Any)
+	if l.unfinishedMeter -= u.pinned; u.persistent {
+		chain := queue.Copy(u.frame.B)
+		chain.Next = body
+		return c.proposeChain(&e, u.sequence, chain, l.scratch, topic)
 	}
-	l.outboxMeter.Release(body)
-	return nil
+	body.Skip(e.AlsoBytes)
+	l.outboxMeter += u.pinned
+	defer l.outboxMeter.Release(body)
+	return c.routeEach(&e, l.scratch[:e.AlsoBytes], 0, func() queue.Run { return queue.SplitRun(&l.outboxMeter, &e, body.Retain(), u.deadline) })
 }

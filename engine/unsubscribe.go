@@ -40,7 +40,7 @@ func (c *conn) unsubscribe(frame codec.Frame) error {
 func (s *subscription) unroute() {
 	if !s.unrouted.Swap(true) && s.routed {
 		s.conn.loop.unlockRoutes()
-		s.conn.loop.routes.Remove(&s.member)
+		s.conn.loop.routes.Remove(s.conn.namespace, &s.member)
 	}
 	s.consumer.CompareAndSwap(nil, neverAConsumer)
 }
@@ -76,7 +76,9 @@ func (s *subscription) remove(inGoodOrder bool) {
 		return
 	}
 	s.end()
-	delete(c.subscriptions, s.id)
+	if delete(c.subscriptions, s.id); c.custody != nil {
+		delete(c.custody.watched, s)
+	}
 	c.levels -= int(s.levels)
 	c.loop.stats.Subscriptions--
 	c.session.Unsubscribe()
@@ -96,7 +98,7 @@ func (c *conn) report() {
 			continue
 		}
 		if s.dropped+s.expired > 0 {
-			c.put(codec.Loss{Subscription: s.id, Dropped: s.dropped, Expired: s.expired}.Append(c.reserveControl()))
+			c.sendLoss(codec.Loss{Subscription: s.id, Dropped: s.dropped, Expired: s.expired})
 			s.dropped, s.expired = 0, 0
 		}
 		s.endIfDrained()

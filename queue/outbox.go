@@ -81,6 +81,9 @@ type Outbox[T any] struct {
 	// firstDeadline is at or before every entry's deadline, or 0 if none has one.
 	firstDeadline Time
 
+	// heldBack is the highest priority of which only persistent messages may leave, or 0.
+	heldBack int
+
 	sending    []transfer[T] // by rising priority
 	lastStream uint32
 	// aborted holds the streams for which an ABORT frame is owed.
@@ -92,7 +95,7 @@ type Outbox[T any] struct {
 // more than half of it: a message of any size fits, with room left for others.
 func (o *Outbox[T]) Open(owner Owner[T], meter *Meter, limitBytes int) {
 	o.owner, o.meter, o.limitBytes = owner, meter, limitBytes
-	o.firstDeadline, o.aborted = 0, o.aborted[:0]
+	o.firstDeadline, o.heldBack, o.aborted = 0, 0, o.aborted[:0]
 }
 
 // Push adds a run, and takes its own reference to the run's Buffer.

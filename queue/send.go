@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 
@@ -27,10 +28,10 @@ type transfer[T any] struct {
 }
 
 // Fill appends data frames to dst, most urgent first, until it has added room
-// bytes or the outbox is empty. It chooses anew after each packet.
+// bytes or the outbox is not Ready. It chooses anew after each packet.
 func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 	for end := len(dst) + room; len(dst) < end; {
-		priority := o.topPriority()
+		priority := o.readyPriority()
 		switch last := len(o.sending) - 1; {
 		case len(o.aborted) > 0:
 			dst = codec.Abort{Stream: o.aborted[len(o.aborted)-1]}.Append(dst)
@@ -46,9 +47,28 @@ func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 	return dst
 }
 
+// HoldBack has the non-persistent messages up to a priority wait, until it is called with 0.
+func (o *Outbox[T]) HoldBack(priority int) { o.heldBack = priority }
+
+// HoldsBack reports whether any would.
+func (o *Outbox[T]) HoldsBack() bool { return o.heldBack > 0 }
+
+// Ready reports whether there is something to send that is not held back.
+func (o *Outbox[T]) Ready() bool { return o.readyPriority()+len(o.sending)+len(o.aborted) > 0 }
+
+func (o *Outbox[T]) readyPriority() int {
+	if priority := o.topPriority(); priority > o.heldBack {
+		return priority
+	}
+	return bits.Len16(o.occupied[persistentGrade] >> 1)
+}
+
 // next returns the entry to send, given the highest priority that waits.
 func (o *Outbox[T]) next(priority int, now Time) *Entry[T] {
-	if len(o.sending) == 0 && o.priorities() != 1<<priority {
+	if priority <= o.heldBack {
+		return o.rings[persistentGrade][priority].Front()
+	}
+	if len(o.sending) == 0 && o.heldBack == 0 && o.priorities() != 1<<priority {
 		if e := o.oldest(); now-e.arrival < JamTime {
 			return e
 		}

@@ -26,6 +26,9 @@ func Cause(err error) error {
 	return err
 }
 
+// ErrNoTLS is Secure's error for a server that speaks something else.
+var ErrNoTLS = errors.New("it does not answer in TLS; if it has no certificate, use gannet://")
+
 // Secure shakes hands with the server over a socket. Config may be nil.
 func (s Server) Secure(ctx context.Context, socket net.Conn, config *tls.Config) (*tls.Conn, error) {
 	if config = config.Clone(); config == nil {
@@ -37,7 +40,7 @@ func (s Server) Secure(ctx context.Context, socket net.Conn, config *tls.Config)
 	session := tls.Client(socket, config)
 	err := session.HandshakeContext(ctx)
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
-		err = errors.New("it does not answer in TLS; if it has no certificate, use gannet://")
+		err = ErrNoTLS
 	}
 	return session, err
 }

@@ -1,7 +1,8 @@
-// Package catalog holds a broker's users and namespaces, and counts what they use.
+// Package catalog holds a broker's users, namespaces, topics and links, and counts what they use.
 // It is a state machine over a log of its own.
 //
 //	request.go   what an administrator may ask for
+//	declared.go  the same for topics and links
 //	change.go    the records that this leads to, and what each does
 //	journal.go   the log, which check.go can verify
 //	account.go   what the rest of the broker sees of a user
@@ -32,11 +33,13 @@ type Catalog struct {
 	heir     string
 	revision uint64
 	places   map[codec.Namespace]*place
+	declared
 }
 
 // Open opens the catalog of a data directory, and locks it. Without a directory it is in memory.
 func Open(dataDir string, logger *slog.Logger) (c *Catalog, err error) {
 	c = &Catalog{users: map[string]*Account{}, anonymous: &Account{Name: codec.Anonymous}, places: map[codec.Namespace]*place{}}
+	c.declared = declared{topics: map[Key]*Topic{}, links: map[Key]*Link{}, ownedLinks: map[string]int{}}
 	c.anonymous.set(&record{User: codec.User{Name: codec.Anonymous, Read: codec.AllowAll(), Write: codec.AllowAll()}})
 	if dataDir != "" {
 		c.journal, err = openJournal(dataDir, logger, c.apply)

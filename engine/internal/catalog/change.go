@@ -15,6 +15,11 @@ type change struct {
 	Put        []record `json:"put,omitempty"`
 	Remove     string   `json:"remove,omitempty"`
 	Namespaces []quota  `json:"namespaces,omitempty"`
+
+	Topics      []Topic `json:"topics,omitempty"`
+	DeleteTopic *Key    `json:"delete_topic,omitempty"`
+	Links       []Link  `json:"links,omitempty"`
+	RemoveLink  *Key    `json:"remove_link,omitempty"`
 }
 
 // record is a user as it is stored.
@@ -29,12 +34,23 @@ type quota struct {
 	Limits codec.Limits `json:"limits"`
 }
 
+func (ch *change) check() (err error) {
+	for i := range ch.Put {
+		err = cmp.Or(err, ch.Put[i].Check())
+	}
+	for i := range ch.Topics {
+		err = cmp.Or(err, ch.Topics[i].Check())
+	}
+	for i := range ch.Links {
+		err = cmp.Or(err, ch.Links[i].Check())
+	}
+	return err
+}
+
 // apply fails only for a change that no request leads to.
 func (c *Catalog) apply(ch *change) error {
-	for i := range ch.Put {
-		if err := ch.Put[i].Check(); err != nil {
-			return err
-		}
+	if err := ch.check(); err != nil {
+		return err
 	}
 	for i := range ch.Put {
 		c.put(&ch.Put[i])
@@ -51,7 +67,7 @@ func (c *Catalog) apply(ch *change) error {
 		c.place(q.Namespace).limits.Store(&q.Limits)
 		c.dropIfUnused(q.Namespace)
 	}
-	if len(c.users) > 0 {
+	if c.declared.apply(ch); len(c.users) > 0 {
 		c.anonymous.revoke()
 	}
 	return nil
@@ -88,6 +104,12 @@ func (c *Catalog) whole() *change {
 		if info.Limits != (codec.Limits{}) {
 			ch.Namespaces = append(ch.Namespaces, quota{info.Namespace, info.Limits})
 		}
+	}
+	for _, t := range c.topics {
+		ch.Topics = append(ch.Topics, *t)
+	}
+	for _, l := range c.links {
+		ch.Links = append(ch.Links, *l)
 	}
 	return ch
 }

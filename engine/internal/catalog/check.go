@@ -47,7 +47,7 @@ func Check(dataDir string) (damage []error, err error) {
 
 // withRemedy offers no repair, since the change that is lost may be one that took a right away.
 func (j *journal) withRemedy(damage error) error {
-	return fmt.Errorf("%w: %v; put %s back from a copy, or move it aside and add the users again", ErrDamaged, damage, j.dir) //nolint:errorlint // or it would be taken for damage that a repair mends
+	return fmt.Errorf("%w: %v; put %s back from a copy, or move it aside and add the users, topics and links again", ErrDamaged, damage, j.dir) //nolint:errorlint // or it would be taken for damage that a repair mends
 }
 
 // ErrDamaged marks the errors of a catalog that is damaged.

@@ -65,6 +65,17 @@ func (c *Catalog) Enter(a *Account, namespace codec.Namespace, licensed int) (Se
 	return Session{a, p}, nil
 }
 
+// LinkUser is the user of a link's connection to another broker. No other can have its name.
+const LinkUser = "\x00link"
+
+// LinkSession returns the session of such a connection. It may read all, and counts towards no limit.
+func LinkSession() Session {
+	s := Session{&Account{Name: LinkUser}, new(place)}
+	s.set(&record{User: codec.User{Name: LinkUser, Read: codec.AllowAll()}})
+	s.place.limits.Store(&unlimited)
+	return s
+}
+
 // Leave undoes Enter.
 func (c *Catalog) Leave(s Session) {
 	c.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -22,9 +23,9 @@ func allowsQueue(reads *codec.Filter, l *store.Ledger) bool {
 
 func allows(reads *codec.Filter, subject *store.Subject, dead bool) bool {
 	if dead {
-		return reads.AllowsDead(subject.Address)
+		return reads.AllowsDead(subject.Address) && !reads.Denies(subject.Original())
 	}
-	return reads.Allows(subject.Address)
+	return reads.AllowsMessage(subject.Address, subject.Original())
 }
 
 // forbids reports whether a consumer may not read a message of a feed.
@@ -74,9 +75,9 @@ func (con *Consumer) takeRules() {
 	con.reach = con.reads.Reach(con.pattern)
 }
 
-// poolRules returns nil for all who may read the whole pattern, so that they share a pool.
+// poolRules returns nil for all who may read all that the pattern matches, wherever it comes from, so that they share a pool.
 func (con *Consumer) poolRules() *codec.Filter {
-	if con.reach == codec.Everything {
+	if con.reach == codec.Everything && !con.reads.HasDenials() {
 		return nil
 	}
 	return con.reads
@@ -84,7 +85,7 @@ func (con *Consumer) poolRules() *codec.Filter {
 
 func (c *Courier) copyAllRules() {
 	for user := range c.state.Users() {
-		if user.Durables > 0 || c.copied[user.Name] != nil {
+		if user.Name != catalog.LinkUser && (user.Durables > 0 || c.copied[user.Name] != nil) {
 			c.copyRules(user)
 		}
 	}
@@ -123,5 +124,5 @@ func checkFilters(cl *Client, filters []string) error {
 }
 
 func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
-	return slices.ContainsFunc((*Courier)(a).find(space.Name(), subject, anyone), func(s Subscriber) bool { return s.MayRead(subject) })
+	return slices.ContainsFunc((*Courier)(a).find(space.Name(), subject, anyone), func(s Subscriber) bool { return s.MayRead(subject, nil) })
 }

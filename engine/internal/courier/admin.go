@@ -76,7 +76,8 @@ func (c *Courier) removeNamed(cl *Client, name string, admin bool, done func(err
 func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Address, reply reply) {
 	subjects, dead := queuePattern(pattern)
 	if !dead && operation == codec.Purge {
-		c.purge(cl, pattern, c.state.Since(0), 0, reply)
+		s := &sweep{space: cl.space, pattern: pattern, removes: true}
+		c.sweep(s, c.state.Since(0), func() { reply(c.outcome(), codec.Item{Count: s.count}) })
 		return
 	}
 	var spans []codec.Span
@@ -111,27 +112,36 @@ func (c *Courier) listDurables(space *store.Space, after string, shown func(*sto
 	}) {
 		items = append(items, codec.Item{Durable: &codec.DurableInfo{
 			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
+			Failures: d.Failures,
 		}})
 	}
 	return items
 }
 
+// listQueues sums up the queues that a subject has for each original address.
 func (c *Courier) listQueues(space *store.Space, after string, shown func(*store.Ledger) bool) (items []codec.Item) {
-	for _, s := range page(after, func(yield func(string, *store.Subject) bool) {
+	for _, subject := range slices.Compact(page(after, func(yield func(name, subject string) bool) {
 		for _, dead := range [...]bool{false, true} {
 			for ledger := range space.Queues(everySubject, dead) {
-				if s := ledger.Subject; shown(ledger) && (!dead || !shown(s.Queue)) {
-					yield(s.Address.String(), s)
+				if shown(ledger) {
+					subject := ledger.Subject.Address.String()
+					yield(subject, subject)
 				}
 			}
 		}
-	}) {
-		info := &codec.QueueInfo{Subject: s.Address.String()}
-		if shown(s.Queue) {
-			info.Backlog = c.state.Backlog(s.Queue)
+	})) {
+		info, address := &codec.QueueInfo{Subject: subject}, codec.AppendSubject(nil, subject)
+		for ledger := range space.Queues(address, false) {
+			if backlog := c.state.Backlog(ledger); shown(ledger) {
+				if info.Owed += backlog.Owed; info.Oldest.IsZero() || backlog.Oldest.Before(info.Oldest) {
+					info.Oldest = backlog.Oldest
+				}
+			}
 		}
-		if shown(s.Dead) {
-			info.DeadLetters = s.Dead.Len()
+		for ledger := range space.Queues(address, true) {
+			if shown(ledger) {
+				info.DeadLetters += ledger.Len()
+			}
 		}
 		items = append(items, codec.Item{Queue: info})
 	}

@@ -13,13 +13,16 @@ import (
 const replayPriority = codec.MinPriority
 
 func (c *Courier) claimsOf(con *Consumer, priority int) *feed {
+	if con.terms.Ordered {
+		priority = replayPriority
+	}
 	for _, f := range con.claims {
 		if f.priority == priority {
 			return f
 		}
 	}
 	if con.own.pool == nil {
-		c.enter(newPool(), &con.own)
+		c.enter(newPool(con.terms.Ordered), &con.own)
 	}
 	f := &feed{priority: priority}
 	con.claims = append(con.claims, f)
@@ -58,7 +61,7 @@ func (c *Courier) claimRun(run *store.Run) {
 		return
 	}
 	for _, s := range c.find(run.Subject.Space.Name, run.Subject.Address, anyone) {
-		if !s.MayRead(run.Subject.Address) {
+		if !s.MayRead(run.Subject.Address, run.Subject.Original()) {
 			continue
 		}
 		con := s.Consumer()

@@ -46,6 +46,8 @@ type Client struct {
 	port  *Port
 	space store.SpaceKey
 	user  []byte // its stored name
+	// isLink says that it leads to another broker.
+	isLink bool
 
 	// readAt is when it last said that it had consumed more, and consumed how much.
 	readAt   atomic.Int64
@@ -66,12 +68,17 @@ type Client struct {
 
 // NewClient returns the Client of a connection. Any goroutine may call it.
 func (p *Port) NewClient(peer Peer, id Identity) *Client {
-	return &Client{Identity: id, peer: peer, port: p, space: store.KeyOf(id.Namespace), user: []byte(id.Session.StoredName())}
+	return &Client{Identity: id, peer: peer, port: p, space: store.KeyOf(id.Namespace), user: []byte(id.Session.StoredName()), isLink: route.IsLinkSpace(id.Namespace)}
 }
 
-// Publish has messages stored. It fills in who they are from.
+// Publish has messages stored. It fills in who they are from, but for their Instance, and any Publisher and Space that they have.
 func (cl *Client) Publish(p *partition.Proposal) {
-	p.Publisher, p.Space, p.Sender, p.Instance = (*publisher)(cl), cl.space, cl.Connection, cl.Instance
+	if p.Sender = cl.Connection; p.Publisher == nil {
+		p.Publisher = (*publisher)(cl)
+	}
+	if p.Space == nil {
+		p.Space = cl.space
+	}
 	p.User, p.UserLimit, p.SpaceLimit = cl.user, cl.Session.Grant().Limits.StoredBytes, cl.Session.NamespaceLimits().StoredBytes
 	cl.port.proposals = append(cl.port.proposals, *p)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -23,10 +24,7 @@ func (c *Courier) watch(con *Consumer) {
 
 // keepTime does what the passing of time calls for.
 func (c *Courier) keepTime() {
-	for due := c.delayed.first(); due != nil && queue.Time(due.rank) <= c.now; due = c.delayed.first() {
-		c.delayed.remove(due)
-		c.giveBack(due.value.feed, due.value.Span)
-	}
+	c.endDelays()
 	if c.now >= c.nextReview {
 		every := min(max(c.config.AckTimeout/10, leastReviewTime), mostReviewTime)
 		if c.closing {
@@ -68,6 +66,8 @@ func (c *Courier) review(con *Consumer) {
 	if con.restsUntil != 0 && c.now >= con.restsUntil {
 		con.restsUntil = 0
 		c.seat(con)
+	} else if con.terms.Ordered {
+		c.seat(con)
 	}
 	// What waits behind other messages of its connection is not late while those are being read.
 	consumed, readAt := cl.consumed.Load(), queue.Time(cl.readAt.Load())
@@ -87,6 +87,7 @@ func (c *Courier) review(con *Consumer) {
 		stalled = stalled || late && !f.begun
 		return late
 	}) {
+		c.tally(con, codec.Failed, 1)
 		c.sendBack(con)
 	}
 	if stalled {

@@ -16,7 +16,7 @@ type Subscriber interface {
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
 	Interest() (route.Name, codec.Address)
-	MayRead(subject codec.Address) bool
+	MayRead(subject, original codec.Address) bool
 
 	// Port.Receive calls the rest.
 	Joined(token uint32, refusal error)
@@ -26,6 +26,8 @@ type Subscriber interface {
 	Revoke()
 	Lost(store.Losses)
 	Drained()
+	// Ended says that it gets no more, and why.
+	Ended(error)
 }
 
 // Consumer is what the courier knows of a subscription.
@@ -75,7 +77,7 @@ func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
 
 // Join joins the consumer's durable, and Joined follows.
 func (con *Consumer) Join(token uint32) {
-	con.client.ask(func(c *Courier) { c.joinDurable(con, token) })
+	con.client.ask(func(c *Courier) { c.joinDurable(con, token, joinAsked) })
 }
 
 // Observe starts a replay or a peek.

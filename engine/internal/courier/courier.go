@@ -3,6 +3,8 @@
 //
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
 //	durables.go, queues.go, claims.go   who consumes what
+//	order.go, retries.go                subscriptions that are ordered, or have a retry count
+//	topics.go, links.go                 what topics change, and what waits for other brokers
 //	access.go                           who may
 //	admin.go, search.go                 lists, purges, and the history for a replay
 //	feed.go, pool.go                    what waits, and who is free to take it
@@ -39,6 +41,8 @@ type Config struct {
 	// Find appends the subscriptions that match a subject. If one is not wanted, it may
 	// pass over all with the same pattern. It is not called concurrently.
 	Find func(dst []Subscriber, namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber
+	// Topic returns the one that counts for a subject, or nil. It is not called concurrently with Find either.
+	Topic func(route.Name, codec.Address) *codec.Topic
 }
 
 // Courier serves one partition.
@@ -85,6 +89,8 @@ type Courier struct {
 	searching []*Consumer
 	replays   int
 	turns     uint64
+	// topicsVersion counts the changes to the topics, from 1.
+	topicsVersion uint64
 	// heldBytes is what has been read for all clients and not yet sent.
 	heldBytes int
 	// barred has the consumers that wait for that to fall, and relieved the clients whose own has.
@@ -116,7 +122,7 @@ func New(p *partition.Partition, config Config) *Courier {
 		consumers: map[*Consumer]struct{}{}, durables: map[*store.Durable]*pool{}, crews: map[crewKey]*crew{}, feeds: map[*store.Lane]*feed{},
 		patterns:  route.Finder[*crew]{Table: new(route.Table[*crew])},
 		copied:    map[string]*codec.Filter{},
-		recovered: p.State.NextNumber, started: time.Now(),
+		recovered: p.State.NextNumber, started: time.Now(), topicsVersion: 1,
 		bell: partition.NewBell(), stop: make(chan struct{}), done: make(chan struct{}),
 	}
 	c.hasQueues.Store(p.State.Queued > 0)
@@ -128,6 +134,9 @@ func (c *Courier) Start() {
 	c.timer = time.AfterFunc(0, c.bell.Ring)
 	c.partition.Lock()
 	c.copyAllRules() // which may have been changed offline
+	for d := range c.state.Durables() {
+		c.markAway(d)
+	}
 	c.partition.Unlock()
 	c.partition.Start((*audience)(c))
 	go func() {

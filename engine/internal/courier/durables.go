@@ -18,8 +18,8 @@ const (
 func (c *Courier) poolOf(d *store.Durable) *pool {
 	pl := c.durables[d]
 	if pl == nil {
-		pl = newPool()
-		pl.durable, pl.idleSince, pl.told, c.durables[d] = d, d.IdleSince, d.Told, pl
+		pl = newPool(false)
+		pl.durable, pl.marked, pl.failures, c.durables[d] = d, d.Mark, d.Failures, pl
 		for _, lane := range d.Lanes {
 			c.link(pl, c.feedOf(lane))
 		}
@@ -46,6 +46,8 @@ func (c *Courier) membersOf(d *store.Durable) int {
 // putDurable makes or changes a durable, and calls done with the refusal, if any.
 func (c *Courier) putDurable(cl *Client, config *codec.Durable, admin bool, done func(error)) {
 	switch d := c.durable(cl, config.Name); {
+	case config.RetryCount != nil || d != nil && d.RetryCount != nil:
+		done(codec.Errorf(codec.CodeUnsupported, "a subscription with a retry count is made by subscribing, and cannot be changed"))
 	case d == nil: // another user may be making it too, so whose it is shows only after the commit
 		c.makeDurable(cl, config, func() { c.putDurable(cl, config, admin, done) }, done)
 	case !admin && !c.owns(cl, d):
@@ -99,17 +101,16 @@ func (c *Courier) logDurable(cl *Client, config *codec.Durable, onlyNew bool, do
 
 // mark logs whether a durable has a member, and tells one what the durable has lost.
 func (c *Courier) mark(pl *pool) {
-	d, idleSince, told := pl.durable, time.Now().UnixMilli(), pl.told
+	d, mark := pl.durable, store.Mark{IdleSince: time.Now().UnixMilli(), Told: pl.marked.Told, Failures: pl.failures}
 	for con := range pl.members {
-		if idleSince = 0; !con.stopped {
-			c.reportLoss(con, store.Losses{Dropped: d.Lost.Dropped - told.Dropped, Expired: d.Lost.Expired - told.Expired})
-			told = d.Lost
+		if mark.IdleSince = 0; !con.stopped {
+			c.reportLoss(con, store.Losses{Dropped: d.Lost.Dropped - mark.Told.Dropped, Expired: d.Lost.Expired - mark.Told.Expired})
+			mark.Told = d.Lost
 			break
 		}
 	}
-	if idleSince != pl.idleSince || told != pl.told {
-		pl.idleSince, pl.told = idleSince, told
-		c.note = store.AppendMarkDurable(c.note[:0], d, idleSince, told)
+	if mark != pl.marked {
+		pl.marked, c.note = mark, store.AppendMarkDurable(c.note[:0], d, mark)
 		c.partition.Note(c.note)
 	}
 }
@@ -129,7 +130,7 @@ func (c *Courier) sweepDurables() {
 		}
 		idleSince := d.IdleSince
 		if pl := c.durables[d]; pl != nil {
-			if idleSince = pl.idleSince; pl.removing || len(pl.members) > 0 {
+			if idleSince = pl.marked.IdleSince; pl.removing || len(pl.members) > 0 {
 				continue
 			}
 		}

@@ -33,6 +33,9 @@ type feed struct {
 	failures map[uint64]uint32
 	failedIn partition.Epoch
 	lease    lease
+	// maxDeliveries is as of a version of the topics.
+	maxDeliveries int
+	topicsVersion uint64
 }
 
 func (c *Courier) feedOf(lane *store.Lane) *feed {

@@ -1,6 +1,9 @@
 package courier
 
-import "github.com/gannetmq/gannet/codec"
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
 
 // Gauges is what a courier keeps for its clients. Without any, all are 0.
 type Gauges struct {
@@ -29,7 +32,7 @@ func (c *Courier) OwedByNamespace() map[codec.Namespace]int64 {
 	defer c.partition.Unlock()
 	owed := map[codec.Namespace]int64{}
 	for space := range c.state.Spaces() {
-		if space.OwedBytes > 0 {
+		if space.OwedBytes > 0 && !route.IsLinkSpace(space.Name) {
 			owed[space.Name] = space.OwedBytes
 		}
 	}

@@ -33,6 +33,7 @@ type dispatch struct {
 	codec.Span
 	stored    codec.Stored
 	priority  int
+	floor     uint64
 	deadline  queue.Time
 	heldBytes int
 }
@@ -56,26 +57,23 @@ func (c *Courier) plan() {
 // serve takes one step with a pool. It gives its first member messages of its
 // first feed, and returns their size, or finds that one of them has nothing to do.
 func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
-	t, s := pl.work.first(), pl.free.first()
-	if t == nil || s == nil {
-		c.active.remove(&pl.place)
+	s := pl.free.first()
+	f, next := pl.nextWork()
+	if f == nil || s == nil {
+		if c.active.remove(&pl.place); s != nil {
+			c.checkDrained(s.value)
+		}
 		return 0
 	}
-	f, con := t.value, s.value
-	next := f.next(pl.until)
-	count, room := c.countFor(con, pl, f, next.From), c.budget()-con.client.heldFrom(f.priority)
+	con, priority := s.value, pl.priorityOf(f)
+	count, room := c.countFor(con, pl, f, next.From), c.budget()-con.client.heldFrom(priority)
 	switch {
-	case next.Empty():
-		pl.work.remove(t)
-		c.checkDrained(con)
-	case t.rank != rankOf(f.priority, next.From):
-		pl.work.put(t, rankOf(f.priority, next.From))
 	case count <= 0:
 		pl.free.remove(s)
 	case room <= 0:
-		c.starve(&con.client.starved, pl, s, f.priority)
+		c.starve(&con.client.starved, pl, s, priority)
 	case c.heldBytes > c.config.BudgetBytes && c.isLarge(next):
-		c.starve(&c.barred, pl, s, f.priority)
+		c.starve(&c.barred, pl, s, priority)
 	case f.lane != nil && next.From >= f.lease.granted: // nothing may overtake it meanwhile
 		c.renewLease(f, next.From)
 		c.active.remove(&pl.place)
@@ -94,8 +92,12 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	w := &con.window
 	switch {
-	case con.revoking || con.reach == codec.Nothing || c.closing && (pl.owes() || con.terms.Observes()):
+	case con.revoking || con.reach == codec.Nothing || c.closing && (pl.owes() || con.terms.Observes()) || con.isHeldUp():
 		return 0
+	case pl.shared() && (con.draining || c.now < con.restsUntil && f.takers() > 1):
+		return 0
+	case con.terms.Ordered:
+		return c.countInOrder(con, pl, next)
 	case !pl.owes():
 		return math.MaxInt
 	case !pl.shared():
@@ -103,7 +105,7 @@ func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	}
 	takers := f.takers()
 	switch {
-	case con.draining || takers > 1 && c.now < con.restsUntil || w.onTrial && w.len() > 0:
+	case w.onTrial && w.len() > 0:
 		return 0
 	case c.areTooMany(f, c.failuresOf(f, next)):
 		return 1 - w.len()
@@ -125,11 +127,12 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 		first = len(c.outgoing)
 		until = pl.until
 		last  *dispatch
+		floor uint64
 		// lastDeadline is in Unix milliseconds.
 		lastDeadline int64
 	)
 	if f.lane != nil {
-		until = min(until, f.lease.granted)
+		until, floor = min(until, f.lease.granted), f.lane.Owed.First(queue.Everything).From
 	}
 	for span := f.next(until); !span.Empty() && count > 0 && bytes < room; span = f.next(until) {
 		for row := range c.state.Rows(span) {
@@ -156,7 +159,7 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 			default:
 				size += dispatchBytes
 				c.outgoing = append(c.outgoing, dispatch{
-					consumer: con, Location: partition.Locate(row), Span: row.Span(), stored: f.stored, priority: f.priority,
+					consumer: con, Location: partition.Locate(row), Span: row.Span(), stored: f.stored, priority: pl.priorityOf(f), floor: floor,
 					deadline: c.onClock(deadline, wall), heldBytes: size,
 				})
 				last, lastDeadline, count = &c.outgoing[len(c.outgoing)-1], deadline, count-1

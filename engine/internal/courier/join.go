@@ -10,7 +10,17 @@ import (
 
 var errReplaced = codec.Errorf(codec.CodeReplaced, "the client has taken its durable subscription over on a newer connection")
 
-func (c *Courier) joinDurable(con *Consumer, token uint32) {
+// joinStep is how far a consumer has come on its way into its durable.
+type joinStep uint8
+
+const (
+	joinAsked joinStep = iota
+	joinMade
+	// joinCleared says that the durable keeps nothing of the time without this member.
+	joinCleared
+)
+
+func (c *Courier) joinDurable(con *Consumer, token uint32, step joinStep) {
 	joined := func(refusal error) {
 		if refusal != nil {
 			c.leave(con, true)
@@ -21,16 +31,30 @@ func (c *Courier) joinDurable(con *Consumer, token uint32) {
 	d := c.durable(con.client, t.Durable)
 	switch {
 	case con.left:
-		joined(nil)
+		if joined(nil); d != nil && step == joinMade && c.membersOf(d) == 0 && c.owns(con.client, d) {
+			c.leaveRetries(c.poolOf(d), true)
+		}
 	case d == nil:
 		config := codec.Durable{Name: t.Durable, Filters: []string{con.pattern.String()}, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
-		c.makeDurable(con.client, &config, func() { c.joinDurable(con, token) }, joined)
+		if t.Retries {
+			config.RetryCount = &t.RetryCount
+		}
+		c.makeDurable(con.client, &config, func() { c.joinDurable(con, token, joinMade) }, joined)
 	case !c.owns(con.client, d):
 		joined(notYours(d))
 	default:
 		pl := c.poolOf(d)
-		refusal := cmp.Or(checkTerms(con, d), c.makeWay(con, pl))
-		if joined(refusal); refusal == nil {
+		switch refusal := cmp.Or(checkTerms(con, d), c.makeWay(con, pl)); {
+		case refusal != nil:
+			joined(refusal)
+		case pl.exhaustion() != nil:
+			c.leaveRetries(pl, true)
+			joined(pl.exhaustion())
+		case pl.hasRetries() && step == joinAsked:
+			c.whenTried(nil, func() { c.joinDurable(con, token, joinCleared) })
+		default:
+			joined(nil)
+			pl.ordered = t.Ordered
 			c.enter(pl, &con.own)
 			c.mark(pl)
 		}
@@ -45,6 +69,8 @@ func checkTerms(con *Consumer, d *store.Durable) error {
 		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is shared, and must be joined as such", d.Name)
 	case !d.Shared && con.terms.Shared:
 		return codec.Errorf(codec.CodeConflict, "the durable subscription %q is not shared", d.Name)
+	case (d.RetryCount != nil) != con.terms.Retries:
+		return codec.Errorf(codec.CodeConflict, "the durable subscription %q must be joined as it was made, with or without a retry count", d.Name)
 	}
 	return nil
 }

@@ -66,7 +66,9 @@ func (c *Courier) leave(con *Consumer, inGoodOrder bool) {
 	if con.own.pool != nil && con.terms.From != 0 && con.terms.Durable == "" {
 		c.replays--
 	}
+	own := con.own.pool
 	c.exit(&con.own)
+	c.leaveRetries(own, inGoodOrder)
 	c.exit(&con.queue)
 	con.left, con.window = true, window{}
 	c.checkAwaited(con)

@@ -23,16 +23,20 @@ type pool struct {
 	// starvedAt is the lowest priority for which a member had no room in its outbox, or 0.
 	starvedAt int
 
-	// A durable's pool has these, which may be ahead of the store's.
-	durable   *store.Durable
-	idleSince int64
-	told      store.Losses
+	// ordered says that its members are. holdUps counts the delays that such members wait for.
+	ordered bool
+	holdUps int
+
+	// A durable's pool has these, which may be ahead of the store's. Marked is the last that was noted.
+	durable  *store.Durable
+	marked   store.Mark
+	failures int
 	// removing says that the durable goes with the next commit.
 	removing bool
 
 	// A pool at the queues has these.
 	crew *crew
-	// reads is the rules of its members, or nil if they may read the whole pattern.
+	// reads is the rules of its members, or nil if they may read all that they match.
 	reads *codec.Filter
 }
 
@@ -48,8 +52,8 @@ type seat struct {
 	pool *pool
 }
 
-func newPool() *pool {
-	pl := &pool{members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
+func newPool(ordered bool) *pool {
+	pl := &pool{ordered: ordered, members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
 	pl.place.value = pl
 	return pl
 }
@@ -79,7 +83,7 @@ func (c *Courier) offer(f *feed) {
 	c.renewLease(f, next.From)
 	for _, t := range f.tickets {
 		pl := t.pool
-		if pl.work.put(&t.ranked, rankOf(f.priority, next.From)); pl.starvedAt != 0 && f.priority > pl.starvedAt {
+		if pl.work.put(&t.ranked, rankOf(pl.priorityOf(f), next.From)); pl.starvedAt != 0 && pl.priorityOf(f) > pl.starvedAt {
 			pl.starvedAt = 0
 			for con := range pl.members {
 				c.seat(con)
@@ -87,6 +91,21 @@ func (c *Courier) offer(f *feed) {
 		}
 		c.activate(pl)
 	}
+}
+
+// nextWork returns the feed whose turn it is, or nil, and the first messages that wait there.
+func (pl *pool) nextWork() (*feed, codec.Span) {
+	for t := pl.work.first(); t != nil; t = pl.work.first() {
+		switch next := t.value.next(pl.until); {
+		case next.Empty():
+			pl.work.remove(t)
+		case t.rank != rankOf(pl.priorityOf(t.value), next.From):
+			pl.work.put(t, rankOf(pl.priorityOf(t.value), next.From))
+		default:
+			return t.value, next
+		}
+	}
+	return nil, codec.Span{}
 }
 
 // seat says that a consumer may have room.

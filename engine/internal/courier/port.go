@@ -51,6 +51,8 @@ type Delivery struct {
 // Label is what the broker adds to a delivery's messages, whose numbers count up.
 type Label struct {
 	codec.Stored
+	// Floor is the first number that the subscription is owed at this priority.
+	Floor  uint64
 	Sender uint32
 	// HeldBytes goes back to the consumer when the last of them has left the outbox.
 	HeldBytes int32

@@ -10,14 +10,19 @@ import (
 // of the two comes second looks for the other.
 
 // crew is all who have one pattern at the queues: a pool for each set of rules,
-// which is linked only to what those allow.
+// which is linked only to what those allow, and another for those who are ordered.
 type crew struct {
 	crewKey
-	pools  map[*codec.Filter]*pool
+	pools  map[poolKey]*pool
 	routes *route.Namespace[*crew]
 	member route.Member[*crew]
 	// complete says that all with its pattern have been looked for. Later ones arrive by themselves.
 	complete bool
+}
+
+type poolKey struct {
+	reads   *codec.Filter
+	ordered bool
 }
 
 type crewKey struct {
@@ -93,15 +98,15 @@ func (c *Courier) poolAtQueues(con *Consumer) *pool {
 	key, reads := crewKey{con.client.Namespace, string(con.pattern)}, con.poolRules()
 	all := c.crews[key]
 	if all == nil {
-		all = &crew{crewKey: key, pools: map[*codec.Filter]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
+		all = &crew{crewKey: key, pools: map[poolKey]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
 		all.member.Subscription, c.crews[key] = all, all
 		c.patterns.Table.Add(all.routes, con.pattern, route.Anywhere, &all.member)
 	}
-	if pl := all.pools[reads]; pl != nil {
+	if pl := all.pools[poolKey{reads, con.terms.Ordered}]; pl != nil {
 		return pl
 	}
-	pl := newPool()
-	pl.crew, pl.reads, all.pools[reads] = all, reads, pl
+	pl := newPool(con.terms.Ordered)
+	pl.crew, pl.reads, all.pools[poolKey{reads, pl.ordered}] = all, reads, pl
 	for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
 		for _, lane := range ledger.Lanes {
 			if lane.Owed.Len() > 0 && allowsQueue(reads, ledger) {
@@ -117,8 +122,8 @@ func (c *Courier) poolAtQueues(con *Consumer) *pool {
 // disband ends a pool at the queues that has no member left.
 func (c *Courier) disband(pl *pool) {
 	crew := pl.crew
-	if delete(crew.pools, pl.reads); len(crew.pools) == 0 {
-		c.patterns.Table.Remove(&crew.member)
+	if delete(crew.pools, poolKey{pl.reads, pl.ordered}); len(crew.pools) == 0 {
+		c.patterns.Table.Remove(crew.routes, &crew.member)
 		c.patterns.Table.Close(crew.routes)
 		delete(c.crews, crew.crewKey)
 	}

@@ -33,6 +33,16 @@ const (
 	settleRequest // ends the verdicts of an ACK frame
 )
 
+// await has the courier do some work, and waits until that calls done. It is for no loop.
+func (c *Courier) await(work func(done func(error))) error {
+	outcome := make(chan error, 1)
+	c.inboxMu.Lock()
+	c.inbox = append(c.inbox, request{call: func() { work(func(err error) { outcome <- err }) }})
+	c.inboxMu.Unlock()
+	c.bell.Ring()
+	return <-outcome
+}
+
 func (c *Courier) handleRequests() {
 	c.readClock()
 	c.inboxMu.Lock()

@@ -11,11 +11,24 @@ import (
 // A replay and a purge look at all that is stored. They do it a slice at a time,
 // and others have the partition in between.
 
-// search returns the messages that match in the first slice of some numbers, and takes that slice from them.
-func (c *Courier) search(cl *Client, pattern codec.Address, numbers *codec.Span) (spans []codec.Span) {
+// sweep is a search, which may remove what it finds.
+type sweep struct {
+	space   store.SpaceKey
+	pattern codec.Address
+	// wanted, unless nil, picks among the messages that match.
+	wanted  func(store.Row) bool
+	removes bool
+	// count is how many it has found.
+	count int
+}
+
+// search returns what is found in the first slice of some numbers, and takes that slice from them.
+func (c *Courier) search(s *sweep, numbers *codec.Span) (spans []codec.Span) {
 	slice := c.state.Slice(*numbers)
-	for row := range c.state.Matching(c.state.Space(cl.space), []string{pattern.String()}, slice) {
-		spans = store.Extend(spans, row.Span())
+	for row := range c.state.Matching(c.state.Space(s.space), []string{s.pattern.String()}, slice) {
+		if s.wanted == nil || s.wanted(row) {
+			spans, s.count = store.Extend(spans, row.Span()), s.count+1
+		}
 	}
 	numbers.From = slice.To
 	return spans
@@ -29,7 +42,7 @@ func (c *Courier) searchForReplay() {
 	con := c.searching[0]
 	if c.searching = slices.Delete(c.searching, 0, 1); !con.stopped {
 		f := con.claims[0]
-		for _, span := range c.search(con.client, con.pattern, &f.unsearched) {
+		for _, span := range c.search(&sweep{space: con.client.space, pattern: con.pattern}, &f.unsearched) {
 			f.ready.Add(span)
 		}
 		if !f.unsearched.Empty() {
@@ -43,17 +56,17 @@ func (c *Courier) searchForReplay() {
 	}
 }
 
-// purge removes the messages that match among some numbers, a slice with each commit. It has removed count before.
-func (c *Courier) purge(cl *Client, pattern codec.Address, numbers codec.Span, count int, reply reply) {
+// sweep goes through some numbers, a slice with each commit, and then calls done.
+func (c *Courier) sweep(s *sweep, numbers codec.Span, done func()) {
 	var note []byte
-	if spans := c.search(cl, pattern, &numbers); len(spans) > 0 {
-		note, count = store.AppendRemove(nil, store.Purged, time.Now().UnixMilli(), spans), count+lenOf(spans)
+	if spans := c.search(s, &numbers); len(spans) > 0 && s.removes {
+		note = store.AppendRemove(nil, store.Purged, time.Now().UnixMilli(), spans)
 	}
 	c.whenTried(note, func() {
 		if numbers.Empty() {
-			reply(c.outcome(), codec.Item{Count: count})
+			done()
 		} else {
-			c.purge(cl, pattern, numbers, count, reply)
+			c.sweep(s, numbers, done)
 		}
 	})
 }

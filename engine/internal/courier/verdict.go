@@ -16,12 +16,6 @@ const (
 	backOff time.Duration = -1
 )
 
-// delay is messages that wait to be handed out again.
-type delay struct {
-	codec.Span
-	feed *feed
-}
-
 // owing yields the parts of a span that are owed, and can go to the consumer.
 func (c *Courier) owing(con *Consumer, span codec.Span) iter.Seq2[*store.Lane, codec.Span] {
 	return func(yield func(*store.Lane, codec.Span) bool) {
@@ -36,6 +30,9 @@ func (c *Courier) owing(con *Consumer, span codec.Span) iter.Seq2[*store.Lane, c
 func (c *Courier) judge(con *Consumer, span codec.Span, verdict codec.Verdict, delay time.Duration) {
 	w := &con.window
 	if con.left {
+		return
+	}
+	if c.tally(con, verdict, span.Len()); span.From >= codec.FirstStreamed {
 		return
 	}
 	switch verdict {
@@ -119,18 +116,13 @@ func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBl
 				c.note = store.AppendBury(c.note[:0], con.client.space, []codec.Span{same})
 				c.partition.Note(c.note)
 			} else {
-				c.retry(f, same, failures+1, delay)
+				c.retry(con, f, same, failures+1, delay)
 			}
 		}
 	}
 }
 
-// areTooMany reports whether a message of a feed may become a dead letter with so many failures.
-func (c *Courier) areTooMany(f *feed, failures uint32) bool {
-	return c.config.MaxDeliveries > 0 && int(failures) >= c.config.MaxDeliveries && f.stored.Queued && !f.stored.Dead
-}
-
-func (c *Courier) retry(f *feed, span codec.Span, failures uint32, wait time.Duration) {
+func (c *Courier) retry(con *Consumer, f *feed, span codec.Span, failures uint32, wait time.Duration) {
 	ledger, name := f.lane.Ledger, ""
 	if ledger.Durable != nil {
 		name = ledger.Durable.Name
@@ -148,6 +140,6 @@ func (c *Courier) retry(f *feed, span codec.Span, failures uint32, wait time.Dur
 	if wait == 0 {
 		c.giveBack(f, span)
 	} else {
-		c.delayed.put(&ranked[delay]{value: delay{span, f}}, uint64(c.now+wait))
+		c.giveBackLater(con, f, span, wait)
 	}
 }

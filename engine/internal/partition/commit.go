@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -24,6 +25,8 @@ type batch struct {
 	// meets none of them again, even at a broker that has forgotten everything.
 	firstNumber uint64
 	lastCommit  time.Time
+	// source is the place among the records of the last that holds no copies.
+	source int
 }
 
 // staged is a publish record in a batch.
@@ -79,16 +82,25 @@ func (p *Partition) commit(proposals []Proposal) error {
 }
 
 func (p *Partition) stageProposal(proposal *Proposal) {
-	if chain := proposal.Messages; chain.Next != nil {
+	b, record := &p.batch, store.Publish{
+		Sender: proposal.Sender, Space: proposal.Space, User: proposal.User, Instance: proposal.Instance, Sequence: proposal.Sequence,
+		Heard: proposal.Heard, TTL: proposal.TTL,
+	}
+	var tail []byte
+	if proposal.IsCopy {
+		source := &b.records[b.source]
+		record.CopyOf, tail = source.ID+uint64(proposal.Source), source.Messages[len(source.Messages)-proposal.TailBytes:]
+	} else {
+		b.source = len(b.records)
+	}
+	if chain := proposal.Messages; len(chain.B) < proposal.Bytes {
 		cursor := queue.NewCursor(chain)
 		proposal.Messages = queue.Take(proposal.Bytes)
-		proposal.Messages.B = cursor.Append(proposal.Messages.B, proposal.Bytes)
+		proposal.Messages.B = append(cursor.Append(proposal.Messages.B, proposal.Bytes-len(tail)), tail...)
 		chain.Release()
 	}
-	p.stage(proposal, proposal.Count, proposal.Subjects, &store.Publish{
-		Sender: proposal.Sender, Space: proposal.Space, User: proposal.User, Instance: proposal.Instance, Sequence: proposal.Sequence,
-		Heard: proposal.Heard, Messages: proposal.Messages.B,
-	})
+	record.Messages = proposal.Messages.B
+	p.stage(proposal, proposal.Count, proposal.Subjects, &record)
 }
 
 // stage numbers a record, and adds it to the entry.
@@ -98,7 +110,7 @@ func (p *Partition) stage(proposal *Proposal, count, subjects int, record *store
 	if b.id%counters+uint64(count) >= counters { // it borrows the next millisecond
 		b.id = (b.id>>codec.IDTimeShift + 1) << codec.IDTimeShift
 	}
-	record.Number, record.ID, record.TTL, record.KeyWindow = b.number, b.id, p.config.TTL, p.config.KeyWindow
+	record.Number, record.ID, record.TTL, record.KeyWindow = b.number, b.id, cmp.Or(record.TTL, p.config.TTL), p.config.KeyWindow
 	b.number, b.id = b.number+uint64(subjects), b.id+uint64(count)
 	offset := len(b.entry)
 	b.records = append(b.records, staged{Publish: *record, proposal: proposal, offset: offset})

@@ -6,6 +6,7 @@
 //	commit.go              one write and one fsync for all of it
 //	reader.go              messages, read back
 //	janitor.go, room.go    expiry, and space when it is needed
+//	evict.go               whose messages go first
 //	compact.go             side files
 //	checkpoint.go, load.go restarts
 package partition
@@ -47,6 +48,8 @@ type Audience interface {
 	Answered()
 	// Hears reports whether a subject has a subscriber.
 	Hears(store.SpaceKey, codec.Address) bool
+	// Eviction returns the priority of a subject's messages.
+	Eviction(*store.Subject) codec.Eviction
 	// Claims returns the messages that subscriptions wait for, though they are not owed them.
 	Claims() []*queue.Set
 }
@@ -79,6 +82,7 @@ type Partition struct {
 	sync.Mutex
 	State *store.State
 	notes
+	ranks ranks
 
 	inbox inbox
 

@@ -48,11 +48,27 @@ type Proposal struct {
 	Bytes    int
 	// Denial, if set, takes the place of the messages, and refuses those that are not stored already.
 	Denial error
+	// TTL, unless 0, replaces the partition's for the messages that have none.
+	TTL time.Duration
+
+	// The copies that links have made of the messages follow as proposals of their own,
+	// which share this one's fate. Copies counts those, and CopyBytes is their Bytes.
+	Copies, CopyBytes int
+	// IsCopy says that it is one of them, made of the messages from the place Source on.
+	// Its Messages lack the last TailBytes, which are also the last of theirs.
+	IsCopy            bool
+	Source, TailBytes int
 
 	refusal error
 }
 
-func (p *Proposal) size() int64 { return int64(p.Bytes + proposalBytes) }
+// size counts the copies with their source.
+func (p *Proposal) size() int64 {
+	if p.IsCopy {
+		return 0
+	}
+	return int64(p.Bytes + p.CopyBytes + proposalBytes*(1+p.Copies))
+}
 
 // inbox is the proposals that wait for a commit.
 type inbox struct {
@@ -86,7 +102,7 @@ func (in *inbox) take(dst []Proposal, bytes int64) (taken []Proposal, more bool)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	n := 0
-	for ; n < len(in.proposals) && bytes > 0; n++ {
+	for ; n < len(in.proposals) && (bytes > 0 || in.proposals[n].IsCopy); n++ {
 		bytes -= in.proposals[n].size()
 	}
 	dst, in.proposals = append(dst, in.proposals[:n]...), slices.Delete(in.proposals, 0, n)
@@ -147,6 +163,8 @@ func (p *Partition) admit(proposals []Proposal) {
 	p.charged.reset()
 	for i := range proposals {
 		switch proposal := &proposals[i]; {
+		case proposal.IsCopy:
+			proposal.refusal = proposals[i-1].refusal
 		case proposal.Denial != nil:
 			proposal.refusal = proposal.Denial
 		case diskFull != nil:

@@ -36,6 +36,7 @@ func (p *Partition) charge(proposal *Proposal) error {
 		return nil
 	}
 	user, space, bytes := p.charged.users.of(proposal.User), p.charged.spaces.of(proposal.Space), int64(proposal.Bytes)*int64(proposal.Subjects)/int64(proposal.Count)
+	bytes += int64(proposal.CopyBytes)
 	p.Lock()
 	userBytes, spaceBytes := *user+p.State.User(proposal.User).OwedBytes, *space
 	if s := p.State.Space(proposal.Space); s != nil {

@@ -25,13 +25,14 @@ type measure struct {
 	spares bool
 	// percent is how little of a file must stay for it to be worth rewriting.
 	percent int64
+	// upTo is the highest priority that it evicts.
+	upTo codec.Eviction
 }
 
 var (
-	cleanUp     = measure{store.Cleaned, true, 50}
-	cleanUpHard = measure{store.Cleaned, true, 90}
-	dropClaims  = measure{store.Cleaned, false, 90}
-	evict       = measure{store.Evicted, false, 90}
+	cleanUp     = measure{cause: store.Cleaned, spares: true, percent: 50}
+	cleanUpHard = measure{cause: store.Cleaned, spares: true, percent: 90}
+	dropClaims  = measure{cause: store.Cleaned, percent: 90}
 )
 
 func (p *Partition) usedNow() int64 {
@@ -87,8 +88,8 @@ func (p *Partition) makeRoom(needed int64) int64 {
 	}
 	shrinkIfFull(cleanUpHard, min(most, limit/100*goalPercent))
 	shrinkIfFull(dropClaims, most-p.headroom()/2)
-	if p.config.Evict {
-		shrinkIfFull(evict, most-p.headroom()/2)
+	for priority := codec.EvictionLow; p.config.Evict && priority <= codec.EvictionHigh; priority++ {
+		shrinkIfFull(measure{cause: store.Evicted, percent: 90, upTo: priority}, most-p.headroom()/2)
 	}
 	return p.ceiling() - p.usedNow()
 }
@@ -119,26 +120,34 @@ func (p *Partition) shrink(m measure, goal int64) error {
 
 // remove removes what a measure allows, until compacting would reach a goal.
 func (p *Partition) remove(m measure, goal int64) (removed bool, err error) {
-	for from := uint64(0); ; removed = true {
+	victims := p.victims
+	if m.cause == store.Evicted {
+		victims = p.evictees
+	}
+	for from := uint64(0); ; {
 		p.Lock()
-		var spans []codec.Span
+		spans, next := []codec.Span(nil), from
 		if excess := p.used() - p.survey(m.percent).gain - goal; excess > 0 {
-			spans, from = p.victims(m, from, excess)
+			spans, next = victims(m, from, excess)
 		}
 		if len(spans) > 0 {
 			p.Note(store.AppendRemove(nil, m.cause, time.Now().UnixMilli(), spans))
 		}
 		p.Unlock()
-		if len(spans) == 0 {
+		if next == from {
 			return removed, nil
+		}
+		if from = next; len(spans) == 0 {
+			continue
 		}
 		if err := p.commit(nil); err != nil {
 			return removed, err
 		}
+		removed = true
 	}
 }
 
-// victims returns the oldest messages from a number on that a measure may remove,
+// victims returns the oldest messages from a number on that a measure may clean up,
 // enough to free some bytes, and the number to go on from. The caller holds the lock.
 func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.Span, next uint64) {
 	var (
@@ -150,9 +159,6 @@ func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.
 	}
 	for _, f := range p.State.Files() {
 		size, stays := p.volume.Size(f.Name), f.OwedBytes()
-		if m.cause == store.Evicted {
-			stays = 0
-		}
 		if f.Live == 0 || f.Span().To <= from || stays == f.LiveBytes() && stays > 0 || stays*100 >= size*m.percent {
 			continue
 		}
@@ -164,7 +170,7 @@ func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.
 			}
 		}
 		before := len(spans)
-		spans = p.appendVictims(spans, &allowed, m.cause)
+		spans = p.appendVictims(spans, &allowed)
 		if from = f.Span().To; len(spans) == before {
 			continue
 		}
@@ -175,10 +181,10 @@ func (p *Partition) victims(m measure, from uint64, bytes int64) (spans []codec.
 	return spans, from
 }
 
-func (p *Partition) appendVictims(spans []codec.Span, allowed *queue.Set, cause store.Cause) []codec.Span {
+func (p *Partition) appendVictims(spans []codec.Span, allowed *queue.Set) []codec.Span {
 	for span := range allowed.Spans(queue.Everything) {
 		for row := range p.State.Rows(span) {
-			if cause == store.Evicted || !row.Owed() { // the rest of the span is sorted out when the note is applied
+			if !row.Owed() { // the rest of the span is sorted out when the note is applied
 				spans = append(spans, span)
 				break
 			}

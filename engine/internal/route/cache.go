@@ -50,7 +50,7 @@ type Route[S any] struct {
 type Notes struct {
 	// Turn is the round-robin position.
 	Turn uint32
-	// Writer stands for the last rules that were found to allow publishing to it.
+	// Writer stands for the last rules that were found to allow publishing to it. It is 0 again when its matches change.
 	Writer uint32
 }
 
@@ -91,10 +91,16 @@ func (c *Cache[S]) Add(ns *Namespace[S], pattern codec.Address, m *Member[S]) {
 }
 
 // Remove undoes Add.
-func (c *Cache[S]) Remove(m *Member[S]) {
+func (c *Cache[S]) Remove(ns *Namespace[S], m *Member[S]) {
 	c.Unlock()
-	c.table.Remove(m)
+	c.table.Remove(ns, m)
 	c.Refresh()
+}
+
+// Private returns the member that has a private address, or nil. It locks.
+func (c *Cache[S]) Private(ns *Namespace[S], key codec.PrivateKey) *Member[S] {
+	c.Lock()
+	return ns.private[key]
 }
 
 // Lookup returns what an address matches, or why nothing can be published to it.
@@ -173,5 +179,5 @@ func (c *Cache[S]) match(s *slot, ns *Namespace[S], address codec.Address) {
 	} else {
 		s.bucketsAt = uint32(end)
 	}
-	s.bucketCount, s.generation = uint32(len(found)), c.generation
+	s.bucketCount, s.generation, s.notes.Writer = uint32(len(found)), c.generation, 0
 }

@@ -1,4 +1,4 @@
-// Package route finds the subscriptions that match an address.
+// Package route finds the subscriptions, links and topic that match an address.
 //
 // One Table, shared by all loops, holds a tree of patterns for each namespace.
 // Each loop asks it through a Cache of its own, and on a hit touches no lock.
@@ -33,6 +33,7 @@ type Namespace[S any] struct {
 	name               Name
 	users              int
 	subjects, channels node[S]
+	private            map[codec.PrivateKey]*Member[S]
 }
 
 // Name returns what the namespace was opened by.
@@ -55,6 +56,9 @@ type Bucket[S any] struct {
 	// Members is changed only by the bucket's loop, which may read it freely.
 	// Other loops read it under Cache.Lock.
 	Members []*Member[S]
+	// One of these is set if Loop is Declared.
+	Topic *codec.Topic
+	Link  *Link[S]
 	// FirstTurns counts the addresses that have begun their round-robin here.
 	FirstTurns atomic.Uint32
 
@@ -68,9 +72,11 @@ type Member[S any] struct {
 	Subscription S
 	// Team, if set, puts it into a bucket with those of the same team on all loops.
 	Team string
+	// Key, unless zero, is that of its private address.
+	Key codec.PrivateKey
 
+	index  int32
 	bucket *Bucket[S]
-	index  int
 }
 
 // Open returns the namespace of that name. It lives until each Open has had its Close.
@@ -83,7 +89,7 @@ func (t *Table[S]) Open(name Name) *Namespace[S] {
 			t.namespaces = map[Name]*Namespace[S]{}
 		}
 		t.lastID++
-		ns = &Namespace[S]{id: t.lastID, name: name}
+		ns = &Namespace[S]{id: t.lastID, name: name, private: map[codec.PrivateKey]*Member[S]{}}
 		t.namespaces[name] = ns
 	}
 	ns.users++
@@ -99,36 +105,42 @@ func (t *Table[S]) Close(ns *Namespace[S]) {
 	}
 }
 
-// Add subscribes m to a valid pattern. A loop does this through its Cache.
+// Add subscribes m to a valid pattern, or with none, only to its private address, which it
+// takes from any other member. A loop does this through its Cache.
 func (t *Table[S]) Add(ns *Namespace[S], pattern codec.Address, loop int, m *Member[S]) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if m.Key != (codec.PrivateKey{}) {
+		ns.private[m.Key] = m
+	}
+	if pattern == nil {
+		return
+	}
 	if m.Team != "" {
 		loop = Anywhere
 	}
-	n := &ns.subjects
-	if pattern.IsChannel() {
-		n = ns.channels.child(string(pattern))
-	} else {
-		for level := range strings.SplitSeq(string(pattern.Subject()), ".") {
-			n = n.child(level)
-		}
-	}
+	n := ns.nodeOf(pattern)
 	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop && b.team == m.Team })
 	if i < 0 {
 		i = len(n.buckets)
 		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, team: m.Team, node: n, stamp: patternStamp(pattern)})
 		t.touch(n.buckets[i].stamp)
 	}
-	m.bucket, m.index = n.buckets[i], len(n.buckets[i].Members)
+	m.bucket, m.index = n.buckets[i], int32(len(n.buckets[i].Members))
 	m.bucket.Members = append(m.bucket.Members, m)
 }
 
 // Remove undoes Add.
-func (t *Table[S]) Remove(m *Member[S]) {
+func (t *Table[S]) Remove(ns *Namespace[S], m *Member[S]) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if ns.private[m.Key] == m {
+		delete(ns.private, m.Key)
+	}
 	b := m.bucket
+	if b == nil {
+		return
+	}
 	last := len(b.Members) - 1
 	b.Members[last].index = m.index
 	b.Members[m.index], b.Members[last] = b.Members[last], nil
@@ -140,6 +152,18 @@ func (t *Table[S]) Remove(m *Member[S]) {
 	b.node.prune()
 	b.node, b.Members = nil, nil // caches may point at the bucket for a long time yet
 	t.touch(b.stamp)
+}
+
+// nodeOf returns the node of a valid pattern, and makes it if need be.
+func (ns *Namespace[S]) nodeOf(pattern codec.Address) *node[S] {
+	if pattern.IsChannel() {
+		return ns.channels.child(string(pattern))
+	}
+	n := &ns.subjects
+	for level := range strings.SplitSeq(string(pattern.Subject()), ".") {
+		n = n.child(level)
+	}
+	return n
 }
 
 // child returns the node below n for a level, and makes it if need be.

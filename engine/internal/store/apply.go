@@ -17,8 +17,11 @@ func (s *State) Apply(note Record, fx *Effects) error {
 			s.removeDurable(d, fx)
 		}
 	case kindMarkDurable:
-		if d, idleSince, told := s.Durable(r.blob(), r.blob()), r.int(), r.losses(); d != nil {
-			d.IdleSince, d.Told = idleSince, told
+		if d, mark := s.Durable(r.blob(), r.blob()), r.mark(); d != nil {
+			if d.Mark = mark; !d.keeps() {
+				d.Lost.Dropped += uint64(d.Len())
+				s.releaseAll(d)
+			}
 		}
 	case kindAck:
 		s.applyAck(&r)

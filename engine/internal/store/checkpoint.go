@@ -39,7 +39,7 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 		if subject == nil {
 			w = w.count(0)
 		} else {
-			w = w.count(places[subject.Space]).blob(subject.Address).ledger(subject.Queue).ledger(subject.Dead)
+			w = w.count(places[subject.Space]).blob(subject.key()).ledger(subject.Queue).ledger(subject.Dead)
 		}
 	}
 
@@ -58,7 +58,7 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 	for _, n := range s.Notices {
 		w = w.blob(n.Space).blob(n.To).number(n.ID).text(n.Subject).text(string(n.Reason)).text(n.User)
 	}
-	return w.senders(&s.senders).keys(&s.keys)
+	return w.senders(&s.senders).senders(&s.links).keys(&s.keys)
 }
 
 // LiveIn returns the numbers of a file's messages.
@@ -83,7 +83,7 @@ func (s *State) LiveIn(f *File) (live queue.Set) {
 func (w writer) space(space *Space) writer {
 	w = w.blob(space.Key).count(len(space.Durables))
 	for _, d := range space.Durables {
-		w = w.durable(&d.Config).text(d.Owner).int(d.IdleSince).losses(d.Lost).losses(d.Told).blob(d.Session).ledger(&d.Ledger)
+		w = w.durable(&d.Config).text(d.Owner).mark(d.Mark).losses(d.Lost).blob(d.Session).ledger(&d.Ledger)
 	}
 	return w
 }

@@ -14,10 +14,9 @@ type Durable struct {
 	Config
 	Ledger
 	Owner string
-	// IdleSince is when its last member left, or 0 while it has one.
-	IdleSince int64
-	// Lost counts what was removed while it was owed, and Told how much of that a member has heard of.
-	Lost, Told Losses
+	Mark
+	// Lost counts what was removed while it was owed.
+	Lost Losses
 	// Session is kept for a protocol that has state of its own. The store does not look into it.
 	Session []byte
 
@@ -27,6 +26,19 @@ type Durable struct {
 	// match is the last search that found it.
 	match uint64
 }
+
+// Mark is what a durable knows of its members.
+type Mark struct {
+	// IdleSince is when the last one left, or 0 while it has one.
+	IdleSince int64
+	// Told is how much of its losses one has heard of.
+	Told Losses
+	// Failures is how many they have had in a row, if it has a retry count.
+	Failures int
+}
+
+// keeps reports whether it is owed what it matches at present.
+func (d *Durable) keeps() bool { return d.RetryCount == nil || d.IdleSince == 0 }
 
 // Config is what a user says of a durable subscription.
 type Config = codec.Durable
@@ -59,7 +71,7 @@ func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Du
 
 func (s *State) configure(d *Durable, config codec.Durable) {
 	for i := range d.members {
-		s.filters.Remove(&d.members[i])
+		s.filters.Remove(d.routes, &d.members[i])
 	}
 	config.From = 0
 	s.filterVersion++
@@ -90,13 +102,17 @@ func (s *State) isHeld(row Row) bool {
 	return false
 }
 
-func (s *State) removeDurable(d *Durable, fx *Effects) {
+func (s *State) releaseAll(d *Durable) {
 	for _, lane := range d.Lanes {
 		for part := range Parts(&lane.Owed, queue.Everything) {
 			s.release(lane, part)
 			s.giveUp(part, codec.NoReceiver, false)
 		}
 	}
+}
+
+func (s *State) removeDurable(d *Durable, fx *Effects) {
+	s.releaseAll(d)
 	fx.Gone = append(fx.Gone, d.Lanes...)
 	s.configure(d, codec.Durable{Name: d.Name})
 	s.filters.Close(d.routes)
@@ -107,12 +123,14 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 }
 
 // oweDurables adds a run to each durable that matches, and returns how many do.
-func (s *State) oweDurables(run *Run, fx *Effects) int {
-	durables := s.durablesOf(run.Subject)
-	for _, d := range durables {
-		s.owe(&d.Ledger, run.Priority, run.Span, fx)
+func (s *State) oweDurables(run *Run, fx *Effects) (n int) {
+	for _, d := range s.durablesOf(run.Subject) {
+		if d.keeps() {
+			s.owe(&d.Ledger, run.Priority, run.Span, fx)
+			n++
+		}
 	}
-	return len(durables)
+	return n
 }
 
 // matched is what a subject remembers of its durables, if they are few.

@@ -1,6 +1,10 @@
 package store
 
-import "github.com/gannetmq/gannet/codec"
+import (
+	"math"
+
+	"github.com/gannetmq/gannet/codec"
+)
 
 // A note is any record but a publish. Each function here appends one, and
 // apply.go reads them. Times are Unix milliseconds.
@@ -15,9 +19,9 @@ func AppendRemoveDurable(dst []byte, d *Durable) []byte {
 	return begin(dst, kindRemoveDurable).blob(d.Space.Key).text(d.Name).end(dst)
 }
 
-// AppendMarkDurable sets a durable's IdleSince and Told.
-func AppendMarkDurable(dst []byte, d *Durable, idleSince int64, told Losses) []byte {
-	return begin(dst, kindMarkDurable).blob(d.Space.Key).text(d.Name).int(idleSince).losses(told).end(dst)
+// AppendMarkDurable sets a durable's Mark.
+func AppendMarkDurable(dst []byte, d *Durable, m Mark) []byte {
+	return begin(dst, kindMarkDurable).blob(d.Space.Key).text(d.Name).mark(m).end(dst)
 }
 
 // AppendAck ends what a durable, or else their queues, are owed of some messages.
@@ -47,7 +51,7 @@ func AppendLease(dst []byte, lane *Lane, lease uint64) []byte {
 	if l.Durable != nil {
 		w = w.text(l.Durable.Name)
 	} else {
-		w = w.blob(l.Subject.Address).flag(l.Dead)
+		w = w.blob(l.Subject.key()).flag(l.Dead)
 	}
 	return w.count(lane.Priority).number(lease).end(dst)
 }
@@ -78,14 +82,25 @@ func (r *reader) texts() (list []string) {
 }
 
 func (w writer) durable(d *codec.Durable) writer {
-	return w.text(d.Name).flag(d.Shared).duration(d.Expiry).number(d.From).texts(d.Filters)
+	retries := 0
+	if d.RetryCount != nil {
+		retries = *d.RetryCount + 2
+	}
+	return w.text(d.Name).flag(d.Shared).duration(d.Expiry).number(d.From).texts(d.Filters).count(retries)
 }
 
 func (r *reader) durable() codec.Durable {
 	d := codec.Durable{Name: r.text(), Shared: r.flag(), Expiry: r.duration(), From: r.number(), Filters: r.texts()}
+	if retries := int(r.int()); retries > 0 {
+		d.RetryCount = new(retries - 2)
+	}
 	r.require(d.Check() == nil)
 	return d
 }
+
+func (w writer) mark(m Mark) writer { return w.int(m.IdleSince).losses(m.Told).count(m.Failures) }
+
+func (r *reader) mark() Mark { return Mark{r.int(), r.losses(), int(r.atMost(math.MaxInt32))} }
 
 func (w writer) losses(l Losses) writer { return w.number(l.Dropped).number(l.Expired) }
 

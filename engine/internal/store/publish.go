@@ -6,6 +6,8 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
 )
 
 // Place is where a publish record lies.
@@ -31,20 +33,28 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 	s.NextNumber, s.NextID = p.Number, p.ID
 	s.Notices = s.Notices[min(p.Notices, len(s.Notices)):]
 	s.keys.expire(p)
-	file, space, sender := s.tail(at.File, at.Key), s.openSpace(p.Space), s.senders.open(p)
-	file.recordBytes += int64(at.Bytes)
+	senders, instance := s.sendersOf(p.Instance, p.Next)
+	file, space, sender := s.tail(at.File, at.Key), s.openSpace(p.Space), senders.open(instance, p.Floor)
+	if file.recordBytes += int64(at.Bytes); p.CopyOf == 0 && s.repeats.Len() > 0 {
+		s.repeats.Remove(queue.Everything)
+	}
 
 	var (
 		m       Message
 		run     arrival
 		answers = len(fx.Receipts)
 		user    = s.users.intern(p.User)
+		// What is for another broker is queued or held only there.
+		mayQueue = !route.IsLinkSpace(space.Name)
 	)
 	for rest, sequence := p.Messages, p.Next; len(rest) > 0; sequence++ {
 		if rest, err = m.Parse(rest); err != nil {
 			break
 		}
-		receipt, isNew := s.receive(p, sender, sequence, &m)
+		receipt, isNew := s.receive(p, senders, sender, sequence, &m)
+		if !isNew && p.CopyOf == 0 {
+			s.repeats.Add(codec.Span{From: s.NextID, To: s.NextID + 1})
+		}
 		if n := len(fx.Receipts); receipt.Count > 0 && (n == answers || !fx.Receipts[n-1].takes(receipt)) {
 			fx.Receipts = append(fx.Receipts, receipt)
 		}
@@ -55,7 +65,7 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 				values[numberField], values[idField], values[userField] = s.NextNumber, s.NextID, user
 				row := s.add(file, &values)
 				s.enliven(row)
-				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any}, m.Hold, len(m.Notify) > 0}
+				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any && mayQueue}, m.Hold && mayQueue, len(m.Notify) > 0}
 				if run.hold != next.hold || run.notify != next.notify || !run.takes(&next.Run) {
 					s.arrive(&run, p.Heard, fx)
 					run = next
@@ -67,28 +77,28 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 	}
 	s.arrive(&run, p.Heard, fx)
 	s.closeIfEmpty(space)
-	s.senders.trim()
+	senders.trim()
 	return err
 }
 
 // receive tells a new message from a resend, and from a repeat of a key. A message
-// that its publisher has given up has no receipt.
-func (s *State) receive(p *Publish, from *sender, sequence uint64, m *Message) (r Receipt, isNew bool) {
-	if r, known := from.recall(sequence); known {
+// that its publisher has given up has no receipt, and nor has the copy of one that is not new.
+func (s *State) receive(p *Publish, senders *senders, from *sender, sequence uint64, m *Message) (r Receipt, isNew bool) {
+	if r, known := from.recall(sequence); known || p.CopyOf != 0 && s.repeats.Contains(p.CopyOf+sequence-p.Next) {
 		return r, false
 	}
 	r = Receipt{Sequence: sequence, ID: s.NextID, Count: 1}
 	if len(m.Key) > 0 {
 		r.ID, r.Duplicate = s.keys.claim(p, m, s.NextID)
 	}
-	s.senders.add(from, r)
+	senders.add(from, r)
 	return r, !r.Duplicate
 }
 
 // describe returns the row of a message, without its number, its ID and its user.
 func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, address codec.Address, offset int64) (values [fields]uint64) {
-	if likely == nil || !bytes.Equal(likely.Address, address) {
-		likely = s.intern(space, address)
+	if likely == nil || !bytes.Equal(likely.Address, address) || !bytes.Equal(likely.Original(), m.Original) {
+		likely = s.intern(space, address, m.Original)
 	}
 	values[offsetField], values[sizeField], values[subjectField] = uint64(offset), uint64(len(m.Bytes)), uint64(likely.id)
 	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, p.TTL).Milliseconds())
@@ -97,7 +107,7 @@ func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, 
 	}
 	if len(m.Notify) > 0 {
 		var scratch [1 + codec.MaxNameBytes]byte
-		values[notifyField] = uint64(s.intern(space, m.NotifyAddress(&scratch)).id)
+		values[notifyField] = uint64(s.intern(space, m.NotifyAddress(&scratch), nil).id)
 	}
 	return values
 }

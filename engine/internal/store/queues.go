@@ -69,7 +69,7 @@ func (space *Space) Queues(pattern codec.Address, dead bool) iter.Seq[*Ledger] {
 		}
 		switch {
 		case space == nil:
-		case !bytes.ContainsAny(pattern.Subject(), "*>"):
+		case space.crossedQueues == 0 && !bytes.ContainsAny(pattern.Subject(), "*>"):
 			each(space.subjects[string(pattern)])
 		default:
 			for _, subject := range space.queues.candidates(pattern) {

@@ -98,6 +98,9 @@ type Publish struct {
 	Heard bool
 	// Notices is how many of the failure notices that were due these messages are.
 	Notices int
+	// CopyOf, unless 0, says that links have made these messages of those from this ID on, which are
+	// in the last record without one. The copy of a message that was not stored is not stored either.
+	CopyOf uint64
 
 	// Messages is message frames, each split one followed by its body.
 	Messages []byte
@@ -111,7 +114,7 @@ type Packer interface {
 // Append appends the record.
 func (p *Publish) Append(dst []byte, packer Packer) []byte {
 	w := begin(dst, kindPublish).number(p.Number).number(p.ID).number(uint64(p.Sender)).duration(p.TTL).duration(p.KeyWindow).
-		blob(p.Space).blob(p.User).blob(p.Instance[:]).number(p.Next).number(p.Floor).flag(p.Heard).count(p.Notices)
+		blob(p.Space).blob(p.User).blob(p.Instance[:]).number(p.Next).number(p.Floor).flag(p.Heard).count(p.Notices).number(p.CopyOf)
 	return writer(packer.Pack(w, p.Messages)).end(dst)
 }
 
@@ -125,7 +128,7 @@ func (p *Publish) Parse(record Record) (packed []byte, err error) {
 		Space: r.blob(), User: r.blob(),
 	}
 	copy(p.Instance[:], r.blob())
-	p.Next, p.Floor, p.Heard, p.Notices = r.number(), r.number(), r.flag(), int(r.int())
+	p.Next, p.Floor, p.Heard, p.Notices, p.CopyOf = r.number(), r.number(), r.flag(), int(r.int()), r.atMost(lastFirst)
 	if !r.require(record.IsPublish()) {
 		return nil, errMalformed
 	}

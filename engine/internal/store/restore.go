@@ -41,7 +41,8 @@ func Restore(checkpoint []byte) (*Restoration, error) {
 		s.Notices = append(s.Notices, Notice{Space: SpaceKey(r.text()), To: codec.Address(string(r.address())),
 			Notice: codec.Notice{ID: r.number(), Subject: r.text(), Reason: codec.Reason(r.text())}, User: r.text()})
 	})
-	r.each(func() { s.restoreSender(r) })
+	r.each(func() { s.senders.restore(r) })
+	r.each(func() { s.links.restore(r) })
 	r.each(func() {
 		var hash keyHash
 		copy(hash[:], r.blob())
@@ -63,12 +64,19 @@ func (r *reader) address() codec.Address {
 	return address
 }
 
+func (r *reader) subjectKey() []byte {
+	key := r.blob()
+	original := key[len(codec.NextAddress(key)):]
+	r.require(len(original) < len(key) && len(codec.NextAddress(original)) == len(original))
+	return key
+}
+
 func (s *State) restoreSpace(r *reader) *Space {
 	space := s.openSpace(r.blob())
 	r.each(func() {
 		if config := r.durable(); r.require(space.Durables[config.Name] == nil) {
 			d := s.newDurable(space, config, r.text())
-			d.IdleSince, d.Lost, d.Told, d.Session = r.int(), r.losses(), r.losses(), []byte(r.text())
+			d.Mark, d.Lost, d.Session = r.mark(), r.losses(), []byte(r.text())
 			r.each(func() { r.lane(&d.Ledger) })
 		}
 	})
@@ -80,8 +88,8 @@ func (s *State) restoreSubject(r *reader, space *Space) {
 	id := uint32(len(s.byID))
 	if s.byID = append(s.byID, nil); space == nil {
 		s.free = append(s.free, id)
-	} else if address := r.address(); r.require(space.subjects[string(address)] == nil) {
-		subject := s.place(space, address, id)
+	} else if key := r.subjectKey(); r.require(space.subjects[string(key)] == nil) {
+		subject := s.place(space, key, id)
 		r.each(func() { r.lane(subject.openLedger(false)) })
 		r.each(func() { r.lane(subject.openLedger(true)) })
 	}
@@ -100,14 +108,14 @@ func (r *reader) lane(l *Ledger) {
 	})
 }
 
-func (s *State) restoreSender(r *reader) {
+func (t *senders) restore(r *reader) {
 	var instance codec.Instance
 	copy(instance[:], r.blob())
 	from := &sender{floor: r.number()}
 	r.each(func() {
 		from.receipts = append(from.receipts, Receipt{r.number(), r.number(), uint32(r.number()), r.flag()})
 	})
-	r.require(!s.senders.Contains(instance))
-	s.senders.Add(instance, from)
-	s.senders.receipts += len(from.receipts)
+	r.require(!t.Contains(instance))
+	t.Add(instance, from)
+	t.receipts += len(from.receipts)
 }

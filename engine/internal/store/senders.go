@@ -52,17 +52,30 @@ func newSenders() senders {
 	return senders{LRU: lru}
 }
 
-// open returns the sender of a record, or nil if it has no instance.
-func (t *senders) open(p *Publish) *sender {
-	if p.Instance == (codec.Instance{}) {
+// sendersOf returns where the sender of a sequence number is remembered, and as what. Each lane of a link is one.
+func (s *State) sendersOf(instance codec.Instance, sequence uint64) (*senders, codec.Instance) {
+	lane, _ := codec.Lane(sequence)
+	if lane == 0 || instance == (codec.Instance{}) {
+		return &s.senders, instance
+	}
+	instance[0] ^= byte(lane)
+	return &s.links, instance
+}
+
+// open returns a sender, or nil if it has no instance.
+func (t *senders) open(instance codec.Instance, floor uint64) *sender {
+	if instance == (codec.Instance{}) {
 		return nil
 	}
-	from, ok := t.Get(p.Instance)
+	from, ok := t.Get(instance)
 	if !ok {
 		from = new(sender)
-		t.Add(p.Instance, from)
+		t.Add(instance, from)
 	}
-	from.floor = max(from.floor, p.Floor)
+	if len(from.receipts) > codec.MaxUnconfirmed { // which only a link's floor can leave behind
+		floor = max(floor, from.receipts[codec.MaxUnconfirmed/8].Sequence)
+	}
+	from.floor = max(from.floor, floor)
 	old := from.search(from.floor)
 	from.receipts, t.receipts = slices.Delete(from.receipts, 0, old), t.receipts-old
 	return from
@@ -107,7 +120,8 @@ func (s *sender) recall(sequence uint64) (r Receipt, known bool) {
 
 // Recall returns the receipt of a client's message, or one with no Count.
 func (s *State) Recall(instance codec.Instance, sequence uint64) Receipt {
-	from, _ := s.senders.Peek(instance)
+	senders, instance := s.sendersOf(instance, sequence)
+	from, _ := senders.Peek(instance)
 	r, _ := from.recall(sequence)
 	return r
 }

@@ -38,9 +38,12 @@ type State struct {
 
 	index
 	subjects
-	users   users
-	senders senders
-	keys    keys
+	users users
+	// Links are remembered apart, so that no crowd of clients can make one forgotten during an outage.
+	senders, links senders
+	keys           keys
+	// repeats has the IDs that the last record, unless of copies, has left unused.
+	repeats queue.Set
 
 	durables map[*Durable]struct{}
 	filters  route.Table[*Durable]
@@ -58,7 +61,7 @@ type State struct {
 func New() *State {
 	s := &State{EndSlot: Slots, NextNumber: 1, NextID: 1, durables: map[*Durable]struct{}{}, deadlines: map[uint64]int64{}}
 	s.subjects = subjects{spaces: map[string]*Space{}, byID: []*Subject{nil}}
-	s.users, s.senders, s.keys.ids, s.finder.Table = newUsers(), newSenders(), map[keyHash]uint64{}, &s.filters
+	s.users, s.senders, s.links, s.keys.ids, s.finder.Table = newUsers(), newSenders(), newSenders(), map[keyHash]uint64{}, &s.filters
 	return s
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
@@ -31,13 +32,18 @@ type Space struct {
 	// OwedBytes is the size of its messages that are owed.
 	OwedBytes int64
 
-	subjects map[string]*Subject // by address
+	subjects map[string]*Subject // by key
 	queues   queueIndex
+	// crossedQueues counts the subjects among those that have an Original.
+	crossedQueues int
 }
 
-// Subject exists while a stored message has it, or is to send a notice to it.
+// Subject exists while a stored message has it, or is to send a notice to it. Messages
+// that have crossed a link have one for each original address, so that all who may read one
+// message of a Subject may read the others.
 type Subject struct {
-	Space   *Space
+	Space *Space
+	// Address has room for no more than the original address, which follows it.
 	Address codec.Address
 	// Queue and Dead are nil until it has had such a message.
 	Queue, Dead *Ledger
@@ -48,11 +54,18 @@ type Subject struct {
 	places []uint32
 }
 
+// key returns the address, and after it the original one, if any.
+func (s *Subject) key() []byte { return s.Address[:cap(s.Address)] }
+
+// Original returns the original address of its messages, which is empty if they have none.
+func (s *Subject) Original() codec.Address { return s.key()[len(s.Address):] }
+
 // subjects gives each subject a small number, which is what rows hold.
 type subjects struct {
 	spaces map[string]*Space
 	byID   []*Subject // 0 is none
 	free   []uint32
+	key    []byte
 }
 
 // Space returns a namespace, or nil if it has nothing stored.
@@ -87,8 +100,9 @@ func (t *subjects) closeIfEmpty(space *Space) {
 }
 
 // intern makes a subject if need be. The caller uses it.
-func (t *subjects) intern(space *Space, address codec.Address) *Subject {
-	subject := space.subjects[string(address)]
+func (t *subjects) intern(space *Space, address, original codec.Address) *Subject {
+	t.key = append(append(t.key[:0], address...), original...)
+	subject := space.subjects[string(t.key)]
 	if subject != nil {
 		return subject
 	}
@@ -98,12 +112,12 @@ func (t *subjects) intern(space *Space, address codec.Address) *Subject {
 	} else {
 		t.byID = append(t.byID, nil)
 	}
-	return t.place(space, address, id)
+	return t.place(space, t.key, id)
 }
 
-func (t *subjects) place(space *Space, address codec.Address, id uint32) *Subject {
-	subject := &Subject{Space: space, Address: bytes.Clone(address), id: id}
-	t.byID[id], space.subjects[string(address)] = subject, subject
+func (t *subjects) place(space *Space, key []byte, id uint32) *Subject {
+	subject := &Subject{Space: space, Address: codec.NextAddress(slices.Clip(bytes.Clone(key))), id: id}
+	t.byID[id], space.subjects[string(key)] = subject, subject
 	return subject
 }
 
@@ -117,9 +131,10 @@ func (t *subjects) dropIfUnused(subject *Subject, fx *Effects) {
 			fx.Gone = append(fx.Gone, ledger.Lanes...)
 		}
 	}
-	delete(subject.Space.subjects, string(subject.Address))
+	delete(subject.Space.subjects, string(subject.key()))
 	if subject.places != nil {
 		subject.Space.queues.remove(subject)
+		subject.Space.crossedQueues -= min(len(subject.Original()), 1)
 	}
 	t.byID[subject.id], t.free = nil, append(t.free, subject.id)
 	t.closeIfEmpty(subject.Space)
@@ -146,6 +161,7 @@ func (s *Subject) openLedger(dead bool) *Ledger {
 	}
 	if s.places == nil {
 		s.Space.queues.add(s)
+		s.Space.crossedQueues += min(len(s.Original()), 1)
 	}
 	return ledger
 }

@@ -53,7 +53,7 @@ func (s *State) applyRules(r *reader) uint64 {
 }
 
 func (s *State) mayRead(d *Durable, subject *Subject) bool {
-	return s.users.list[d.user].Reads.Allows(subject.Address)
+	return s.users.list[d.user].Reads.AllowsMessage(subject.Address, subject.Original())
 }
 
 func (t *users) intern(name []byte) uint64 {

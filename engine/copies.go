@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"cmp"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// The links' copies of persistent messages are proposed right behind them, and stored in the same commit.
+
+const (
+	// maxCopyBytes is the most that the copies of one message may take.
+	maxCopyBytes = 256 << 20
+	// fullCopyBytes is the size of the copies at which a proposal ends.
+	fullCopyBytes = 16 * partition.RecordBytes
+)
+
+// crossing is a link that matches one of a message's addresses.
+type crossing struct {
+	link    *link
+	address codec.Address
+}
+
+// findCrossings fills l.crossings for a checked message, or says why its copies are too much.
+func (c *conn) findCrossings(e *codec.Envelope, also []byte) error {
+	l, one := c.loop, *e
+	for range one.EachAddress(also) {
+		found, _ := l.routes.Lookup(c.namespace, one.Address) // checked on arrival
+		for _, b := range found.Buckets {
+			if b.Link != nil && b.Link.Takes(e.Cost) {
+				l.crossings = append(l.crossings, crossing{b.Link, one.Address})
+			}
+		}
+	}
+	if len(l.crossings)*one.BodyBytes > maxCopyBytes {
+		return codec.Errorf(codec.CodeTooLarge, "%d links would each store a copy of its %d bytes, and may have %d in all", len(l.crossings), one.BodyBytes, maxCopyBytes)
+	}
+	return nil
+}
+
+// copies is the proposals that follow the one which a loop is putting together.
+type copies struct {
+	list []partition.Proposal
+	// last has, for each place among a message's crossings, where in the list the last copy went.
+	last []int
+}
+
+// addCopies copies the last message of the proposal for l.crossings. The body is nil if it is split.
+func (p *proposing) addCopies(e *codec.Envelope, body []byte) {
+	l, one := p.source.loop, *e
+	one.BodyBytes, one.AlsoBytes = e.BodyBytes-e.AlsoBytes, 0
+	body = body[min(e.AlsoBytes, len(body)):]
+	for place, x := range l.crossings {
+		one.Address = x.address
+		copied, taken := copyFor(x.link, &one, l.copyTarget[:0])
+		switch {
+		case !taken:
+		case copied.Address == nil:
+			x.link.Taken.Add(1)
+			x.link.Lost.Add(1)
+		default:
+			p.addCopy(place, x.link, &copied, body)
+		}
+	}
+}
+
+func (p *proposing) addCopy(place int, k *link, e *codec.Envelope, body []byte) {
+	l := p.source.loop
+	next := partition.Proposal{Publisher: (*tally)(k), Space: k.Space, IsCopy: true, Source: p.Count - 1, TTL: p.TTL}
+	if k.Remote == "" {
+		found, _ := l.routes.Lookup(k.Target, e.Address) // made of valid parts
+		if t := route.TopicOf(found.Buckets); t != nil {
+			e.Hold, next.TTL = e.Hold || t.Hold, cmp.Or(t.TTL, next.TTL)
+		}
+		next.Heard = e.Hold && l.isHeard(k.Target, e, false)
+	}
+	if e.Split {
+		next.TailBytes, next.Bytes, p.CopyBytes = e.BodyBytes, e.BodyBytes, p.CopyBytes+e.BodyBytes
+	}
+	to := p.copies.continuing(place, &next)
+	before, unmetered := len(to.Messages.B), queue.Meter(0)
+	if needed := codec.MaxEnvelopeBytes + len(body); to.Messages.Room() < needed {
+		to.Messages = unmetered.Grow(to.Messages, 4*before+needed)
+	}
+	to.Messages.B = append(e.Append(to.Messages.B), body...)
+	added := len(to.Messages.B) - before
+	to.Count, to.Subjects, to.Bytes = to.Count+1, to.Subjects+1, to.Bytes+added
+	p.Copies, p.CopyBytes = len(p.copies.list), p.CopyBytes+added
+}
+
+// continuing returns the proposal that an empty one would continue, or else that one, in the list.
+func (c *copies) continuing(place int, next *partition.Proposal) *partition.Proposal {
+	for len(c.last) <= place {
+		c.last = append(c.last, 0)
+	}
+	if at := c.last[place]; at < len(c.list) {
+		last := &c.list[at]
+		if last.Publisher == next.Publisher && last.Source+last.Count == next.Source && last.TTL == next.TTL && last.Heard == next.Heard {
+			return last
+		}
+	}
+	next.Messages = queue.Take(codec.MaxEnvelopeBytes)
+	c.last[place], c.list = len(c.list), append(c.list, *next)
+	return &c.list[len(c.list)-1]
+}
+
+// tally is a link as the partition sees it.
+type tally link
+
+func (t *tally) Confirm(confirm codec.Confirm) { t.Taken.Add(uint64(confirm.Count)) }
+func (t *tally) Refuse(codec.Refuse)           {} // the publisher is told

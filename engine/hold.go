@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+// firstAdopted is the first sequence number of the messages that a topic has made persistent. No client can use it.
+const firstAdopted = 1 << 63
+
+// adoptions is a connection's messages that a topic has made persistent. Their publisher
+// expects no CONFIRM, but a token or a PING is answered only once they are stored.
+type adoptions struct {
+	count, concluded uint64
+	// tokens is by sequence number.
+	tokens map[uint64]uint32
+	pings  []heldPing
+}
+
+type heldPing struct {
+	token uint32
+	// after is the count that it waits for.
+	after uint64
+}
+
+// hold makes a message one that is held, and so persistent.
+func (c *conn) hold(e *codec.Envelope, m *claim) {
+	if e.Hold = true; m.persistent {
+		return
+	}
+	a := &c.keep().adoptions
+	sequence := firstAdopted + a.count
+	if a.count++; m.token != 0 {
+		if a.tokens == nil {
+			a.tokens = map[uint64]uint32{}
+		}
+		a.tokens[sequence] = m.token
+	}
+	e.Class, e.Token = codec.NewClass(codec.Persistent, e.Class.QoS(), e.Class.Priority()), 0
+	m.sequence, m.token, m.persistent = codec.Sequence{Next: sequence}, 0, true
+}
+
+// concludeAdopted tells the publisher what the store has said of such messages.
+func (c *conn) concludeAdopted(first uint64, count uint32, refusal error) {
+	a, untold := &c.custody.adoptions, count
+	for i := uint32(0); i < count && len(a.tokens) > 0; i++ {
+		if token, asked := a.tokens[first+uint64(i)]; asked {
+			delete(a.tokens, first+uint64(i))
+			c.answer(token, refusal)
+			untold--
+		}
+	}
+	if refusal != nil && untold > 0 {
+		c.answer(0, refusal)
+	}
+	n := 0
+	for a.concluded += uint64(count); n < len(a.pings) && a.pings[n].after <= a.concluded; n++ {
+		c.asClient().Barrier(a.pings[n].token)
+	}
+	a.pings = slices.Delete(a.pings, 0, n)
+}

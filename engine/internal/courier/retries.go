@@ -1,0 +1,67 @@
+package courier
+
+import (
+	"math"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// A subscription with a retry count is a durable that keeps nothing while it has no
+// member. Its pool counts the failures. One that has had too many stays until its
+// client has heard so.
+
+func (pl *pool) hasRetries() bool {
+	return pl != nil && pl.durable != nil && pl.durable.RetryCount != nil
+}
+
+// exhaustion returns why the pool's subscription has ended, or nil.
+func (pl *pool) exhaustion() error {
+	if !pl.hasRetries() {
+		return nil
+	}
+	return codec.CheckRetries(pl.failures, *pl.durable.RetryCount)
+}
+
+// TimedOut counts a failure that the loop has seen.
+func (con *Consumer) TimedOut() { con.client.ask(func(c *Courier) { c.tally(con, codec.Failed, 1) }) }
+
+// tally counts a verdict on some messages, if the consumer has a retry count.
+func (c *Courier) tally(con *Consumer, verdict codec.Verdict, count int) {
+	pl := con.own.pool
+	switch {
+	case !pl.hasRetries() || pl.exhaustion() != nil:
+		return
+	case verdict == codec.Handled && pl.failures > 0:
+		pl.failures = 0
+	case verdict == codec.Failed:
+		pl.failures = min(pl.failures+count, math.MaxInt32)
+	default:
+		return
+	}
+	if err := pl.exhaustion(); err != nil {
+		c.config.Logger.Warn("ending a subscription", "name", pl.durable.Name, "pattern", con.pattern.String(), "error", err)
+		c.pause(con)
+		c.tell(con.client, func() { con.subscriber.Ended(err) })
+	}
+	c.mark(pl)
+}
+
+// leaveRetries follows the exit of a member from a pool, which may be nil.
+func (c *Courier) leaveRetries(pl *pool, inGoodOrder bool) {
+	switch {
+	case !pl.hasRetries():
+	case inGoodOrder:
+		c.removeDurable(pl.durable, func(error) {})
+	case !c.closing && pl.exhaustion() == nil:
+		pl.failures = min(pl.failures+1, math.MaxInt32)
+		c.mark(pl)
+	}
+}
+
+// markAway is for a start, at which no subscription has the member that it had at a crash.
+func (c *Courier) markAway(d *store.Durable) {
+	if d.RetryCount != nil && d.IdleSince == 0 {
+		c.mark(c.poolOf(d))
+	}
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// liveLink is a link that is in force. A change makes a new one.
+type liveLink struct {
+	link
+	broker *Broker
+	stored *catalog.Link
+	// remote is nil within this broker, and if there is a fault in its settings.
+	remote *remote
+	fault  error
+	// lostBefore is what its backlog had lost when the broker started.
+	lostBefore uint64
+}
+
+// newLiveLink returns one even with an error. It takes the counts of the old one, which may be nil.
+// Its Target must be closed.
+func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) {
+	live, target := &liveLink{broker: b, stored: l}, l.Namespace
+	live.Link, live.Source, live.Traffic = l.Link, string(codec.AppendSubject(nil, l.From)), new(route.Traffic)
+	if l.Remote != "" {
+		target = route.LinkSpace(l.ID)
+		b.withCourier(func(c *courier.Courier) { _, live.lostBefore = c.LinkBacklog(target) })
+	}
+	if live.Target, live.Space = b.table.Open(target), store.KeyOf(target); old != nil {
+		live.Traffic, live.lostBefore = old.Traffic, old.lostBefore
+	}
+	if l.Remote == "" {
+		return live, nil
+	}
+	var far *farBroker
+	if far, live.fault = newFarBroker(&l.Link); live.fault == nil {
+		digest := sha256.Sum256([]byte(l.ID))
+		far.hello.Instance = codec.Instance(digest[:])
+		live.remote = &remote{farBroker: far, broker: b, space: target, traffic: live.Traffic, log: b.config.Logger.With("link", l.Name)}
+	}
+	return live, live.fault
+}
+
+// probe tries the other broker, if there is one. It fails only if trying again would not help.
+func (live *liveLink) probe(ctx context.Context) (*farSocket, error) {
+	if live.remote == nil {
+		return nil, nil
+	}
+	socket, err := live.remote.connect(ctx)
+	if isRefusal(err) {
+		return nil, codec.Errorf(codec.CodeForbidden, "the other broker cannot be linked to: %v", err)
+	} else if err != nil {
+		live.remote.down.Store(&err)
+		live.remote.log.Warn("a link is down, and keeps trying", "error", err)
+	}
+	return socket, nil
+}
+
+// start connects to the other broker, if there is one. With a first socket it waits until that carries messages.
+func (live *liveLink) start(first *farSocket) {
+	if r := live.remote; r != nil {
+		if r.start(first); first != nil {
+			select {
+			case <-r.tried:
+			case <-r.done:
+			}
+		}
+	}
+}
+
+var (
+	allowsAll, _     = codec.AllowAll().Compile()
+	allowsNothing, _ = codec.Rules{}.Compile()
+)
+
+// rightsOf returns what a link's owner may do now. Another broker has its own say on the target.
+func (b *Broker) rightsOf(l *catalog.Link) *route.Rights {
+	users, rights := b.accounts.catalog, &route.Rights{Reads: allowsNothing, Writes: allowsNothing}
+	if a := users.Account(users.Owner(l.Owner)); a != nil && a.Grant().Admits(l.Namespace) {
+		rights.Reads, rights.Writes = a.Grant().Reads, a.Grant().Writes
+	}
+	if l.Remote != "" {
+		rights.Writes = allowsAll
+	}
+	return rights
+}
+
+// checkRights refuses those under which nothing can cross.
+func checkRights(owner string, rights *route.Rights, l *codec.Link) error {
+	if from := codec.AppendSubject(nil, l.From); rights.Reads.Reach(from) == codec.Nothing {
+		return codec.Forbidden(owner, "read", from)
+	}
+	if to := codec.AppendSubject(nil, l.To); rights.Writes.Reach(to) == codec.Nothing {
+		return codec.Forbidden(owner, "write", to)
+	}
+	return nil
+}
+
+func (live *liveLink) owner() string { return live.broker.accounts.catalog.Owner(live.stored.Owner) }
+
+func (live *liveLink) reviewRights() {
+	rights := live.broker.rightsOf(live.stored)
+	if old := live.Rights.Swap(rights); old == nil || *old != *rights {
+		if err := checkRights(live.owner(), rights, &live.Link); err != nil {
+			live.broker.config.Logger.Warn("a link takes no messages", "link", live.stored.Name, "error", err)
+		}
+	}
+}
+
+func (live *liveLink) info() *codec.LinkInfo {
+	info := &codec.LinkInfo{
+		Link: codec.Link{From: live.From, To: live.To, Cost: live.Cost}, Name: live.stored.Name, Owner: live.owner(), State: codec.LinkUp,
+		Lost: live.Lost.Load(), Taken: live.Taken.Load(),
+	}
+	if live.Remote != "" {
+		live.broker.withCourier(func(c *courier.Courier) {
+			backlog, lost := c.LinkBacklog(live.Target.Name())
+			info.Backlog, info.Lost = backlog, info.Lost+lost-min(live.lostBefore, lost)
+		})
+	}
+	if r := live.remote; r != nil {
+		info.Remote, info.Waiting = r.url(), int(r.waiting.Load())
+		if down := r.down.Load(); down != nil {
+			info.State, info.Error = codec.LinkDown, (*down).Error()
+		} else if refusal := r.refusal.Load(); refusal != nil && info.Owed > 0 {
+			info.State, info.Error = codec.LinkRefused, refusal.Error()
+		}
+	} else if live.fault != nil {
+		info.State, info.Error = codec.LinkDown, live.fault.Error()
+	}
+	if err := checkRights(info.Owner, live.Rights.Load(), &live.Link); err != nil {
+		info.State, info.Error = codec.LinkForbidden, err.Error()
+	}
+	return info
+}

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
+
+// viaPrivate stands for the way of messages to private addresses, by which their publishers are paced.
+var viaPrivate = &link{Source: string(codec.AppendSubject(nil, codec.PrivatePrefix+"*"))}
+
+// findPrivate returns the subscription that a checked message to a private address goes to, or
+// the reason to refuse it. A reply that nobody waits for has neither.
+func (c *conn) findPrivate(e *codec.Envelope) (*subscription, error) {
+	key, request, ok := codec.ParsePrivate(e.Address.Subject())
+	if !ok {
+		return nil, codec.Errorf(codec.CodeInvalidSubject, "%q starts like a private address, and is none", e.Address)
+	}
+	var s *subscription
+	if m := c.loop.routes.Private(c.namespace, key); m != nil && m.Subscription.takesReplies() == (request != 0) && m.Subscription.mayRead(e.Address, e.Original) {
+		s = m.Subscription
+	}
+	switch {
+	case request != 0 && len(c.grant.Read.Allow)+len(c.grant.Write.Allow) == 0:
+		return nil, c.deny("write", e.Address)
+	case request != 0:
+		return s, nil
+	case s == nil:
+		return nil, codec.Errorf(codec.CodeNoListener, "no subscription has this private address")
+	case c.grant.Writes.Reach(codec.Address(s.pattern)) == codec.Nothing:
+		return nil, c.deny("write", e.Address)
+	}
+	return s, nil
+}
+
+// asker is what a connection has once it makes requests.
+type asker struct {
+	// subscription has no pattern, and the key of the replies.
+	subscription
+	// open has, in its slot, the number of each request that has had no reply.
+	open []uint64
+}
+
+func (s *subscription) takesReplies() bool { return s.pattern == "" }
+
+// openRequest returns the number of a request, or 0 if the reply subject is not the connection's own.
+func (c *conn) openRequest(replyTo []byte) uint64 {
+	key, request, _ := codec.ParsePrivate(replyTo)
+	if request == 0 || c.instance == (codec.Instance{}) {
+		return 0
+	}
+	a := c.keep().asker
+	if a == nil {
+		a = &asker{subscription: subscription{conn: c}}
+		a.member, c.custody.asker = route.Member[*subscription]{Subscription: &a.subscription, Key: c.instance.ReplyKey()}, a
+		c.loop.unlockRoutes()
+		c.loop.routes.Add(c.namespace, nil, &a.member)
+		a.routed = true
+	}
+	if key != a.member.Key {
+		return 0
+	}
+	slot := int(request % codec.MaxRequests)
+	if slot >= len(a.open) {
+		a.open = append(a.open, make([]uint64, slot+1-len(a.open))...)
+	}
+	a.open[slot] = request
+	return request
+}
+
+// closeRequest reports whether a request was open.
+func (a *asker) closeRequest(request uint64) bool {
+	slot := int(request % codec.MaxRequests)
+	if slot >= len(a.open) || a.open[slot] != request {
+		return false
+	}
+	a.open[slot] = 0
+	return true
+}
+
+// checkRequest returns why a checked request would get no reply. Start is its body, at least up to the payload.
+func (c *conn) checkRequest(e *codec.Envelope, start []byte) error {
+	if c.grant.Reads.Denies(e.Address) {
+		return c.deny("read the replies on", e.Address)
+	}
+	if c.grant.Reads.HasDenials() {
+		if replyTo := append(append(c.loop.notify[:0], byte(len(e.Reply))), e.Reply...); c.grant.Reads.Denies(replyTo) {
+			return c.deny("read", replyTo)
+		}
+	}
+	if e.Class.Persistent() || e.Address.IsPrivate() {
+		return nil
+	}
+	one := *e
+	for range one.EachAddress(start[:e.AlsoBytes]) {
+		if c.hasListener(&one) {
+			return nil
+		}
+	}
+	return codec.Errorf(codec.CodeNoListener, "%s has no subscription", e.Address)
+}
+
+func (c *conn) hasListener(e *codec.Envelope) bool {
+	l := c.loop
+	if l.isHeard(c.namespace, e, true) {
+		return true
+	}
+	buckets := l.pushMatches(c.namespace, e.Address)
+	defer l.popMatches(buckets)
+	for _, b := range buckets {
+		if b.Link != nil && len(e.Original) == 0 && l.leadsToListener(b.Link, e) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
+// A topic may change a message as it arrives: compress it, and have it held.
+
+// pieceBytes is how much of a split message is compressed at a time, so that none holds up its loop.
+const pieceBytes = 64 << 10
+
+// shapes reports whether a topic, which may be nil, changes messages.
+func shapes(t *codec.Topic) bool { return t != nil && (t.Hold || t.Compression != codec.Uncompressed) }
+
+func compresses(t *codec.Topic, e *codec.Envelope) bool {
+	return t != nil && t.Compression != codec.Uncompressed && e.Compression == codec.Uncompressed
+}
+
+// shape applies a topic to a checked message that came in one frame, and returns its new frame and body.
+func (c *conn) shape(t *codec.Topic, e *codec.Envelope, m *claim, body []byte) (codec.Frame, []byte) {
+	l, start, payload := c.loop, body[:e.PayloadOffset()], body[e.PayloadOffset():]
+	if compresses(t, e) {
+		if l.packed = t.Compression.Compress(l.packed, payload); len(l.packed) < len(payload) {
+			e.Compression, e.PlainBytes, e.BodyBytes, payload = t.Compression, len(payload), len(start)+len(l.packed), l.packed
+		}
+	}
+	if t.Hold {
+		c.hold(e, m)
+	}
+	l.shaped = append(append(e.Append(l.shaped[:0]), start...), payload...)
+	return l.shaped, l.shaped[len(l.shaped)-e.BodyBytes:]
+}
+
+// packing is the compressed body of a split message, which grows beside the plain one.
+type packing struct {
+	compression codec.Compression
+	body        queue.Chain
+	bytes       int
+	pinned      queue.Meter
+	// plain has passed readBytes of the body, whose payload starts at payloadOffset.
+	plain                    queue.Cursor
+	readBytes, payloadOffset int
+}
+
+// pack compresses what has come of a message, in whole pieces. It gives up once that cannot make it smaller.
+func (l *loop) pack(u *codec.Unfinished[unfinished]) {
+	kept := &u.Kept
+	for p := kept.packing; p.readBytes < u.BodyBytes; {
+		n := min(pieceBytes, u.BodyBytes-p.readBytes)
+		if p.readBytes == 0 {
+			p.plain, n = queue.NewCursor(kept.body.First), min(p.payloadOffset+pieceBytes, u.BodyBytes)
+		}
+		if p.readBytes+n > u.ReceivedBytes {
+			return
+		}
+		l.shaped = p.plain.Append(l.shaped[:0], n)
+		start := 0
+		if p.readBytes == 0 {
+			start = p.payloadOffset
+		}
+		l.packed = p.compression.Compress(l.packed, l.shaped[start:])
+		if l.shaped = l.shaped[:start]; p.readBytes == 0 {
+			l.shaped = p.compression.AppendStart(l.shaped, u.BodyBytes-start)
+		}
+		l.shaped = append(l.shaped, p.compression.Piece(l.packed)...)
+		if p.readBytes, p.bytes = p.readBytes+n, p.bytes+len(l.shaped); p.bytes >= u.BodyBytes {
+			kept.stopPacking(l)
+			return
+		}
+		before := l.unfinishedMeter
+		p.body.Append(&l.unfinishedMeter, l.shaped, u.BodyBytes)
+		p.pinned += l.unfinishedMeter - before
+	}
+}
+
+func (u *unfinished) stopPacking(l *loop) {
+	if u.packing != nil {
+		l.unfinishedMeter.Release(u.packing.body.First)
+		u.packing = nil
+	}
+}
+
+// shapeSplit is shape for a split message that is whole. The topic may be nil.
+func (c *conn) shapeSplit(t *codec.Topic, e *codec.Envelope, u *unfinished) {
+	l, p := c.loop, u.packing
+	if p == nil && !shapes(t) {
+		return
+	}
+	if p != nil {
+		e.Compression, e.PlainBytes, e.BodyBytes = p.compression, e.BodyBytes-p.payloadOffset, p.bytes
+		u.body, p.body, u.pinned = p.body, u.body, p.pinned
+		u.stopPacking(l)
+	}
+	if t != nil && t.Hold {
+		c.hold(e, &u.claim)
+	}
+	l.shaped = e.Append(l.shaped[:0])
+	l.readMeter.Release(u.frame)
+	u.frame = l.readMeter.Copy(l.shaped)
+	_, _ = e.Parse(u.frame.B) // so that it borrows nothing of the old frame
+}
