@@ -117,57 +117,6 @@ func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
 	return found.Buckets, e.Check(l.config.MaxPayloadBytes)
 }
 
-// claim is what a publisher knows a message's answers by.
-type claim struct {
-	sequence   codec.Sequence
-	request    uint64
-	token      uint32
-	persistent bool
-}
-
-func (c *conn) claimOf(e *codec.Envelope) (m claim, err error) {
-	if codec.IsPrivate(e.Reply) {
-		m.request = c.openRequest(e.Reply)
-	}
-	if m.persistent = e.Class.Persistent(); m.persistent {
-		m.sequence, err = c.takeSequence()
-	} else {
-		m.token = e.Token
-	}
-	return m, err
-}
-
-// conclude tells the publisher what became of a message, unless the store will, and passes on a fatal error.
-func (c *conn) conclude(m claim, refusal error) error {
-	l := c.loop
-	if refusal != nil && m.request != 0 && c.custody.asker.closeRequest(m.request) {
-		c.unanswered(m.request, refusal)
-	}
-	switch {
-	case refusal == nil:
-		if m.token != 0 {
-			c.answer(m.token, nil)
-		}
-	case coded(refusal).Code.Fatal():
-		return refusal
-	case m.persistent && coded(refusal).Code == codec.CodeForbidden:
-		c.proposeDenied(m.sequence.Next, refusal)
-	case m.persistent:
-		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence.Next, Count: 1, Failure: coded(refusal)})
-	case m.token != 0:
-		l.stats.Refused++
-		c.answer(m.token, refusal)
-	case m.request != 0:
-		l.stats.Refused++
-	default:
-		if l.stats.Refused++; c.refusedAt != l.now { // one says enough about a batch
-			c.refusedAt = l.now
-			c.answer(0, refusal)
-		}
-	}
-	return nil
-}
-
 func (l *loop) deadline(e *codec.Envelope) queue.Time {
 	if e.TTL == 0 {
 		return 0

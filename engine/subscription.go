@@ -82,7 +82,7 @@ func (c *conn) addSubscription(request *codec.Subscribe) {
 		s.member.Key = c.instance.SubscriptionKey(s.id)
 	}
 	if request.Retries {
-		c.keep().watch.add(s)
+		c.keep().startWatching(s)
 	}
 	if c.subscriptions == nil {
 		c.subscriptions = map[uint32]*subscription{}

@@ -13,7 +13,7 @@ type watch struct {
 	stalledAt queue.Time
 }
 
-func (w *watch) add(s *subscription) {
+func (w *watch) startWatching(s *subscription) {
 	if w.watched == nil {
 		w.watched = map[*subscription]struct{}{}
 	}

@@ -39,7 +39,7 @@ func (p *Partition) evictees(m measure, from uint64, bytes int64) (spans []codec
 		)
 		for row := range p.State.Rows(f.Span()) {
 			if next := p.State.Subject(row); next != subject {
-				known := false
+				var known bool
 				if priority, known = priorities[next]; !known {
 					priority = p.audience.Eviction(next)
 					priorities[next] = priority
