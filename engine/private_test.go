@@ -82,7 +82,7 @@ func TestAPrivateAddressWithoutItsSubscriptionHasNoListener(t *testing.T) {
 	rig.Check(t, ended.Unsubscribe(s.ctx))
 	rig.Check(t, c.Close())
 	rig.Until(t, "both have gone", func() bool { return s.Stats().Subscriptions == 1 })
-	for name, address := range map[string]string{"ended": ended.Address(), "closed": closed.Address(), "in another namespace": abroad.Address(), "made up": "_private.a"} {
+	for name, address := range map[string]string{"ended": ended.Address(), "closed": closed.Address(), "in another namespace": abroad.Address()} {
 		for _, size := range []int{8, 50_000} {
 			rig.Check(t, s.c.Publish(s.ctx, address, make([]byte, size)))
 			wantError(t, name+": Flush", s.c.Flush(s.ctx), client.ErrNoListener)
@@ -92,6 +92,7 @@ func TestAPrivateAddressWithoutItsSubscriptionHasNoListener(t *testing.T) {
 		}
 	}
 	wantAll(t, abroad, nil)
+	wantError(t, "a malformed address", askEcho(s.ctx, s.c, "_private.a", 0, 8), client.ErrInvalidSubject)
 }
 
 func TestAPrivateAddressTakesNoPersistentMessageAndNoSecondSubject(t *testing.T) {
@@ -128,10 +129,12 @@ func TestPrivateMessagesArePacedOrDroppedLikeOthers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, count := startSite(t, patientBroker), 2*spillBytes/size
-			paced, beside := stuck(t, s.Addr(), "a"), s.subscribe("b")
+			paced := stuck(t, s.Addr(), "a")
+			echo(t, s.c, "echo")
 			done := publishAside(t, s.c, paced.Address(), count, size)
 			awaitPacing(t, s.Broker, 1)
-			rig.Check(t, s.c.Publish(s.ctx, beside.Address(), rig.Numbered(0, 8)))
+			rig.Check(t, s.c.Flush(s.ctx))                  // the client knows by now
+			rig.Check(t, askEcho(s.ctx, s.c, "echo", 0, 8)) // neither its request nor its reply is held back
 			outlast(shortLimit)
 			if stats := s.Stats(); stats.Waiting > uint64(count)*3/4 {
 				t.Errorf("the publisher was not held back: %+v", stats)
@@ -139,7 +142,6 @@ func TestPrivateMessagesArePacedOrDroppedLikeOthers(t *testing.T) {
 			paced.Resume()
 			rig.Check(t, <-done)
 			wantMessages(t, "at QoS 3", paced.All(), rig.Span(0, count))
-			wantAll(t, beside, []int{0})
 
 			shed := stuck(t, s.Addr(), "a")
 			publish(t, s.c, shed.Address(), 0, count/2, size, client.QoS(0))

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -48,14 +49,18 @@ func TestAUserWhoIsDeniedTheReplyCannotAsk(t *testing.T) {
 
 func TestADenialThatComesBeforeTheReplyStopsIt(t *testing.T) {
 	g := newGuarded(t, engine.Config{})
-	listener := echo(t, g.as("root"), "a")
-	listener.Pause()
+	requests := rig.Subscribe(t, g.root, "a")
 	u := g.add(client.User{Name: "u", Read: allow(">"), Write: allow(">")})
-	done := aside(func() error { return askEcho(g.ctx, u, "a", 0, 8) })
-	listener.Await(1)
+	ctx, cancel := context.WithCancel(g.ctx)
+	done := aside(func() error { return askEcho(ctx, u, "a", 0, 8) })
+	request := requests.Await(1)[0]
 	g.set(func(u *client.User) { u.Read = allBut("a") })
-	listener.Resume()
-	wantError(t, "the request", <-done, client.ErrForbidden)
+	later := rig.Subscribe(t, u, "later")
+	rig.Check(t, g.root.Reply(g.ctx, request, request.Data))
+	publish(t, g.root, "later", 0, 1, 8)
+	wantAll(t, later, []int{0}) // which the reply would have come before
+	cancel()
+	wantError(t, "the request", <-done, context.Canceled)
 }
 
 func TestAUserWhoIsDeniedPrivateAddressesCannotReply(t *testing.T) {

@@ -86,6 +86,7 @@ func (r *retrier) wantExhausted() {
 		r.s.t.Fatalf("it has not ended: %+v", r.info())
 	}
 	wantError(r.s.t, "its end", r.Err(), client.ErrRetriesExhausted)
+	r.Resume() // a handler that is running may still acknowledge
 	r.awaitRemoval()
 }
 

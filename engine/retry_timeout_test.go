@@ -33,7 +33,6 @@ func TestAHandlerThatHangsExhaustsItsRetries(t *testing.T) {
 		r.Pause()
 		publish(t, r.s.c, "a", 0, 1, 8, mode)
 		r.wantExhausted()
-		r.Resume()
 		rig.Check(t, r.c.Flush(r.s.ctx)) // the connection goes on
 	})
 }
