@@ -33,6 +33,8 @@ type feed struct {
 	failures map[uint64]uint32
 	failedIn partition.Epoch
 	lease    lease
+	// refused is the first that another broker has not taken, or was once.
+	refused uint64
 	// maxDeliveries is as of a version of the topics.
 	maxDeliveries int
 	topicsVersion uint64

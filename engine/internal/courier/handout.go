@@ -100,6 +100,8 @@ func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 		return c.countInOrder(con, pl, next)
 	case !pl.owes():
 		return math.MaxInt
+	case con.client.isLink:
+		return con.countForLink(f, next)
 	case !pl.shared():
 		return w.prefetch.most - w.len()
 	}

@@ -76,9 +76,24 @@ func (con *Consumer) Refused(span codec.Span) {
 		for part := range store.Parts(&con.window.sent, span) {
 			con.window.remove(part)
 			for lane, owed := range c.owing(con, part) {
-				c.giveBackLater(con, c.feedOf(lane), owed, refusalPause)
+				f := c.feedOf(lane)
+				if c.giveBackLater(con, f, owed, refusalPause); !lane.Owed.Contains(f.refused) || owed.From < f.refused {
+					f.refused = owed.From
+				}
 			}
 		}
 		c.revoke(con)
 	})
+}
+
+// countForLink is countFor for a link. The first message that was refused goes alone, until it is taken.
+func (con *Consumer) countForLink(f *feed, next uint64) int {
+	switch w := &con.window; {
+	case next == f.refused:
+		return 1
+	case f.refused != 0 && w.has(f.refused):
+		return 0
+	default:
+		return w.prefetch.most - w.len()
+	}
 }

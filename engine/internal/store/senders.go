@@ -72,7 +72,7 @@ func (t *senders) open(instance codec.Instance, floor uint64) *sender {
 		from = new(sender)
 		t.Add(instance, from)
 	}
-	if len(from.receipts) > codec.MaxUnconfirmed { // which only a link's floor can leave behind
+	if len(from.receipts) > codec.MaxUnconfirmed { // as when a link cannot read its first message
 		floor = max(floor, from.receipts[codec.MaxUnconfirmed/8].Sequence)
 	}
 	from.floor = max(from.floor, floor)
@@ -107,8 +107,15 @@ func (s *sender) search(sequence uint64) int {
 }
 
 func (s *sender) recall(sequence uint64) (r Receipt, known bool) {
-	if s == nil || sequence < s.floor {
-		return r, s != nil
+	if s == nil {
+		return r, false
+	}
+	if sequence < s.floor {
+		// A link whose store has been put back to an earlier state must hear of them again.
+		if lane, _ := codec.Lane(sequence); lane > 0 {
+			r = Receipt{Sequence: sequence, Count: 1, Duplicate: true}
+		}
+		return r, true
 	}
 	at := s.search(sequence)
 	if at == len(s.receipts) || s.receipts[at].Sequence > sequence {
