@@ -29,7 +29,7 @@ var (
 	topicHints = hints{
 		client.ErrConflict: "'gannet topic set' changes it",
 		client.ErrNotFound: "'gannet topic list' shows them",
-		client.ErrInUse:    "give --purge to remove them",
+		client.ErrInUse:    "--purge removes them",
 	}
 	linkHints = hints{
 		client.ErrConflict: "'gannet link set' changes it",

@@ -39,7 +39,7 @@ func (e linkEnds) String() string {
 func (e linkEnds) areThoseOf(l client.LinkInfo) bool {
 	servers, _ := dial.Parse(l.Remote) // of which a link within the broker has none
 	return l.From == string(e.From) && l.To == string(e.To) && slices.EqualFunc(servers, e.Remote.servers, func(a, b dial.Server) bool {
-		return a.Address == b.Address && a.Group == b.Group && a.Product == b.Product
+		return strings.EqualFold(a.Address, b.Address) && a.Group == b.Group && a.Product == b.Product
 	})
 }
 

@@ -41,7 +41,7 @@ type printer struct {
 	batch      sync.Mutex
 	inBatch    bool
 	pending    []byte
-	unwritten  []unwritten
+	unwritten  batchReceipts
 	batchBytes int
 	printed    int
 	// acknowledged says that the broker has to hear of something that was written.
@@ -51,12 +51,6 @@ type printer struct {
 	// handler returns from its last message: the broker then takes the rest back
 	// as unseen, and nothing that was written is among it.
 	leave func()
-}
-
-// unwritten is a message that is to be acknowledged, and where it ends in its batch.
-type unwritten struct {
-	receipt client.Receipt
-	end     int
 }
 
 // newPrinter returns a printer that stops after limit messages. Time spent
@@ -82,11 +76,11 @@ func (p *printer) print(m *client.Message, receipt client.Receipt) {
 		p.inBatch = true
 		p.silence.Stop()
 	}
-	if !p.exhausted() {
+	if !p.exhausted() && !p.unwritten.holds(m) {
 		p.pending = p.format(p.pending, m)
 		p.printed++
 		if receipt != (client.Receipt{}) {
-			p.unwritten = append(p.unwritten, unwritten{receipt, len(p.pending)})
+			p.unwritten.add(m, receipt, len(p.pending))
 		}
 	}
 	if len(p.pending) >= p.batchBytes || p.exhausted() || p.stopped.Err() != nil {
@@ -102,7 +96,7 @@ func (p *printer) endBatch() {
 		return
 	}
 	written := p.write()
-	for _, u := range p.unwritten {
+	for _, u := range p.unwritten.list {
 		if u.end <= written {
 			_ = u.receipt.Ack() // one that does not get through has its message come again
 			p.acknowledged = true
@@ -114,7 +108,7 @@ func (p *printer) endBatch() {
 	if p.stopped.Err() != nil {
 		p.leave()
 	}
-	p.pending, p.unwritten, p.inBatch = p.pending[:0], p.unwritten[:0], false
+	p.pending, p.unwritten, p.inBatch = p.pending[:0], batchReceipts{list: p.unwritten.list[:0]}, false
 	p.silence.Reset(p.timeout)
 	p.batch.Unlock()
 }
