@@ -31,10 +31,13 @@ type flow struct {
 
 // pattern returns what the publisher must hold back.
 func (f flow) pattern() string {
-	if f.via != nil {
-		return f.via.Source
+	switch f.via {
+	case nil:
+		return f.subscription.pattern
+	case viaPrivate:
+		return string(codec.AppendSubject(nil, string(f.subscription.member.Key.Append(nil))))
 	}
-	return f.subscription.pattern
+	return f.via.Source
 }
 
 // hold is a receiver's claim that a flow wait.

@@ -5,8 +5,8 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
-// viaPrivate stands for the way of messages to private addresses, by which their publishers are paced.
-var viaPrivate = &link{Source: string(codec.AppendSubject(nil, codec.PrivatePrefix+"*"))}
+// viaPrivate stands for the way of messages to private addresses.
+var viaPrivate = new(link)
 
 // findPrivate returns the subscription that a checked message to a private address goes to, or
 // the reason to refuse it. A reply that nobody waits for has neither.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"sync"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -43,6 +45,8 @@ type packing struct {
 	readBytes, payloadOffset int
 }
 
+var packings = sync.Pool{New: func() any { return new(packing) }}
+
 // pack compresses what has come of a message, in whole pieces. It gives up once that cannot make it smaller.
 func (l *loop) pack(u *codec.Unfinished[unfinished]) {
 	kept := &u.Kept
@@ -77,6 +81,7 @@ func (l *loop) pack(u *codec.Unfinished[unfinished]) {
 func (u *unfinished) stopPacking(l *loop) {
 	if u.packing != nil {
 		l.unfinishedMeter.Release(u.packing.body.First)
+		packings.Put(u.packing)
 		u.packing = nil
 	}
 }

@@ -46,7 +46,8 @@ func (c *conn) beginSplit(e *codec.Envelope, m claim, frame codec.Frame) error {
 	}
 	u.Kept = unfinished{frame: l.readMeter.Copy(frame), claim: m, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
 	if topic := route.TopicOf(buckets); compresses(topic, e) {
-		u.Kept.packing = &packing{compression: topic.Compression, payloadOffset: e.PayloadOffset()}
+		u.Kept.packing = packings.Get().(*packing)
+		*u.Kept.packing = packing{compression: topic.Compression, payloadOffset: e.PayloadOffset()}
 	}
 	return nil
 }
