@@ -43,7 +43,7 @@ func TestPrivateAddressesAreSubjectsThatRoundTrip(t *testing.T) {
 
 func TestWhatOnlyLooksPrivateDoesNotParse(t *testing.T) {
 	good := replyTo(1)
-	wrong := []string{replyTo(0), good + "0"}
+	wrong := []string{replyTo(0), good + "0", good[:len(good)-1] + "A"}
 	for n := range len(good) {
 		if wrong = append(wrong, good[:n]+"x"+good[n+1:]); n != strings.LastIndexByte(good, '.') {
 			wrong = append(wrong, good[:n])
@@ -93,7 +93,8 @@ func TestNobodySubscribesToAPrivateAddress(t *testing.T) {
 
 func TestAPrivateAddressNeedsNoRuleAndCanBeDenied(t *testing.T) {
 	private := subject(replyTo(1))
-	wantEqual(t, compile(t, codec.Rules{}).Allows(private), true)
+	allowed, _ := compile(t, codec.Rules{}).Decide(private)
+	wantEqual(t, []bool{allowed, compile(t, codec.Rules{}).Allows(private)}, []bool{true, true})
 	wantEqual(t, compile(t, codec.Rules{Allow: []string{">"}, Deny: []string{"_private.>"}}).Allows(private), false)
 	f := compile(t, codec.Rules{Deny: []string{"secret.>"}})
 	wantEqual(t, []bool{f.AllowsMessage(private, subject("md.a")), f.AllowsMessage(private, subject("secret.a"))}, []bool{true, false})

@@ -88,7 +88,7 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 			line(codec.Item{Store: &codec.StoreInfo{Messages: 3, Bytes: 512, LimitBytes: 1 << 20}}.Append(nil)) +
 			line(codec.Item{Namespace: &codec.NamespaceInfo{Namespace: fx, Limits: five, Usage: codec.Limits{Connections: 1}}}.Append(nil)) +
 			line(codec.Item{Link: &codec.LinkInfo{
-				Link: codec.Link{From: "a", To: "b"}, Name: "NAME", Owner: "desk", State: codec.LinkUp, Taken: 9, Lost: 1,
+				Link: codec.Link{From: "a", To: "b"}, Name: "a -> b", Owner: "desk", State: codec.LinkUp, Taken: 9, Lost: 1,
 			}}.Append(nil)),
 	} {
 		if block := "```json " + name + "\n" + text + "```"; !strings.Contains(readProtocol(t), block) {

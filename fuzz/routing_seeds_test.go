@@ -43,8 +43,8 @@ func requestSeeds() [][]byte {
 	return [][]byte{
 		slices.Concat(credit, listener, ask(1), answer(1, codec.Envelope{}, "first"), answer(1, codec.Envelope{Token: 7}, "second")),
 		slices.Concat(listener, ask(1), ask(1+codec.MaxRequests), answer(1, codec.Envelope{}, "late"), answer(1+codec.MaxRequests, codec.Envelope{}, "newest")),
-		slices.Concat(listener, ask(2), answer(2, codec.Envelope{Split: true, Stream: 1, BodyBytes: 9000}, ""),
-			packet(1, 0, strings.Repeat("a", 4500)), packet(1, 4500, strings.Repeat("b", 4500))),
+		slices.Concat(listener, ask(2), answer(2, codec.Envelope{Split: true, Stream: 1, BodyBytes: 200}, ""),
+			packet(1, 0, strings.Repeat("a", 100)), packet(1, 100, strings.Repeat("b", 100))),
 		slices.Concat(
 			message(codec.Envelope{Address: codec.AppendChannel(nil, 9), Reply: replyTo(3), Token: 7}, "to nobody"),
 			message(codec.Envelope{Address: subject("md.*"), Class: persistent, Reply: replyTo(4)}, "refused"),
@@ -78,7 +78,8 @@ func catalogSeeds() (seeds [][]byte) {
 		{Name: "*.a", Overflow: codec.OverflowDisconnect},
 	}
 	links := []codec.Link{{From: "md.*", To: "eu.*.x", Cost: 1}, {From: "md.>", To: "md.a"}}
-	for n, data := range slices.Concat(dataSeeds()[5:], persistentSeeds()) {
+	compressible := slices.Concat(message(codec.Envelope{}, strings.Repeat("a", packetBytes)), split(1, 200), packet(1, 0, strings.Repeat("a", 200)))
+	for n, data := range slices.Concat(slices.Repeat([][]byte{compressible}, len(topics)), dataSeeds(), persistentSeeds()) {
 		ask := func(operations ...codec.Operation) (stream []byte) {
 			for _, operation := range operations {
 				stream = codec.Admin{Token: 7, Operation: operation, Topic: topics[n%len(topics)], Link: links[n%len(links)], Purge: n%2 == 0}.Append(stream)

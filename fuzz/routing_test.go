@@ -42,13 +42,14 @@ func FuzzPrivate(f *testing.F) {
 	f.Add(instance.SubscriptionKey(1).Append(nil))
 	f.Add(replyTo(firstRequest))
 	f.Add(replyTo(0))
+	f.Add(append(replyTo(1)[:len(replyTo(1))-1], 'A'))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		key, request, ok := codec.ParsePrivate(text)
 		again := key.Append(nil)
 		if request != 0 {
 			again = codec.AppendRequest(again, request)
 		}
-		if ok && !bytes.EqualFold(again, text) {
+		if ok && !bytes.Equal(again, text) {
 			t.Fatalf("%q comes back as %q", text, again)
 		}
 	})
