@@ -42,6 +42,7 @@ func (nobody) Gather()                                  {}
 func (nobody) Applied(*store.Effects)                   {}
 func (nobody) Answered()                                {}
 func (nobody) Hears(store.SpaceKey, codec.Address) bool { return false }
+func (nobody) Eviction(*store.Subject) codec.Eviction   { return codec.EvictionNormal }
 func (nobody) Claims() []*queue.Set                     { return nil }
 func (nobody) Confirm(codec.Confirm)                    {}
 func (nobody) Refuse(codec.Refuse)                      {}

@@ -67,14 +67,14 @@ func TestAChangeLeavesUnrelatedEntriesAlone(t *testing.T) {
 	for _, shape := range []string{"other.%d", "other%d.>", "md.%d.bid", "md.%d.*", "*.%d.>"} {
 		fewest := len(addresses)
 		for n := range 5 {
-			f.Remove(f.subscribe(fmt.Sprintf(shape, n)))
+			f.Remove(f.ns, f.subscribe(fmt.Sprintf(shape, n)))
 			fewest = min(fewest, misses())
 		}
 		if fewest > len(addresses)/100 {
 			t.Errorf("a pattern like %s made %d entries miss", shape, fewest)
 		}
 	}
-	f.Remove(f.subscribe("md.>"))
+	f.Remove(f.ns, f.subscribe("md.>"))
 	if n := misses(); n != 0 {
 		t.Errorf("joining and leaving a bucket made %d entries miss", n)
 	}

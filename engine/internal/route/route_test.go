@@ -124,7 +124,7 @@ func TestCachesAgreeWithANaiveMatcher(t *testing.T) {
 					t.Skip("there is no subscription")
 				}
 				i := rapid.IntRange(0, len(model)-1).Draw(t, "subscription")
-				model[i].cache.Remove(&model[i].member)
+				model[i].cache.Remove(model[i].namespace, &model[i].member)
 				model = slices.Delete(model, i, i+1)
 			},
 			"": func(t *rapid.T) { // one cache, so that the others fall several changes behind
@@ -203,7 +203,7 @@ func TestLoopsSeeTheirOwnChangesWhileOthersChurn(t *testing.T) {
 			for range 2000 {
 				c.Add(ns, subject(pattern), m)
 				whileSubscribed := found()
-				c.Remove(m)
+				c.Remove(ns, m)
 				if afterwards := found(); !whileSubscribed || afterwards {
 					t.Errorf("%s: found %v while subscribed and %v afterwards", pattern, whileSubscribed, afterwards)
 					return

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,10 +37,20 @@ func nameOf(s *store.Subject) name {
 	if s == nil {
 		return name{}
 	}
-	return name{string(s.Space.Key), s.Address.String()}
+	of := named(string(s.Space.Key), s.Address.String())
+	if len(s.Original()) > 0 {
+		of.original = s.Original().String()
+	}
+	return of
 }
 
-func durableName(d *store.Durable) name { return name{string(d.Space.Key), d.Name} }
+// settings spells out the retry count, which would print as a pointer.
+func settings(config codec.Durable) string {
+	text, _ := json.Marshal(config)
+	return string(text)
+}
+
+func durableName(d *store.Durable) name { return named(string(d.Space.Key), d.Name) }
 
 func keyOf(lane *store.Lane) laneKey {
 	switch l := lane.Ledger; {
@@ -72,7 +83,7 @@ func factsOf(s *store.State) facts {
 		f.add("row", r.Number(), r.ID(), nameOf(s.Subject(r)), r.Priority(), r.Size(), s.Deadline(r), r.Owed())
 	}
 	for d := range s.Durables() {
-		f.add("durable", durableName(d), d.Config, d.Owner, d.IdleSince, d.Lost, d.Told)
+		f.add("durable", durableName(d), settings(d.Config), d.Owner, d.Mark, d.Lost)
 	}
 	for _, l := range ledgersOf(s) {
 		for _, lane := range l.Lanes {
@@ -86,7 +97,7 @@ func factsOf(s *store.State) facts {
 		}
 	}
 	for i, n := range s.Notices {
-		f.add("notice", i, notice{n.Notice, name{string(n.Space), n.To.String()}})
+		f.add("notice", i, notice{n.Notice, named(string(n.Space), n.To.String())})
 	}
 	for _, space := range spaces {
 		if s.Space(space) != nil {
@@ -97,59 +108,11 @@ func factsOf(s *store.State) facts {
 		f.add("user", user, s.User([]byte(user)).OwedBytes, s.User([]byte(user)).Durables)
 	}
 	for _, instance := range instances {
-		for sequence := range uint64(sequences) {
-			if r := s.Recall(instance, sequence); r.Count > 0 {
-				f.add("receipt", instance[0], r)
-			}
-		}
-	}
-	return f
-}
-
-func (m *model) facts() facts {
-	f, subjects, owed, queued := facts{}, m.subjects(), map[uint64]bool{}, 0
-	backlogs := map[laneKey][]uint64{}
-	for k, l := range m.lanes {
-		f.add("lane", k, l.lease)
-		for number, failures := range l.failures {
-			f.add("owed", k, number, failures)
-			ledger := laneKey{kind: k.kind, of: k.of}
-			owed[number], backlogs[ledger] = true, append(backlogs[ledger], m.rows[number].id)
-			if k.kind != "durable" {
-				queued++
-			}
-		}
-	}
-	for k, ids := range backlogs {
-		f.add("backlog", k.kind, k.of, len(ids), storedAt(slices.Min(ids)))
-	}
-	f.add("totals", m.nextNumber, m.nextID, len(m.rows), queued, len(subjects), len(m.durables))
-	bySpace, byUser, durables := map[string]int{}, map[string]int{}, map[string]int{}
-	for number, r := range m.rows {
-		if owed[number] {
-			bySpace[r.subject.space] += r.size
-			byUser[r.user] += r.size
-		}
-		f.add("row", number, r.id, r.subject, r.priority, r.size, r.deadline, owed[number])
-	}
-	for of, d := range m.durables {
-		f.add("durable", of, d.config, d.owner, d.idleSince, d.lost, d.told)
-		f.once("space", of.space, bySpace[of.space])
-		durables[d.owner]++
-	}
-	for _, user := range users {
-		f.add("user", user, byUser[user], durables[user])
-	}
-	for subject := range subjects {
-		f.once("space", subject.space, bySpace[subject.space])
-	}
-	for i, n := range m.notices {
-		f.add("notice", i, n)
-	}
-	for instance, from := range m.senders {
-		for sequence, r := range from.receipts {
-			if from.floor <= sequence && sequence < sequences {
-				f.add("receipt", instance[0], r)
+		for _, lane := range senderLanes {
+			for number := range uint64(sequences) {
+				if r := s.Recall(instance, codec.InLane(lane, number)); r.Count > 0 {
+					f.add("receipt", instance[0], r)
+				}
 			}
 		}
 	}

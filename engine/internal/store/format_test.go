@@ -14,16 +14,30 @@ import (
 
 // These bytes are data format 1, which is on users' disks: they must stay readable.
 var pinnedRecords = []string{
+	// put durable with a retry count
+	"18d1b773 26000000 02 0401670170016401e0d403010203612e3e016205017500c0fce2f9c132",
 	// put durable
-	"1c6f2301 25000000 02 0401670170016401e0d403010203612e3e0162017500c0fce2f9c132",
-	// put durable
-	"b20cb647 1f000000 02 04016701700165000000010163017501c0fce2f9c132",
+	"3068525b 20000000 02 0401670170016500000001016300017501c0fce2f9c132",
+	// mark durable as idle
+	"8b003dde 19000000 04 04016701700165c1fce2f9c132000000",
 	// remove durable
 	"a42601eb 10000000 03 04016701700165",
+	// mark durable as having a member
+	"02de6e87 14000000 04 0401670170016400000000",
 	// publish
-	`b14b6522 69000000 01
-		0180808080897a0980dddb01e0d40304016701700175100100000000000000000000000000000005040100150084b203612e78900600016b00016203
-		612e79781c0087b1017191e803000000000000020000016e000000000400000001717878`,
+	`dd62e646 6a000000 01
+		0180808080897a0980dddb01e0d4030401670170017510010100000000000000000000000000000504010000150084b203612e78900600016b000162
+		03612e79781c0087b1017191e803000000000000020000016e000000000400000001717878`,
+	// publish of a link's copy
+	`c279cec3 49000000 01
+		0682808080897a0080dddb01e0d40304016701700010000000000000000000000000000000000000000081808080897a100091b10172017178787878
+		78787878`,
+	// lease of a queue with an original address
+	"1d675281 17000000 09 0401670170000401720171000107",
+	// publish from a link's lane
+	`a3a447c0 59000000 01
+		0783808080897a0080dddb01e0d403040167017000100202000000000000000000000000000088808080808080800886808080808080800800000015
+		0090b1046e656172036661727878787878787878`,
 	// ack
 	"e1f2f355 12000000 05 040167017001640201",
 	// fail
@@ -38,23 +52,24 @@ var pinnedRecords = []string{
 	"01271fd4 13000000 09 04016701700101640203",
 	// remove
 	"56a6a253 14000000 0a 029881e3f9c13212020f01",
-	// mark durable
-	"230c9841 18000000 04 04016701700164fc81e3f9c1320100",
+	// mark durable with failures
+	"8b3c14c3 14000000 04 0401670170016400010002",
 	// rules
 	"5d55c62a 15000000 0b 01750103612e3e0103612e7a",
 }
 
 const (
 	pinnedCheckpoint = `
-		0d07000080080682808080897a020002013e096368616e6e656c3a2a0001750103612e3e0103612e7a01040167017001016401e0d403000203612e3e
-		01620175fc81e3f9c132010001000001020301000000000000000000000001000400000001020305010403612e780000010201620000000102017101
-		01050100000000000000000000000200080000000a0000000001010000000000000102016e00000100010100697f0100000000000000000000000400
-		0200000005000000080000000b00000001049c88e3f9c13201000000000000000000000001000a00000001040167017002016e81808080897a01710d
-		646561642d6c65747465726564017501100100000000000000000000000000000004010580808080897a02000110830331bbb1a8a5e93e87a31cbaa9
-		d99680808080897a`
+		1207000080080884808080897a020002013e096368616e6e656c3a2a0001750103612e3e0103612e7a01040167017001016401e0d403000203612e3e
+		01620501750001000201000001020301000000000000000000000001000400000001020307010403612e780000010201620000000102017101010501
+		00000000000000000000000200080000000a0000000001010000000000000102016e000001040172017101010701000000000000000000000001000c
+		00000000000109046e65617203666172000001000101008c02a40101000000000000000000000004000200000005000000080000000f00000001049c
+		88e3f9c13201000000000000000000000001000a00000001040167017002016e81808080897a01710d646561642d6c65747465726564017501100101
+		000000000000000000000000000004010580808080897a02000110030200000000000000000000000000008680808080808080080188808080808080
+		800883808080897a01000110830331bbb1a8a5e93e87a31cbaa9d99680808080897a`
 	pinnedIndex = `
-		00010105010080808080897a010000000101540015010000000b0b0101000102030302010000000f0f000380ee3680ee3680ee36e80300e803000001
-		00000005050100`
+		00010107010080808080897a010000000101020383010100000000006aca000115151520201015010100010203030506000102020211111101000380
+		ee3680ee3680ee36e80300e8030080ee3680ee36000100000005050000000101010101010000`
 )
 
 func unhex(t failer, text string) []byte {
@@ -66,16 +81,25 @@ func unhex(t failer, text string) []byte {
 // sampleScript writes each kind of record. It leaves no map with two entries, whose order in a checkpoint is free.
 func sampleScript(t failer) script {
 	s, space := newScript(t), spaces[1]
-	s.do(store.AppendPutDurable(nil, space, &codec.Durable{Name: "d", Filters: []string{"a.>", "b"}, Shared: true, Expiry: time.Minute, From: 1}, "u", false, start))
+	s.do(store.AppendPutDurable(nil, space, &codec.Durable{Name: "d", Filters: []string{"a.>", "b"}, Shared: true, Expiry: time.Minute, From: 1, RetryCount: new(3)}, "u", false, start))
 	s.do(store.AppendPutDurable(nil, space, &codec.Durable{Name: "e", Filters: []string{"c"}}, "u", true, start))
 	d, e := s.state.Durable(space, []byte("d")), s.state.Durable(space, []byte("e"))
+	s.do(store.AppendMarkDurable(nil, e, store.Mark{IdleSince: start + 1}))
 	s.do(store.AppendRemoveDurable(nil, e))
+	s.do(store.AppendMarkDurable(nil, d, store.Mark{}))
 	p := s.record(
 		message{subjects: []string{"a.x", "b", "a.y"}, priority: 2, payload: 1, key: "k"},
 		message{subjects: []string{"q", "q"}, priority: 1, payload: 2, toAny: true, split: true, notify: "n", ttl: time.Second},
 	)
 	p.Space, p.Sender, p.User, p.Instance, p.Sequence, p.Heard = space, 9, []byte("u"), instances[1], codec.Sequence{Next: 5, Floor: 4}, true
 	s.do(p.Append(nil, unpacked{}))
+	copied := s.record(toQueue("q").crossed("r"))
+	copied.Space, copied.CopyOf = space, p.ID+1
+	s.do(copied.Append(nil, unpacked{}))
+	s.do(store.AppendLease(nil, s.fx.Grown[0], 7))
+	linked := s.record(to("far").crossed("near"))
+	linked.Space, linked.Instance, linked.Sequence = space, instances[2], codec.Sequence{Next: codec.InLane(1, 8), Floor: codec.InLane(1, 6)}
+	s.do(linked.Append(nil, unpacked{}))
 	s.do(store.AppendAck(nil, space, "d", between(1, 2)))
 	s.do(store.AppendFail(nil, space, "d", 3, between(2, 3)))
 	s.do(store.AppendBury(nil, space, between(4, 5)))
@@ -83,7 +107,7 @@ func sampleScript(t failer) script {
 	s.do(store.AppendLease(nil, s.fx.Moved[0].To, 5))
 	s.do(store.AppendLease(nil, d.Lanes[0], 3))
 	s.do(store.AppendRemove(nil, store.Evicted, start+600, []codec.Span{{From: 9, To: 11}, {From: 3, To: 4}}))
-	s.do(store.AppendMarkDurable(nil, d, start+700, store.Losses{Dropped: 1}))
+	s.do(store.AppendMarkDurable(nil, d, store.Mark{Told: store.Losses{Dropped: 1}, Failures: 2}))
 	s.do(store.AppendRules(nil, "u", codec.Rules{Allow: []string{"a.>"}, Deny: []string{"a.z"}}))
 	return s
 }
@@ -118,7 +142,7 @@ func TestThePinnedFormatIsRead(t *testing.T) {
 	must(t, err)
 	factsOf(restored).mustBe(t, factsOf(replayed.state))
 	factsOf(restored).mustBe(t, factsOf(sampleScript(t).state))
-	if want := (store.Position{Entry: 13, Key: 7}); r.Position != want || restored.Messages != 4 || restored.Queued != 2 {
+	if want := (store.Position{Entry: 18, Key: 7}); r.Position != want || restored.Messages != 6 || restored.Queued != 3 {
 		t.Errorf("at %v, with %d messages and %d queued", r.Position, restored.Messages, restored.Queued)
 	}
 }

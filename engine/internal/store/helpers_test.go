@@ -13,7 +13,10 @@ import (
 
 const start = codec.IDEpoch + 1_000_000
 
-var spaces = []store.SpaceKey{store.KeyOf(route.Name{}), store.KeyOf(route.Name{Group: "g", Product: "p"})}
+var (
+	linkSpace = store.KeyOf(route.LinkSpace("l"))
+	spaces    = []store.SpaceKey{store.KeyOf(route.Name{}), store.KeyOf(route.Name{Group: "g", Product: "p"}), linkSpace}
+)
 
 // failer is what testing.T, testing.F and rapid.T have in common.
 type failer interface {
@@ -48,7 +51,14 @@ type message struct {
 	priority, payload  int
 	toAny, hold, split bool
 	key, notify        string
+	original           string
 	ttl                time.Duration
+}
+
+// crossed returns a link's copy of the message.
+func (m message) crossed(target string) message {
+	m.original, m.subjects, m.key, m.notify = m.subjects[0], []string{target}, "", ""
+	return m
 }
 
 func (m message) append(dst []byte) []byte {
@@ -60,6 +70,9 @@ func (m message) append(dst []byte) []byte {
 		Address: address(m.subjects[0]), Class: codec.NewClass(codec.Persistent, codec.MaxQoS, m.priority),
 		Any: m.toAny, Hold: m.hold, Split: m.split, TTL: m.ttl, Key: []byte(m.key), Notify: []byte(m.notify),
 		AlsoBytes: len(body), BodyBytes: len(body) + m.payload,
+	}
+	if m.original != "" {
+		e.Original = address(m.original)
 	}
 	return append(append(e.Append(dst), body...), bytes.Repeat([]byte{'x'}, m.payload)...)
 }

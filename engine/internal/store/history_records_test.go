@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -12,16 +13,14 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-// sequences is the numbers that clients use: few, so that they resend and leave gaps.
-const sequences = 24
-
 var (
-	instances = []codec.Instance{{}, {1}, {2}}
-	subjects  = []string{"a", "a.x", "a.y", "b", "b.x", "c.x.y"}
-	patterns  = []string{">", "a.>", "*.x", "*", "a.x", "b", "c.*.y"}
+	subjects = []string{"a", "a.x", "a.y", "b", "b.x", "c.x.y"}
+	patterns = []string{">", "a.>", "*.x", "*", "a.x", "b", "c.*.y"}
 )
 
-func (h *history) space() store.SpaceKey { return pick(h, spaces[0], spaces[0], spaces[0], spaces[1]) }
+func (h *history) space() store.SpaceKey {
+	return pick(h, spaces[0], spaces[0], spaces[0], spaces[0], spaces[1], linkSpace)
+}
 
 func (h *history) durableName() string { return pick(h, "d0", "d1", "d2") }
 
@@ -46,38 +45,17 @@ func (h *history) spans() (spans []codec.Span) {
 	return spans
 }
 
-func (h *history) message() message {
-	return message{
-		subjects: h.some(subjects), priority: pick(h, 1, 1, 2, 15), payload: pick(h, 1, 20, 300),
-		toAny: h.oneIn(3), hold: h.oneIn(3), split: h.oneIn(5),
-		key: pick(h, "", "", "k", "l"), notify: pick(h, "", "", "n", "a"), ttl: pick(h, 0, 0, time.Millisecond, 90*time.Millisecond, codec.MaxTTL),
-	}
-}
-
-func (h *history) publish() { h.publishSome(1+h.random(5), pick(h, instances...)) }
-
-func (h *history) publishSome(n int, from codec.Instance) {
-	next := h.random(sequences)
-	p := store.Publish{
-		Number: h.model.nextNumber + pick[uint64](h, 0, 0, 0, 2), ID: max(h.model.nextID, idAt(h.now)),
-		TTL: pick(h, 200*time.Millisecond, time.Hour), KeyWindow: pick(h, 150*time.Millisecond, 150*time.Millisecond, 20*time.Millisecond),
-		Space: h.space(), User: []byte(pick(h, "u", "u", "v")), Instance: from,
-		Sequence: codec.Sequence{Next: uint64(next), Floor: uint64(h.random(next/2 + 1))},
-		Heard:    h.oneIn(3), Notices: pick(h, 0, 0, 1, 3),
-	}
-	messages := []message{h.message()}
-	for len(messages) < n {
-		messages = append(messages, pick(h, h.message, func() message { return messages[len(messages)-1] })())
-	}
-	for _, m := range messages {
-		p.Messages = m.append(p.Messages)
-	}
-	h.model.publish(&p, messages)
-	h.commit(p.Append(nil, unpacked{}))
-}
-
 func (h *history) putDurable() {
-	h.put(h.space(), codec.Durable{Name: h.durableName(), Filters: h.some(patterns), Shared: h.oneIn(2), Expiry: pick(h, 0, time.Minute), From: h.id()})
+	h.put(h.space(), codec.Durable{
+		Name: h.durableName(), Filters: h.some(patterns), Shared: h.oneIn(2), Expiry: pick(h, 0, time.Minute), From: h.id(),
+		RetryCount: pick(h, nil, nil, nil, new(-1), new(0), new(200)),
+	})
+}
+
+func (h *history) setRules() {
+	user, rules := pick(h, "u", "v"), codec.Rules{Allow: pick(h, []string{">"}, h.some(patterns)), Deny: pick(h, nil, h.some(patterns[1:]))}
+	h.model.rules[user] = rules
+	h.commit(store.AppendRules(nil, user, rules))
 }
 
 // id returns 0, or an ID among those of the stored messages.
@@ -96,7 +74,7 @@ func (h *history) put(space store.SpaceKey, config codec.Durable) {
 
 func (h *history) removeDurable() {
 	if d := h.state.Durable(h.space(), []byte(h.durableName())); d != nil {
-		remove, mark := store.AppendRemoveDurable(nil, d), store.AppendMarkDurable(nil, d, h.now, d.Lost)
+		remove, mark := store.AppendRemoveDurable(nil, d), store.AppendMarkDurable(nil, d, store.Mark{IdleSince: h.now, Told: d.Lost})
 		h.model.removeDurable(durableName(d))
 		h.commit(remove)
 		h.commit(pick(h, remove, mark)) // too late
@@ -105,21 +83,22 @@ func (h *history) removeDurable() {
 
 func (h *history) markDurable() {
 	if d := h.state.Durable(h.space(), []byte(h.durableName())); d != nil {
-		marked := h.model.durables[durableName(d)]
-		marked.idleSince, marked.told = pick(h, 0, h.now), store.Losses{Dropped: uint64(h.random(9)), Expired: uint64(h.random(9))}
-		h.commit(store.AppendMarkDurable(nil, d, marked.idleSince, marked.told))
+		told := store.Losses{Dropped: uint64(h.random(9)), Expired: uint64(h.random(9))}
+		mark := store.Mark{IdleSince: pick(h, 0, h.now), Told: told, Failures: pick(h, 0, 3, math.MaxInt32)}
+		h.model.markDurable(durableName(d), mark)
+		h.commit(store.AppendMarkDurable(nil, d, mark))
 	}
 }
 
 func (h *history) ack() {
 	space, by, spans := h.space(), pick(h, "", h.durableName(), h.durableName()), h.spans()
-	h.model.ack(name{string(space), by}, spans)
+	h.model.ack(named(string(space), by), spans)
 	h.commit(store.AppendAck(nil, space, by, spans))
 }
 
 func (h *history) fail() {
 	space, by, failures, spans := h.space(), pick(h, "", h.durableName()), pick[uint32](h, 0, 1, 1<<32-1), h.spans()
-	h.model.fail(name{string(space), by}, failures, spans)
+	h.model.fail(named(string(space), by), failures, spans)
 	h.commit(store.AppendFail(nil, space, by, failures, spans))
 }
 

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"math"
@@ -33,7 +34,7 @@ func (m *model) matching(space string, patterns []string, from uint64) (numbers 
 }
 
 func (m *model) putDurable(space string, config codec.Durable, owner string, onlyNew bool, now int64) {
-	of, from := name{space, config.Name}, config.From
+	of, from := named(space, config.Name), config.From
 	config.From = 0
 	if d := m.durables[of]; d != nil {
 		if !onlyNew {
@@ -41,30 +42,44 @@ func (m *model) putDurable(space string, config codec.Durable, owner string, onl
 		}
 		return
 	}
-	m.durables[of] = &durable{config: config, owner: owner, idleSince: now}
+	m.durables[of] = &durable{config: config, owner: owner, mark: store.Mark{IdleSince: now}}
 	for _, number := range m.matching(space, config.Filters, from) {
-		if r := m.rows[number]; from != 0 && !r.toAny && !m.lanes[r.lane("queue")].owes(number) && !m.lanes[r.lane("dead")].owes(number) {
+		if r := m.rows[number]; from != 0 && m.mayRead(owner, r.subject) && !r.toAny && !m.lanes[r.lane("queue")].owes(number) && !m.lanes[r.lane("dead")].owes(number) {
 			m.owe(laneKey{"durable", of, r.priority}, number)
 		}
 	}
 }
 
 func (m *model) removeDurable(of name) {
+	m.release(of)
 	delete(m.durables, of)
-	for priority := codec.MaxPriority; priority > 0; priority-- {
-		k := laneKey{"durable", of, priority}
-		l := m.lanes[k]
-		if l == nil {
-			continue
+	for k := range m.lanes {
+		if k.kind == "durable" && k.of == of {
+			delete(m.lanes, k)
+			m.effects.add("gone", k)
 		}
-		delete(m.lanes, k)
-		m.effects.add("gone", k)
+	}
+}
+
+func (m *model) markDurable(of name, mark store.Mark) {
+	d := m.durables[of]
+	if d.mark = mark; d.keepsNothing() {
+		d.lost.Dropped += m.release(of)
+	}
+}
+
+// release ends what a durable is owed, and returns how much that was.
+func (m *model) release(of name) (count uint64) {
+	for priority := codec.MaxPriority; priority > 0; priority-- {
+		l := cmp.Or(m.lanes[laneKey{"durable", of, priority}], new(lane))
 		for _, number := range slices.Sorted(maps.Keys(l.failures)) {
-			if !m.owed(number) {
+			count++
+			if delete(l.failures, number); !m.owed(number) {
 				m.giveUp(m.rows[number], codec.NoReceiver)
 			}
 		}
 	}
+	return count
 }
 
 // owing yields the lanes that a verdict of a durable, or of a queue's receiver, is for.

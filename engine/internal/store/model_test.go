@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -14,14 +13,19 @@ type model struct {
 	rows               map[uint64]*row
 	durables           map[name]*durable
 	lanes              map[laneKey]*lane
-	senders            map[codec.Instance]*sender
+	senders            map[senderKey]*sender
+	rules              map[string]codec.Rules
 	keys               map[key]uint64
 	notices            []notice
 	effects            facts
+	// stored has the ID of each message that ever was.
+	stored map[uint64]bool
 }
 
-// name is a subject or a durable in its namespace.
-type name struct{ space, text string }
+// name is a subject or a durable in its namespace. What has crossed a link has an original too.
+type name struct{ space, text, original string }
+
+func named(space, text string) name { return name{space: space, text: text} }
 
 type row struct {
 	subject                     name
@@ -33,11 +37,13 @@ type row struct {
 }
 
 type durable struct {
-	config     codec.Durable
-	owner      string
-	idleSince  int64
-	lost, told store.Losses
+	config codec.Durable
+	owner  string
+	mark   store.Mark
+	lost   store.Losses
 }
+
+func (d *durable) keepsNothing() bool { return d.config.RetryCount != nil && d.mark.IdleSince != 0 }
 
 type laneKey struct {
 	kind     string // "durable", "queue" or "dead"
@@ -48,6 +54,11 @@ type laneKey struct {
 type lane struct {
 	lease    uint64
 	failures map[uint64]uint32 // of each number that is owed
+}
+
+type senderKey struct {
+	instance codec.Instance
+	lane     int
 }
 
 type sender struct {
@@ -68,7 +79,7 @@ type notice struct {
 func newModel() *model {
 	return &model{
 		nextNumber: 1, nextID: 1, rows: map[uint64]*row{}, durables: map[name]*durable{}, lanes: map[laneKey]*lane{},
-		senders: map[codec.Instance]*sender{}, keys: map[key]uint64{}, effects: facts{},
+		senders: map[senderKey]*sender{}, rules: map[string]codec.Rules{}, keys: map[key]uint64{}, stored: map[uint64]bool{}, effects: facts{},
 	}
 }
 
@@ -78,70 +89,10 @@ func matches(patterns []string, subject string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return address(pattern).Matches(address(subject)) })
 }
 
-func (m *model) publish(p *store.Publish, messages []message) {
-	m.nextNumber, m.nextID = p.Number, p.ID
-	m.notices = m.notices[min(p.Notices, len(m.notices)):]
-	for k, id := range m.keys {
-		if storedAt(id)+p.KeyWindow.Milliseconds() <= storedAt(p.ID) {
-			delete(m.keys, k)
-		}
-	}
-	from := &sender{receipts: map[uint64]store.Receipt{}}
-	if p.Instance != (codec.Instance{}) {
-		from = cmp.Or(m.senders[p.Instance], from)
-		m.senders[p.Instance], from.floor = from, max(from.floor, p.Floor)
-	}
-	for i, msg := range messages {
-		isNew := m.receive(p, from, p.Next+uint64(i), msg)
-		for _, subject := range msg.subjects {
-			if isNew {
-				m.store(p, msg, name{string(p.Space), subject})
-			}
-			m.nextNumber++
-		}
-		m.nextID++
-	}
-}
-
-func (m *model) receive(p *store.Publish, from *sender, sequence uint64, msg message) (isNew bool) {
-	if sequence < from.floor {
-		return false
-	}
-	receipt, known := from.receipts[sequence]
-	if !known {
-		receipt = store.Receipt{Sequence: sequence, ID: m.nextID, Count: 1}
-		if k := (key{name{string(p.Space), msg.subjects[0]}, string(p.User), msg.key}); m.keys[k] != 0 {
-			receipt.ID, receipt.Duplicate = m.keys[k], true
-		} else if msg.key != "" {
-			m.keys[k] = m.nextID
-		}
-		from.receipts[sequence] = receipt
-	}
-	m.effects.add("receipt", receipt)
-	return !known && !receipt.Duplicate
-}
-
-func (m *model) store(p *store.Publish, msg message, subject name) {
-	number, ttl := m.nextNumber, cmp.Or(msg.ttl, p.TTL).Milliseconds()
-	r := &row{
-		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
-		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
-	}
-	m.rows[number] = r
-	for of, d := range m.durables {
-		if !msg.toAny && of.space == subject.space && matches(d.config.Filters, subject.text) {
-			m.owe(laneKey{"durable", of, r.priority}, number)
-		}
-	}
-	queued := msg.toAny || msg.hold && !p.Heard && !m.owed(number)
-	if queued {
-		m.owe(r.lane("queue"), number)
-	}
-	r.needsNoticeIfGivenUp = msg.notify != "" && (queued || !p.Heard)
-	if !m.owed(number) {
-		m.giveUp(r, codec.NoReceiver)
-	}
-	m.effects.add("new", number, subject, r.priority, queued)
+func (m *model) mayRead(user string, subject name) bool {
+	rules, has := m.rules[user]
+	denies := func(text string) bool { return text != "" && matches(rules.Deny, text) }
+	return !has || matches(rules.Allow, subject.text) && !denies(subject.text) && !denies(subject.original)
 }
 
 func (r *row) lane(kind string) laneKey { return laneKey{kind, r.subject, r.priority} }
@@ -173,7 +124,7 @@ func (m *model) owed(number uint64) bool {
 func (m *model) giveUp(r *row, reason codec.Reason) {
 	if r.needsNoticeIfGivenUp {
 		r.needsNoticeIfGivenUp = false
-		m.notices = append(m.notices, notice{codec.Notice{ID: r.id, Subject: r.subject.text, Reason: reason}, name{r.subject.space, r.notify}})
+		m.notices = append(m.notices, notice{codec.Notice{ID: r.id, Subject: r.subject.text, Reason: reason}, named(r.subject.space, r.notify)})
 	}
 }
 
@@ -183,7 +134,7 @@ func (m *model) subjects() map[name]bool {
 	for _, r := range m.rows {
 		used[r.subject] = true
 		if r.notify != "" {
-			used[name{r.subject.space, r.notify}] = true
+			used[named(r.subject.space, r.notify)] = true
 		}
 	}
 	return used

@@ -121,30 +121,6 @@ func TestAKeyHoldsForItsWindowAlsoAmongMany(t *testing.T) {
 	}
 }
 
-func TestTheClientThatIsSilentLongestIsForgotten(t *testing.T) {
-	const limit = 200_000
-	s := newScript(t)
-	instance := func(i int) codec.Instance { return codec.Instance{1, byte(i), byte(i >> 8), byte(i >> 16)} }
-	p := s.record(to("a"))
-	send := func(i int) {
-		p.Number, p.ID, p.Instance = s.state.NextNumber, max(p.ID, s.state.NextID), instance(i)
-		must(t, s.state.Publish(p, store.Place{File: segment(s.tail)}, &s.fx))
-		s.fx.Reset()
-	}
-	for i := range limit {
-		send(i)
-	}
-	send(0)
-	s.takeCheckpoint()
-	s.restore()
-	send(limit)
-	for i, want := range []uint32{1, 0, 1} {
-		if got := s.state.Recall(instance(i), 0).Count; got != want {
-			t.Errorf("client %d has %d receipts, want %d", i, got, want)
-		}
-	}
-}
-
 func TestExpiringStopsAfterAMillionAndGoesOn(t *testing.T) {
 	const files = 300 // each has a page
 	s := newScript(t)

@@ -1,0 +1,87 @@
+package store_test
+
+import (
+	"cmp"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+func (m *model) publish(p *store.Publish, messages []message) {
+	m.nextNumber, m.nextID = p.Number, p.ID
+	m.notices = m.notices[min(p.Notices, len(m.notices)):]
+	for k, id := range m.keys {
+		if storedAt(id)+p.KeyWindow.Milliseconds() <= storedAt(p.ID) {
+			delete(m.keys, k)
+		}
+	}
+	from := &sender{receipts: map[uint64]store.Receipt{}}
+	if p.Instance != (codec.Instance{}) {
+		lane, _ := codec.Lane(p.Next)
+		k := senderKey{p.Instance, lane}
+		from = cmp.Or(m.senders[k], from)
+		m.senders[k], from.floor = from, max(from.floor, p.Floor)
+	}
+	for i, msg := range messages {
+		isNew := (p.CopyOf == 0 || m.stored[p.CopyOf+uint64(i)]) && m.receive(p, from, p.Next+uint64(i), msg)
+		m.stored[m.nextID] = isNew
+		for _, subject := range msg.subjects {
+			if isNew {
+				m.store(p, msg, name{string(p.Space), subject, msg.original})
+			}
+			m.nextNumber++
+		}
+		m.nextID++
+	}
+}
+
+func (m *model) receive(p *store.Publish, from *sender, sequence uint64, msg message) (isNew bool) {
+	if sequence < from.floor {
+		if lane, _ := codec.Lane(sequence); lane > 0 {
+			m.effects.add("receipt", belowFloor(sequence))
+		}
+		return false
+	}
+	receipt, known := from.receipts[sequence]
+	if !known {
+		receipt = store.Receipt{Sequence: sequence, ID: m.nextID, Count: 1}
+		if k := (key{named(string(p.Space), msg.subjects[0]), string(p.User), msg.key}); m.keys[k] != 0 {
+			receipt.ID, receipt.Duplicate = m.keys[k], true
+		} else if msg.key != "" {
+			m.keys[k] = m.nextID
+		}
+		from.receipts[sequence] = receipt
+	}
+	m.effects.add("receipt", receipt)
+	return !known && !receipt.Duplicate
+}
+
+// belowFloor is what a link is told of a message that it has said it would not send again.
+func belowFloor(sequence uint64) store.Receipt {
+	return store.Receipt{Sequence: sequence, Count: 1, Duplicate: true}
+}
+
+func (m *model) store(p *store.Publish, msg message, subject name) {
+	number, ttl := m.nextNumber, cmp.Or(msg.ttl, p.TTL).Milliseconds()
+	r := &row{
+		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
+		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
+	}
+	if m.rows[number] = r; subject.space == string(linkSpace) {
+		msg.toAny, msg.hold = false, false
+	}
+	for of, d := range m.durables {
+		if !msg.toAny && of.space == subject.space && matches(d.config.Filters, subject.text) && m.mayRead(d.owner, subject) && !d.keepsNothing() {
+			m.owe(laneKey{"durable", of, r.priority}, number)
+		}
+	}
+	queued := msg.toAny || msg.hold && !p.Heard && !m.owed(number)
+	if queued {
+		m.owe(r.lane("queue"), number)
+	}
+	r.needsNoticeIfGivenUp = msg.notify != "" && (queued || !p.Heard)
+	if !m.owed(number) {
+		m.giveUp(r, codec.NoReceiver)
+	}
+	m.effects.add("new", number, subject, r.priority, queued)
+}
