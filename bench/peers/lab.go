@@ -36,6 +36,8 @@ type lab struct {
 	probes   []figures // of the disk
 	// credentials is nil until a scenario needs TLS.
 	credentials *credentials
+	// declared is nil until a scenario needs topics. It is stopped, and has them in its data directory.
+	declared *server
 }
 
 // An outcome is how the brokers did in a scenario. One that was not run is in
@@ -71,9 +73,13 @@ func newLab(o options, brokerCore int) (*lab, error) {
 // shrunk is the size that a backlog has in this run.
 func (l *lab) shrunk(count int) int { return max(count/l.shrink, 1) }
 
-func (l *lab) compare(ctx context.Context, scenarios []scenario) ([]outcome, error) {
+func (l *lab) compare(ctx context.Context, scenarios []scenario) (outcomes []outcome, err error) {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	var outcomes []outcome
+	defer func() {
+		if l.declared != nil {
+			err = errors.Join(err, l.declared.remove())
+		}
+	}()
 	for _, s := range scenarios {
 		entrants := slices.DeleteFunc(slices.Clone(l.brokers), func(name brokerName) bool { return !s.admits(name) })
 		if len(entrants) > 0 {

@@ -16,7 +16,8 @@ type natsDriver struct {
 }
 
 func (d natsDriver) Connect(ctx context.Context, events bench.Events) (bench.Conn, error) {
-	return connectNATS(ctx, d.address, events, d.options...)
+	shortReplySubjects := nats.CustomInboxPrefix("r")
+	return connectNATS(ctx, d.address, events, append(slices.Clip(d.options), shortReplySubjects)...)
 }
 
 func connectNATS(ctx context.Context, address string, events bench.Events, options ...nats.Option) (natsConn, error) {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/gannetmq/gannet/bench"
@@ -49,10 +51,7 @@ func idleLinks() []client.Link {
 // amidTopics compares a broker that has topics and links with the same program without.
 func amidTopics(name, title string, load bench.Scenario, allocated target, share ...target) scenario {
 	trial := paired(func(ctx context.Context, l *lab, bare, s *server) (figures, error) {
-		if err := s.start(ctx, gannetName); err != nil {
-			return nil, err
-		}
-		if err := administer(ctx, s, func(conn *client.Conn) error { return declare(ctx, conn) }); err != nil {
+		if err := l.startWithTopics(ctx, s); err != nil {
 			return nil, err
 		}
 		amid := setup{s, s.driver(), load}
@@ -66,6 +65,41 @@ func amidTopics(name, title string, load bench.Scenario, allocated target, share
 		name: name, title: title, section: topicSection, brokers: []brokerName{gannetName}, extraTime: trialTimeout, trial: trial,
 		rows: []row{show(publishRate), show(bareRate), show(shareOfRate, share...), show(sharePerCPU), show(allocations, allocated)},
 	}
+}
+
+// startWithTopics makes them once and then copies them, as each takes an fsync.
+func (l *lab) startWithTopics(ctx context.Context, s *server) (err error) {
+	if l.declared == nil {
+		if l.declared, err = l.newServer(gannetName); err != nil {
+			return err
+		}
+		if err := l.declared.start(ctx, gannetName); err != nil {
+			return err
+		}
+		err = administer(ctx, l.declared, func(conn *client.Conn) error { return declare(ctx, conn) })
+		if err = errors.Join(err, l.declared.shutDown()); err != nil {
+			return err
+		}
+	}
+	if err := os.CopyFS(s.dataDir(), os.DirFS(l.declared.dataDir())); err != nil {
+		return err
+	}
+	if err := s.start(ctx, gannetName); err != nil {
+		return err
+	}
+	return administer(ctx, s, func(conn *client.Conn) error { return checkDeclared(ctx, conn) })
+}
+
+func checkDeclared(ctx context.Context, conn *client.Conn) error {
+	topics, err := conn.Topics(ctx)
+	if err != nil {
+		return err
+	}
+	links, err := conn.Links(ctx)
+	if err == nil && (len(topics) != topicCount || len(links) != linkCount) {
+		return fmt.Errorf("the broker has %d topics and %d links, not %d and %d", len(topics), len(links), topicCount, linkCount)
+	}
+	return err
 }
 
 func declare(ctx context.Context, conn *client.Conn) error {
