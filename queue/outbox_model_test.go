@@ -36,6 +36,7 @@ type model struct {
 	limitBytes int
 	messages   []*waiting
 	abortsOwed int
+	heldBack   int
 	departures []departure
 }
 
@@ -102,18 +103,26 @@ func (m *model) persistentBytes() (bytes int) {
 	return bytes + len(runs)*runOverheadBytes
 }
 
-// next returns the message whose turn it is: the oldest while nothing has waited
-// long or is half sent, else the oldest of the highest priority.
+// mayLeave spares from being held back what is persistent or half sent.
+func (m *model) mayLeave(w *waiting) bool {
+	return w.class.Priority() > m.heldBack || persistent(w) || w.begun
+}
+
+func (m *model) ready() bool { return len(m.where(m.mayLeave))+m.abortsOwed > 0 }
+
+// next returns the message whose turn it is: the oldest while nothing has waited long,
+// is half sent or would be held back, else the oldest of the highest priority that may leave.
 func (m *model) next(now queue.Time) *waiting {
-	if len(m.where(begun)) == 0 && now-m.messages[0].arrival < queue.JamTime {
+	if len(m.where(begun)) == 0 && m.heldBack == 0 && now-m.messages[0].arrival < queue.JamTime {
 		return m.messages[0]
 	}
-	return slices.MaxFunc(m.messages, func(a, b *waiting) int { return a.class.Priority() - b.class.Priority() })
+	// What is half sent may have overtaken a message of its priority that was held back.
+	return slices.MaxFunc(slices.Concat(m.where(begun), m.where(m.mayLeave)), func(a, b *waiting) int { return a.class.Priority() - b.class.Priority() })
 }
 
 // fill returns how many bytes were sent.
 func (m *model) fill(room, packetBytes int, now queue.Time) (sent int) {
-	for sent < room && len(m.messages)+m.abortsOwed > 0 {
+	for sent < room && m.ready() {
 		if m.abortsOwed > 0 {
 			m.abortsOwed--
 			sent += len(codec.Abort{}.Append(nil))

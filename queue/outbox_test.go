@@ -63,9 +63,11 @@ func TestOutboxAgreesWithAList(t *testing.T) {
 			t.Repeat(map[string]func(*rapid.T){
 				"push a run": h.pushRun, "push many runs": h.pushRuns, "push a split message": h.pushSplit,
 				"fill": h.fill, "fill again": h.fill, "shed": h.shed, "trim": h.trim, "sweep": h.sweep, "rewind": h.rewind,
-				"abandon": h.abandon, "wait": h.wait, "": h.compare,
+				"abandon": h.abandon, "hold back": h.holdBack, "wait": h.wait, "": h.compare,
 			})
 		}
+		h.outbox.HoldBack(0)
+		h.model.heldBack = 0
 		h.fillWith(t, math.MaxInt32, codec.DefaultPacketBytes)
 		h.compare(t)
 		if !h.outbox.Empty() || h.meter != 0 || len(h.receiver.All()) > 0 {
@@ -75,6 +77,15 @@ func TestOutboxAgreesWithAList(t *testing.T) {
 			t.Fatal("the outbox still holds a persistent message's memory")
 		}
 	})
+}
+
+func TestAnOutboxThatIsOpenedAgainHoldsNothingBack(t *testing.T) {
+	h := &history{marks: map[queue.Mark]int{}}
+	h.outbox.HoldBack(codec.MaxPriority)
+	h.outbox.Open(h, &h.meter, 2000)
+	if h.pushLike(waiting{class: codec.NewClass(codec.NonPersistent, codec.MaxQoS, codec.MinPriority)}, 1); !h.outbox.Ready() {
+		t.Error("a message is held back")
+	}
 }
 
 func (h *history) drawRun(t *rapid.T) waiting {
@@ -244,6 +255,11 @@ func (h *history) rewind(*rapid.T) {
 	h.receiver = codec.Reassembler[arrival]{}
 }
 
+func (h *history) holdBack(t *rapid.T) {
+	h.model.heldBack = rapid.SampledFrom([]int{0, 0, 0, 1, 2, 9, 15}).Draw(t, "priority")
+	h.outbox.HoldBack(h.model.heldBack)
+}
+
 func (h *history) abandon(t *rapid.T) {
 	if len(h.model.messages) == 0 {
 		t.Skip("nothing waits")
@@ -274,10 +290,10 @@ func (h *history) compare(t *rapid.T) {
 	type gauges struct {
 		Bytes, Ahead, Held, Persistent int
 		Age                            queue.Time
-		Empty                          bool
+		Empty, Ready, HoldsBack        bool
 	}
-	got := gauges{o.Bytes(), o.BytesAhead(8), o.HeldBytes(), o.PersistentBytes(), o.Age(h.now), o.Empty()}
-	want := gauges{m.size(1), m.size(8), m.held(), m.persistentBytes(), age, len(m.messages)+m.abortsOwed == 0}
+	got := gauges{o.Bytes(), o.BytesAhead(8), o.HeldBytes(), o.PersistentBytes(), o.Age(h.now), o.Empty(), o.Ready(), o.HoldsBack()}
+	want := gauges{m.size(1), m.size(8), m.held(), m.persistentBytes(), age, len(m.messages)+m.abortsOwed == 0, m.ready(), m.heldBack > 0}
 	if got != want {
 		t.Fatalf("got %+v\nwant %+v", got, want)
 	}

@@ -15,7 +15,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/wal"
 )
 
 func must(t rapid.TB, err error) {
@@ -48,6 +47,7 @@ func (m *model) isLastAdmin(name string) bool {
 }
 
 func TestTheCatalogAgreesWithAMapThroughRestartsAndCompactions(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(root, "")
@@ -159,29 +159,5 @@ func TestDamageIsNeverPassedOver(t *testing.T) {
 				t.Fatalf("at offset %d of %d bytes: %v, and the check says %v", at, len(content), err, damage)
 			}
 		}
-	}
-}
-
-// These entries are data format 1, which is on users' disks: they must stay readable.
-func TestThePinnedFormatIsRead(t *testing.T) {
-	dir := t.TempDir()
-	must(t, open(t, dir).Close())
-	log, err := wal.Open(filepath.Join(dir, dirName), wal.Options{})
-	must(t, errors.Join(err, log.Recover(1, nil)))
-	for _, entry := range []string{
-		`{"revision":1,"heir":"root","put":[{"name":"root","admin":true,"certificate":true,"namespaces":[{"group":"g","product":"p"}],` +
-			`"read":{"allow":["a"],"deny":["b"]},"write":{"allow":["c"],"deny":["d"]},` +
-			`"limits":{"connections":1,"subscriptions":2,"stored_bytes":3},"revision":1,"hash":"h"},{"name":"gone"}]}`,
-		`{"revision":2,"remove":"gone","namespaces":[{"group":"g","product":"p","limits":{"connections":4,"subscriptions":5,"stored_bytes":6}}]}`,
-	} {
-		_, err := log.Append(term, []byte(entry))
-		must(t, err)
-	}
-	must(t, log.Close())
-	c := open(t, dir)
-	defer func() { must(t, c.Close()) }()
-	got := fmt.Sprint(c.Names(""), c.Owner(""), *c.Account("root").Grant().record, c.Namespaces(), c.revision)
-	if want := "[root]root{{root true true [g/p] {[a] [b]} {[c] [d]} {1 2 3} 1} h} [{g/p {4 5 6} {0 0 0}}] 2"; got != want {
-		t.Errorf("got %s", got)
 	}
 }

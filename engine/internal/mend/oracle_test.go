@@ -3,7 +3,6 @@ package mend
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,54 +11,21 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
 
-// files is the content of a directory, by path.
-type files map[string][]byte
-
-func readFiles(t testing.TB, dir string) files {
-	all := files{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && path != "reserve" {
-			all[path], err = os.ReadFile(filepath.Join(dir, path))
-		}
-		return err
-	}))
-	return all
-}
-
-func (f files) named(prefix string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(path string) bool { return !strings.HasPrefix(path, prefix) })
-}
-
-func (f files) clone() files {
-	clone := files{}
-	for path, content := range f {
-		clone[path] = bytes.Clone(content)
-	}
-	return clone
-}
-
-// inventory lists all that can change in a directory.
-func inventory(t testing.TB, dir string) (lines []string) {
-	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if err == nil {
-			lines = append(lines, fmt.Sprint(path, info.Mode(), info.Size(), info.ModTime()))
-		}
-		return err
-	}))
-	return lines
-}
-
 // message is what a broker that starts knows of one.
 type message struct {
-	id          uint64
-	frame       []byte // nil if it cannot be read
-	owed        bool
-	file        string
-	offset, end int // of its record
+	id    uint64
+	frame []byte // nil if it cannot be read
+	owed  bool
+	space route.Name
+	// address and original are what the index says.
+	address, original string
+	file              string
+	offset, end       int // of its record
 }
 
 // view is what such a broker knows.
@@ -69,12 +35,16 @@ type view struct {
 	dropped  int
 	notices  []store.Notice
 	durables int
+	// retries has the retry count and the failures of each durable with one.
+	retries map[string][2]int
 }
 
 func readAll(p *partition.Partition, into map[uint64]message) {
 	reader := p.NewReader()
 	for row := range p.State.Rows(queue.Everything) {
 		m := message{id: row.ID(), owed: row.Owed(), file: row.File().Name.String(), offset: int(row.Offset())}
+		subject := p.State.Subject(row)
+		m.space, m.address, m.original = subject.Space.Name, string(subject.Address), string(subject.Original())
 		if r, err := reader.Find(partition.Locate(row), row.Number()); err == nil {
 			m.frame = bytes.Clone(r.Bytes)
 		}
@@ -90,8 +60,11 @@ func look(t testing.TB, c Config) (view, error) {
 	}
 	v := view{messages: map[uint64]message{}, next: mark{p.State.NextNumber, p.State.NextID}, notices: slices.Clone(p.State.Notices), durables: p.State.DurableCount()}
 	readAll(p, v.messages)
+	v.retries = map[string][2]int{}
 	for d := range p.State.Durables() {
-		v.dropped += int(d.Lost.Dropped)
+		if v.dropped += int(d.Lost.Dropped); d.RetryCount != nil {
+			v.retries[d.Name] = [2]int{*d.RetryCount, d.Failures}
+		}
 	}
 	p.State.Notices = nil // or it would publish them
 	p.Start(nobody{})
@@ -151,8 +124,12 @@ func (s *specimen) touched(version files) (numbers []uint64) {
 func (s *specimen) lostIn(t testing.TB, v view) (numbers []uint64) {
 	t.Helper()
 	for number, got := range v.messages {
-		if want := s.ever[number]; got.frame != nil && (got.id != want.id || !bytes.Equal(got.frame, want.frame)) {
+		switch want := s.ever[number]; {
+		case got.frame == nil:
+		case got.id != want.id || !bytes.Equal(got.frame, want.frame):
 			t.Fatalf("message %d is %.80q with ID %d, not %.80q with ID %d", number, got.frame, got.id, want.frame, want.id)
+		case got.space != want.space || got.address != want.address || got.original != want.original:
+			t.Fatalf("message %d is under %q from %q in %q, not %q from %q in %q", number, got.address, got.original, got.space, want.address, want.original, want.space)
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.messages)), func(number uint64) bool { return v.messages[number].frame != nil })
