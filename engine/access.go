@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
 // A connection's denials are logged in bursts of so many, and beyond that one in each period.
@@ -15,19 +14,19 @@ const (
 
 // mayWrite asks the rules once for an address, as long as its publishers have the same user
 // and its messages are routed as they come.
-func (c *conn) mayWrite(address codec.Address, found route.Route[*subscription]) bool {
+func (c *conn) mayWrite(address codec.Address, found matches) bool {
 	if found.Writer == c.grant.Stamp {
 		return true
 	}
 	allowed := c.grant.Writes.Allows(address)
-	if allowed && !address.IsPrivate() && !shapes(route.TopicOf(found.Buckets)) {
+	if allowed && !address.IsPrivate() && !found.Shapes() {
 		found.Writer = c.grant.Stamp
 	}
 	return allowed
 }
 
 // passesAsItIs reports whether a bare message is both allowed and routed as it comes.
-func (c *conn) passesAsItIs(address codec.Address, found route.Route[*subscription]) bool {
+func (c *conn) passesAsItIs(address codec.Address, found matches) bool {
 	return found.Writer == c.grant.Stamp || c.mayWrite(address, found) && found.Writer == c.grant.Stamp
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/partition"
-	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -72,7 +71,7 @@ func (p *proposing) addCopy(place int, k *link, e *codec.Envelope, body []byte) 
 	next := partition.Proposal{Publisher: (*tally)(k), Space: k.Space, IsCopy: true, Source: p.Count - 1, TTL: p.TTL}
 	if k.Remote == "" {
 		found, _ := l.routes.Lookup(k.Target, e.Address) // made of valid parts
-		if t := route.TopicOf(found.Buckets); t != nil {
+		if t := found.Topic(); t != nil {
 			e.Hold, next.TTL = e.Hold || t.Hold, cmp.Or(t.TTL, next.TTL)
 		}
 		next.Heard = e.Hold && l.isHeard(k.Target, e, false)

@@ -29,7 +29,7 @@ func copyFor(k *link, e *codec.Envelope, room []byte) (copied codec.Envelope, ta
 // crossLinks follows the dispatch of non-persistent messages to the same buckets.
 func (l *loop) crossLinks(d *delivery, buckets []*bucket, toAny bool) {
 	for _, b := range buckets {
-		if b.Link != nil {
+		if b.Link != nil && !d.hasOriginal {
 			l.cross(d, b.Link, toAny)
 		}
 	}
@@ -59,21 +59,20 @@ func (l *loop) cross(d *delivery, k *link, toAny bool) {
 		if !takes {
 			continue
 		}
-		var found route.Route[*subscription]
+		var found matches
 		if taken += count; copied.Address != nil {
 			found, _ = l.routes.Lookup(k.Target, copied.Address) // made of valid parts
 		}
-		switch topic := route.TopicOf(found.Buckets); {
+		switch topic := found.Topic(); {
 		case copied.Address == nil || len(found.Buckets) == 0 && k.Remote != "":
 			lost += count
-		case len(found.Buckets) == 0:
 		case toAny || e.Split || topic != nil && topic.Hold:
 			g.dispatch()
 			for ; len(same) > 0; same = same[len(codec.First(same)):] {
 				l.crossAlone(d, k, copied, codec.First(same)[bodyOffset:], topic)
 			}
-		default:
-			out = l.gatherCopies(out, d, k, &copied, same, bodyOffset, found.Buckets)
+		case len(found.Buckets) > 0:
+			out = l.gatherCopies(out, d, k, &copied, same, bodyOffset, found)
 		}
 	}
 	g.dispatch()
@@ -83,20 +82,20 @@ func (l *loop) cross(d *delivery, k *link, toAny bool) {
 }
 
 // gatherCopies appends to out the copies of frames that have the same head, and adds them to the crossing run.
-func (l *loop) gatherCopies(out []byte, d *delivery, k *link, e *codec.Envelope, frames []byte, bodyOffset int, buckets []*bucket) []byte {
+func (l *loop) gatherCopies(out []byte, d *delivery, k *link, e *codec.Envelope, frames []byte, bodyOffset int, found matches) []byte {
 	g := &l.crossing
 	l.rehead = e.Append(l.rehead[:0])
 	head := codec.Frame(l.rehead).Head(len(l.rehead))
 	for len(frames) > 0 {
 		if len(out) >= crossingBytes {
 			g.dispatch()
-			found, _ := l.routes.Lookup(k.Target, e.Address) // as the dispatch may have looked up others
-			out, buckets = out[:0], found.Buckets
+			found, _ = l.routes.Lookup(k.Target, e.Address) // as the dispatch may have looked up others
+			out = out[:0]
 		}
 		start := len(out)
 		frame := codec.First(frames)
 		out, frames = codec.AppendWithHead(out, head, frame[bodyOffset:]), frames[len(frame):]
-		g.add(d.source, out[start:], len(l.rehead), d.Deadline, buckets)
+		g.add(d.source, out[start:], len(l.rehead), d.Deadline, found)
 		g.via = k
 		for start = len(out); len(frames) > 0 && len(out) < crossingBytes; g.Count++ {
 			frame = codec.First(frames)
@@ -127,7 +126,7 @@ func (l *loop) crossAlone(d *delivery, k *link, e codec.Envelope, body []byte, t
 		_ = d.source.conclude(m, d.source.proposeChain(&e, m.sequence, messages, nil, topic))
 		return
 	case m.persistent:
-		_ = d.source.conclude(m, d.source.propose(&e, m.sequence, l.rehead, body, topic, false))
+		_ = d.source.conclude(m, d.source.propose(&e, m.sequence, l.rehead, body, topic, 0))
 		return
 	case e.Split:
 		run = queue.SplitRun(&l.outboxMeter, &e, d.Buffer.Next.Retain(), d.Deadline)

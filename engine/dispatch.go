@@ -6,7 +6,10 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-type bucket = route.Bucket[*subscription]
+type (
+	bucket  = route.Bucket[*subscription]
+	matches = route.Route[*subscription]
+)
 
 // delivery is a run on its way to subscriptions. Its frames are borrowed from the
 // read buffer until some receiver has to wait for them. They are then copied
@@ -29,43 +32,31 @@ type delivery struct {
 	passed codec.Screen
 }
 
-// pushMatches returns what a valid address matches. Other lookups leave that alone, until popMatches.
-func (l *loop) pushMatches(namespace *route.Namespace[*subscription], address codec.Address) []*bucket {
-	found, _ := l.routes.Lookup(namespace, address)
-	l.buckets = append(l.buckets, found.Buckets...)
-	return l.buckets[len(l.buckets)-len(found.Buckets):]
+// pushBuckets returns a copy that other lookups leave alone, until popBuckets.
+func (l *loop) pushBuckets(buckets []*bucket) []*bucket {
+	l.buckets = append(l.buckets, buckets...)
+	return l.buckets[len(l.buckets)-len(buckets):]
 }
 
-func (l *loop) popMatches(buckets []*bucket) { l.buckets = l.buckets[:len(l.buckets)-len(buckets)] }
+func (l *loop) popBuckets(buckets []*bucket) { l.buckets = l.buckets[:len(l.buckets)-len(buckets)] }
 
 // route dispatches a single message, and releases it.
 func (l *loop) route(d *delivery, namespace *route.Namespace[*subscription], toAny bool) {
-	address := codec.Frame(d.Frames).Address()
 	if toAny {
 		l.routes.Lock() // to see the members of other loops' buckets
 	}
-	buckets := l.pushMatches(namespace, address)
-	linked := d.takeTopic(buckets)
-	if toAny {
-		found, _ := l.routes.Lookup(namespace, address) // for its turn
+	found, _ := l.routes.Lookup(namespace, codec.Frame(d.Frames).Address()) // checked on arrival
+	buckets := l.pushBuckets(found.Buckets)
+	if d.overflow = found.Overflow(); toAny {
 		l.offerTo(takeTurn(found, d), d)
 	} else {
 		l.dispatchToAll(d, buckets)
 	}
-	if linked {
+	if found.Linked() {
 		l.crossLinks(d, buckets, toAny)
 	}
-	l.popMatches(buckets)
+	l.popBuckets(buckets)
 	l.outboxMeter.Release(d.Buffer)
-}
-
-// takeTopic takes in the topic among the delivery's matches, and reports whether it has links to cross.
-func (d *delivery) takeTopic(buckets []*bucket) bool {
-	topic, linked := declaredAmong(buckets)
-	if topic != nil {
-		d.overflow = topic.Overflow
-	}
-	return linked && !d.hasOriginal
 }
 
 func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
@@ -90,7 +81,7 @@ func (l *loop) dealOut(d *delivery, team []*bucket) {
 		one.Frames, one.Count, one.id = codec.First(rest), 1, id
 		rest = rest[len(one.Frames):]
 		l.routes.Lock()
-		l.offerTo(takeTurn(route.Route[*subscription]{Buckets: team, Notes: new(route.Notes)}, &one), &one)
+		l.offerTo(takeTurn(matches{Buckets: team, Notes: new(route.Notes)}, &one), &one)
 		if d.Buffer == nil {
 			l.outboxMeter.Release(one.Buffer)
 		}
@@ -127,7 +118,7 @@ func (s *subscription) take(d *delivery) {
 
 // takeTurn returns the next subscription of a route that may read a message and is
 // not jammed. If all are, it returns the least jammed, and if there is none, nil.
-func takeTurn(r route.Route[*subscription], d *delivery) (chosen *subscription) {
+func takeTurn(r matches, d *delivery) (chosen *subscription) {
 	total := 0
 	for _, b := range r.Buckets {
 		total += len(b.Members)

@@ -13,6 +13,7 @@ import (
 type gathering struct {
 	delivery
 	buckets []*bucket
+	linked  bool
 	// head is the last frame from its type up to its body. A frame with the
 	// same head needs no parsing, checking or routing.
 	head []byte
@@ -20,16 +21,17 @@ type gathering struct {
 
 // add adds a checked message, which directly follows the last one added unless
 // dispatch was called in between.
-func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadline queue.Time, buckets []*bucket) {
-	if g.Count > 0 && g.Class == frame.Class() && g.Deadline == deadline && g.hasOriginal == frame.HasOriginal() && slices.Equal(g.buckets, buckets) {
+func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadline queue.Time, found matches) {
+	if g.Count > 0 && g.overflow == found.Overflow() && g.Class == frame.Class() && g.Deadline == deadline && g.hasOriginal == frame.HasOriginal() && slices.Equal(g.buckets, found.Buckets) {
 		g.Frames, g.mixed = g.Frames[:len(g.Frames)+len(frame)], true
 	} else {
-		// Dispatch may look up routes, after which buckets is no longer good.
+		// Dispatch may look up routes, after which found.Buckets is no longer good.
 		old := len(g.buckets)
-		g.buckets = append(g.buckets, buckets...)
+		g.buckets = append(g.buckets, found.Buckets...)
 		g.dispatchTo(g.buckets[:old])
 		g.buckets = g.buckets[:copy(g.buckets, g.buckets[old:])]
 		g.source, g.Frames, g.Class, g.Deadline, g.hasOriginal = source, frame, frame.Class(), deadline, frame.HasOriginal()
+		g.overflow, g.linked = found.Overflow(), found.Linked()
 	}
 	g.Count++
 	g.largestBody = max(g.largestBody, len(frame)-bodyOffset)
@@ -55,8 +57,7 @@ func (g *gathering) dispatchTo(buckets []*bucket) {
 	}
 	l := g.source.loop
 	g.id = l.newMessages(g.Count)
-	linked := g.takeTopic(buckets)
-	if l.dispatchToAll(&g.delivery, buckets); linked {
+	if l.dispatchToAll(&g.delivery, buckets); g.linked {
 		l.crossLinks(&g.delivery, buckets, false)
 	}
 	l.outboxMeter.Release(g.Buffer)

@@ -104,8 +104,9 @@ func (c *conn) hasListener(e *codec.Envelope) bool {
 	if l.isHeard(c.namespace, e, true) {
 		return true
 	}
-	buckets := l.pushMatches(c.namespace, e.Address)
-	defer l.popMatches(buckets)
+	found, _ := l.routes.Lookup(c.namespace, e.Address) // checked on arrival
+	buckets := l.pushBuckets(found.Buckets)
+	defer l.popBuckets(buckets)
 	for _, b := range buckets {
 		if b.Link != nil && len(e.Original) == 0 && l.leadsToListener(b.Link, e) {
 			return true

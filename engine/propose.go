@@ -97,9 +97,9 @@ type proposing struct {
 	copies copies
 }
 
-// propose adds a checked message that came in one frame.
-func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.Frame, body []byte, topic *codec.Topic, mayCross bool) error {
-	one, err := c.describe(e, sequence, body, topic, mayCross)
+// propose adds a checked message that came in one frame. Topic and policy are those of its first address.
+func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.Frame, body []byte, topic *codec.Topic, policy route.Policy) error {
+	one, err := c.describe(e, sequence, body, topic, policy.Linked() || e.AlsoBytes > 0)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 	}
 	if p.frames = append(p.frames, frame...); len(c.loop.crossings) > 0 {
 		p.addCopies(e, body)
-	} else if e.PayloadOffset() == 0 && !shapes(topic) {
+	} else if e.PayloadOffset() == 0 && !policy.Shapes() && sequence.Next < firstAdopted {
 		p.head = frame.Head(len(frame) - len(body))
 	}
 	return nil

@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"cmp"
-
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -16,7 +13,7 @@ func (c *conn) publish(frame codec.Frame) error {
 	}
 	if offset := frame.Bare(); offset > 0 && c.takesBare(frame, offset) {
 		if found, err := l.routes.Lookup(c.namespace, frame.Address()); err == nil && c.passesAsItIs(frame.Address(), found) {
-			l.gathering.add(c, frame, offset, 0, found.Buckets)
+			l.gathering.add(c, frame, offset, 0, found)
 			return nil
 		}
 	}
@@ -37,27 +34,25 @@ func (c *conn) publish(frame codec.Frame) error {
 	if len(body) > c.packetBytes {
 		return codec.Errorf(codec.CodeProtocol, "a body of %d bytes was not split into packets of %d", len(body), c.packetBytes)
 	}
-	buckets, err := c.check(&e)
+	found, err := c.check(&e)
 	if err == nil {
 		err = c.checkBody(&e, body)
 	}
-	topic, linked := declaredAmong(buckets)
-	alone := err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 || shapes(topic) || e.Address.IsPrivate()
+	topic := found.Topic()
+	alone := err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 || found.Shapes() || e.Address.IsPrivate()
 	if !alone && claim.request != 0 {
-		if err = c.checkRequest(&e, body); err == nil {
-			found, _ := l.routes.Lookup(c.namespace, e.Address) // as that may have looked up others
-			buckets = found.Buckets
-		}
+		err = c.checkRequest(&e, body)
+		found, _ = l.routes.Lookup(c.namespace, e.Address) // as that may have looked up others
 	}
 	if !alone && err == nil {
-		l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), buckets)
+		l.gathering.add(c, frame, len(frame)-len(body), l.deadline(&e), found)
 		if e.HeaderBytes > 0 {
 			l.gathering.head = nil // the next body needs checking too
 		}
 		return nil
 	}
 
-	if l.gathering.dispatch(); err == nil && shapes(topic) {
+	if l.gathering.dispatch(); err == nil && found.Shapes() {
 		frame, body = c.shape(topic, &e, &claim, body)
 	}
 	if err == nil && claim.request != 0 {
@@ -66,21 +61,11 @@ func (c *conn) publish(frame codec.Frame) error {
 	switch {
 	case err != nil:
 	case claim.persistent:
-		err = c.propose(&e, claim.sequence, frame, body, topic, linked || e.AlsoBytes > 0)
+		err = c.propose(&e, claim.sequence, frame, body, topic, found.Policy)
 	default:
 		err = c.publishAlone(&e, frame, body)
 	}
 	return c.conclude(claim, err)
-}
-
-// declaredAmong returns the topic that counts among some matches, or nil, and whether there is a link.
-func declaredAmong(buckets []*bucket) (topic *codec.Topic, linked bool) {
-	for _, b := range buckets {
-		if b.Loop == route.Declared {
-			topic, linked = cmp.Or(topic, b.Topic), linked || b.Link != nil
-		}
-	}
-	return topic, linked
 }
 
 // takesBare is check for a bare message. When it says no, check says why.
@@ -93,28 +78,23 @@ func (c *conn) largestPayload() int { return min(c.packetBytes, c.loop.config.Ma
 
 // check returns what a message's address matches, or the reason to refuse the
 // message if its envelope gives one.
-func (c *conn) check(e *codec.Envelope) ([]*bucket, error) {
-	l := c.loop
-	if l.refusing {
-		return nil, errShuttingDown
-	}
-	if e.Class.Persistent() && l.port == nil {
-		return nil, errNoStore
-	}
-	if e.Address.IsPrivate() { // of which there are too many for the cache
-		if err := c.checkWrite(e.Address); err != nil {
-			return nil, err
+func (c *conn) check(e *codec.Envelope) (found matches, err error) {
+	switch l := c.loop; {
+	case l.refusing:
+		return found, errShuttingDown
+	case e.Class.Persistent() && l.port == nil:
+		return found, errNoStore
+	case e.Address.IsPrivate(): // of which there are too many for the cache
+		err = c.checkWrite(e.Address)
+	default:
+		if found, err = l.routes.Lookup(c.namespace, e.Address); err == nil && !c.mayWrite(e.Address, found) {
+			err = c.deny("write", e.Address)
 		}
-		return nil, e.Check(l.config.MaxPayloadBytes)
 	}
-	found, err := l.routes.Lookup(c.namespace, e.Address)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	if !c.mayWrite(e.Address, found) {
-		return nil, c.deny("write", e.Address)
-	}
-	return found.Buckets, e.Check(l.config.MaxPayloadBytes)
+	return found, e.Check(c.loop.config.MaxPayloadBytes)
 }
 
 func (l *loop) deadline(e *codec.Envelope) queue.Time {

@@ -12,9 +12,6 @@ import (
 // pieceBytes is how much of a split message is compressed at a time, so that none holds up its loop.
 const pieceBytes = 64 << 10
 
-// shapes reports whether a topic, which may be nil, changes messages.
-func shapes(t *codec.Topic) bool { return t != nil && (t.Hold || t.Compression != codec.Uncompressed) }
-
 func compresses(t *codec.Topic, e *codec.Envelope) bool {
 	return t != nil && t.Compression != codec.Uncompressed && e.Compression == codec.Uncompressed
 }
@@ -89,7 +86,8 @@ func (u *unfinished) stopPacking(l *loop) {
 // shapeSplit is shape for a split message that is whole. The topic may be nil.
 func (c *conn) shapeSplit(t *codec.Topic, e *codec.Envelope, u *unfinished) {
 	l, p := c.loop, u.packing
-	if p == nil && !shapes(t) {
+	holds := t != nil && t.Hold
+	if p == nil && !holds {
 		return
 	}
 	if p != nil {
@@ -97,7 +95,7 @@ func (c *conn) shapeSplit(t *codec.Topic, e *codec.Envelope, u *unfinished) {
 		u.body, p.body, u.pinned = p.body, u.body, p.pinned
 		u.stopPacking(l)
 	}
-	if t != nil && t.Hold {
+	if holds {
 		c.hold(e, &u.claim)
 	}
 	l.shaped = e.Append(l.shaped[:0])

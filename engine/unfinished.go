@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -40,12 +39,12 @@ func (c *conn) beginSplit(e *codec.Envelope, m claim, frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	buckets, err := c.check(e)
+	found, err := c.check(e)
 	if err != nil {
 		return c.conclude(m, err)
 	}
 	u.Kept = unfinished{frame: l.readMeter.Copy(frame), claim: m, deadline: l.deadline(e), began: l.now, lastPacket: l.now}
-	if topic := route.TopicOf(buckets); compresses(topic, e) {
+	if topic := found.Topic(); compresses(topic, e) {
 		u.Kept.packing = packings.Get().(*packing)
 		*u.Kept.packing = packing{compression: topic.Compression, payloadOffset: e.PayloadOffset()}
 	}
@@ -119,14 +118,14 @@ func (c *conn) publishSplit(u *unfinished) error {
 	_, _ = e.Parse(u.frame.B) // as it did when the message began
 	cursor := queue.NewCursor(u.body.First)
 	l.scratch = cursor.Append(l.scratch[:0], e.PayloadOffset())
-	buckets, err := c.check(&e) // as the rules may have changed since
+	found, err := c.check(&e) // as the rules may have changed since
 	if err == nil {
 		err = c.checkBody(&e, l.scratch)
 	}
 	if err != nil {
 		return err
 	}
-	topic := route.TopicOf(buckets)
+	topic := found.Topic()
 	if c.shapeSplit(topic, &e, u); u.request != 0 {
 		if err := c.checkRequest(&e, l.scratch); err != nil {
 			return err

@@ -37,13 +37,15 @@ type slot struct {
 	bucketCount     uint32
 	notes           Notes
 	stamps          subjectStamps
-	textBytes       uint16 // 0 marks a free slot
+	textBytes       uint8 // 0 marks a free slot
+	policy          Policy
 }
 
 // Route is what an address matches. It is good until the next Lookup.
 type Route[S any] struct {
 	Buckets []*Bucket[S]
 	*Notes
+	Policy
 }
 
 // Notes is what the caller remembers of an address. It starts as 0, and may be forgotten at any time.
@@ -121,7 +123,7 @@ func (c *Cache[S]) Lookup(ns *Namespace[S], address codec.Address) (Route[S], er
 	default:
 		s = c.insert(hash, ns, address) // into a cache that it first empties
 	}
-	return Route[S]{c.buckets[s.bucketsAt:][:s.bucketCount], &s.notes}, nil
+	return routeOf(c.buckets[s.bucketsAt:][:s.bucketCount], &s.notes, s.policy), nil
 }
 
 // find returns the address's slot, or the free one where it belongs.
@@ -142,7 +144,7 @@ func (c *Cache[S]) insert(hash uint32, ns *Namespace[S], address codec.Address) 
 	s := c.find(hash, ns.id, address)
 	*s = slot{
 		hash: hash, namespace: ns.id, stamps: stampsOf(address),
-		textAt: uint32(len(c.text)), textBytes: uint16(len(address)),
+		textAt: uint32(len(c.text)), textBytes: uint8(len(address)),
 	}
 	c.text = append(c.text, address...)
 	c.used++
@@ -172,7 +174,8 @@ func (c *Cache[S]) match(s *slot, ns *Namespace[S], address codec.Address) {
 	c.Lock()
 	end := len(c.buckets)
 	c.buckets = ns.match(c.buckets, address)
-	found := c.buckets[end:]
+	found, policy := sortOut(c.buckets[end:])
+	c.buckets, s.policy = c.buckets[:end+len(found)], policy
 	if len(found) <= int(s.bucketCount) {
 		copy(c.buckets[s.bucketsAt:], found)
 		c.buckets = c.buckets[:end]

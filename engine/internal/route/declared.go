@@ -40,21 +40,70 @@ type Rights struct{ Reads, Writes *codec.Filter }
 // Traffic counts the messages that a link was to carry, and those of them that it will not.
 type Traffic struct{ Taken, Lost atomic.Uint64 }
 
-// TopicOf returns the topic that counts among the matches of an address, or nil.
-func TopicOf[S any](matches []*Bucket[S]) *codec.Topic {
+// Policy is what the declarations do to an address's messages, in the one byte that a cache has room for.
+type Policy uint8
+
+const (
+	overflowBits Policy = 3
+	hasTopic     Policy = 1 << (iota + 1)
+	shapes
+	linked
+)
+
+// Overflow returns that of the topic.
+func (p Policy) Overflow() codec.Overflow { return codec.Overflow(p & overflowBits) }
+
+// Shapes reports whether the topic changes messages as they arrive.
+func (p Policy) Shapes() bool { return p&shapes != 0 }
+
+// Linked reports whether there is a link among the buckets.
+func (p Policy) Linked() bool { return p&linked != 0 }
+
+// Topic returns the one that counts for the address, or nil.
+func (r Route[S]) Topic() *codec.Topic {
+	if r.Policy&hasTopic == 0 {
+		return nil
+	}
+	return r.Buckets[:len(r.Buckets)+1][len(r.Buckets)].Topic
+}
+
+// sortOut leaves of the topics among some matches only the one that counts, at the end. Routes that
+// differ in no more than their topics thus have the same Buckets, and their messages can share a run.
+func sortOut[S any](matches []*Bucket[S]) (_ []*Bucket[S], p Policy) {
+	var first *Bucket[S]
+	kept := matches[:0]
 	for _, b := range matches {
-		if b.Topic != nil {
-			return b.Topic
+		if b.Link != nil {
+			p |= linked
+		}
+		if b.Topic == nil {
+			kept = append(kept, b)
+		} else if first == nil {
+			first = b
 		}
 	}
-	return nil
+	if first == nil {
+		return kept, p
+	}
+	if p |= hasTopic | Policy(first.Topic.Overflow); first.Topic.Hold || first.Topic.Compression != codec.Uncompressed {
+		p |= shapes
+	}
+	return append(kept, first), p
+}
+
+func routeOf[S any](sorted []*Bucket[S], notes *Notes, p Policy) Route[S] {
+	if p&hasTopic != 0 {
+		sorted = sorted[:len(sorted)-1]
+	}
+	return Route[S]{sorted, notes, p}
 }
 
 // Topic returns the one that counts for an address, or nil.
 func (f *Finder[S]) Topic(name Name, address codec.Address) *codec.Topic {
 	f.Table.mu.RLock()
 	defer f.Table.mu.RUnlock()
-	return TopicOf(f.match(name, address))
+	sorted, policy := sortOut(f.match(name, address))
+	return routeOf(sorted, nil, policy).Topic()
 }
 
 // SetTopic puts a topic in the place of the one of a valid pattern. Either may be missing.
