@@ -67,7 +67,7 @@ func (p *Partition) full(size int64) error {
 	limit := p.limitBytes.Load()
 	switch {
 	case size > p.ceiling():
-		return codec.Errorf(codec.CodeStoreFull, "the message is too large for its limit of %d bytes", limit)
+		return codec.Errorf(codec.CodeTooLarge, "the message can never fit into the store's limit of %d bytes", limit)
 	case p.volume.Bytes()+size <= p.ceiling()/2:
 		return codec.Errorf(codec.CodeStoreFull, "it holds at most %d messages on %d subjects", maxMessages, maxSubjects)
 	}
