@@ -34,7 +34,11 @@ func TestAnOrderedSubscriptionIgnoresPriorityInAJam(t *testing.T) {
 	in.Pause()
 	jam(t, s.Broker, s.c)
 	for n := range count {
+		waiting := s.Stats().Waiting
 		publish(t, publishers[n%3], "streamed", n, n+1, mixedSize(n), mixedPriority(n), client.QoS(n%4))
+		rig.Until(t, "it is in the outbox", func() bool { return s.Stats().Waiting > waiting })
+	}
+	for n := range count {
 		s.store("stored", n, n+1, mixedSize(n), mixedPriority(n))
 	}
 	all := in.All()

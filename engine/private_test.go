@@ -129,12 +129,14 @@ func TestPrivateMessagesArePacedOrDroppedLikeOthers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, count := startSite(t, patientBroker), 2*spillBytes/size
-			paced := stuck(t, s.Addr(), "a")
+			paced, beside := stuck(t, s.Addr(), "a"), s.subscribe("b")
 			echo(t, s.c, "echo")
 			done := publishAside(t, s.c, paced.Address(), count, size)
 			awaitPacing(t, s.Broker, 1)
 			rig.Check(t, s.c.Flush(s.ctx))                  // the client knows by now
 			rig.Check(t, askEcho(s.ctx, s.c, "echo", 0, 8)) // neither its request nor its reply is held back
+			publish(t, s.c, beside.Address(), 0, 1, 8)
+			wantAll(t, beside, []int{0})
 			outlast(shortLimit)
 			if stats := s.Stats(); stats.Waiting > uint64(count)*3/4 {
 				t.Errorf("the publisher was not held back: %+v", stats)

@@ -33,18 +33,15 @@ func TestAListenerThatMayNotReadARequestIsNone(t *testing.T) {
 }
 
 func TestAUserWhoIsDeniedTheReplyCannotAsk(t *testing.T) {
-	t.Parallel()
+	g := newGuarded(t, engine.Config{})
+	listener, u := echo(t, g.root, "secret.a"), g.add(client.User{Name: "u", Write: allow(">")})
 	for _, denied := range []string{"secret.>", "_private.>"} {
-		t.Run(denied, func(t *testing.T) {
-			g := newGuarded(t, engine.Config{})
-			listener := echo(t, g.root, "secret.a")
-			u := g.add(client.User{Name: "u", Read: allBut(denied), Write: allow(">")})
-			for _, size := range []int{8, 50_000} {
-				wantError(t, "the request", askEcho(g.ctx, u, "secret.a", 0, size), client.ErrForbidden)
-			}
-			wantAll(t, listener, nil)
-		})
+		g.set(func(u *client.User) { u.Read = allBut(denied) })
+		for _, size := range []int{8, 50_000} {
+			wantError(t, "denied "+denied, askEcho(g.ctx, u, "secret.a", 0, size), client.ErrForbidden)
+		}
 	}
+	wantAll(t, listener, nil)
 }
 
 func TestADenialThatComesBeforeTheReplyStopsIt(t *testing.T) {
@@ -76,19 +73,16 @@ func TestAUserWhoIsDeniedPrivateAddressesCannotReply(t *testing.T) {
 
 func TestAPrivateAddressNeedsTheRightToWriteUnderItsPattern(t *testing.T) {
 	g := newGuarded(t, engine.Config{})
-	in := echo(t, g.add(client.User{Name: "service", Read: allow("md.>")}), "md.*")
-	for name, rules := range map[string]client.Rules{
-		"none": {}, "elsewhere": allow("orders.>"), "denied": allBut("md.>"), "shut-out": allBut("_private.>"),
-	} {
-		c := g.add(client.User{Name: name, Write: rules})
-		wantError(t, name, c.Publish(g.ctx, in.Address(), rig.Numbered(9, 8), client.Confirm()), client.ErrForbidden)
-		wantError(t, name+", asking", askEcho(g.ctx, c, in.Address(), 9, 50_000), client.ErrForbidden)
-	}
-	u := g.add(client.User{Name: "u", Write: allow("md.>")})
+	in, u := echo(t, g.root, "md.*"), g.add(client.User{Name: "u", Write: allow("md.>")})
 	publish(t, u, in.Address(), 0, 1, 8)
 	rig.Check(t, askEcho(g.ctx, u, in.Address(), 1, 8))
-	g.set(func(u *client.User) { u.Write = allow("orders.>") })
-	wantError(t, "under new rules", u.Publish(g.ctx, in.Address(), rig.Numbered(9, 8), client.Confirm()), client.ErrForbidden)
+	for name, rules := range map[string]client.Rules{
+		"none": {}, "elsewhere": allow("orders.>"), "denied": allBut("md.>"), "shut out": allBut("_private.>"),
+	} {
+		g.set(func(u *client.User) { u.Write = rules })
+		wantError(t, name, u.Publish(g.ctx, in.Address(), rig.Numbered(9, 8), client.Confirm()), client.ErrForbidden)
+		wantError(t, name+", asking", askEcho(g.ctx, u, in.Address(), 9, 50_000), client.ErrForbidden)
+	}
 	wantAll(t, in, []int{0, 1})
 }
 

@@ -94,7 +94,8 @@ func TestFlushAndConfirmSayThatAHeldMessageIsStored(t *testing.T) {
 func TestFlushAndConfirmSayThatAHeldMessageIsRefused(t *testing.T) {
 	s := newSite(t, engine.StoreConfig{LimitBytes: smallStore, Transient: true})
 	s.createTopics(holding)
-	count, p := s.fill("held.a"), s.connect()
+	storeAsync(t, s.c, "held.a", 0, smallStore/2/3000, 3000) // the first half at once
+	count, p := smallStore/2/3000+s.fill("held.a"), s.connect()
 	for _, size := range []int{3000, 50_000} {
 		wantError(t, "with Confirm", p.Publish(s.ctx, "held.a", make([]byte, size), client.Confirm()), client.ErrStoreFull)
 		_ = p.Flush(s.ctx) // which may repeat that

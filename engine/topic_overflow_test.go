@@ -32,7 +32,10 @@ func smallAndSplit(t *testing.T, config engine.Config, test func(s *site, count,
 	t.Parallel()
 	for name, size := range map[string]int{"small": 3000, "split": 20_000} {
 		t.Run(name, func(t *testing.T) {
-			inEachForm(t, config, policies, func(s *site) { test(s, spillBytes/size, size) })
+			t.Parallel()
+			s := form{transient: true}.start(t, config)
+			policies(s)
+			test(s, spillBytes/size, size)
 		})
 	}
 }
@@ -59,6 +62,22 @@ func (s *site) stuckOnce(pattern string) (wantDisconnected func()) {
 		wantError(s.t, "the connection's end", c.Err(), client.ErrDisconnected)
 		rig.Settled(s.t, s.Broker)
 	}
+}
+
+func TestEachPolicyActsInEachForm(t *testing.T) {
+	const count, size = 40, 20_000
+	inEachForm(t, impatientBroker, policies, func(s *site) {
+		shed, wantDisconnected, blocking := stuck(s.t, s.Addr(), "drop"), s.stuckOnce("disconnect"), stuck(s.t, s.Addr(), "block")
+		outlast(shortLimit)
+		publish(s.t, s.c, "drop", 0, count, size)
+		wantSomeLost(s.t, shed, count)
+		publish(s.t, s.c, "disconnect", 0, count, size)
+		wantDisconnected()
+		done := publishAside(s.t, s.c, "block", count, size)
+		awaitPacing(s.t, s.Broker, 1)
+		wantAll(s.t, blocking, rig.Span(0, count))
+		rig.Check(s.t, <-done)
+	})
 }
 
 func TestDropShedsForAReceiverThatHasStalled(t *testing.T) {
@@ -154,7 +173,7 @@ func TestBlockStaysInsideTheBudget(t *testing.T) {
 		inboxes = append(inboxes, stuck(t, s.Addr(), fmt.Sprint(n)))
 		floods = append(floods, publishAside(t, s.connect(), fmt.Sprint(n), count, 3000))
 	}
-	rig.Until(t, "all are jammed", func() bool { return s.Stats().Jammed == receivers })
+	rig.Until(t, "more than the budget has come", func() bool { return s.Stats().Offered*3000 > budget })
 	outlast(shortLimit)
 	rig.Until(t, "the outboxes are inside the budget", func() bool { return s.Stats().OutboxBytes <= budget })
 	for n, in := range inboxes {

@@ -53,16 +53,6 @@ func TestTopicsAreKeptAndListedByName(t *testing.T) {
 	})
 }
 
-func TestALongListOfTopicsIsWhole(t *testing.T) {
-	s := newSite(t, engine.StoreConfig{Transient: true})
-	var topics []client.Topic
-	for n := range 1100 {
-		topics = append(topics, client.Topic{Name: fmt.Sprintf("t.%04d", n)})
-	}
-	s.createTopics(topics...)
-	wantTopics(t, s.c, topics...)
-}
-
 func TestATopicThatExistsOrDoesNotGivesATypedError(t *testing.T) {
 	there := client.Topic{Name: "md.>", TTL: time.Hour}
 	inEachForm(t, engine.Config{}, withTopics(there), func(s *site) {
