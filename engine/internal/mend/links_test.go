@@ -67,15 +67,15 @@ func newLinkedSpecimen(t *testing.T) *specimen {
 	})
 	s := capture(t, c)
 	maps.Copy(s.ever, history)
-	if len(s.named("side/")) != 1 || len(s.copies(true)) != 4 || len(s.retries) != 2 {
-		t.Fatalf("the specimen has the files %v, the copies %v and the retry counts %v", s.named(""), s.copies(true), s.retries)
+	if len(s.named("side/")) != 1 || len(s.owedCopies()) != 4 || len(s.retries) != 2 {
+		t.Fatalf("the specimen has the files %v, the copies %v and the retry counts %v", s.named(""), s.owedCopies(), s.retries)
 	}
 	return s
 }
 
-// copies returns the numbers of the messages with an original address that are owed, or else not.
-func (v *view) copies(owed bool) []uint64 {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.messages)), func(n uint64) bool { return v.messages[n].original == "" || v.messages[n].owed != owed })
+// owedCopies returns the numbers of the owed messages that have an original address.
+func (v *view) owedCopies() []uint64 {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.messages)), func(n uint64) bool { return v.messages[n].original == "" || !v.messages[n].owed })
 }
 
 func TestARepairKeepsCopiesLinkBacklogsAndRetryCounts(t *testing.T) {
@@ -88,22 +88,22 @@ func TestARepairKeepsCopiesLinkBacklogsAndRetryCounts(t *testing.T) {
 		version := s.clone()
 		damage(version)
 		o := s.repair(t, version)
-		if len(o.Damage) == 0 || len(o.lost) > 0 || !slices.Equal(o.copies(true), s.copies(true)) || !maps.Equal(o.retries, s.retries) {
-			t.Errorf("%s: %v are lost, the copies %v are owed and the retry counts are %v: %v", name, o.lost, o.copies(true), o.retries, o.Report)
+		if len(o.Damage) == 0 || len(o.lost) > 0 || !slices.Equal(o.owedCopies(), s.owedCopies()) || !maps.Equal(o.retries, s.retries) {
+			t.Errorf("%s: %v are lost, the copies %v are owed and the retry counts are %v: %v", name, o.lost, o.owedCopies(), o.retries, o.Report)
 		}
 	}
 }
 
 func TestADamagedMessageOrCopyTakesNoOtherWithIt(t *testing.T) {
 	s := newLinkedSpecimen(t)
-	copies := s.copies(true)
+	copies := s.owedCopies()
 	for _, victim := range append(copies, copies[0]-1, copies[2]-1) {
 		m, version := s.messages[victim], s.clone()
 		version[m.file][m.end-1] ^= 1
 		o := s.repair(t, version)
-		others := slices.DeleteFunc(s.copies(true), func(n uint64) bool { return n == victim })
-		if o.Lost != 1 || !slices.Equal(o.lost, []uint64{victim}) || !slices.Equal(o.copies(true), others) {
-			t.Errorf("with %d damaged, %v are lost and the copies %v are owed: %v", victim, o.lost, o.copies(true), o.Report)
+		others := slices.DeleteFunc(s.owedCopies(), func(n uint64) bool { return n == victim })
+		if o.Lost != 1 || !slices.Equal(o.lost, []uint64{victim}) || !slices.Equal(o.owedCopies(), others) {
+			t.Errorf("with %d damaged, %v are lost and the copies %v are owed: %v", victim, o.lost, o.owedCopies(), o.Report)
 		}
 		if forLink := route.IsLinkSpace(m.space); forLink != (o.dropped == 1) {
 			t.Errorf("with a message of %q damaged, the durables count %d as lost", m.space, o.dropped)
@@ -117,7 +117,7 @@ func TestWithoutACheckpointOnlyTheCopiesForOtherBrokersAreNotOwed(t *testing.T) 
 	delete(version, "checkpoint")
 	o := s.repair(t, version)
 	o.wantLost(t, nil, 0)
-	for _, number := range s.copies(true) {
+	for _, number := range s.owedCopies() {
 		if m := o.messages[number]; m.owed == route.IsLinkSpace(m.space) {
 			t.Errorf("the copy in %q is owed: %t", m.space, m.owed)
 		}
@@ -152,8 +152,8 @@ func TestTheCopiesOfAResendAreStoredOnlyIfNothingShowsThatItIsOne(t *testing.T) 
 	} {
 		version := s.clone()
 		version[job.file][test.offset] ^= 1
-		if o := s.repair(t, version); len(o.copies(true)) != test.copies {
-			t.Errorf("with %s damaged, the copies %v are owed, want %d", name, o.copies(true), test.copies)
+		if o := s.repair(t, version); len(o.owedCopies()) != test.copies {
+			t.Errorf("with %s damaged, the copies %v are owed, want %d", name, o.owedCopies(), test.copies)
 		}
 	}
 }
