@@ -13,7 +13,7 @@ import (
 func parse(t *testing.T, args ...string) *commands {
 	t.Helper()
 	parsed := new(commands)
-	if _, err := newParser(parsed).Parse(args); err != nil {
+	if _, err := parsed.parse(args); err != nil {
 		t.Fatal(err)
 	}
 	return parsed

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
+	"strings"
 
 	"github.com/alecthomas/kong"
 )
@@ -45,7 +47,7 @@ func main() {
 	case args[0] == "--version":
 		args[0] = "version"
 	}
-	command, err := newParser(new(commands)).Parse(args)
+	command, err := new(commands).parse(args)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "gannet: %s (see --help)\n", errorLine(explainUsage(err, args), args))
 		os.Exit(exitUsage)
@@ -58,12 +60,29 @@ func main() {
 	}
 }
 
-func newParser(into *commands) *kong.Kong {
-	return kong.Must(into,
+func (c *commands) parse(args []string) (*kong.Context, error) {
+	return kong.Must(c,
+		onlyCommand(args[0]),
 		kong.Name("gannet"),
 		kong.Description("Gannet is a message broker. Try 'gannet serve', \"gannet sub 'md.>'\" and 'gannet pub md.AAPL 187.20' in three terminals."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		verbatimStrings(), humanDurations(),
 		serveDefaults(), connectionDefaults(), messageDefaults(), peekDefaults(), benchDefaults(),
-	)
+	).Parse(args)
+}
+
+// onlyCommand spares Kong the flags of all other commands, which would take most of
+// the time that a short one runs. If there is none of that name, it leaves out nothing.
+func onlyCommand(name string) kong.Option {
+	var others []string
+	all := reflect.TypeFor[commands]()
+	for field := range all.Fields() {
+		if strings.ToLower(field.Name) != name {
+			others = append(others, field.Name)
+		}
+	}
+	if len(others) == all.NumField() {
+		return kong.IgnoreFields()
+	}
+	return kong.IgnoreFields(`^commands\.(` + strings.Join(others, "|") + `)$`)
 }

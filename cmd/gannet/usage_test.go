@@ -36,7 +36,7 @@ func TestAMistakeIsExplainedWithoutItsPassword(t *testing.T) {
 		"sub a --ordered --durable d --shared": "does not go with --shared",
 	} {
 		args := strings.Fields(line)
-		_, err := newParser(new(commands)).Parse(args)
+		_, err := new(commands).parse(args)
 		if err == nil {
 			t.Errorf("%s: no error", line)
 		} else if got := errorLine(explainUsage(err, args), args); !strings.Contains(got, want) || strings.Contains(got, "hush") {

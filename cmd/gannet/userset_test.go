@@ -38,7 +38,7 @@ func TestUserSetKeepsAChangeMadeMeanwhile(t *testing.T) {
 
 func TestBytesThatAreNotTextAreRefusedAndNotReplaced(t *testing.T) {
 	for _, args := range [][]string{{"\xff"}, {"a", "--read", "\xff"}, {"a", "--namespace", "\xff"}} {
-		if _, err := newParser(new(commands)).Parse(append([]string{"user", "add"}, args...)); err == nil {
+		if _, err := new(commands).parse(append([]string{"user", "add"}, args...)); err == nil {
 			t.Errorf("%q passes", args)
 		}
 	}
