@@ -64,13 +64,21 @@ func (s *site) stuckOnce(pattern string) (wantDisconnected func()) {
 	}
 }
 
+// wantShedding publishes at QoS 3 to a receiver that has stalled, until it loses some.
+func (s *site) wantShedding(size int) {
+	s.t.Helper()
+	in, count := stuck(s.t, s.Addr(), "drop"), 0
+	for batch := tinyOutbox / size; s.Stats().Dropped == 0; count += batch {
+		publish(s.t, s.c, "drop", count, count+batch, size)
+	}
+	wantSomeLost(s.t, in, count)
+}
+
 func TestEachPolicyActsInEachForm(t *testing.T) {
 	const count, size = 40, 20_000
 	inEachForm(t, impatientBroker, policies, func(s *site) {
-		shed, wantDisconnected, blocking := stuck(s.t, s.Addr(), "drop"), s.stuckOnce("disconnect"), stuck(s.t, s.Addr(), "block")
-		outlast(shortLimit)
-		publish(s.t, s.c, "drop", 0, count, size)
-		wantSomeLost(s.t, shed, count)
+		s.wantShedding(size)
+		wantDisconnected, blocking := s.stuckOnce("disconnect"), stuck(s.t, s.Addr(), "block")
 		publish(s.t, s.c, "disconnect", 0, count, size)
 		wantDisconnected()
 		done := publishAside(s.t, s.c, "block", count, size)
@@ -81,12 +89,7 @@ func TestEachPolicyActsInEachForm(t *testing.T) {
 }
 
 func TestDropShedsForAReceiverThatHasStalled(t *testing.T) {
-	smallAndSplit(t, impatientBroker, func(s *site, count, size int) {
-		in := stuck(s.t, s.Addr(), "drop")
-		outlast(shortLimit)
-		publish(s.t, s.c, "drop", 0, count, size)
-		wantSomeLost(s.t, in, count)
-	})
+	smallAndSplit(t, impatientBroker, func(s *site, _, size int) { s.wantShedding(size) })
 }
 
 func TestDisconnectPacesABurst(t *testing.T) {
