@@ -12,7 +12,7 @@ import (
 )
 
 func TestALinkThatExistsOrDoesNotGivesATypedError(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, forms, func(x *crossing) {
 		x.link("a", "b", 3)
 		x.link("a", "removed", 0)
 		rig.Check(x.t, x.near.c.RemoveLink(x.near.ctx, x.ends("a", "removed", 0)))
@@ -51,7 +51,7 @@ func TestALinkThatMakesNoSenseIsRefused(t *testing.T) {
 }
 
 func TestALinkMakesNoneOfTheBrokersOwnSubjects(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) { x.link("a.*.>", "*.>", 0) }, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) { x.link("a.*.>", "*.>", 0) }, func(x *crossing) {
 		inEachMode(x.t, func(mode client.PublishOption) {
 			in, dead := x.far.subscribe("b.*"), x.far.subscribe(client.DeadLetters(">"))
 			x.near.emit(mode, "a."+in.Address(), 0, 1, 8)
@@ -65,7 +65,7 @@ func TestALinkMakesNoneOfTheBrokersOwnSubjects(t *testing.T) {
 }
 
 func TestAChangeToALinkIsInForceWhenItReturns(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		x.link("a", "b", 1)
 		rig.Check(x.t, errorOf(x.near.c.SetLink(x.near.ctx, x.ends("a", "b", 2))))
 	}, func(x *crossing) {

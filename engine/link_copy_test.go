@@ -8,7 +8,6 @@ import (
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -24,7 +23,7 @@ func TestACopyKeepsWhatItsPublisherSet(t *testing.T) {
 	fieldsOf := func(m *client.Message) fields { // of the TTL, the way to another broker takes a little
 		return fields{journey(m), m.ReplyTo(), maps.Collect(m.Headers()), m.Persistent(), m.Priority(), m.QoS(), m.TTL().Round(time.Hour), m.Cost()}
 	}
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, forms, aToB, func(x *crossing) {
 		inEachMode(x.t, func(mode client.PublishOption) {
 			source, target := x.near.subscribe("a"), x.far.subscribe("b")
 			for n, size := range []int{100, 10_000} {
@@ -46,7 +45,7 @@ func TestACopyKeepsWhatItsPublisherSet(t *testing.T) {
 
 func TestCopiesComeWholeAndInOrder(t *testing.T) {
 	sizes := []int{8, 3000, 3072, 3073, 8, 7168, 300_000, 8, 20_000, 100}
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		inEachMode(x.t, func(mode client.PublishOption) {
 			in, p := x.far.subscribe("b"), x.near.connect(client.PacketSize(7168))
 			for _, c := range []*client.Conn{x.near.c, p} {
@@ -64,7 +63,7 @@ func TestCopiesComeWholeAndInOrder(t *testing.T) {
 }
 
 func TestAnEmptyMessageCrosses(t *testing.T) {
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		inEachMode(x.t, func(mode client.PublishOption) {
 			in := x.far.subscribe("b")
 			rig.Check(x.t, x.near.c.Publish(x.near.ctx, "a", nil, mode))
@@ -75,7 +74,7 @@ func TestAnEmptyMessageCrosses(t *testing.T) {
 }
 
 func TestEachSubjectOfAMessageTakesItsLinks(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		x.link("from.*", "to.*", 0)
 		x.link("from.b", "to.all", 0)
 	}, func(x *crossing) {
@@ -92,7 +91,7 @@ func TestEachSubjectOfAMessageTakesItsLinks(t *testing.T) {
 
 func TestAnAnyMessageGoesToOneSubscriberAtEachEnd(t *testing.T) {
 	const count = 20
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		inEachMode(x.t, func(mode client.PublishOption) {
 			sources := []*rig.Inbox{x.near.subscribe("a"), x.near.subscribe("a")}
 			targets := []*rig.Inbox{x.far.subscribe("b"), x.far.subscribe("b")}
@@ -104,7 +103,7 @@ func TestAnAnyMessageGoesToOneSubscriberAtEachEnd(t *testing.T) {
 }
 
 func TestAQueuedOrHeldMessageWaitsAtEachEnd(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, forms, func(x *crossing) {
 		aToB(x)
 		x.near.store("a", 0, 3, 8, queued)
 		x.near.store("a", 3, 6, 8, client.Hold())
@@ -118,7 +117,7 @@ func TestAQueuedOrHeldMessageWaitsAtEachEnd(t *testing.T) {
 }
 
 func TestACopyIsHeldThoughItsOriginalIsNot(t *testing.T) {
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		source := x.near.subscribe("a")
 		x.near.store("a", 0, 1, 8, client.Hold())
 		wantAll(x.t, source, []int{0})
@@ -128,7 +127,7 @@ func TestACopyIsHeldThoughItsOriginalIsNot(t *testing.T) {
 }
 
 func TestACopyHasNoKeyAndADuplicateNoCopy(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		aToB(x)
 		x.link("other", "b", 0)
 		x.near.keyed("a", "k", 0)
@@ -144,7 +143,7 @@ func TestACopyHasNoKeyAndADuplicateNoCopy(t *testing.T) {
 }
 
 func TestACopyThatReachesNobodyCausesNoNotice(t *testing.T) {
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		source := x.near.subscribe("a")
 		x.near.store("a", 0, 1, 8, notify)
 		wantAll(x.t, source, []int{0})
@@ -157,7 +156,7 @@ func TestACopyThatReachesNobodyCausesNoNotice(t *testing.T) {
 }
 
 func TestARequestCrossesALink(t *testing.T) {
-	overEachLink(t, engine.Config{}, aToB, func(x *crossing) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		listener := x.far.connect()
 		target := x.far.handle("b", func(m *client.Message) error {
 			_ = listener.Reply(x.far.ctx, m, []byte("from the target")) // which another broker cannot send back

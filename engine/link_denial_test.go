@@ -137,7 +137,7 @@ func TestANewDenialCoversTheCopiesThatWait(t *testing.T) {
 }
 
 func TestADenialAtTheFarBrokerCoversTheOriginalSubject(t *testing.T) {
-	overRemoteLinks(t, engine.Config{}, func(x *crossing) {
+	overRemoteLinks(t, afterRestart, func(x *crossing) {
 		x.link("*.*.x", "md.open.x", 0)
 		x.far.letAnonymous(noSecrets, codec.AllowAll())
 	}, func(x *crossing) {

@@ -17,7 +17,7 @@ import (
 func (x *crossing) wantNoAllocations(mode client.PublishOption, subjects ...string) {
 	count, goal := 300_000, 0.0003
 	if mode == persistent {
-		count, goal = 100_000, 0.01 // as without links
+		count, goal = 100_000, 2*0.01 // as without links, for each of the two messages stored
 	}
 	var received atomic.Int64
 	_, err := x.far.connect().Subscribe(x.far.ctx, "to.>", func(m *client.Message) error {

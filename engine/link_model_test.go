@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -28,7 +27,7 @@ type modelLink struct {
 }
 
 func TestLinksAgreeWithANaiveModel(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(*crossing) {}, func(x *crossing) {
+	overEachLink(t, forms, func(*crossing) {}, func(x *crossing) {
 		seed := fnv.New64a()
 		_, _ = seed.Write([]byte(x.t.Name()))
 		m := &linkModel{crossing: x, random: rand.New(rand.NewPCG(seed.Sum64(), 0))}

@@ -105,7 +105,7 @@ func (s *site) declareTopics(topics ...client.Topic) {
 }
 
 func TestTheTargetsTopicCountsForACopy(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		x.link("from.*", "to.*", 0)
 		x.far.declareTopics(client.Topic{Name: "to.brief", TTL: shortTTL}, client.Topic{Name: "to.held", Hold: true}, client.Topic{Name: "to.jobs", MaxDeliveries: 1})
 	}, func(x *crossing) {
@@ -137,7 +137,7 @@ func TestTheSourcesTTLAppliesToACopyThatHasNoOther(t *testing.T) {
 
 func TestTheTargetsTopicCompressesOnlyAtAnotherBroker(t *testing.T) {
 	const size = 100_000
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		aToB(x)
 		x.far.declareTopics(client.Topic{Name: "b", Compression: client.S2})
 	}, func(x *crossing) {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestALinkedTopicReachesEachTarget(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, forms, func(x *crossing) {
 		for name, s := range map[string]*site{"T1": x.near, "T2": x.far, "T3": x.far} {
 			rig.Check(x.t, s.c.CreateTopic(s.ctx, client.Topic{Name: name}))
 		}
@@ -34,7 +34,7 @@ func TestALinkedTopicReachesEachTarget(t *testing.T) {
 }
 
 func TestALinkTakesMessagesUpToItsCost(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, forms, func(x *crossing) {
 		x.link("A", "B", 10)
 		x.reversed().link("B", "C", 5)
 	}, func(x *crossing) {
@@ -58,7 +58,7 @@ func TestALinkTakesMessagesUpToItsCost(t *testing.T) {
 }
 
 func TestALinkWithoutACostTakesAny(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		x.link("a", "free", 0)
 		x.link("a", "cheap", 1)
 		x.link("a", "dear", math.MaxUint32-1)
@@ -76,7 +76,7 @@ func TestALinkWithoutACostTakesAny(t *testing.T) {
 }
 
 func TestACycleOfLinksDoesNotLoop(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, forms, func(x *crossing) {
 		x.link("a.*", "b.*", 0)
 		x.reversed().link("b.*", "a.*", 0)
 	}, func(x *crossing) {
@@ -106,7 +106,7 @@ func TestALinkDoesNotTakeItsOwnCopies(t *testing.T) {
 }
 
 func TestALinkMapsWildcards(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		x.link("rest.>", "to.rest.>", 0)
 		x.link("one.*", "to.*.one", 0)
 		x.link("two.*.and.*.>", "to.*.*.then.>", 0)
@@ -129,7 +129,7 @@ func TestALinkMapsWildcards(t *testing.T) {
 
 func TestACopyWhoseSubjectWouldBeTooLongIsLostAndCounted(t *testing.T) {
 	longest := strings.Repeat("x", codec.MaxSubjectBytes-len("longer."))
-	overEachLink(t, engine.Config{}, func(x *crossing) { x.link("a.>", "longer.>", 0) }, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) { x.link("a.>", "longer.>", 0) }, func(x *crossing) {
 		inEachMode(x.t, func(mode client.PublishOption) {
 			source, target := x.near.subscribe("a.>"), x.far.subscribe("longer.>")
 			x.near.emit(mode, "a."+longest+"x", 0, 1, 8)
@@ -142,7 +142,7 @@ func TestACopyWhoseSubjectWouldBeTooLongIsLostAndCounted(t *testing.T) {
 }
 
 func TestALinkCarriesOnlyWhatIsPublishedAfterIt(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) {
 		x.near.declare("d", "a")
 		x.near.store("a", 0, 3, 8)
 		x.near.store("a", 3, 6, 8, queued)
@@ -155,7 +155,7 @@ func TestALinkCarriesOnlyWhatIsPublishedAfterIt(t *testing.T) {
 }
 
 func TestALinkTakesNoChannelAndNoPrivateMessage(t *testing.T) {
-	overEachLink(t, engine.Config{}, func(x *crossing) { x.link(">", "copy.>", 0) }, func(x *crossing) {
+	overEachLink(t, afterRestart, func(x *crossing) { x.link(">", "copy.>", 0) }, func(x *crossing) {
 		s, copies, private := x.near, x.far.subscribe("copy.>"), x.near.subscribe("a")
 		rig.Check(x.t, s.c.PublishChannel(s.ctx, 1234, rig.Numbered(0, 8)))
 		publish(x.t, s.c, private.Address(), 1, 2, 8)

@@ -23,22 +23,30 @@ type crossing struct {
 	near, far *site
 }
 
-// overEachLink is inEachForm, once with local links and once with links between two brokers.
-func overEachLink(t *testing.T, config engine.Config, declare, check func(*crossing)) {
+// afterRestart is the one form for a test that does not depend on the kind of store.
+var afterRestart = []form{{name: "restarted", restarted: true}}
+
+// overEachLink is inEachForm for some forms, once with local links and once with links between two brokers.
+func overEachLink(t *testing.T, forms []form, declare, check func(*crossing)) {
 	t.Parallel()
 	t.Run("local", func(t *testing.T) {
-		inEachForm(t, config, func(s *site) { declare(&crossing{s.t, s, s}) }, func(s *site) { check(&crossing{s.t, s, s}) })
+		overLinksTo(t, func(near *site, _ form) *site { return near }, forms, declare, check)
 	})
-	t.Run("remote", func(t *testing.T) { overRemoteLinks(t, config, declare, check) })
+	t.Run("remote", func(t *testing.T) { overRemoteLinks(t, forms, declare, check) })
 }
 
-func overRemoteLinks(t *testing.T, config engine.Config, declare, check func(*crossing)) {
+func overRemoteLinks(t *testing.T, forms []form, declare, check func(*crossing)) {
 	rig.OwnTransport(t)
+	overLinksTo(t, func(near *site, f form) *site { return f.start(near.t, engine.Config{}) }, forms, declare, check)
+}
+
+func overLinksTo(t *testing.T, far func(near *site, f form) *site, forms []form, declare, check func(*crossing)) {
 	t.Parallel()
 	for _, f := range forms {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			x := &crossing{t: t, far: f.start(t, config), near: f.start(t, config)}
+			near := f.start(t, engine.Config{})
+			x := &crossing{t, near, far(near, f)}
 			if declare(x); f.restarted {
 				x.restart()
 			}

@@ -66,9 +66,9 @@ func TestAMessageWhoseConfirmWasLostCrossesOnce(t *testing.T) {
 			b.wantCrossed([]int{0})
 			watcher := b.far.subscribe("b")
 			b.proxy.Deafen()
-			for n := 1; n < 10; n++ {
-				b.near.store("a", n, n+1, []int{8, 3100}[n%2], client.Priority(1+n%3))
-				watcher.Await(n)
+			for n, size := range []int{8, 8, 8, 8, 8, 8, 8, 8, 3100} { // all within the least credit, as no more comes
+				b.near.store("a", n+1, n+2, size, client.Priority(1+n%3))
+				watcher.Await(n + 1)
 			}
 			b.cut()
 			between(b)
@@ -146,4 +146,19 @@ func TestARemovedLinkClosesItsConnection(t *testing.T) {
 	b.wantCrossed([]int{0})
 	rig.Check(t, b.near.c.RemoveLink(b.near.ctx, b.route))
 	rig.Until(t, "only the test's clients are connected", func() bool { return b.far.Stats().Connections == 1 && b.near.Stats().Connections == 1 })
+}
+
+func TestWhatIsEvictedFromABacklogIsCountedAsLost(t *testing.T) {
+	const count = 100
+	b := newBridge(t, engine.Config{Store: engine.StoreConfig{LimitBytes: smallStore / 2, Evict: true}}, engine.Config{})
+	b.cut()
+	for n := 0; n < count; n += 4 {
+		b.near.store("a", n, n+4, 16_000)
+	}
+	b.mend()
+	rig.Until(t, "the link has no backlog", func() bool { return b.near.onlyLink().Owed == 0 })
+	lost := int(b.near.onlyLink().Lost)
+	if b.wantCrossed(rig.Span(lost, count)); lost == 0 || lost == count {
+		t.Errorf("%d are lost", lost)
+	}
 }

@@ -10,13 +10,16 @@ import (
 )
 
 func TestABacklogWaitsWhileTheFarStoreIsFull(t *testing.T) {
-	const count = smallStore * 3 / 4 / 3000
+	const count = 210
 	t.Parallel()
 	for name, between := range map[string]func(*bridge){"at once": func(*bridge) {}, "after a restart": (*bridge).restart} {
 		t.Run(name, func(t *testing.T) {
 			b := newBridge(t, engine.Config{}, engine.Config{Store: engine.StoreConfig{LimitBytes: smallStore / 2}})
 			b.far.declare("d", "b")
-			b.near.store("a", 0, count, 3000)
+			for n := range count { // of which the small ones must not slip in between
+				storeAsync(t, b.near.c, "a", n, n+1, []int{8, 3000, 20_000}[n%3])
+			}
+			rig.Check(t, b.near.c.Flush(b.near.ctx))
 			b.near.awaitLinkState(client.LinkRefused)
 			between(b)
 			if info := b.near.awaitLinkState(client.LinkRefused); info.Owed == 0 || info.Lost != 0 {
@@ -39,20 +42,24 @@ func TestABacklogWaitsWhileTheFarStoreIsFull(t *testing.T) {
 
 func TestAMessageThatTheFarBrokerCanNeverTakeIsLostAndCounted(t *testing.T) {
 	b := newBridge(t, engine.Config{}, engine.Config{MaxPayloadBytes: 1000})
+	var counts linkCounts
 	inEachMode(t, func(mode client.PublishOption) {
 		in := b.far.subscribe("b")
-		for n, size := range []int{1000, 1001, 50_000, 8} {
+		for n, size := range []int{1000, 1001, 50_000, 8} { // one at a time, as a refused batch counts once
 			b.near.emit(mode, "a", n, n+1, size)
+			if counts.taken++; size > 1000 {
+				counts.lost++
+			}
+			b.near.awaitLinkCounts(counts)
 		}
 		wantAll(t, in, []int{0, 3})
 	})
-	b.near.awaitLinkCounts(linkCounts{taken: 8, lost: 4})
 	b.near.awaitLinkState(client.LinkUp)
 	b.near.awaitLog("too large")
 }
 
 func TestTheFarBrokersRulesCountAsTheyChange(t *testing.T) {
-	overRemoteLinks(t, engine.Config{}, func(x *crossing) { x.link("a.*", "b.*", 0) }, func(x *crossing) {
+	overRemoteLinks(t, afterRestart, func(x *crossing) { x.link("a.*", "b.*", 0) }, func(x *crossing) {
 		all, counts := codec.AllowAll(), linkCounts{}
 		x.far.letAnonymous(all, client.Rules{Allow: []string{"b.*"}, Deny: []string{"b.locked"}})
 		inEachMode(x.t, func(mode client.PublishOption) {
@@ -91,4 +98,22 @@ func TestAForbiddenLinkTakesNothingNewAndKeepsItsBacklog(t *testing.T) {
 	b.near.store("a", 6, 9, 8)
 	b.mend()
 	b.wantCrossed([]int{0, 1, 2, 6, 7, 8})
+}
+
+func TestAMessageLargerThanTheFarStoreHoldsUpNoOther(t *testing.T) {
+	b := newBridge(t, engine.Config{}, engine.Config{Store: engine.StoreConfig{LimitBytes: smallStore / 2}})
+	b.near.store("a", 0, 1, smallStore)
+	b.near.store("a", 1, 2, 8)
+	b.near.awaitLinkCounts(linkCounts{taken: 2, lost: 1})
+	b.wantCrossed([]int{1})
+}
+
+func TestABacklogWaitsWhileTheFarBrokerAllowsNoneOfTheTarget(t *testing.T) {
+	b := newBridge(t, engine.Config{}, engine.Config{})
+	all := codec.AllowAll()
+	b.far.letAnonymous(all, allow("other"))
+	b.near.awaitLinkState(client.LinkDown)
+	b.near.store("a", 0, 3, 8)
+	b.far.letAnonymous(all, all)
+	b.wantCrossed(rig.Span(0, 3))
 }

@@ -40,16 +40,14 @@ func (b *bridge) mend() {
 }
 
 // wantCrossed checks what the far broker has stored, once the link has no backlog.
-func (x *crossing) wantCrossed(want []int) []*client.Message {
+func (x *crossing) wantCrossed(want []int) {
 	x.t.Helper()
 	rig.Until(x.t, "the link has no backlog", func() bool { return x.near.onlyLink().Owed == 0 })
-	stored := x.far.history("b")
-	wantMessages(x.t, "the far broker", stored, want)
-	return stored
+	wantMessages(x.t, "the far broker", x.far.history("b"), want)
 }
 
 func TestBrokersThatLinkTheSameSubjectToEachOtherDoNotLoop(t *testing.T) {
-	overRemoteLinks(t, engine.Config{}, func(x *crossing) {
+	overRemoteLinks(t, forms, func(x *crossing) {
 		x.link("a", "a", 0)
 		x.reversed().link("a", "a", 0)
 		(&crossing{x.t, x.far, x.far}).link("a", "second.hop", 0)
@@ -67,7 +65,7 @@ func TestBrokersThatLinkTheSameSubjectToEachOtherDoNotLoop(t *testing.T) {
 }
 
 func TestALocalCopyDoesNotCrossToAnotherBroker(t *testing.T) {
-	overRemoteLinks(t, engine.Config{}, func(x *crossing) {
+	overRemoteLinks(t, afterRestart, func(x *crossing) {
 		x.near.addLink(client.Link{From: "first", To: "a"})
 		aToB(x)
 	}, func(x *crossing) {
@@ -81,7 +79,7 @@ func TestALocalCopyDoesNotCrossToAnotherBroker(t *testing.T) {
 }
 
 func TestALinkLeadsToTheNamespaceOfItsURL(t *testing.T) {
-	overRemoteLinks(t, engine.Config{}, func(x *crossing) {
+	overRemoteLinks(t, afterRestart, func(x *crossing) {
 		x.near.addLink(client.Link{From: "a", To: "b", Remote: "gannet://" + x.far.Addr() + "/acme/feed"})
 		x.near.addLink(client.Link{From: "a", To: "b", Remote: "gannet://" + x.far.Addr() + "/acme/other"})
 	}, func(x *crossing) {
