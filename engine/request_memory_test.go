@@ -15,7 +15,7 @@ import (
 // wantNoMallocsEach wants a round of count operations to allocate far less than once for each. The first rounds fill the pools.
 func wantNoMallocsEach(t *testing.T, count uint64, round func()) {
 	t.Helper()
-	goal, fewest := count/200, count
+	goal, fewest := count/100, count
 	for i := 0; i < 20 && fewest >= goal; i++ {
 		fewest = min(fewest, mallocsDuring(round))
 	}

@@ -60,13 +60,15 @@ func TestADenialThatComesBeforeTheReplyStopsIt(t *testing.T) {
 	wantError(t, "the request", <-done, context.Canceled)
 }
 
-func TestAUserWhoIsDeniedPrivateAddressesCannotReply(t *testing.T) {
+func TestAUserWhoIsDeniedPrivateAddressesOrHasNoRuleCannotReply(t *testing.T) {
 	g := newGuarded(t, engine.Config{})
 	u := g.add(client.User{Name: "u", Read: allow(">"), Write: allBut("_private.>")})
 	requests := rig.Subscribe(t, u, "a")
 	done := aside(func() error { return askEcho(g.ctx, g.root, "a", 0, 8) })
 	request := requests.Await(1)[0]
 	wantError(t, "the reply", u.Reply(g.ctx, request, []byte("denied")), client.ErrForbidden)
+	g.set(func(u *client.User) { u.Read, u.Write = client.Rules{}, client.Rules{} })
+	wantError(t, "without rules", u.Reply(g.ctx, request, []byte("denied"), client.Confirm()), client.ErrForbidden)
 	rig.Check(t, g.root.Reply(g.ctx, request, request.Data))
 	rig.Check(t, <-done)
 }
