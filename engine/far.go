@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gannetmq/gannet/client/dial"
@@ -61,24 +60,6 @@ func newFarBroker(l *codec.Link) (*farBroker, error) {
 		f.tls.Certificates = []tls.Certificate{pair}
 	}
 	return f, nil
-}
-
-// url has no password.
-func (f *farBroker) url() string { return f.join(dial.Server.String) }
-
-// name has no login and no scheme.
-func (f *farBroker) name() string {
-	return f.join(func(s dial.Server) string {
-		return strings.TrimRight(strings.ToLower(s.Address)+"/"+s.Group+"/"+s.Product, "/")
-	})
-}
-
-func (f *farBroker) join(text func(dial.Server) string) string {
-	var all []string
-	for _, s := range f.servers {
-		all = append(all, text(s))
-	}
-	return strings.Join(all, ",")
 }
 
 // farSocket is a socket on which the other broker has sent WELCOME.

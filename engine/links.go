@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
@@ -64,7 +65,7 @@ func (m *links) serve(ctx context.Context, from requester, request *codec.Admin)
 		if err != nil {
 			return nil, "", err
 		}
-		l.Name += " at " + far.name()
+		l.Name += " at " + dial.Name(far.servers)
 	}
 	if request.Operation == codec.RemoveLink {
 		return nil, l.Name, m.remove(from, l.Key)

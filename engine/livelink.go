@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
@@ -125,7 +126,7 @@ func (live *liveLink) info() *codec.LinkInfo {
 		})
 	}
 	if r := live.remote; r != nil {
-		info.Remote, info.Waiting = r.url(), int(r.waiting.Load())
+		info.Remote, info.Waiting = dial.PublicURL(r.servers), int(r.waiting.Load())
 		if down := r.down.Load(); down != nil {
 			info.State, info.Error = codec.LinkDown, (*down).Error()
 		} else if refusal := r.refusal.Load(); refusal != nil && info.Owed > 0 {

@@ -50,3 +50,30 @@ func TestCheckNeedsADirectory(t *testing.T) {
 		t.Fatal("a store in memory has passed a check")
 	}
 }
+
+func TestALinkKeepsItsBacklogThroughTheLossOfTheCheckpoint(t *testing.T) {
+	b := newBridge(t, engine.Config{}, engine.Config{})
+	b.near.store("a", 0, 3, 100)
+	b.wantCrossed(rig.Span(0, 3))
+	b.cut()
+	b.near.store("a", 3, 6, 100, queued)
+	b.near.store("filler", 0, 1, 12<<20)
+	_, err := b.near.c.Purge(b.near.ctx, "filler")
+	rig.Check(t, err)
+	config := b.near.Config.Store
+	rig.Until(t, "the log no longer has the link's durable", func() bool {
+		_, err := os.Stat(filepath.Join(config.Dir, "log", "00000000000000000001"))
+		return err != nil
+	})
+	rig.Check(t, b.near.c.Close())
+	b.near.Stop()
+
+	rig.Check(t, os.Remove(filepath.Join(config.Dir, "checkpoint")))
+	report, err := engine.RepairStore(config, nil)
+	rig.Check(t, err)
+	wantEqual(t, "durables", report.Durables, 0)
+	b.near.Start()
+	b.near.c = b.near.connect()
+	b.mend()
+	b.wantCrossed(rig.Span(0, 6))
+}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -78,11 +79,35 @@ func parseServer(text string) (Server, error) {
 	return s, nil
 }
 
-// String returns the server's URL without the password.
-func (s Server) String() string {
-	u := url.URL{Scheme: s.Scheme, Host: s.Address, Path: strings.TrimRight("/"+s.Group+"/"+s.Product, "/")}
-	if s.User != "" {
-		u.User = url.User(s.User)
+// Name returns what tells some servers from others: no scheme and no login.
+func Name(servers []Server) string {
+	var names []string
+	for _, s := range servers {
+		names = append(names, strings.TrimRight(strings.ToLower(s.Address)+"/"+s.Group+"/"+s.Product, "/"))
 	}
-	return u.String()
+	return strings.Join(names, ",")
+}
+
+// URL is the reverse of Parse.
+func URL(servers []Server) string {
+	var urls []string
+	for _, s := range servers {
+		u := url.URL{Scheme: s.Scheme, Host: s.Address, Path: strings.TrimRight("/"+s.Group+"/"+s.Product, "/")}
+		if s.Password != "" {
+			u.User = url.UserPassword(s.User, s.Password)
+		} else if s.User != "" {
+			u.User = url.User(s.User)
+		}
+		urls = append(urls, strings.ReplaceAll(u.String(), ",", "%2C"))
+	}
+	return strings.Join(urls, ",")
+}
+
+// PublicURL is URL without the passwords.
+func PublicURL(servers []Server) string {
+	servers = slices.Clone(servers)
+	for i := range servers {
+		servers[i].Password = ""
+	}
+	return URL(servers)
 }

@@ -19,6 +19,9 @@ func TestURLs(t *testing.T) {
 		if got, err := Parse(url); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gave %+v, %v", url, got, err)
 		}
+		if again, err := Parse(URL(want)); err != nil || !slices.Equal(again, want) || strings.Contains(PublicURL(want), "%40") {
+			t.Errorf("%q is spelled %q, and in public %q", url, URL(want), PublicURL(want))
+		}
 	}
 }
 

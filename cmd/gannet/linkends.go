@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -38,9 +36,7 @@ func (e linkEnds) String() string {
 
 func (e linkEnds) areThoseOf(l client.LinkInfo) bool {
 	servers, _ := dial.Parse(l.Remote) // of which a link within the broker has none
-	return l.From == string(e.From) && l.To == string(e.To) && slices.EqualFunc(servers, e.Remote.servers, func(a, b dial.Server) bool {
-		return strings.EqualFold(a.Address, b.Address) && a.Group == b.Group && a.Product == b.Product
-	})
+	return l.From == string(e.From) && l.To == string(e.To) && dial.Name(servers) == dial.Name(e.Remote.servers)
 }
 
 // remoteURL is a --remote flag. It has no servers if it is not given.
@@ -52,12 +48,4 @@ func (u *remoteURL) Decode(ctx *kong.DecodeContext) (err error) {
 }
 
 // String leaves out the passwords.
-func (u remoteURL) String() string { return u.spell(dial.Server.String) }
-
-func (u remoteURL) spell(one func(dial.Server) string) string {
-	var urls []string
-	for _, server := range u.servers {
-		urls = append(urls, strings.ReplaceAll(one(server), ",", "%2C"))
-	}
-	return strings.Join(urls, ",")
-}
+func (u remoteURL) String() string { return dial.PublicURL(u.servers) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -52,13 +51,11 @@ func (f remoteFlags) url(remote remoteURL) (_ string, err error) {
 			return "", err
 		}
 	}
-	return remote.spell(func(s dial.Server) string {
-		if s.Password = cmp.Or(s.Password, password); s.Password == "" {
-			return s.String()
-		}
-		u := url.URL{Scheme: s.Scheme, User: url.UserPassword(s.User, s.Password), Host: s.Address, Path: "/" + s.Group + "/" + s.Product}
-		return u.String()
-	}), nil
+	servers := slices.Clone(remote.servers)
+	for i := range servers {
+		servers[i].Password = cmp.Or(servers[i].Password, password)
+	}
+	return dial.URL(servers), nil
 }
 
 func (f remoteFlags) certificates() (client.LinkTLS, error) {

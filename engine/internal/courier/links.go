@@ -29,6 +29,9 @@ func (c *Courier) OpenLinks(names []route.Name, all bool) error {
 		for _, name := range names {
 			if wanted[name] = true; c.linkDurable(name) == nil {
 				config := codec.Durable{Name: linkDurable, Filters: []string{">"}}
+				if c.state.Space(store.KeyOf(name)) != nil { // a repair has lost the durable; the other broker knows what it has had
+					config.From = 1
+				}
 				notes = store.AppendPutDurable(notes, store.KeyOf(name), &config, catalog.LinkUser, true, time.Now().UnixMilli())
 			}
 		}

@@ -85,7 +85,7 @@ func (s *State) configure(d *Durable, config codec.Durable) {
 // oweHistory gives a new durable the stored messages from an ID on, but for those of queues.
 func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
 	for row := range s.Matching(d.Space, d.Filters, s.Since(from)) {
-		if !row.toAny() && !s.isHeld(row) && s.mayRead(d, s.Subject(row)) {
+		if (!row.toAny() || route.IsLinkSpace(d.Space.Name)) && !s.isHeld(row) && s.mayRead(d, s.Subject(row)) {
 			s.claim(row, 1)
 			s.owe(&d.Ledger, row.Priority(), row.Span(), fx)
 		}

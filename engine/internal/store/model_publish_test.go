@@ -68,7 +68,7 @@ func (m *model) store(p *store.Publish, msg message, subject name) {
 		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
 	}
 	if m.rows[number] = r; subject.space == string(linkSpace) {
-		msg.toAny, msg.hold = false, false
+		m.rows[number].toAny, msg.toAny, msg.hold = false, false, false
 	}
 	for of, d := range m.durables {
 		if !msg.toAny && of.space == subject.space && matches(d.config.Filters, subject.text) && m.mayRead(d.owner, subject) && !d.keepsNothing() {
