@@ -174,6 +174,10 @@ func (c *Cache[S]) match(s *slot, ns *Namespace[S], address codec.Address) {
 	c.Lock()
 	end := len(c.buckets)
 	c.buckets = ns.match(c.buckets, address)
+	// A change of subscriptions alone gives no topic or link to an address that had none.
+	if (s.policy != 0 || s.generation < c.table.declaredAt) && !address.IsChannel() {
+		c.buckets = ns.declared.match(c.buckets, address.Subject())
+	}
 	found, policy := sortOut(c.buckets[end:])
 	c.buckets, s.policy = c.buckets[:end+len(found)], policy
 	if len(found) <= int(s.bucketCount) {

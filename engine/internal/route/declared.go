@@ -7,7 +7,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// A topic or a link is a bucket without members. An address thus finds them with its
+// A topic or a link is a bucket without members, in a tree of their own. An address finds them with its
 // subscriptions, from the same cache, and one that has none pays nothing for them.
 
 // Declared is the Loop of such a bucket.
@@ -102,7 +102,12 @@ func routeOf[S any](sorted []*Bucket[S], notes *Notes, p Policy) Route[S] {
 func (f *Finder[S]) Topic(name Name, address codec.Address) *codec.Topic {
 	f.Table.mu.RLock()
 	defer f.Table.mu.RUnlock()
-	sorted, policy := sortOut(f.match(name, address))
+	ns := f.Table.namespaces[name]
+	if ns == nil || address.IsChannel() {
+		return nil
+	}
+	f.buckets = ns.declared.match(f.buckets[:0], address.Subject())
+	sorted, policy := sortOut(f.buckets)
 	return routeOf(sorted, nil, policy).Topic()
 }
 
@@ -122,7 +127,7 @@ func (t *Table[S]) replace(name Name, pattern string, isOld func(*Bucket[S]) boo
 	defer t.Close(ns)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := ns.nodeOf(address)
+	n := ns.declared.below(address)
 	before := len(n.buckets)
 	if n.buckets = slices.DeleteFunc(n.buckets, isOld); next.Topic != nil || next.Link != nil {
 		next.Loop, n.buckets = Declared, append(n.buckets, next)
@@ -130,4 +135,5 @@ func (t *Table[S]) replace(name Name, pattern string, isOld func(*Bucket[S]) boo
 	ns.users += len(n.buckets) - before
 	n.prune()
 	t.touch(patternStamp(address))
+	t.declaredAt = t.generation.Load()
 }

@@ -25,8 +25,13 @@ func (f *Finder[S]) Some(name Name, address codec.Address, wanted func(S) bool) 
 	return func(yield func(S) bool) {
 		f.Table.mu.RLock()
 		defer f.Table.mu.RUnlock()
-		for _, b := range f.match(name, address) {
-			if b.Loop == Declared || !wanted(b.Members[0].Subscription) {
+		ns := f.Table.namespaces[name]
+		if ns == nil {
+			return
+		}
+		f.buckets = ns.match(f.buckets[:0], address)
+		for _, b := range f.buckets {
+			if !wanted(b.Members[0].Subscription) {
 				continue
 			}
 			for _, m := range b.Members {
@@ -38,17 +43,8 @@ func (f *Finder[S]) Some(name Name, address codec.Address, wanted func(S) bool) 
 	}
 }
 
-func (f *Finder[S]) match(name Name, address codec.Address) []*Bucket[S] {
-	ns := f.Table.namespaces[name]
-	if ns == nil {
-		return nil
-	}
-	f.buckets = ns.match(f.buckets[:0], address)
-	return f.buckets
-}
-
-// match appends the buckets whose pattern matches a valid address, narrowest first. The
-// caller holds the table's lock.
+// match appends the buckets of the subscriptions that match a valid address. The caller
+// holds the table's lock.
 func (ns *Namespace[S]) match(dst []*Bucket[S], address codec.Address) []*Bucket[S] {
 	if !address.IsChannel() {
 		return ns.subjects.match(dst, address.Subject())
@@ -59,6 +55,7 @@ func (ns *Namespace[S]) match(dst []*Bucket[S], address codec.Address) []*Bucket
 	return dst
 }
 
+// match appends the narrowest first.
 func (n *node[S]) match(dst []*Bucket[S], subject []byte) []*Bucket[S] {
 	level, below, more := bytes.Cut(subject, dot)
 	for _, child := range [...]*node[S]{n.literals[string(level)], n.one} {

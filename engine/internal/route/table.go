@@ -18,6 +18,8 @@ type Table[S any] struct {
 	mu         sync.RWMutex
 	namespaces map[Name]*Namespace[S]
 	lastID     uint32
+	// declaredAt is the generation of the last change to a topic or a link.
+	declaredAt uint64
 	changes
 }
 
@@ -33,7 +35,9 @@ type Namespace[S any] struct {
 	name               Name
 	users              int
 	subjects, channels node[S]
-	private            map[codec.PrivateKey]*Member[S]
+	// declared has the topics and links.
+	declared node[S]
+	private  map[codec.PrivateKey]*Member[S]
 }
 
 // Name returns what the namespace was opened by.
@@ -159,7 +163,11 @@ func (ns *Namespace[S]) nodeOf(pattern codec.Address) *node[S] {
 	if pattern.IsChannel() {
 		return ns.channels.child(string(pattern))
 	}
-	n := &ns.subjects
+	return ns.subjects.below(pattern)
+}
+
+// below returns the node of a valid pattern in a tree, and makes it if need be.
+func (n *node[S]) below(pattern codec.Address) *node[S] {
 	for level := range strings.SplitSeq(string(pattern.Subject()), ".") {
 		n = n.child(level)
 	}
