@@ -29,6 +29,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e.Operation == "" {
+		return fmt.Sprintf("the event on %s: %v: its header %q is missing or empty", e.Subject, e.Err, operationHeader)
+	}
 	return fmt.Sprintf("the event %.255q on %s: %v", e.Operation, e.Subject, e.Err)
 }
 

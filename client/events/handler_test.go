@@ -2,6 +2,7 @@ package events_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -55,6 +56,9 @@ func TestAMisfitIsReportedOnceAndHoldsUpNothing(t *testing.T) {
 				err := receive(t, d.errors)
 				if e, ok := errors.AsType[*events.Error](err); !ok || e.Subject != "w.a" || e.Operation != m.operation || !errors.Is(err, m.want) {
 					t.Errorf("got %v for %+v", err, m)
+				}
+				if strings.Contains(err.Error(), `header "operation" is missing`) != (m.operation == "") {
+					t.Errorf("the text is %q for %+v", err, m)
 				}
 			}
 			rig.Until(t, "nothing is owed", func() bool {

@@ -22,7 +22,7 @@ type durableCommand struct {
 // durableFlags is the settings that sub and durable add share.
 type durableFlags struct {
 	Shared     bool          `help:"Let the durable subscription have several members, who take turns."`
-	IdleExpiry time.Duration `placeholder:"DURATION" help:"Remove the durable subscription once it has had no member for this long, such as 24h."`
+	IdleExpiry time.Duration `placeholder:"DURATION" help:"Remove the subscription, be it durable or one with a retry count, once it has had no member for this long, such as 24h."`
 	From       start         `placeholder:"start|ID|TIME" help:"Begin with the stored messages from here on. TIME is as 2027-01-04T09:30:00Z, or an age such as 10m."`
 }
 

@@ -29,7 +29,7 @@ var (
 	topicHints = hints{
 		client.ErrConflict: "'gannet topic set' changes it",
 		client.ErrNotFound: "'gannet topic list' shows them",
-		client.ErrInUse:    "--purge removes them",
+		client.ErrInUse:    "let them be delivered, or remove them with --purge",
 	}
 	linkHints = hints{
 		client.ErrConflict: "'gannet link set' changes it",
@@ -45,7 +45,7 @@ func (h hints) addTo(err error) error {
 
 func listenerHint(err error, subject string) string {
 	if errors.Is(err, client.ErrNoListener) && !strings.HasPrefix(subject, codec.PrivatePrefix) {
-		return "start a listener first, as with 'gannet reply'"
+		return "start a listener at this broker first, as with 'gannet reply': requests do not cross a link to another"
 	}
 	return ""
 }

@@ -3,9 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/gannetmq/gannet/client"
@@ -13,29 +13,29 @@ import (
 )
 
 type linkCommand struct {
-	Add    linkAddCommand    `cmd:"" help:"Have the messages of some subjects published again, on others or at another broker."`
-	Set    linkSetCommand    `cmd:"" help:"Replace a link's cost, login and certificates."`
+	Add    linkAddCommand    `cmd:"" aliases:"create" help:"Have the messages of some subjects published again, on others or at another broker."`
+	Set    linkSetCommand    `cmd:"" help:"Change a link's cost, login or certificates."`
 	List   linkListCommand   `cmd:"" help:"List the links, with their state and backlog."`
-	Remove linkRemoveCommand `cmd:"" help:"Remove a link, with its backlog."`
+	Remove linkRemoveCommand `cmd:"" aliases:"delete" help:"Remove a link, with its backlog."`
 }
 
 // linkArguments is what link add and link set share.
 type linkArguments struct {
 	Ends   linkEnds    `embed:""`
-	Cost   int64       `placeholder:"N" help:"Let only the messages cross whose cost is at most N. 0, the default, lets all."`
+	Cost   *int64      `placeholder:"N" help:"Let only the messages cross whose cost is at most N. 0 lets all, and is a new link's default."`
 	Login  remoteFlags `embed:"" group:"Another broker:"`
 	Broker brokerFlag  `embed:""`
 }
 
 // AfterApply is called by Kong.
 func (a *linkArguments) AfterApply() error {
-	return cmp.Or(codec.CheckRange("--cost", a.Cost, 0, math.MaxUint32), a.Login.check(a.Ends.Remote))
+	return cmp.Or(codec.CheckRange("--cost", valueOr(a.Cost, 0), 0, math.MaxUint32), a.Login.check(a.Ends.Remote))
 }
 
 // put has a broker add or set the link, and says how that went.
-func (a *linkArguments) put(call func(*client.Conn, context.Context, client.Link) (client.LinkInfo, error), outcome string) (err error) {
+func (a *linkArguments) put(call func(context.Context, *client.Conn, client.Link) (client.LinkInfo, error), outcome string) (err error) {
 	link := a.Ends.link()
-	link.Cost = uint32(a.Cost)
+	link.Cost = uint32(valueOr(a.Cost, 0))
 	if link.TLS, err = a.Login.certificates(); err != nil {
 		return err
 	}
@@ -43,12 +43,15 @@ func (a *linkArguments) put(call func(*client.Conn, context.Context, client.Link
 		return err
 	}
 	return a.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
-		info, err := call(conn, ctx, link)
+		info, err := call(ctx, conn, link)
 		if err != nil {
-			return withHint(linkHints.addTo(err), a.Login.hint(err))
+			return withHint(linkHints.addTo(err), a.Login.hint(err, a.Ends.Remote))
 		}
 		if info.State != client.LinkUp {
 			note("the link is %s, and the broker keeps trying: %s", info.State, info.Error)
+			if a.Login.lacksPassword(a.Ends.Remote) && a.Login.RemoteCert == nil {
+				note("%s", noPasswordHint)
+			}
 		}
 		return say("%s the link %s", outcome, a.Ends)
 	})
@@ -68,21 +71,47 @@ Examples:
 	gannet link add 'md.>' 'md.>' --remote gannet+tls://relay@hub.example --remote-password-stdin < relay.password`
 }
 
-func (c *linkAddCommand) Run() error { return c.Link.put((*client.Conn).AddLink, "added") }
+func (c *linkAddCommand) Run() error { return c.Link.put(c.add, "added") }
+
+func (*linkAddCommand) add(ctx context.Context, conn *client.Conn, link client.Link) (client.LinkInfo, error) {
+	return conn.AddLink(ctx, link)
+}
 
 type linkSetCommand struct {
 	Link linkArguments `embed:""`
 }
 
 func (*linkSetCommand) Help() string {
-	return `Give every flag that the link is to have: what is not named goes back to its default. The backlog stays.
+	return `What is not named stays as it is, and so does the backlog. A --remote without a user keeps the login, and TLS if the link has it. One with a user replaces the login and the scheme, so it needs the password too.
 
-Example:
+Examples:
 
+	gannet link set 'alerts.>' 'eu.alerts.>' --cost 20
+	gannet link set 'md.>' 'md.>' --remote gannet+tls://hub.example --remote-cert renewed.pem
 	gannet link set 'md.>' 'md.>' --remote gannet+tls://relay@hub.example --remote-password-stdin < new.password`
 }
 
-func (c *linkSetCommand) Run() error { return c.Link.put((*client.Conn).SetLink, "changed") }
+// AfterApply is called by Kong.
+func (c *linkSetCommand) AfterApply() error {
+	if c.Link.Cost == nil && c.Link.Login == (remoteFlags{}) && !c.Link.Ends.Remote.hasUser() {
+		return errors.New("name something to change: --cost, a login in --remote, or a certificate")
+	}
+	return nil
+}
+
+func (c *linkSetCommand) Run() error { return c.Link.put(c.set, "changed") }
+
+// set keeps the cost unless another is given. The broker keeps the secrets, which it never lists.
+func (c *linkSetCommand) set(ctx context.Context, conn *client.Conn, link client.Link) (client.LinkInfo, error) {
+	if c.Link.Cost == nil {
+		old, err := c.Link.Ends.find(ctx, conn)
+		if err != nil {
+			return old, err
+		}
+		link.Cost = old.Cost
+	}
+	return conn.SetLink(ctx, link)
+}
 
 type linkListCommand struct {
 	JSON   bool       `name:"json" help:"Print a line of JSON for each, not a table."`
@@ -120,12 +149,12 @@ func (*linkRemoveCommand) Help() string {
 
 func (c *linkRemoveCommand) Run() error {
 	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
-		links, err := conn.Links(ctx)
+		link, err := c.Ends.find(ctx, conn)
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(links, c.Ends.areThoseOf); i >= 0 && links[i].Owed+links[i].Waiting > 0 {
-			if err := c.Consent.ask(fmt.Sprintf("remove the link %s, with %s yet to cross", c.Ends, messages(links[i].Owed+links[i].Waiting))); err != nil {
+		if left := link.Owed + link.Waiting; left > 0 {
+			if err := c.Consent.ask(fmt.Sprintf("remove the link %s, with %s yet to cross", c.Ends, messages(left))); err != nil {
 				return err
 			}
 		}

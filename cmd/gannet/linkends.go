@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/alecthomas/kong"
 
@@ -39,12 +41,25 @@ func (e linkEnds) areThoseOf(l client.LinkInfo) bool {
 	return l.From == string(e.From) && l.To == string(e.To) && dial.Name(servers) == dial.Name(e.Remote.servers)
 }
 
+// find returns a zero link if the user has none with these ends. The broker says why, once it is asked to change it.
+func (e linkEnds) find(ctx context.Context, conn *client.Conn) (client.LinkInfo, error) {
+	links, err := conn.Links(ctx)
+	if i := slices.IndexFunc(links, e.areThoseOf); i >= 0 {
+		return links[i], err
+	}
+	return client.LinkInfo{}, err
+}
+
 // remoteURL is a --remote flag. It has no servers if it is not given.
 type remoteURL struct{ servers []dial.Server }
 
 func (u *remoteURL) Decode(ctx *kong.DecodeContext) (err error) {
 	u.servers, err = decodeVerbatim(ctx, "URL", dial.Parse)
 	return withHint(err, escapeHint(err))
+}
+
+func (u remoteURL) hasUser() bool {
+	return slices.ContainsFunc(u.servers, func(s dial.Server) bool { return s.User != "" })
 }
 
 // String leaves out the passwords.

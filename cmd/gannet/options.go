@@ -66,7 +66,7 @@ func (f *messageFlags) checkSubjects() error {
 		}
 	}
 	for _, subject := range f.Also {
-		if err := codec.CheckSubject(subject); err != nil {
+		if err := checkDestination(subject); err != nil {
 			return fmt.Errorf("--also: %w", err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/codec"
 )
 
 type pubCommand struct {
@@ -45,7 +44,7 @@ func (c *pubCommand) AfterApply() (err error) {
 	case c.Timeout != nil && !stored:
 		return errors.New("--timeout is for --mode persistent; in the other modes pub does not reconnect")
 	}
-	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckSubject)
+	c.target, err = parseTarget(c.Subject, c.Channel, checkDestination)
 	return cmp.Or(err, c.Input.check(), c.Options.check(), notNegative("--timeout", valueOr(c.Timeout, 0)))
 }
 

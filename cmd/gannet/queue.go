@@ -76,7 +76,7 @@ func (c *queueResendCommand) Run() error {
 type pattern string
 
 // Validate is called by Kong.
-func (p pattern) Validate() error { return codec.CheckPattern(p) }
+func (p pattern) Validate() error { return checkPattern(string(p)) }
 
 // ofQueues lets dead letters be named with or without their prefix.
 func (p pattern) ofQueues() string { return strings.TrimPrefix(string(p), codec.DeadPrefix) }

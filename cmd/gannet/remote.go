@@ -11,6 +11,8 @@ import (
 	"github.com/gannetmq/gannet/client/dial"
 )
 
+const noPasswordHint = "no password was given for the user in --remote: give it with --remote-password-stdin"
+
 // remoteFlags is how a link logs in to another broker.
 type remoteFlags struct {
 	RemotePasswordStdin bool    `help:"Read the password of the URL's user from stdin."`
@@ -67,13 +69,19 @@ func (f remoteFlags) certificates() (client.LinkTLS, error) {
 	return text, err
 }
 
+func (f remoteFlags) lacksPassword(remote remoteURL) bool {
+	return !f.RemotePasswordStdin && slices.ContainsFunc(remote.servers, func(s dial.Server) bool { return s.User != "" && s.Password == "" })
+}
+
 // hint explains why a link could not log in. The cause comes from the broker, as text.
-func (f remoteFlags) hint(err error) string {
+func (f remoteFlags) hint(err error, remote remoteURL) string {
 	switch cause := err.Error(); {
 	case strings.Contains(cause, "unknown authority") && f.RemoteCA == nil:
 		return "name the other broker's authority with --remote-ca"
 	case strings.Contains(cause, "certificate required") && f.RemoteCert == nil:
 		return "give --remote-cert and --remote-key, from an authority that the other broker trusts"
+	case strings.Contains(cause, client.ErrLogin.Error()) && f.lacksPassword(remote):
+		return noPasswordHint
 	}
 	return ""
 }

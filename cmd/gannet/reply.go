@@ -21,7 +21,7 @@ type replyCommand struct {
 }
 
 func (*replyCommand) Help() string {
-	return `Says "subscribed" on stderr once the broker has confirmed, then answers each request and prints it. Messages that expect no reply are not printed or counted.
+	return `Says "subscribed" on stderr once the broker has confirmed, then answers each request and prints it. Messages that expect no reply are not printed or counted. One from a queue is given back, which counts as a failed delivery.
 
 Examples:
 
@@ -46,18 +46,22 @@ type responder struct {
 	// message is nil for an echo.
 	message *string
 
-	// passedOver belongs to the handler.
-	passedOver bool
-	failed     atomic.Uint64
+	// These belong to the handler, which says each once.
+	passedOver, gaveBack bool
+
+	failed atomic.Uint64
 }
 
 // answer waits until the broker has the reply, so that none is left behind at the exit.
 func (r *responder) answer(m *client.Message) error {
-	if m.ReplyTo() == "" {
+	switch {
+	case m.ReplyTo() == "" && m.Queued():
+		r.giveBack(m)
+		return nil
+	case m.ReplyTo() == "":
 		r.passOver(m)
 		return nil
-	}
-	if r.out.exhausted() {
+	case r.out.exhausted():
 		return nil
 	}
 	payload := m.Data
@@ -74,18 +78,22 @@ func (r *responder) answer(m *client.Message) error {
 	return r.handle(m)
 }
 
-// passOver leaves a queue's message to other workers. A verdict that does not get
+// giveBack leaves a queue's message to other workers. A verdict that does not get
 // through only has the message come again.
+func (r *responder) giveBack(m *client.Message) {
+	if !r.gaveBack {
+		r.gaveBack = true
+		note("giving back a queue's messages that expect no reply, such as one on %s; each time counts as a failed delivery, and too many make a dead letter", m.Subject())
+	}
+	_ = m.Refuse(handBackDelay)
+}
+
 func (r *responder) passOver(m *client.Message) {
 	if !r.passedOver {
 		r.passedOver = true
 		note("passing over messages that expect no reply, such as one on %s", m.Subject())
 	}
-	if m.Queued() {
-		_ = m.Refuse(handBackDelay)
-	} else {
-		_ = m.Ack()
-	}
+	_ = m.Ack()
 }
 
 func (r *responder) shortfall() error {

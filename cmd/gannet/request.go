@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/codec"
 )
 
 type requestCommand struct {
@@ -21,12 +20,14 @@ type requestCommand struct {
 
 	Connection connectionFlags `embed:""`
 
-	Mode    string        `group:"Message options:" enum:"non-persistent,persistent" default:"non-persistent" placeholder:"MODE" help:"non-persistent (the default), or persistent, which waits in the store if nobody listens."`
+	Mode    string        `group:"Message options:" enum:"non-persistent,persistent" default:"non-persistent" placeholder:"MODE" help:"non-persistent (the default), or persistent, which is stored, and is not checked for a listener."`
 	Options deliveryFlags `embed:"" group:"Message options:"`
 }
 
 func (*requestCommand) Help() string {
-	return `Prints the first reply to each request, and only then sends the next. Fails at once if nobody listens.
+	return `Prints the first reply to each request, and only then sends the next. Requests do not cross a link to another broker.
+
+Fails at once if nobody listens, unless the request is persistent. That waits for a durable subscription that is away, or with --any, or under a topic with --hold, in the queue. Otherwise only a listener that is there gets it.
 
 Examples:
 
@@ -37,7 +38,7 @@ Examples:
 
 // AfterApply checks the arguments, once Kong knows that none is missing.
 func (c *requestCommand) AfterApply() error {
-	return cmp.Or(c.Input.check(), codec.CheckSubject(c.Subject), c.Options.check(), notNegative("--timeout", c.Timeout))
+	return cmp.Or(c.Input.check(), checkDestination(c.Subject), c.Options.check(), notNegative("--timeout", c.Timeout))
 }
 
 func (c *requestCommand) Run() error {

@@ -44,7 +44,7 @@ Examples:
 
 // AfterApply checks the arguments, once Kong knows that none is missing.
 func (c *subCommand) AfterApply() (err error) {
-	c.target, err = parseTarget(c.Subject, c.Channel, codec.CheckPattern)
+	c.target, err = parseTarget(c.Subject, c.Channel, checkPattern)
 	return cmp.Or(err, c.checkStored(), c.Stored.check())
 }
 
@@ -60,8 +60,10 @@ func (c *subCommand) checkStored() error {
 		return errors.New("--ordered takes one message at a time, so it does not go with --shared")
 	case c.Durable != nil:
 		return codec.CheckDurableName(*c.Durable)
-	case c.Stored.Shared || c.Stored.IdleExpiry != 0 && !retries:
-		return errors.New("--shared and --idle-expiry need --durable NAME")
+	case c.Stored.Shared:
+		return errors.New("--shared needs --durable NAME")
+	case c.Stored.IdleExpiry != 0 && !retries:
+		return errors.New("--idle-expiry needs --durable NAME or --retry-count N")
 	}
 	return nil
 }

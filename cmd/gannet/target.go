@@ -20,6 +20,22 @@ func parseTarget(text string, isChannel bool, checkSubject func(string) error) (
 	return target{subject: text}, checkSubject(text)
 }
 
+// checkDestination refuses a subject that the broker would take no message for.
+func checkDestination(subject string) error {
+	if _, _, ok := codec.ParsePrivate([]byte(subject)); !ok && codec.IsPrivate([]byte(subject)) {
+		return codec.Errorf(codec.CodeInvalidSubject, "%q starts like a private address, and is none", subject)
+	}
+	return codec.CheckSubject(subject)
+}
+
+// checkPattern refuses a pattern that the broker would take no subscription to.
+func checkPattern(pattern string) error {
+	if err := codec.CheckPattern(pattern); err != nil {
+		return err
+	}
+	return codec.Subscribe{Pattern: codec.AppendSubject(nil, pattern)}.Check()
+}
+
 func (t target) address() codec.Address {
 	if t.isChannel {
 		return codec.AppendChannel(nil, t.channel)

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
@@ -11,11 +13,11 @@ import (
 )
 
 type topicCommand struct {
-	Create topicCreateCommand `cmd:"" help:"Give a subject or a pattern settings of its own."`
+	Create topicCreateCommand `cmd:"" aliases:"add" help:"Give a subject or a pattern settings of its own."`
 	Set    topicSetCommand    `cmd:"" help:"Change a topic's settings."`
 	Get    topicGetCommand    `cmd:"" help:"Show a topic's settings."`
 	List   topicListCommand   `cmd:"" help:"List the topics."`
-	Delete topicDeleteCommand `cmd:"" help:"Delete a topic. Its subjects go on with the defaults."`
+	Delete topicDeleteCommand `cmd:"" aliases:"remove" help:"Delete a topic. Its subjects go on with the defaults."`
 }
 
 // topicName is an argument that can name a topic.
@@ -58,10 +60,10 @@ func (a *topicArguments) topic() client.Topic {
 	return a.Settings.over(client.Topic{Name: string(a.Name)})
 }
 
-// AfterApply checks the settings, once Kong knows that the name is not missing.
+// AfterApply is called by Kong.
 func (a *topicArguments) AfterApply() error {
 	topic := a.topic()
-	return topic.Check()
+	return cmp.Or(codec.CheckRange("--ttl", topic.TTL, 0, codec.MaxTTL), codec.CheckRange("--max-deliveries", topic.MaxDeliveries, 0, math.MaxInt32))
 }
 
 type topicCreateCommand struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,6 +14,8 @@ const (
 	tlsScheme = "gannet+tls://"
 	udpScheme = "gannet+udp://"
 )
+
+var errNeedsTLS = errors.New("is for a URL that begins with " + tlsScheme)
 
 // transportFlags is for the URLs gannet+tls:// and gannet+udp://.
 type transportFlags struct {
@@ -29,7 +32,7 @@ func usesTLS(url string) bool { return strings.Contains(strings.ToLower(url), tl
 func checkTLSFlags(command *kong.Context, url string) error {
 	for _, flag := range []string{"tls-ca", "client-cert", "client-key"} {
 		if isGiven(command, flag) && !usesTLS(url) {
-			return fmt.Errorf("--%s is for a URL that begins with %s", flag, tlsScheme)
+			return fmt.Errorf("--%s %w", flag, errNeedsTLS)
 		}
 	}
 	return nil

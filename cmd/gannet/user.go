@@ -16,7 +16,7 @@ type userCommand struct {
 	List   userListCommand   `cmd:"" help:"List the users."`
 	Show   userShowCommand   `cmd:"" help:"Show a user's rules, namespaces and limits."`
 	Set    userSetCommand    `cmd:"" help:"Change a user, with effect on its live connections."`
-	Remove userRemoveCommand `cmd:"" help:"Remove a user, and end its connections."`
+	Remove userRemoveCommand `cmd:"" help:"Remove a user, end its connections and stop its links."`
 	Can    userCanCommand    `cmd:"" help:"Say whether a user may read or write a subject, and by which rule."`
 }
 
@@ -82,7 +82,7 @@ func (c *userAddCommand) Run() (err error) {
 		}
 		if first {
 			user.Admin = true
-			note("%q is the first user, and so an administrator; from now on every client must log in", user.Name)
+			note("%q is the first user, and so an administrator; from now on every client must log in, as must links from other brokers, and any links made here so far carry only what its rules allow", user.Name)
 		}
 		noteIfPowerless(user)
 		return say("added the user %q", user.Name)
