@@ -2,6 +2,7 @@ package client
 
 import (
 	"math"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
@@ -14,6 +15,9 @@ const (
 	aheadBytes = 256 << 10
 	// gatherBytes is the size of the buffers that small messages are gathered in.
 	gatherBytes = 32 << 10
+	// persistentPatience keeps a burst of persistent messages in the order of publishing,
+	// though it waits for the disk. Past it, the connection is jammed, and priority acts.
+	persistentPatience = time.Second
 )
 
 // tag is what the client knows of an entry in its backlog.
@@ -45,7 +49,7 @@ type backlog struct {
 }
 
 func (b *backlog) open(c *Conn) {
-	b.conn = c
+	b.conn, b.PersistentPatience = c, persistentPatience
 	b.Open(b, &b.meter, math.MaxInt)
 }
 

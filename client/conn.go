@@ -68,6 +68,8 @@ type Conn struct {
 	lastToken        uint32
 	subscriptions    map[uint32]*Subscription
 	lastSubscription uint32
+	// forsaken has the stored subscriptions that ended without a link, for the next to remove.
+	forsaken []*Subscription
 
 	// events is pushed to under mu, and read by the dispatcher.
 	events       *queue.Ring[event]
@@ -75,8 +77,6 @@ type Conn struct {
 	queuedErrors atomic.Int32
 	// roused counts the goroutines whose confirmation or reply has come, and that have not run since.
 	roused atomic.Int32
-	// watched says that it has had a subscription with a retry count. The broker takes credit that is late for a handler that hangs.
-	watched atomic.Bool
 }
 
 // Connect connects to the broker at url, which is host:port or

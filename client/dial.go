@@ -88,6 +88,7 @@ func (c *Conn) dial(ctx context.Context, s dial.Server) (*link, error) {
 	}
 	c.maxPayloadBytes.Store(int64(welcome.MaxPayloadBytes))
 	l.id, l.firstRules, l.window = welcome.Connection, welcome.Writes, queue.NewWindow(c.now())
+	l.replyWindow = l.window
 	if s.Password == "" { // or else the time is that of its hash
 		l.window.MeasureRoundTrip(c.now() - began)
 	}

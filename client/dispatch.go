@@ -75,7 +75,7 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 	}
 	// The writer has probably not run yet. Telling it of the rest as well costs no
 	// write, and brings a whole window back in one read.
-	if granted || c.watched.Load() {
+	if granted {
 		d.grant(l)
 	}
 	d.workTime += c.now() - d.workingSince
@@ -199,6 +199,8 @@ func (d *dispatcher) unpack(s *Subscription, origin codec.Origin, head codec.Fra
 			d.conn.lose(Loss{s, 1, Undecodable})
 			if stored := d.message.stored; e.Class.Persistent() && stored.Owed {
 				d.conn.judge(s, stored, codec.Failed, 0)
+			} else if !e.Class.Persistent() {
+				s.judgeStreamed(codec.Working, 1)
 			}
 			d.conn.mu.Unlock()
 			return

@@ -3,15 +3,17 @@ package client
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
 )
 
 // Request publishes a message and returns the first reply, which is the caller's.
 // If nobody listens it fails at once with ErrNoListener. It does not learn that a
 // listener has failed or left, so ctx should have a deadline. With Any, only one
-// of the listeners is asked. A handler may call it.
+// of the listeners is asked. A handler may call it, if the listener is on another Conn.
 func (c *Conn) Request(ctx context.Context, subject string, payload []byte, options ...PublishOption) (*Message, error) {
 	reply := new(Message)
 	if err := c.RequestInto(ctx, reply, subject, payload, options...); err != nil {
@@ -55,7 +57,7 @@ func (c *Conn) RequestInto(ctx context.Context, reply *Message, subject string, 
 func (c *Conn) Reply(ctx context.Context, request *Message, payload []byte, options ...PublishOption) error {
 	e := request.envelope()
 	if len(e.Reply) == 0 {
-		return codec.Errorf(codec.CodeInvalidSubject, "message %d on %s expects no reply", request.ID(), request.Subject())
+		return codec.Errorf(codec.CodeUnsupported, "message %d on %s expects no reply", request.ID(), request.Subject())
 	}
 	d := newDraft()
 	if d.Address = append(append(d.Address, byte(len(e.Reply))), e.Reply...); d.Address.IsPrivate() && !e.Address.IsChannel() {
@@ -71,6 +73,9 @@ type inquiries struct {
 	replyTo []byte
 	// all has each in the slot that its number gives.
 	all, free []*inquiry
+	// resting has those that have failed, oldest first. Their requests may yet be sent, and
+	// would take the slot at the broker from a later one.
+	resting []*inquiry
 }
 
 // inquiry is one such call, or a slot for the next.
@@ -83,12 +88,19 @@ type inquiry struct {
 	memory []byte
 	origin codec.Origin
 	err    error
+
+	// While it rests, its request is at or before these.
+	mark     queue.Mark
+	sequence uint64
 }
 
 func (c *Conn) openInquiry(memory []byte) (*inquiry, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	in := &c.inquiries
+	for len(in.resting) > 0 && c.backlog.Passed(in.resting[0].mark) && c.unconfirmed.floor >= in.resting[0].sequence {
+		in.free, in.resting = append(in.free, in.resting[0]), in.resting[1:]
+	}
 	if len(in.free) == 0 {
 		if len(in.all) == codec.MaxRequests {
 			return nil, codec.Errorf(codec.CodeBusy, "%d requests of this connection wait for their replies", len(in.all))
@@ -98,7 +110,8 @@ func (c *Conn) openInquiry(memory []byte) (*inquiry, error) {
 	}
 	q := in.free[len(in.free)-1]
 	in.free = in.free[:len(in.free)-1]
-	q.number, q.waiting, q.memory = q.number+codec.MaxRequests, true, memory
+	// Whoever has seen one reply subject must not be able to guess the next.
+	q.number, q.waiting, q.memory = (rand.Uint64()|1)*codec.MaxRequests+q.number%codec.MaxRequests, true, memory
 	return q, nil
 }
 
@@ -114,7 +127,11 @@ func (c *Conn) closeInquiry(q *inquiry, signalled bool, reply *Message) error {
 	err := q.err
 	*reply = Message{memory: q.memory, origin: q.origin}
 	q.waiting, q.memory, q.err = false, nil, nil
-	c.inquiries.free = append(c.inquiries.free, q)
+	if in := &c.inquiries; signalled && err == nil {
+		in.free = append(in.free, q)
+	} else {
+		q.mark, q.sequence, in.resting = c.backlog.mark(), c.unconfirmed.next, append(in.resting, q)
+	}
 	return err
 }
 
@@ -141,7 +158,12 @@ func (c *Conn) failInquiries(err error) {
 }
 
 // replied takes in a REPLY frame. The reader does, as the dispatcher may be the one who waits.
-func (c *Conn) replied(frame codec.Frame) error {
+func (c *Conn) replied(l *link, frame codec.Frame) error {
+	w := &l.replyWindow
+	if w.Consumed += uint64(len(frame)); w.Consumed >= w.DueAt() && l.broken == nil {
+		w.MeasureRoundTrip(l.window.RoundTrip())
+		l.put(codec.ReplyCredit(w.Grant(c.now())).Append(l.out))
+	}
 	part, err := codec.ParseReply(frame)
 	q := c.inquiries.find(part.Request)
 	if err != nil || q == nil {

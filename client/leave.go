@@ -45,8 +45,22 @@ func (s *Subscription) leave() *request {
 		d.unjudged = queue.Set{}
 	}
 	r := s.sendUnsubscribe(codec.Unsubscribe{})
-	s.link = nil
+	if r == nil && s.terms.Retries && !s.gone {
+		s.conn.forsaken = append(s.conn.forsaken, s)
+	}
+	s.link, s.gone = nil, true
 	return r
+}
+
+// removeForsaken has the broker remove them. Joining one first takes it from a connection that is half open.
+func (c *Conn) removeForsaken() {
+	for _, s := range c.forsaken {
+		c.link.put(codec.Subscribe{Token: c.markSent(c.newRequest()).token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms}.Append(c.link.out))
+		s.link = c.link
+		s.sendUnsubscribe(codec.Unsubscribe{})
+		s.link = nil
+	}
+	c.forsaken = nil
 }
 
 // sendUnsubscribe returns nil if the broker does not know the subscription.

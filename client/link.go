@@ -49,7 +49,7 @@ type link struct {
 	// toldOfDenial says that a DENIED frame has been sent, which Close should see arrive.
 	toldOfDenial bool
 
-	window queue.Window
+	window, replyWindow queue.Window
 	// creditDue is the count of consumed bytes at which the dispatcher grants credit.
 	creditDue atomic.Uint64
 

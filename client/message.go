@@ -24,8 +24,8 @@ type Message struct {
 	stored       codec.Stored
 	subscription *Subscription
 
-	// judged says that the handler has acknowledged or refused it itself.
-	judged bool
+	// judged says that the handler has acknowledged it itself, or refused it.
+	judged, refused bool
 }
 
 // Clone returns a copy that may be kept, and used on any goroutine.

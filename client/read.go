@@ -128,7 +128,7 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		}
 		return err
 	case codec.TypeReply:
-		return c.replied(frame)
+		return c.replied(l, frame)
 	case codec.TypeUnanswered:
 		unanswered, err := codec.ParseUnanswered(frame)
 		if err == nil {

@@ -57,6 +57,9 @@ func (s *Subscription) give(stored codec.Stored, verdict codec.Verdict, delay ti
 	if verdict != codec.Working {
 		s.dues.unjudged.Remove(spanOf(stored))
 	}
+	if verdict == codec.Handled {
+		s.failures = 0
+	}
 	s.conn.judge(s, stored, verdict, delay)
 }
 
@@ -69,7 +72,9 @@ func (m *Message) Ack() error {
 // Refuse is Receipt.Refuse. What the handler then returns no longer counts.
 func (m *Message) Refuse(delay time.Duration) error {
 	err := m.Receipt().Refuse(delay)
-	m.judged = m.judged || !errors.Is(err, ErrOutOfRange)
+	if !errors.Is(err, ErrOutOfRange) {
+		m.judged, m.refused = true, true
+	}
 	return err
 }
 

@@ -66,6 +66,7 @@ func (c *Conn) attach(l *link) {
 	c.link, l.aloneAt = l, c.now()+codec.KeepalivesMissed*c.settings.keepalive+time.Second
 	c.setRules(l.user, l.firstRules)
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
+	c.removeForsaken()
 	for _, s := range c.allSubscriptions() {
 		s.sendSubscribe()
 	}

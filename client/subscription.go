@@ -40,6 +40,8 @@ type Subscription struct {
 	confirmed bool
 	refusal   error
 	draining  bool
+	// gone says that the broker has been told of its end, or will be.
+	gone bool
 	// drained is the answer to its drain, or nil if there was no link to ask on.
 	drained *request
 	// With a retry count, it has judged so many non-persistent messages, and its handler has failed so often in a row.
@@ -80,9 +82,6 @@ func (c *Conn) subscribe(ctx context.Context, pattern codec.Address, handler Han
 		c.lastSubscription++
 	}
 	s := &Subscription{conn: c, id: c.lastSubscription, pattern: pattern, terms: terms, handler: handler, done: make(chan struct{})}
-	if terms.Retries {
-		c.watched.Store(true)
-	}
 	if terms.concurrency > 0 {
 		s.workers = startWorkers(s, terms.concurrency)
 	}

@@ -82,8 +82,8 @@ func (c *Conn) AddLink(ctx context.Context, l Link) (LinkInfo, error) {
 	return c.putLink(ctx, codec.AddLink, l)
 }
 
-// SetLink replaces the cost, login and TLS settings of the link that has the same ends, or
-// fails with ErrNotFound. It keeps its backlog, and belongs to this user from then on.
+// SetLink replaces the cost of the link that has the same ends, and the login and certificates
+// that are given, or fails with ErrNotFound. It keeps its backlog, and belongs to this user from then on.
 func (c *Conn) SetLink(ctx context.Context, l Link) (LinkInfo, error) {
 	return c.putLink(ctx, codec.SetLink, l)
 }

@@ -29,6 +29,7 @@ func (c *Conn) lostInTransit(frame codec.Frame) error {
 	lost, err := codec.ParseLost(frame)
 	if s := c.subscriptions[lost.Subscription]; s != nil && err == nil {
 		c.lose(Loss{s, uint64(lost.Count), InTransit})
+		s.judgeStreamed(codec.Working, min(int(lost.Count), codec.MaxPrefetch))
 	}
 	return err
 }

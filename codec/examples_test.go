@@ -114,6 +114,10 @@ var examples = map[string][]check{
 	"ack-of-streamed": {is(codec.Ack{
 		Subscription: 5, Verdict: codec.Failed, Numbers: numbers(codec.Span{From: codec.FirstStreamed, To: codec.FirstStreamed + 2}),
 	}, codec.ParseAck)},
+	"replycredit": {is(codec.ReplyCredit{Consumed: 37, Window: 4096}, func(f codec.Frame) (codec.ReplyCredit, error) {
+		credit, err := codec.ParseCredit(f)
+		return codec.ReplyCredit(credit), err
+	})},
 	"unanswered": {is(codec.Unanswered{Request: 65537, Failure: &codec.Error{Code: codec.CodeNoListener, Cause: "no"}}, codec.ParseUnanswered)},
 	"reply": {func(t *testing.T, f codec.Frame) {
 		whole := message{codec.Envelope{Address: subject(replyTo(65537)), Original: subject("md.A"), Class: codec.DefaultClass, BodyBytes: 6}, "187.42"}.Append(nil)

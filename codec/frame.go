@@ -71,6 +71,7 @@ const (
 	TypeMissed
 	TypeReply
 	TypeUnanswered
+	TypeReplyCredit
 )
 
 // Data frames, which use up credit.

@@ -35,6 +35,11 @@ func (f *Filter) Reach(pattern Address) Reach {
 	return Nothing
 }
 
+// DeniesAll reports whether one deny rule covers all of a valid pattern.
+func (f *Filter) DeniesAll(pattern Address) bool {
+	return pattern.IsChannel() && f.Denies(pattern) || !pattern.IsChannel() && f.subjects.match(pattern.Subject())&deny != 0
+}
+
 // Screen stands for the rules that matter under a pattern. Two subscriptions with
 // the same one may read the same of what they both match, whoever their users are.
 type Screen unique.Handle[[sha256.Size]byte]

@@ -1,7 +1,7 @@
 package codec
 
-// The frames that answer a request. They need no credit, so a handler that waits for
-// a reply gets it however much else waits for that handler.
+// The frames that answer a request. They do not use the credit of data frames, so a handler that
+// waits for a reply gets it however much else waits for that handler.
 
 // ReplyHeadBytes is the length of a REPLY frame without its data.
 const ReplyHeadBytes = frameHeaderBytes + 24
@@ -27,6 +27,14 @@ func (r *Reply) AppendHead(dst []byte, dataBytes int) []byte {
 func ParseReply(f Frame) (Reply, error) {
 	r := read(f)
 	return Reply{r.u64(), r.u32(), r.u64(), int(r.u32()), r.remainder()}, r.done("REPLY")
+}
+
+// ReplyCredit is a Credit for the bytes of REPLY frames. The first part of a reply is sent without.
+type ReplyCredit Credit
+
+// Append appends the frame, which ParseCredit parses.
+func (c ReplyCredit) Append(dst []byte) []byte {
+	return begin(dst, TypeReplyCredit).u64(c.Consumed).u32(c.Window).end(dst)
 }
 
 // Unanswered says why a request will get no reply.

@@ -65,6 +65,8 @@ type Broker struct {
 	jams            atomic.Int64
 	outboxBytes     atomic.Int64
 	unfinishedBytes atomic.Int64
+	// replyBytes is the replies that wait, and uplinks is among the connections.
+	replyBytes, uplinks atomic.Int64
 
 	lastConnection atomic.Uint32
 	acceptorDone   chan struct{}
@@ -98,6 +100,7 @@ func Start(config Config) (*Broker, error) {
 		acceptorDone: make(chan struct{}), lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
 	}
 	b.life, b.end = context.WithCancel(context.Background())
+	b.table.Displaces = isYounger
 	b.adopt(trust)
 	for index := range config.Loops {
 		b.loops = append(b.loops, newLoop(b, index))

@@ -4,8 +4,10 @@ import "github.com/gannetmq/gannet/codec"
 
 // claim is what a publisher knows a message's answers by.
 type claim struct {
-	sequence   codec.Sequence
-	request    uint64
+	sequence codec.Sequence
+	request  uint64
+	// via is set for a link's copy, of which the publisher hears nothing.
+	via        *link
 	token      uint32
 	persistent bool
 }
@@ -25,9 +27,7 @@ func (c *conn) claimOf(e *codec.Envelope) (m claim, err error) {
 // conclude tells the publisher what became of a message, unless the store will, and passes on a fatal error.
 func (c *conn) conclude(m claim, refusal error) error {
 	l := c.loop
-	if refusal != nil && m.request != 0 && c.custody.asker.closeRequest(m.request) {
-		c.unanswered(m.request, refusal)
-	}
+	c.refuseRequest(m, refusal)
 	switch {
 	case refusal == nil:
 		if m.token != 0 {
@@ -51,4 +51,11 @@ func (c *conn) conclude(m claim, refusal error) error {
 		}
 	}
 	return nil
+}
+
+// refuseRequest ends the wait for a reply, if the message is a request and the refusal not nil.
+func (c *conn) refuseRequest(m claim, refusal error) {
+	if refusal != nil && m.request != 0 && c.custody.asker.closeRequest(m.request) {
+		c.unanswered(m.request, refusal)
+	}
 }

@@ -89,8 +89,9 @@ func (c *conn) open(socket transport) {
 	c.socket, c.lastHeard = socket, l.now
 	l.conns[c] = struct{}{}
 	if count, limit := l.broker.connections.Add(1), l.config.MaxConnections; c.uplink != nil {
+		l.broker.uplinks.Add(1)
 		c.admitUplink()
-	} else if count > int64(limit) {
+	} else if count-l.broker.uplinks.Load() > int64(limit) {
 		c.fail(codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", limit))
 	}
 }
@@ -131,7 +132,7 @@ func (c *conn) patrol() {
 // isDone reports whether a shutdown has nothing to wait for on this connection.
 func (c *conn) isDone() bool {
 	client := c.client.Load()
-	return c.jam == nil && !c.awaitsStore() && !c.awaitsCatalog() && (client == nil || !client.Busy())
+	return c.hasSentAll() && !c.awaitsStore() && !c.awaitsCatalog() && (client == nil || !client.Busy())
 }
 
 // fail tells the peer why the connection ends, and ends it.
@@ -168,7 +169,9 @@ func (c *conn) hangUp() { c.socket.close() }
 func (c *conn) closed() {
 	c.end(closed)
 	c.socket = nil
-	delete(c.loop.conns, c)
+	if delete(c.loop.conns, c); c.uplink != nil {
+		c.loop.broker.uplinks.Add(-1)
+	}
 	if b := c.loop.broker; b.connections.Add(-1) == 0 {
 		b.noteLastLeft()
 	}

@@ -11,7 +11,7 @@ import (
 // The links' copies of persistent messages are proposed right behind them, and stored in the same commit.
 
 const (
-	// maxCopyBytes is the most that the copies of one message may take.
+	// maxCopyBytes is the most that the copies of one message may take, and that may wait for the disk when more are made.
 	maxCopyBytes = 256 << 20
 	// fullCopyBytes is the size of the copies at which a proposal ends.
 	fullCopyBytes = 16 * partition.RecordBytes
@@ -29,7 +29,10 @@ func (c *conn) findCrossings(e *codec.Envelope, also []byte) error {
 	for range one.EachAddress(also) {
 		found, _ := l.routes.Lookup(c.namespace, one.Address) // checked on arrival
 		for _, b := range found.Buckets {
-			if b.Link != nil && b.Link.Takes(e.Cost) {
+			if b.Link == nil {
+				continue
+			}
+			if _, taken := copyFor(b.Link, &one, l.copyTarget[:0]); taken {
 				l.crossings = append(l.crossings, crossing{b.Link, one.Address})
 			}
 		}
@@ -37,8 +40,14 @@ func (c *conn) findCrossings(e *codec.Envelope, also []byte) error {
 	if len(l.crossings)*one.BodyBytes > maxCopyBytes {
 		return codec.Errorf(codec.CodeTooLarge, "%d links would each store a copy of its %d bytes, and may have %d in all", len(l.crossings), one.BodyBytes, maxCopyBytes)
 	}
+	if len(l.crossings) > 1 && l.hasTooManyCopies() {
+		return codec.Errorf(codec.CodeBusy, "%d links would each store a copy, and too many others wait for the disk; try again", len(l.crossings))
+	}
 	return nil
 }
+
+// hasTooManyCopies keeps links from multiplying all that a publisher has credit for.
+func (l *loop) hasTooManyCopies() bool { return l.port.PendingBytes() > maxCopyBytes }
 
 // copies is the proposals that follow the one which a loop is putting together.
 type copies struct {
@@ -54,9 +63,8 @@ func (p *proposing) addCopies(e *codec.Envelope, body []byte) {
 	body = body[min(e.AlsoBytes, len(body)):]
 	for place, x := range l.crossings {
 		one.Address = x.address
-		copied, taken := copyFor(x.link, &one, l.copyTarget[:0])
-		switch {
-		case !taken:
+		switch copied, taken := copyFor(x.link, &one, l.copyTarget[:0]); {
+		case !taken: // any longer
 		case copied.Address == nil:
 			x.link.Taken.Add(1)
 			x.link.Lost.Add(1)
@@ -80,12 +88,12 @@ func (p *proposing) addCopy(place int, k *link, e *codec.Envelope, body []byte) 
 		next.TailBytes, next.Bytes, p.CopyBytes = e.BodyBytes, e.BodyBytes, p.CopyBytes+e.BodyBytes
 	}
 	to := p.copies.continuing(place, &next)
-	before, unmetered := len(to.Messages.B), queue.Meter(0)
-	if needed := codec.MaxEnvelopeBytes + len(body); to.Messages.Room() < needed {
-		to.Messages = unmetered.Grow(to.Messages, 4*before+needed)
+	l.copyHead = e.Append(l.copyHead[:0])
+	added, unmetered := len(l.copyHead)+len(body), queue.Meter(0)
+	if to.Messages == nil || to.Messages.Room() < added {
+		to.Messages = unmetered.Grow(to.Messages, 4*(to.Bytes-to.TailBytes)+added)
 	}
-	to.Messages.B = append(e.Append(to.Messages.B), body...)
-	added := len(to.Messages.B) - before
+	to.Messages.B = append(append(to.Messages.B, l.copyHead...), body...)
 	to.Count, to.Subjects, to.Bytes = to.Count+1, to.Subjects+1, to.Bytes+added
 	p.Copies, p.CopyBytes = len(p.copies.list), p.CopyBytes+added
 }
@@ -101,7 +109,6 @@ func (c *copies) continuing(place int, next *partition.Proposal) *partition.Prop
 			return last
 		}
 	}
-	next.Messages = queue.Take(codec.MaxEnvelopeBytes)
 	c.last[place], c.list = len(c.list), append(c.list, *next)
 	return &c.list[len(c.list)-1]
 }

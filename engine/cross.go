@@ -18,7 +18,8 @@ const crossingBytes = 64 << 10
 // the link takes it. The Address is appended to room, and is nil if the copy can have none.
 func copyFor(k *link, e *codec.Envelope, room []byte) (copied codec.Envelope, taken bool) {
 	rights := k.Rights.Load()
-	if !k.Takes(e.Cost) || !rights.Reads.Allows(e.Address) {
+	// No reply could come back from another broker.
+	if !k.Takes(e.Cost) || !rights.Reads.Allows(e.Address) || k.Remote != "" && codec.IsPrivate(e.Reply) {
 		return copied, false
 	}
 	copied = *e
@@ -109,8 +110,12 @@ func (l *loop) gatherCopies(out []byte, d *delivery, k *link, e *codec.Envelope,
 
 // crossAlone publishes the copy of a message that cannot be part of a longer run. The target's topic may be nil.
 func (l *loop) crossAlone(d *delivery, k *link, e codec.Envelope, body []byte, topic *codec.Topic) {
-	var m claim
+	m := claim{via: k}
 	if topic != nil && topic.Hold {
+		if l.hasTooManyCopies() {
+			k.Lost.Add(1)
+			return
+		}
 		d.source.hold(&e, &m)
 	}
 	if !e.Split {
@@ -137,5 +142,5 @@ func (l *loop) crossAlone(d *delivery, k *link, e codec.Envelope, body []byte, t
 // leadsToListener reports whether a link's copy of a request would have a subscription to go to, here.
 func (l *loop) leadsToListener(k *link, e *codec.Envelope) bool {
 	copied, taken := copyFor(k, e, l.target[:0])
-	return taken && copied.Address != nil && k.Remote == "" && l.isHeard(k.Target, &copied, true)
+	return taken && copied.Address != nil && l.isHeard(k.Target, &copied, true)
 }

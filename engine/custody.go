@@ -19,7 +19,7 @@ type custody struct {
 	proposed  bool
 	adoptions adoptions
 	asker     *asker
-	watch
+	watched   map[*subscription]*watch
 
 	// stored is what the peer assumes of the next one that it receives, and
 	// position where the last ended among the bytes sent.
@@ -87,13 +87,14 @@ func (c *conn) acknowledge(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	c.keep().stalledAt = 0
+	s := c.subscriptions[ack.Subscription]
+	c.keep().noteVerdict(s, ack)
 	if c.custody.acks++; c.loop.port == nil {
 		(*peer)(c).Settled(c.custody.acks, false)
 		return nil
 	}
 	var con *courier.Consumer
-	if s := c.subscriptions[ack.Subscription]; s != nil {
+	if s != nil {
 		con = (*subscriber)(s).Consumer()
 	}
 	return c.asClient().Acknowledge(con, ack)

@@ -158,7 +158,6 @@ func (s *subscription) offer(d *delivery) {
 		return
 	}
 	l.stats.Offered += uint64(d.Count)
-	s.offered = true
 	s.noteSource(d.source)
 
 	var (

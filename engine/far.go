@@ -62,6 +62,31 @@ func newFarBroker(l *codec.Link) (*farBroker, error) {
 	return f, nil
 }
 
+// withSecretsOf returns a checked link with the login and the certificates of an old one with the same
+// ends, where it has none. TLS is never turned off.
+func withSecretsOf(l codec.Link, old *codec.Link) codec.Link {
+	servers, _ := dial.Parse(l.Remote)
+	before, _ := dial.Parse(old.Remote)
+	if len(servers) == 0 || len(servers) != len(before) {
+		return l
+	}
+	for i := range servers {
+		s := &servers[i]
+		if s.User == "" && s.Password == "" {
+			s.User, s.Password = before[i].User, before[i].Password
+		}
+		if s.Scheme == dial.TCP {
+			s.Scheme = before[i].Scheme
+		}
+	}
+	if l.Remote = dial.URL(servers); servers[0].Scheme == dial.TLS {
+		if l.TLS.CA = cmp.Or(l.TLS.CA, old.TLS.CA); l.TLS.Cert == "" {
+			l.TLS.Cert, l.TLS.Key = old.TLS.Cert, old.TLS.Key
+		}
+	}
+	return l
+}
+
 // farSocket is a socket on which the other broker has sent WELCOME.
 type farSocket struct {
 	net.Conn

@@ -13,8 +13,8 @@ const firstAdopted = 1 << 63
 // expects no CONFIRM, but a token or a PING is answered only once they are stored.
 type adoptions struct {
 	count, concluded uint64
-	// tokens is by sequence number.
-	tokens map[uint64]uint32
+	// claims has, by sequence number, those that have more of an answer than the rest.
+	claims map[uint64]claim
 	pings  []heldPing
 }
 
@@ -31,11 +31,11 @@ func (c *conn) hold(e *codec.Envelope, m *claim) {
 	}
 	a := &c.keep().adoptions
 	sequence := firstAdopted + a.count
-	if a.count++; m.token != 0 {
-		if a.tokens == nil {
-			a.tokens = map[uint64]uint32{}
+	if a.count++; m.token != 0 || m.request != 0 || m.via != nil {
+		if a.claims == nil {
+			a.claims = map[uint64]claim{}
 		}
-		a.tokens[sequence] = m.token
+		a.claims[sequence] = *m
 	}
 	e.Class, e.Token = codec.NewClass(codec.Persistent, e.Class.QoS(), e.Class.Priority()), 0
 	m.sequence, m.token, m.persistent = codec.Sequence{Next: sequence}, 0, true
@@ -44,11 +44,17 @@ func (c *conn) hold(e *codec.Envelope, m *claim) {
 // concludeAdopted tells the publisher what the store has said of such messages.
 func (c *conn) concludeAdopted(first uint64, count uint32, refusal error) {
 	a, untold := &c.custody.adoptions, count
-	for i := uint32(0); i < count && len(a.tokens) > 0; i++ {
-		if token, asked := a.tokens[first+uint64(i)]; asked {
-			delete(a.tokens, first+uint64(i))
-			c.answer(token, refusal)
-			untold--
+	for i := uint32(0); i < count && len(a.claims) > 0; i++ {
+		m, found := a.claims[first+uint64(i)]
+		if !found {
+			continue
+		}
+		delete(a.claims, first+uint64(i))
+		if untold--; m.token != 0 {
+			c.answer(m.token, refusal)
+		}
+		if c.refuseRequest(m, refusal); m.via != nil && refusal != nil {
+			m.via.Lost.Add(1)
 		}
 	}
 	if refusal != nil && untold > 0 {

@@ -134,7 +134,7 @@ func (c *conn) settle() {
 	case j.tooSlow:
 		c.report()
 		c.fail(errTooSlow)
-	case j.Empty() && !c.socketFull && j.replies.bytes == 0 && !j.HoldsBack():
+	case c.hasSentAll() && !j.HoldsBack():
 		c.endJam()
 	case j.topHold > 0 && c.hasRoomFor(j.topHold, margin):
 		c.releaseHolds(margin)
@@ -145,12 +145,17 @@ func (c *conn) settle() {
 	c.showPressure()
 }
 
+func (c *conn) hasSentAll() bool {
+	return c.jam == nil || c.jam.Empty() && !c.socketFull && c.jam.replies.bytes == 0
+}
+
 // review is a jammed connection's part in a tick.
 func (c *conn) review() {
 	if c.state != open {
 		return
 	}
 	c.sweep()
+	c.reviewReplies()
 	c.reviewPacing()
 	c.markDirty()
 	c.loop.tickWithin(jamTick)

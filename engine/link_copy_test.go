@@ -155,21 +155,17 @@ func TestACopyThatReachesNobodyCausesNoNotice(t *testing.T) {
 	})
 }
 
-func TestARequestCrossesALink(t *testing.T) {
+func TestARequestCrossesOnlyALinkWithinTheBroker(t *testing.T) {
 	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		listener := x.far.connect()
-		target := x.far.handle("b", func(m *client.Message) error {
-			_ = listener.Reply(x.far.ctx, m, []byte("from the target")) // which another broker cannot send back
-			_ = listener.Flush(x.far.ctx)
-			return nil
-		})
+		x.far.handle("b", func(m *client.Message) error { return listener.Reply(x.far.ctx, m, []byte("from the target")) })
 		want := "from the target"
 		if !x.local() {
+			_, err := x.near.c.Request(x.near.ctx, "a", nil)
+			wantError(x.t, "a request that only another broker listens to", err, client.ErrNoListener)
 			want = "from the source"
-			x.near.handle("a", func(m *client.Message) error {
-				target.Await(1)
-				return x.near.c.Reply(x.near.ctx, m, []byte(want))
-			})
+			x.near.handle("a", func(m *client.Message) error { return x.near.c.Reply(x.near.ctx, m, []byte(want)) })
+			defer func() { wantEqual(x.t, "taken", x.near.onlyLink().Taken, 0) }()
 		}
 		reply, err := x.near.c.Request(x.near.ctx, "a", nil)
 		rig.Check(x.t, err)

@@ -30,7 +30,7 @@ func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) 
 	live, target := &liveLink{broker: b, stored: l}, l.Namespace
 	live.Link, live.Source, live.Traffic = l.Link, string(codec.AppendSubject(nil, l.From)), new(route.Traffic)
 	if l.Remote != "" {
-		target = route.LinkSpace(l.ID)
+		target = route.LinkSpace(l.Namespace, l.ID)
 		b.withCourier(func(c *courier.Courier) { _, live.lostBefore = c.LinkBacklog(target) })
 	}
 	if live.Target, live.Space = b.table.Open(target), store.KeyOf(target); old != nil {
@@ -41,9 +41,10 @@ func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) 
 	}
 	var far *farBroker
 	if far, live.fault = newFarBroker(&l.Link); live.fault == nil {
-		digest := sha256.Sum256([]byte(l.ID))
+		digest := sha256.Sum256([]byte(l.ID + l.Renewal))
 		far.hello.Instance = codec.Instance(digest[:])
 		live.remote = &remote{farBroker: far, broker: b, space: target, traffic: live.Traffic, log: b.config.Logger.With("link", l.Name)}
+		live.remote.renew = func() { b.errands.Go(func() { b.links.renew(live) }) }
 	}
 	return live, live.fault
 }
@@ -55,7 +56,7 @@ func (live *liveLink) probe(ctx context.Context) (*farSocket, error) {
 	}
 	socket, err := live.remote.connect(ctx)
 	if isRefusal(err) {
-		return nil, codec.Errorf(codec.CodeForbidden, "the other broker cannot be linked to: %v", err)
+		return nil, codec.Errorf(codec.CodeForbidden, "the other broker refuses the link at %v", err)
 	} else if err != nil {
 		live.remote.down.Store(&err)
 		live.remote.log.Warn("a link is down, and keeps trying", "error", err)

@@ -42,10 +42,10 @@ type loop struct {
 	buckets            []*bucket
 	notify             [1 + codec.MaxNameBytes]byte
 	// These hold the copies that a link makes: their run, its frames, a head and an address.
-	crossing           gathering
-	crossed, rehead    []byte
-	target, copyTarget [codec.MaxAddressBytes]byte
-	crossings          []crossing
+	crossing                  gathering
+	crossed, rehead, copyHead []byte
+	target, copyTarget        [codec.MaxAddressBytes]byte
+	crossings                 []crossing
 	// deciphered and enciphered hold what a TLS connection has read, and is to write.
 	deciphered, enciphered []byte
 

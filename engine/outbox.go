@@ -51,7 +51,9 @@ func (c *conn) retireStreamed(t *tag, count int32, fate queue.Fate) {
 			u.traffic.Lost.Add(uint64(count))
 		}
 	}
-	if fate == queue.Dropped && t.overflow == codec.OverflowDisconnect && !t.subscription.ended && c.jam.HeldBytes() >= c.loop.outboxLimit/2 { // and so for room
+	if fate == queue.Sent {
+		t.subscription.unjudged += int64(count)
+	} else if fate == queue.Dropped && t.overflow == codec.OverflowDisconnect && !t.subscription.ended && c.jam.HeldBytes() >= c.loop.outboxLimit/2 { // and so for room
 		c.jam.tooSlow = true
 		c.markDirty()
 	}

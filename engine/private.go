@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/queue"
 )
 
 // viaPrivate stands for the way of messages to private addresses.
@@ -28,16 +29,22 @@ func (c *conn) findPrivate(e *codec.Envelope) (*subscription, error) {
 		return nil, codec.Errorf(codec.CodeNoListener, "no subscription has this private address")
 	case c.grant.Writes.Reach(codec.Address(s.pattern)) == codec.Nothing:
 		return nil, c.deny("write", e.Address)
+	case codec.IsPrivate(e.Reply) && c.grant.Reads.DeniesAll(codec.Address(s.pattern)):
+		return nil, c.deny("read the replies on", e.Address)
 	}
 	return s, nil
 }
+
+// isYounger says which of two subscriptions with one private address has it: that of the client's newer connection.
+func isYounger(s, other *subscription) bool { return int32(s.conn.id-other.conn.id) >= 0 }
 
 // asker is what a connection has once it makes requests.
 type asker struct {
 	// subscription has no pattern, and the key of the replies.
 	subscription
 	// open has, in its slot, the number of each request that has had no reply.
-	open []uint64
+	open      []uint64
+	allowance queue.Allowance
 }
 
 func (s *subscription) takesReplies() bool { return s.pattern == "" }
@@ -79,10 +86,13 @@ func (a *asker) closeRequest(request uint64) bool {
 
 // checkRequest returns why a checked request would get no reply. Start is its body, at least up to the payload.
 func (c *conn) checkRequest(e *codec.Envelope, start []byte) error {
-	if c.grant.Reads.Denies(e.Address) {
-		return c.deny("read the replies on", e.Address)
-	}
 	if c.grant.Reads.HasDenials() {
+		one := *e
+		for range one.EachAddress(start[:e.AlsoBytes]) {
+			if c.grant.Reads.Denies(one.Address) {
+				return c.deny("read the replies on", one.Address)
+			}
+		}
 		if replyTo := append(append(c.loop.notify[:0], byte(len(e.Reply))), e.Reply...); c.grant.Reads.Denies(replyTo) {
 			return c.deny("read", replyTo)
 		}

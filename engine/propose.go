@@ -62,7 +62,6 @@ func (c *conn) describe(e *codec.Envelope, sequence codec.Sequence, start []byte
 	}
 	if mindsHearing(e) {
 		one := *e
-		p.Heard = !e.Hold && len(l.crossings) > 0
 		for range one.EachAddress(also) {
 			p.Heard = p.Heard || l.isHeard(c.namespace, &one, false)
 		}

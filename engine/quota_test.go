@@ -69,7 +69,7 @@ func TestTheLimitOnStoredBytes(t *testing.T) {
 	const limit = 200_000
 	withLimits(t, client.Limits{StoredBytes: limit}, func(t *testing.T, g *guarded, usage func() client.Limits, whose string) {
 		c, stored := rig.Connect(t, g.url("u", "pw", "home")), 0
-		wantRefusal(t, c.Publish(g.ctx, "jobs", make([]byte, 2*limit), persistent), client.ErrStoreFull, whose)
+		wantRefusal(t, c.Publish(g.ctx, "jobs", make([]byte, 2*limit), persistent), client.ErrTooLarge, whose)
 		for _, r := range storeAsync(t, c, "jobs", 0, 1000, 1000, queued) {
 			if err := r.Wait(g.ctx); err == nil {
 				stored++
@@ -138,7 +138,7 @@ func TestFurtherSubjectsAndNoticesCountAsStoredBytes(t *testing.T) {
 	withLimits(t, client.Limits{StoredBytes: 2000}, func(t *testing.T, g *guarded, _ func() client.Limits, whose string) {
 		c := rig.Connect(t, g.url("u", "pw", "home"))
 		err := c.Publish(g.ctx, "a", make([]byte, 10_000), persistent, client.AlsoTo("b"), client.AlsoTo("c"))
-		wantRefusal(t, err, client.ErrStoreFull, whose)
+		wantRefusal(t, err, client.ErrTooLarge, whose)
 		for err = nil; err == nil; { // each leaves a notice that waits for a subscriber
 			err = c.Publish(g.ctx, "a", nil, client.NotifyFailure("n"))
 		}

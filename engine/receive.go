@@ -107,6 +107,8 @@ func (c *conn) handleOther(frame codec.Frame) error {
 		return c.abort(frame)
 	case codec.TypeCredit:
 		return c.credit(frame)
+	case codec.TypeReplyCredit:
+		return c.replyCredit(frame)
 	case codec.TypePing:
 		return c.ping(frame)
 	case codec.TypeSubscribe:

@@ -28,6 +28,8 @@ type remote struct {
 	space   route.Name
 	traffic *route.Traffic
 	log     *slog.Logger
+	// renew replaces the link by one with another identity. It does not wait.
+	renew func()
 
 	// down is why it has no connection, and refusal why that stores nothing at present.
 	down    atomic.Pointer[error]
@@ -56,6 +58,9 @@ func (r *remote) start(first *farSocket) {
 			err := r.serve(ctx, socket)
 			if ctx.Err() != nil {
 				return
+			}
+			if errors.Is(err, errImpostor) {
+				r.renew()
 			}
 			if r.setDown(err); time.Since(began) > longestLinkPause {
 				pause = firstLinkPause

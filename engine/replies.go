@@ -1,23 +1,26 @@
 package engine
 
 import (
+	"math/bits"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
-// Replies need no credit, and wait only for room in the socket.
+// Replies do not wait for the credit that handlers grant. A large one has a credit of
+// its own, which the client's reader grants, so that it fills no socket in front of others.
 
-const (
-	// replyOutboxes is how many times the outbox's size a connection's replies may take while they wait.
-	replyOutboxes = 8
-	// replyTurnBytes is how much of them one turn sends.
-	replyTurnBytes = 2 << 20
-)
+// replyOutboxes is how many times the outbox's size a connection's replies may take while
+// they wait. Those of all connections may take half of the budget.
+const replyOutboxes = 8
 
-// replies is those that wait, in order.
+// replies is those that wait, by priority and then in order.
 type replies struct {
-	ring  *queue.Ring[reply]
-	bytes int
+	rings [codec.MaxPriority + 1]*queue.Ring[reply]
+	// occupied has a bit for each ring that is not empty.
+	occupied uint16
+	bytes    int
+	movedAt  queue.Time
 }
 
 type reply struct {
@@ -25,6 +28,20 @@ type reply struct {
 	// head is that of the last part, and body is at the next. Frames is nil once the first has left.
 	head codec.Reply
 	body queue.Cursor
+	// takenBytes is its part of the broker's sum.
+	takenBytes int64
+}
+
+func (r *reply) leftBytes() int { return len(r.Frames) + r.head.LeftBytes }
+
+// front returns the next to send. There must be one.
+func (r *replies) front() *reply { return r.rings[bits.Len16(r.occupied)-1].Front() }
+
+func (c *conn) waitingReplyBytes() int {
+	if c.jam == nil {
+		return 0
+	}
+	return c.jam.replies.bytes
 }
 
 // takeReply passes on a message, unless its request has had a reply or was never made.
@@ -34,57 +51,76 @@ func (c *conn) takeReply(d *delivery) {
 	if c.state != open || !c.custody.asker.closeRequest(request) {
 		return
 	}
-	head, bytes := codec.Reply{Request: request, Connection: d.source.id, ID: d.id, LeftBytes: int(d.SplitBytes)}, len(d.Frames)+int(d.SplitBytes)
-	waiting := 0
-	if c.jam != nil {
-		waiting = c.jam.replies.bytes
-	}
-	switch l.stats.Offered++; {
-	case waiting == 0 && d.SplitBytes == 0 && !c.socketFull:
+	r := reply{Run: d.Run, head: codec.Reply{Request: request, Connection: d.source.id, ID: d.id, LeftBytes: int(d.SplitBytes)}}
+	if l.stats.Offered++; d.SplitBytes == 0 && !c.socketFull {
 		l.stats.Delivered++
-		c.putReply(append(head.AppendHead(c.reserve(codec.ReplyHeadBytes+bytes), bytes), d.Frames...))
-	case waiting > 0 && (waiting+bytes > replyOutboxes*l.config.OutboxBytes || l.usedBytes() > l.config.BudgetBytes/4*3):
-		l.stats.Dropped++
-		c.unanswered(request, codec.Errorf(codec.CodeBusy, "the reply was dropped, as %d bytes of others wait for this connection", waiting))
-	default:
-		d.Keep(&l.outboxMeter)
-		if c.jam == nil {
-			c.beginJam()
-		}
-		r := &c.jam.replies
-		if r.ring == nil {
-			r.ring = queue.NewRing[reply]()
-		}
-		r.ring.Push(&reply{d.Run, head, queue.NewCursor(d.Buffer.Retain().Next)})
-		r.bytes += bytes
-		l.stats.Waiting++
-		c.markDirty()
+		c.putReply(append(r.head.AppendHead(c.reserve(codec.ReplyHeadBytes+len(d.Frames)), len(d.Frames)), d.Frames...))
+		return
 	}
+	bytes, own, all := r.leftBytes(), c.waitingReplyBytes(), int(l.broker.replyBytes.Load())
+	if own > 0 && own+bytes > replyOutboxes*l.config.OutboxBytes || all > 0 && all+bytes > l.config.BudgetBytes/2 {
+		l.stats.Dropped++
+		c.unanswered(request, codec.Errorf(codec.CodeBusy, "the reply was dropped, as %d bytes of others wait to be read, %d of them by this connection", all, own))
+		return
+	}
+	d.Keep(&l.outboxMeter)
+	r.Run, r.body, r.takenBytes = d.Run, queue.NewCursor(d.Buffer.Retain().Next), int64(bytes)
+	c.enqueueReply(&r)
+}
+
+func (c *conn) enqueueReply(r *reply) {
+	if c.jam == nil {
+		c.beginJam()
+	}
+	l, all, priority := c.loop, &c.jam.replies, r.Class.Priority()
+	if all.rings[priority] == nil {
+		all.rings[priority] = queue.NewRing[reply]()
+	}
+	if all.bytes == 0 {
+		all.movedAt = l.now
+	}
+	all.rings[priority].Push(r)
+	all.occupied, all.bytes = all.occupied|1<<priority, all.bytes+r.leftBytes()
+	l.broker.replyBytes.Add(r.takenBytes)
+	l.stats.Waiting++
+	c.markDirty()
 }
 
 func (c *conn) unanswered(request uint64, refusal error) {
-	failure := coded(refusal)
-	c.put(codec.Unanswered{Request: request, Failure: failure}.Append(c.reserve(controlBytes + len(failure.Cause))))
+	if failure := coded(refusal); c.state == open {
+		c.put(codec.Unanswered{Request: request, Failure: failure}.Append(c.reserve(controlBytes + len(failure.Cause))))
+	}
 }
 
 func (c *conn) putReply(out []byte) {
+	c.custody.asker.allowance.Sent += uint64(len(out) - len(c.out.B))
 	if c.put(out); len(out) >= writeBytes || c.loop.writeMeter > maxBufferedBytes {
 		c.write()
 	}
 }
 
-// pumpReplies moves replies to the write buffer while the socket has room.
+func (c *conn) replyCredit(frame codec.Frame) error {
+	credit, err := codec.ParseCredit(frame)
+	if err != nil || c.custody == nil || c.custody.asker == nil {
+		return err
+	}
+	if _, err = c.custody.asker.allowance.Update(credit); c.jam != nil {
+		c.markDirty()
+	}
+	return err
+}
+
+// pumpReplies moves replies to the write buffer. Only the body of a split one needs credit.
 func (c *conn) pumpReplies() {
 	l, all := c.loop, &c.jam.replies
-	for end := all.bytes - replyTurnBytes; all.bytes > 0 && !c.socketFull && c.state == open; {
-		if all.bytes < end {
-			l.tickWithin(fullSocketTick)
-			return
-		}
-		r := all.ring.Front()
+	for all.occupied != 0 && !c.socketFull && c.state == open {
+		r := all.front()
 		if r.Frames != nil && r.Expired(l.now) {
-			c.retireReply(&l.stats.Expired)
+			c.dropReply(&l.stats.Expired, errReplyExpired)
 			continue
+		}
+		if r.Frames == nil && c.custody.asker.allowance.Room() <= 0 {
+			return
 		}
 		n := len(r.Frames)
 		out := c.reserve(min(2*all.bytes, writeBytes) + codec.MaxFrameBytes)
@@ -95,27 +131,53 @@ func (c *conn) pumpReplies() {
 			r.head.LeftBytes -= n
 			out = r.body.Append(r.head.AppendHead(out, n), n)
 		}
-		if all.bytes, c.lastRead = all.bytes-n, l.now; r.head.LeftBytes == 0 {
+		if all.bytes, all.movedAt, c.lastRead = all.bytes-n, l.now, l.now; r.head.LeftBytes == 0 {
 			c.retireReply(&l.stats.Delivered)
 		}
 		c.putReply(out)
 	}
 }
 
+var (
+	errReplyExpired = codec.Errorf(codec.CodeTimeout, "the reply's TTL ended while it waited")
+	errReplyUnread  = codec.Errorf(codec.CodeBusy, "the reply was dropped, as the connection did not read it")
+)
+
+// reviewReplies drops those of a connection that has stopped reading.
+func (c *conn) reviewReplies() {
+	if l := c.loop; l.now-c.jam.replies.movedAt >= l.config.StallLimit {
+		c.dropReplies()
+	}
+}
+
+func (c *conn) dropReplies() {
+	for c.jam.replies.occupied != 0 {
+		c.dropReply(&c.loop.stats.Dropped, errReplyUnread)
+	}
+}
+
+func (c *conn) dropReply(count *uint64, cause error) {
+	c.unanswered(c.jam.replies.front().head.Request, cause)
+	c.retireReply(count)
+}
+
 // retireReply takes out the first, and counts it.
 func (c *conn) retireReply(count *uint64) {
 	l, all := c.loop, &c.jam.replies
-	r := all.ring.Front()
-	all.bytes -= len(r.Frames) + r.head.LeftBytes
+	r := all.front()
+	priority := r.Class.Priority()
+	all.bytes -= r.leftBytes()
+	l.broker.replyBytes.Add(-r.takenBytes)
 	l.outboxMeter.Release(r.Buffer)
-	all.ring.Pop()
+	if all.rings[priority].Pop(); all.rings[priority].Front() == nil {
+		all.occupied &^= 1 << priority
+	}
 	l.stats.Waiting--
 	*count++
 }
 
 // clearJam drops all that waits.
 func (c *conn) clearJam() {
-	for c.jam.Clear(); c.jam.replies.bytes > 0; {
-		c.retireReply(&c.loop.stats.Dropped)
-	}
+	c.jam.Clear()
+	c.dropReplies()
 }

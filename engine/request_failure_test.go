@@ -129,7 +129,7 @@ func TestAReplyMayBeLargerThanAllThatMayWait(t *testing.T) {
 }
 
 func TestRequestsFailAsBusyWhileTooManyRepliesAreUnread(t *testing.T) {
-	const count, replyBytes = 100, 2 * tinyOutbox // far more than the sockets hold
+	const count, replyBytes = 100, 2 * tinyOutbox
 	t.Parallel()
 	s := startSite(t, patientBroker)
 	service, instance := s.connect(), codec.Instance{1}
@@ -146,6 +146,7 @@ func TestRequestsFailAsBusyWhileTooManyRepliesAreUnread(t *testing.T) {
 	rig.Check(t, service.Flush(s.ctx))
 	time.Sleep(shortLimit) // for the last to reach the requester's loop
 
+	raw.Send(codec.ReplyCredit{Window: 2 * count * replyBytes}.Append(nil))
 	replied, busy := 0, 0
 	for replied+busy < count {
 		switch frame := raw.Next(); frame.Type() {

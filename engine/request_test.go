@@ -82,7 +82,7 @@ func TestAReplyToAnOrdinarySubjectIsAnOrdinaryMessage(t *testing.T) {
 	publish(t, s.c, "a", 0, 1, 8, client.ReplyTo("answers"))
 	publish(t, s.c, "nobody", 1, 2, 8, client.ReplyTo("answers")) // which is no request, and so does not fail
 	publish(t, s.c, "a", 2, 3, 8)
-	wantError(t, "replying to what expects none", service.Reply(s.ctx, requests.Await(2)[1], nil), client.ErrInvalidSubject)
+	wantError(t, "replying to what expects none", service.Reply(s.ctx, requests.Await(2)[1], nil), client.ErrUnsupported)
 	wantAll(t, answers, []int{0})
 }
 

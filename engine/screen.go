@@ -118,6 +118,7 @@ func (c *conn) appendReadable(dst []byte, t *tag, frames []byte, count int32) []
 		c.loop.stats.Delivered -= uint64(count)
 		c.loop.stats.Dropped += uint64(count)
 		t.subscription.dropped += uint64(count)
+		t.subscription.unjudged -= int64(count)
 		c.noteNews(t.subscription)
 	}
 	return dst

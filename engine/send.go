@@ -87,6 +87,7 @@ func (c *conn) sendError(failure *codec.Error, token uint32) {
 // sendRun sends the first count messages of a delivery.
 func (c *conn) sendRun(s *subscription, d *delivery, frames []byte, count int32) {
 	c.loop.stats.Delivered += uint64(count)
+	s.unjudged += int64(count)
 	out := c.reserve(codec.OriginBytes + len(frames))
 	c.putData(c.appendRun(out, originOf(s, d.source, d.id), frames, count))
 }
@@ -99,6 +100,7 @@ func (c *conn) sendSplit(s *subscription, d *delivery, room int) bool {
 		return false
 	}
 	c.loop.stats.Delivered++
+	s.unjudged++
 	out := c.appendRun(c.reserve(size), originOf(s, d.source, d.id), d.Frames, 1)
 	body := queue.NewCursor(d.Buffer.Next)
 	for offset, end := 0, int(d.SplitBytes); offset < end; offset += c.packetBytes {

@@ -26,8 +26,6 @@ type subscription struct {
 	id              uint32
 	levels          uint8
 	routed, ordered bool
-	// offered says that it may have non-persistent messages that it has not handled.
-	offered bool
 	// ended says that nothing more is sent to it either.
 	ended bool
 	// hasNews says that it is in its jam's list for report.
@@ -40,6 +38,8 @@ type subscription struct {
 	revocations uint32
 
 	waiting int64
+	// unjudged counts the non-persistent messages that were sent, less those that have had a verdict.
+	unjudged int64
 	// Losses that have not been reported yet.
 	dropped, expired uint64
 	// While it is draining, drainToken is answered when nothing waits any more, here or at the courier.

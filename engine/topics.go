@@ -98,7 +98,7 @@ func (t *topics) delete(topic *catalog.Topic, purge bool) (err error) {
 	b, count := t.broker, 0
 	b.withCourier(func(c *courier.Courier) { count, err = c.ClearTopic(topic.Namespace, topic.Name, purge) })
 	if count > 0 && !purge {
-		return codec.Errorf(codec.CodeInUse, "%d of the messages of the topic %q are still owed; purge them with it, or let them be delivered", count, topic.Name)
+		return codec.Errorf(codec.CodeInUse, "%d of the messages of the topic %q are still owed", count, topic.Name)
 	}
 	if err == nil {
 		err = b.accounts.catalog.DeleteTopic(topic.Key())

@@ -19,6 +19,9 @@ const (
 	uplinkSubscription = 1
 )
 
+// errImpostor is for a message below the link's floor at the other broker, which this one cannot have raised so far.
+var errImpostor = codec.Errorf(codec.CodeConflict, "the other broker has had later messages under this link's identity, as from a copy of this data directory")
+
 type uplink struct {
 	*remote
 	// ready is closed once it gets messages, and ended once it no longer does, for the cause.
@@ -84,10 +87,19 @@ func (c *conn) hear(frame codec.Frame) (err error) {
 		return err
 	case codec.TypeConfirm:
 		confirm, err := codec.ParseConfirm(frame)
-		return cmp.Or(err, c.farAnswer(confirm.Sequence, confirm.Count, nil))
+		if err != nil {
+			return err
+		}
+		if _, number := codec.Lane(confirm.Sequence); confirm.Duplicate && c.loop.port != nil && c.loop.port.IsOfThisRun(number) {
+			return errImpostor
+		}
+		return c.farAnswer(confirm.Sequence, confirm.Count, nil)
 	case codec.TypeRefuse:
 		refuse, err := codec.ParseRefuse(frame)
-		return cmp.Or(err, c.farAnswer(refuse.Sequence, refuse.Count, refuse.Failure))
+		if err != nil {
+			return err
+		}
+		return c.farAnswer(refuse.Sequence, refuse.Count, refuse.Failure)
 	case codec.TypeError:
 		_, failure, err := codec.ParseError(frame)
 		if err != nil || failure.Code.Fatal() {

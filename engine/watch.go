@@ -1,42 +1,55 @@
 package engine
 
-import "github.com/gannetmq/gannet/queue"
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
 
-// A non-persistent message has no acknowledgement of its own to time out. For a
-// subscription with a retry count, the credit that its client grants stands in for that.
+// The courier does not know of non-persistent messages. Where a subscription has a retry
+// count, its loop counts those that have had no verdict, and sees to their ack timeout.
 
-// watch is a connection's subscriptions that have a retry count.
+// watch is the clock of such a subscription.
 type watch struct {
-	watched map[*subscription]struct{}
-	// consumed is what the client had consumed at the last look, and stalledAt the first look that found no more.
-	consumed  uint64
-	stalledAt queue.Time
+	// since is when the ack timeout began, or 0. The messages end at position among the
+	// connection's bytes, of which the client had consumed so many at the last look.
+	since              queue.Time
+	position, consumed uint64
 }
 
-func (w *watch) startWatching(s *subscription) {
-	if w.watched == nil {
-		w.watched = map[*subscription]struct{}{}
+func (k *custody) startWatching(s *subscription) {
+	if k.watched == nil {
+		k.watched = map[*subscription]*watch{}
 	}
-	w.watched[s] = struct{}{}
+	k.watched[s] = new(watch)
 }
 
-// watchHandlers counts a failure for each ack timeout in which the client has had messages, and handled none.
-func (c *conn) watchHandlers() {
-	w, now, consumed := &c.custody.watch, c.loop.now, c.allowance.Consumed()
-	switch {
-	case consumed == c.allowance.Sent:
-		for s := range w.watched {
-			s.offered = s.offered && s.waiting > 0
-		}
-		w.stalledAt = 0
-	case consumed != w.consumed || w.stalledAt == 0:
-		w.consumed, w.stalledAt = consumed, now
-	case now-w.stalledAt >= c.loop.config.Store.AckTimeout:
-		for s := range w.watched {
-			if s.offered {
-				s.consumerIfAny().TimedOut()
+// noteVerdict takes in an ACK frame of a subscription, which may be nil.
+func (k *custody) noteVerdict(s *subscription, ack codec.Ack) {
+	if w := k.watched[s]; w != nil {
+		for span := range ack.Spans() {
+			if span.From >= codec.FirstStreamed {
+				s.unjudged = max(s.unjudged-int64(span.Len()), 0)
 			}
 		}
-		w.stalledAt = now
+		w.since = 0
+	}
+}
+
+// watchHandlers counts a failure for each ack timeout without a verdict. What waits
+// behind other messages of the connection is not late while those are being read.
+func (c *conn) watchHandlers() {
+	now, consumed := c.loop.now, c.allowance.Consumed()
+	for s, w := range c.custody.watched {
+		switch {
+		case s.unjudged <= 0:
+			w.since = 0
+		case w.since == 0:
+			*w = watch{now, c.allowance.Sent, consumed}
+		case consumed != w.consumed && w.consumed < w.position:
+			w.since, w.consumed = now, consumed
+		case now-w.since >= c.loop.config.Store.AckTimeout:
+			s.consumerIfAny().TimedOut()
+			w.since = now
+		}
 	}
 }

@@ -88,9 +88,11 @@ func serve(listener *net.TCPListener, input []byte, greeted bool) error {
 		return err
 	}
 	if greeted {
-		if err := lead(socket); err != nil {
+		message, err := lead(socket)
+		if err != nil {
 			return err
 		}
+		input = renumbered(input, message)
 	}
 	// The client may hang up at any byte, which can fail both of these.
 	_, _ = socket.Write(slices.Concat(input, poison))
@@ -98,13 +100,13 @@ func serve(listener *net.TCPListener, input []byte, greeted bool) error {
 	return nil
 }
 
-// lead answers a client until it begins a message. The credit given covers only
+// lead answers a client until it begins a message, which it returns. The credit given covers only
 // the start of that message, so the input finds it half sent.
-func lead(socket net.Conn) error {
+func lead(socket net.Conn) (message codec.Frame, err error) {
 	for {
 		frame, err := readFrame(socket)
 		if err != nil || frame.Type().IsMessage() {
-			return err
+			return frame, err
 		}
 		var answer []byte
 		if frame.Type() == codec.TypeHello {
@@ -114,7 +116,7 @@ func lead(socket net.Conn) error {
 			answer = codec.OK{Token: request.Token}.Append(nil)
 		}
 		if _, err := socket.Write(answer); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }

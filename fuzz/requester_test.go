@@ -3,6 +3,7 @@ package fuzz
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"slices"
 	"testing"
 
@@ -36,6 +37,21 @@ func FuzzRequester(f *testing.F) {
 			}
 		})
 	})
+}
+
+// renumbered returns a stream in which the answers to firstRequest are those to a message, if that is a request.
+func renumbered(stream []byte, message codec.Frame) []byte {
+	var e codec.Envelope
+	_, _ = e.Parse(message) // which the library has made
+	_, request, isRequest := codec.ParsePrivate(e.Reply)
+	stream = slices.Clone(stream)
+	first := binary.LittleEndian.AppendUint64(nil, firstRequest)
+	for frame := range frames(stream) {
+		if t := frame.Type(); isRequest && (t == codec.TypeReply || t == codec.TypeUnanswered) && bytes.HasPrefix(frame[3:], first) {
+			binary.LittleEndian.PutUint64(frame[3:], request)
+		}
+	}
+	return stream
 }
 
 // replyIn returns the payload of the first request's reply, if the stream has a whole

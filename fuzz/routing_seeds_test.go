@@ -8,7 +8,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// firstRequest is the number that the client library gives its first request.
+// firstRequest stands for the number of the client library's first request, which is random.
 const firstRequest = codec.MaxRequests
 
 // instance has private addresses, which that of hello lacks.

@@ -63,6 +63,9 @@ type Owner[T any] interface {
 // There is a ring for each priority and QoS in use, and a bit for each ring that
 // is not empty, so the next to send and the next to drop are found in constant time.
 type Outbox[T any] struct {
+	// PersistentPatience is JamTime among persistent messages, if it is longer.
+	PersistentPatience Time
+
 	owner      Owner[T]
 	meter      *Meter
 	limitBytes int

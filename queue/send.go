@@ -69,7 +69,7 @@ func (o *Outbox[T]) next(priority int, now Time) *Entry[T] {
 		return o.rings[persistentGrade][priority].Front()
 	}
 	if len(o.sending) == 0 && o.heldBack == 0 && o.priorities() != 1<<priority {
-		if e := o.oldest(); now-e.arrival < JamTime {
+		if e := o.oldest(); now-e.arrival < JamTime || now-e.arrival < o.PersistentPatience && e.Class.Persistent() && o.front(priority).Class.Persistent() {
 			return e
 		}
 	}

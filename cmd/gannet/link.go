@@ -82,7 +82,7 @@ type linkSetCommand struct {
 }
 
 func (*linkSetCommand) Help() string {
-	return `What is not named stays as it is, and so does the backlog. A --remote without a user keeps the login, and TLS if the link has it. One with a user replaces the login and the scheme, so it needs the password too.
+	return `What is not named stays as it is, and so does the backlog. A --remote without a user keeps the login, and TLS is never turned off. One with a user replaces the login, so it needs the password too.
 
 Examples:
 

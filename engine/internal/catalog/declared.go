@@ -32,8 +32,10 @@ func (t *Topic) Key() Key { return Key{t.Namespace, t.Name} }
 // Link is a link as it is stored, with its secrets.
 type Link struct {
 	Key
-	// ID is random, and lasts through changes. The other broker knows the link by it.
-	ID string `json:"id"`
+	// ID is random, and lasts through changes. The other broker knows the link by it and by
+	// Renewal, which is set if a copy of the data directory has used the ID too.
+	ID      string `json:"id"`
+	Renewal string `json:"renewal,omitempty"`
 	// Owner is a StoredName.
 	Owner string `json:"owner"`
 	codec.Link

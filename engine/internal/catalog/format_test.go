@@ -33,7 +33,7 @@ func TestThePinnedFormatIsRead(t *testing.T) {
 		`{"revision":2,"remove":"gone","namespaces":[{"group":"g","product":"p","limits":{"connections":4,"subscriptions":5,"stored_bytes":6}}]}`,
 		`{"revision":3,"topics":[{"namespace":{"group":"g","product":"p"},"name":"a.>","ttl_ns":7000000000,"overflow":"block",`+
 			`"compression":"zstd","eviction":"low","max_deliveries":8,"hold":true},{"name":"gone"}]}`,
-		`{"revision":4,"links":[{"namespace":{"group":"g","product":"p"},"name":"n","id":"i","owner":"root","from":"a.*","to":"b.*","cost":9,`+
+		`{"revision":4,"links":[{"namespace":{"group":"g","product":"p"},"name":"n","id":"i","renewal":"r","owner":"root","from":"a.*","to":"b.*","cost":9,`+
 			`"remote":"gannet+tls://u:secret@hub","tls":{"ca":"A","cert":"C","key":"K"}},{"name":"gone","from":"a","to":"b"}]}`,
 		`{"revision":5,"delete_topic":{"namespace":{"group":"","product":""},"name":"gone"}}`,
 		`{"revision":6,"remove_link":{"namespace":{"group":"","product":""},"name":"gone"}}`,
@@ -44,7 +44,7 @@ func TestThePinnedFormatIsRead(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	got = fmt.Sprint(c.whole().Topics, c.whole().Links)
-	if want := "[{g/p {a.> 7s block zstd low 8 true}}] [{{g/p n} i root {a.* b.* 9 gannet+tls://u:secret@hub {A C K}}}]"; got != want {
+	if want := "[{g/p {a.> 7s block zstd low 8 true}}] [{{g/p n} i r root {a.* b.* 9 gannet+tls://u:secret@hub {A C K}}}]"; got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -80,7 +80,7 @@ func (cl *Client) Publish(p *partition.Proposal) {
 		p.Space = cl.space
 	}
 	p.User, p.UserLimit, p.SpaceLimit = cl.user, cl.Session.Grant().Limits.StoredBytes, cl.Session.NamespaceLimits().StoredBytes
-	cl.port.proposals = append(cl.port.proposals, *p)
+	cl.port.proposals, cl.port.proposedBytes = append(cl.port.proposals, *p), cl.port.proposedBytes+p.Size()
 }
 
 // Read says that the connection has consumed more of what it was sent.

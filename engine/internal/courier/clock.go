@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -66,7 +65,7 @@ func (c *Courier) review(con *Consumer) {
 	if con.restsUntil != 0 && c.now >= con.restsUntil {
 		con.restsUntil = 0
 		c.seat(con)
-	} else if con.terms.Ordered {
+	} else if con.terms.Ordered || cl.isLink {
 		c.seat(con)
 	}
 	// What waits behind other messages of its connection is not late while those are being read.
@@ -87,7 +86,7 @@ func (c *Courier) review(con *Consumer) {
 		stalled = stalled || late && !f.begun
 		return late
 	}) {
-		c.tally(con, codec.Failed, 1)
+		c.tallyTimeout(con)
 		c.sendBack(con)
 	}
 	if stalled {

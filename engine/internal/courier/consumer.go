@@ -51,10 +51,13 @@ type Consumer struct {
 	turn uint64
 	// restsUntil keeps messages that others can take from a consumer that has stalled.
 	restsUntil queue.Time
+	// timedOutAt is when an ack timeout was last counted as its failure.
+	timedOutAt queue.Time
 
 	// stopped says that it takes nothing more, draining that it takes only what
 	// there was for it alone, and left that it is gone.
 	stopped, draining, left bool
+	leftInGoodOrder         bool
 	watched, awaited        bool
 
 	// heldBytes is its part of the client's, and revoking says that this is on its way back.
@@ -77,7 +80,7 @@ func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
 
 // Join joins the consumer's durable, and Joined follows.
 func (con *Consumer) Join(token uint32) {
-	con.client.ask(func(c *Courier) { c.joinDurable(con, token, joinAsked) })
+	con.client.ask(func(c *Courier) { c.joinDurable(con, token, false) })
 }
 
 // Observe starts a replay or a peek.

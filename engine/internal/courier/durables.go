@@ -103,6 +103,9 @@ func (c *Courier) logDurable(cl *Client, config *codec.Durable, onlyNew bool, do
 func (c *Courier) mark(pl *pool) {
 	d, mark := pl.durable, store.Mark{IdleSince: time.Now().UnixMilli(), Told: pl.marked.Told, Failures: pl.failures}
 	for con := range pl.members {
+		if pl.exhaustion() != nil {
+			break
+		}
 		if mark.IdleSince = 0; !con.stopped {
 			c.reportLoss(con, store.Losses{Dropped: d.Lost.Dropped - mark.Told.Dropped, Expired: d.Lost.Expired - mark.Told.Expired})
 			mark.Told = d.Lost

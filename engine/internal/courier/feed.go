@@ -18,6 +18,8 @@ type feed struct {
 	stored codec.Stored
 	// ready has the claims, or those below the cursor that have come back.
 	ready queue.Set
+	// delayed has those that will after a pause.
+	delayed queue.Set
 	// unsearched is the history in which a replay may have more claims. Later ones wait for it.
 	unsearched codec.Span
 	// unreadable has those that are not tried again until all who take from it have left.

@@ -58,7 +58,7 @@ func (c *Courier) plan() {
 // first feed, and returns their size, or finds that one of them has nothing to do.
 func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 	s := pl.free.first()
-	f, next := pl.nextWork()
+	f, next, delayed := pl.nextWork()
 	if f == nil || s == nil {
 		if c.active.remove(&pl.place); s != nil {
 			c.checkDrained(s.value)
@@ -68,6 +68,9 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 	con, priority := s.value, pl.priorityOf(f)
 	count, room := c.countFor(con, pl, f, next.From), c.budget()-con.client.heldFrom(priority)
 	switch {
+	case delayed:
+		pl.free.remove(s)
+		c.watch(con) // in case they are removed meanwhile
 	case count <= 0:
 		pl.free.remove(s)
 	case room <= 0:
@@ -92,7 +95,7 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	w := &con.window
 	switch {
-	case con.revoking || con.reach == codec.Nothing || c.closing && (pl.owes() || con.terms.Observes()) || con.isHeldUp():
+	case con.revoking || con.reach == codec.Nothing || c.closing && (pl.owes() || con.terms.Observes()):
 		return 0
 	case pl.shared() && (con.draining || c.now < con.restsUntil && f.takers() > 1):
 		return 0

@@ -10,17 +10,9 @@ import (
 
 var errReplaced = codec.Errorf(codec.CodeReplaced, "the client has taken its durable subscription over on a newer connection")
 
-// joinStep is how far a consumer has come on its way into its durable.
-type joinStep uint8
-
-const (
-	joinAsked joinStep = iota
-	joinMade
-	// joinCleared says that the durable keeps nothing of the time without this member.
-	joinCleared
-)
-
-func (c *Courier) joinDurable(con *Consumer, token uint32, step joinStep) {
+// joinDurable waits for a commit before it joins one that has a retry count, unless it has waited. That then
+// keeps nothing of the time without this member.
+func (c *Courier) joinDurable(con *Consumer, token uint32, waited bool) {
 	joined := func(refusal error) {
 		if refusal != nil {
 			c.leave(con, true)
@@ -31,7 +23,7 @@ func (c *Courier) joinDurable(con *Consumer, token uint32, step joinStep) {
 	d := c.durable(con.client, t.Durable)
 	switch {
 	case con.left:
-		if joined(nil); d != nil && step == joinMade && c.membersOf(d) == 0 && c.owns(con.client, d) {
+		if joined(nil); d != nil && con.leftInGoodOrder && c.membersOf(d) == 0 && c.owns(con.client, d) {
 			c.leaveRetries(c.poolOf(d), true)
 		}
 	case d == nil:
@@ -39,7 +31,7 @@ func (c *Courier) joinDurable(con *Consumer, token uint32, step joinStep) {
 		if t.Retries {
 			config.RetryCount = &t.RetryCount
 		}
-		c.makeDurable(con.client, &config, func() { c.joinDurable(con, token, joinMade) }, joined)
+		c.makeDurable(con.client, &config, func() { c.joinDurable(con, token, true) }, joined)
 	case !c.owns(con.client, d):
 		joined(notYours(d))
 	default:
@@ -50,11 +42,11 @@ func (c *Courier) joinDurable(con *Consumer, token uint32, step joinStep) {
 		case pl.exhaustion() != nil:
 			c.leaveRetries(pl, true)
 			joined(pl.exhaustion())
-		case pl.hasRetries() && step == joinAsked:
-			c.whenTried(nil, func() { c.joinDurable(con, token, joinCleared) })
+		case pl.hasRetries() && !waited:
+			c.whenTried(nil, func() { c.joinDurable(con, token, true) })
 		default:
 			joined(nil)
-			pl.ordered = t.Ordered
+			pl.ordered, pl.keepsOrder = t.Ordered, t.Ordered || con.client.isLink
 			c.enter(pl, &con.own)
 			c.mark(pl)
 		}

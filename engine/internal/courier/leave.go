@@ -70,7 +70,7 @@ func (c *Courier) leave(con *Consumer, inGoodOrder bool) {
 	c.exit(&con.own)
 	c.leaveRetries(own, inGoodOrder)
 	c.exit(&con.queue)
-	con.left, con.window = true, window{}
+	con.left, con.leftInGoodOrder, con.window = true, inGoodOrder, window{}
 	c.checkAwaited(con)
 	delete(c.consumers, con)
 }

@@ -73,6 +73,9 @@ func (c *Courier) linkDurable(name route.Name) *store.Durable {
 	return c.state.Durable(store.KeyOf(name), []byte(linkDurable))
 }
 
+// IsOfThisRun reports whether a number was given out since the start.
+func (p *Port) IsOfThisRun(number uint64) bool { return number >= p.courier.recovered }
+
 // Refused has a link's messages come again after a pause, and no others before them.
 func (con *Consumer) Refused(span codec.Span) {
 	con.client.ask(func(c *Courier) {
@@ -80,7 +83,7 @@ func (con *Consumer) Refused(span codec.Span) {
 			con.window.remove(part)
 			for lane, owed := range c.owing(con, part) {
 				f := c.feedOf(lane)
-				if c.giveBackLater(con, f, owed, refusalPause); !lane.Owed.Contains(f.refused) || owed.From < f.refused {
+				if c.giveBackLater(f, owed, refusalPause); !lane.Owed.Contains(f.refused) || owed.From < f.refused {
 					f.refused = owed.From
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -17,11 +18,19 @@ func (pl *pool) priorityOf(f *feed) int {
 	return f.priority
 }
 
-// keepsOrder reports whether a message that waits to come again holds up the rest.
-func (con *Consumer) keepsOrder() bool { return con.terms.Ordered || con.client.isLink }
-
-func (con *Consumer) isHeldUp() bool {
-	return con.keepsOrder() && (con.own.pool != nil && con.own.pool.holdUps > 0 || con.queue.pool != nil && con.queue.pool.holdUps > 0)
+// firstOf returns the first messages of a feed that the pool would take, and whether they wait to come again.
+// Only a pool that keeps order looks at those, and is held up by them.
+func (pl *pool) firstOf(f *feed) (first codec.Span, delayed bool) {
+	first = f.next(pl.until)
+	if f.delayed.Len() > 0 && pl.keepsOrder {
+		for span := range store.Common(&f.delayed, &f.lane.Owed) {
+			if span.From < pl.until && (first.Empty() || span.From < first.From) {
+				return span, true
+			}
+			break
+		}
+	}
+	return first, false
 }
 
 // otherWork returns the first number that waits for an ordered consumer in its other pool, or 0.
@@ -33,7 +42,7 @@ func (con *Consumer) otherWork(pl *pool) uint64 {
 	if other == nil || con.draining {
 		return 0
 	}
-	_, next := other.nextWork()
+	_, next, _ := other.nextWork()
 	return next.From
 }
 
@@ -55,32 +64,24 @@ func (c *Courier) countInOrder(con *Consumer, pl *pool, next uint64) int {
 type delay struct {
 	codec.Span
 	feed *feed
-	// heldUp, unless nil, waits for them.
-	heldUp *pool
 }
 
-// giveBackLater is giveBack after a pause, for messages that a consumer has had.
-func (c *Courier) giveBackLater(con *Consumer, f *feed, span codec.Span, pause time.Duration) {
-	d := delay{Span: span, feed: f}
-	if con.keepsOrder() {
-		if d.heldUp = con.own.pool; f.stored.Queued {
-			d.heldUp = con.queue.pool
-		}
-	}
-	if d.heldUp != nil {
-		d.heldUp.holdUps++
-	}
-	c.delayed.put(&ranked[delay]{value: d}, uint64(c.now+pause))
+// giveBackLater is giveBack after a pause.
+func (c *Courier) giveBackLater(f *feed, span codec.Span, pause time.Duration) {
+	f.delayed.Add(span)
+	c.delayed.put(&ranked[delay]{value: delay{span, f}}, uint64(c.now+pause))
+	c.offer(f)
 }
 
 func (c *Courier) endDelays() {
 	for due := c.delayed.first(); due != nil && queue.Time(due.rank) <= c.now; due = c.delayed.first() {
+		f := due.value.feed
 		c.delayed.remove(due)
-		c.giveBack(due.value.feed, due.value.Span)
-		if pl := due.value.heldUp; pl != nil {
-			pl.holdUps--
-			for con := range pl.members {
-				c.seat(con)
+		f.delayed.Remove(due.value.Span)
+		c.giveBack(f, due.value.Span)
+		for _, t := range f.tickets {
+			if t.pool.keepsOrder {
+				c.seatAll(t.pool)
 			}
 		}
 	}

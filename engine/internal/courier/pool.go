@@ -23,9 +23,8 @@ type pool struct {
 	// starvedAt is the lowest priority for which a member had no room in its outbox, or 0.
 	starvedAt int
 
-	// ordered says that its members are. holdUps counts the delays that such members wait for.
-	ordered bool
-	holdUps int
+	// ordered says that its members are, and keepsOrder that they are or that it is a link's.
+	ordered, keepsOrder bool
 
 	// A durable's pool has these, which may be ahead of the store's. Marked is the last that was noted.
 	durable  *store.Durable
@@ -53,7 +52,7 @@ type seat struct {
 }
 
 func newPool(ordered bool) *pool {
-	pl := &pool{ordered: ordered, members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
+	pl := &pool{ordered: ordered, keepsOrder: ordered, members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
 	pl.place.value = pl
 	return pl
 }
@@ -76,36 +75,45 @@ func (c *Courier) offer(f *feed) {
 	if f.takers() == 0 {
 		return
 	}
-	next := f.next(math.MaxUint64)
-	if next.Empty() {
-		return
+	ready := f.next(math.MaxUint64)
+	if !ready.Empty() {
+		c.renewLease(f, ready.From)
 	}
-	c.renewLease(f, next.From)
 	for _, t := range f.tickets {
-		pl := t.pool
+		pl, next := t.pool, ready
+		if f.delayed.Len() > 0 {
+			next, _ = pl.firstOf(f)
+		}
+		if next.Empty() {
+			continue
+		}
 		if pl.work.put(&t.ranked, rankOf(pl.priorityOf(f), next.From)); pl.starvedAt != 0 && pl.priorityOf(f) > pl.starvedAt {
 			pl.starvedAt = 0
-			for con := range pl.members {
-				c.seat(con)
-			}
+			c.seatAll(pl)
 		}
 		c.activate(pl)
 	}
 }
 
-// nextWork returns the feed whose turn it is, or nil, and the first messages that wait there.
-func (pl *pool) nextWork() (*feed, codec.Span) {
+// nextWork returns the feed whose turn it is, or nil, and what firstOf says of it.
+func (pl *pool) nextWork() (_ *feed, next codec.Span, delayed bool) {
 	for t := pl.work.first(); t != nil; t = pl.work.first() {
-		switch next := t.value.next(pl.until); {
+		switch next, delayed = pl.firstOf(t.value); {
 		case next.Empty():
 			pl.work.remove(t)
 		case t.rank != rankOf(pl.priorityOf(t.value), next.From):
 			pl.work.put(t, rankOf(pl.priorityOf(t.value), next.From))
 		default:
-			return t.value, next
+			return t.value, next, delayed
 		}
 	}
-	return nil, codec.Span{}
+	return nil, codec.Span{}, false
+}
+
+func (c *Courier) seatAll(pl *pool) {
+	for con := range pl.members {
+		c.seat(con)
+	}
 }
 
 // seat says that a consumer may have room.

@@ -16,8 +16,9 @@ type Port struct {
 	ring    func()
 
 	// What the loop has for the courier.
-	requests  []request
-	proposals []partition.Proposal
+	requests      []request
+	proposals     []partition.Proposal
+	proposedBytes int64
 
 	mu      sync.Mutex
 	letters []letter
@@ -77,12 +78,15 @@ func (p *Port) Send() {
 	}
 	if len(p.proposals) > 0 {
 		c.partition.Propose(p.proposals)
-		p.proposals = emptied(p.proposals)
+		p.proposals, p.proposedBytes = emptied(p.proposals), 0
 	}
 }
 
 // Congested reports whether publishers should wait for the disk.
 func (p *Port) Congested() bool { return p.courier.partition.Congested() }
+
+// PendingBytes returns the size of all that waits for the disk, as far as this loop knows.
+func (p *Port) PendingBytes() int64 { return p.courier.partition.PendingBytes() + p.proposedBytes }
 
 // Arrived says that a subscription has been routed, so that it gets its turns at the queues.
 func (p *Port) Arrived(s Subscriber) {

@@ -24,7 +24,15 @@ func (pl *pool) exhaustion() error {
 }
 
 // TimedOut counts a failure that the loop has seen.
-func (con *Consumer) TimedOut() { con.client.ask(func(c *Courier) { c.tally(con, codec.Failed, 1) }) }
+func (con *Consumer) TimedOut() { con.client.ask(func(c *Courier) { c.tallyTimeout(con) }) }
+
+// tallyTimeout counts one for all that times out together, persistent or not.
+func (c *Courier) tallyTimeout(con *Consumer) {
+	if con.timedOutAt == 0 || c.now-con.timedOutAt >= c.config.AckTimeout*3/4 {
+		con.timedOutAt = c.now
+		c.tally(con, codec.Failed, 1)
+	}
+}
 
 // tally counts a verdict on some messages, if the consumer has a retry count.
 func (c *Courier) tally(con *Consumer, verdict codec.Verdict, count int) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -13,20 +14,29 @@ import (
 
 // sweep is a search, which may remove what it finds.
 type sweep struct {
-	space   store.SpaceKey
-	pattern codec.Address
-	// wanted, unless nil, picks among the messages that match.
-	wanted  func(store.Row) bool
-	removes bool
+	wanted            func(*store.Subject) bool
+	removes, owedOnly bool
 	// count is how many it has found.
 	count int
+}
+
+// under wants the subjects of a pattern, with what links have of them for other brokers.
+func under(namespace route.Name, pattern codec.Address) func(*store.Subject) bool {
+	return func(subject *store.Subject) bool {
+		name, address := subject.Local()
+		return name == namespace && pattern.Matches(address)
+	}
+}
+
+func (con *Consumer) replays(subject *store.Subject) bool {
+	return subject.Space.Name == con.client.Namespace && con.pattern.Matches(subject.Address)
 }
 
 // search returns what is found in the first slice of some numbers, and takes that slice from them.
 func (c *Courier) search(s *sweep, numbers *codec.Span) (spans []codec.Span) {
 	slice := c.state.Slice(*numbers)
-	for row := range c.state.Matching(c.state.Space(s.space), []string{s.pattern.String()}, slice) {
-		if s.wanted == nil || s.wanted(row) {
+	for row := range c.state.Under(slice, s.wanted) {
+		if !s.owedOnly || row.Owed() {
 			spans, s.count = store.Extend(spans, row.Span()), s.count+1
 		}
 	}
@@ -42,7 +52,7 @@ func (c *Courier) searchForReplay() {
 	con := c.searching[0]
 	if c.searching = slices.Delete(c.searching, 0, 1); !con.stopped {
 		f := con.claims[0]
-		for _, span := range c.search(&sweep{space: con.client.space, pattern: con.pattern}, &f.unsearched) {
+		for _, span := range c.search(&sweep{wanted: con.replays}, &f.unsearched) {
 			f.ready.Add(span)
 		}
 		if !f.unsearched.Empty() {

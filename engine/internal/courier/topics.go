@@ -20,7 +20,7 @@ var noTopic codec.Topic
 
 // topicOf returns the zero value if there is none.
 func (c *Courier) topicOf(subject *store.Subject) *codec.Topic {
-	return cmp.Or(c.config.Topic(subject.Space.Name, subject.Address), &noTopic)
+	return cmp.Or(c.config.Topic(subject.Local()), &noTopic)
 }
 
 // areTooMany reports whether a message of a feed may become a dead letter with so many failures.
@@ -41,17 +41,8 @@ func (a *audience) Eviction(subject *store.Subject) codec.Eviction {
 // ClearTopic removes the messages for which a topic counts. Without purge it removes
 // none, and returns how many are owed.
 func (c *Courier) ClearTopic(namespace route.Name, name string, purge bool) (count int, err error) {
-	counts := map[*store.Subject]bool{}
-	s := sweep{space: store.KeyOf(namespace), pattern: codec.AppendSubject(nil, name), removes: purge, wanted: func(row store.Row) bool {
-		if !purge && !row.Owed() {
-			return false
-		}
-		subject := c.state.Subject(row)
-		if _, known := counts[subject]; !known {
-			counts[subject] = c.topicOf(subject).Name == name
-		}
-		return counts[subject]
-	}}
+	matches := under(namespace, codec.AppendSubject(nil, name))
+	s := sweep{removes: purge, owedOnly: !purge, wanted: func(subject *store.Subject) bool { return matches(subject) && c.topicOf(subject).Name == name }}
 	err = c.await(func(done func(error)) {
 		c.sweep(&s, c.state.Since(0), func() { done(c.outcome()) })
 	})

@@ -116,13 +116,13 @@ func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBl
 				c.note = store.AppendBury(c.note[:0], con.client.space, []codec.Span{same})
 				c.partition.Note(c.note)
 			} else {
-				c.retry(con, f, same, failures+1, delay)
+				c.retry(f, same, failures+1, delay)
 			}
 		}
 	}
 }
 
-func (c *Courier) retry(con *Consumer, f *feed, span codec.Span, failures uint32, wait time.Duration) {
+func (c *Courier) retry(f *feed, span codec.Span, failures uint32, wait time.Duration) {
 	ledger, name := f.lane.Ledger, ""
 	if ledger.Durable != nil {
 		name = ledger.Durable.Name
@@ -140,6 +140,6 @@ func (c *Courier) retry(con *Consumer, f *feed, span codec.Span, failures uint32
 	if wait == 0 {
 		c.giveBack(f, span)
 	} else {
-		c.giveBackLater(con, f, span, wait)
+		c.giveBackLater(f, span, wait)
 	}
 }

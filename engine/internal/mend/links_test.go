@@ -14,7 +14,7 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-var linkSpace = store.KeyOf(route.LinkSpace("l"))
+var linkSpace = store.KeyOf(route.LinkSpace(route.Name{}, "l"))
 
 // linked returns the proposal of a client's job, and those of its copies: for a queue here, and for another broker.
 func linked(sequence uint64, payload []byte) []partition.Proposal {

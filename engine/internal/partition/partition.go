@@ -66,6 +66,7 @@ type Partition struct {
 	taken     []Proposal
 	isFull    bool
 	charged   charges
+	gaps      gaps
 
 	// tidying is held to add or remove any file but the log's newest.
 	tidying sync.Mutex
@@ -99,7 +100,7 @@ type Partition struct {
 
 // Open opens a store and recovers its state. Start or Close must follow.
 func Open(config Config) (*Partition, error) {
-	p := &Partition{config: config, bell: NewBell(), stop: make(chan struct{})}
+	p := &Partition{config: config, gaps: gaps{}, bell: NewBell(), stop: make(chan struct{})}
 	var err error
 	if p.packer, err = disk.NewPacker(config.KeyFile, config.Compression); err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ const (
 	congestedBytes = 32 << 20
 	// proposalBytes is about what a proposal takes beside its messages, in memory and on disk.
 	proposalBytes = 128
+	// copyBytes is the same for a copy, which is often of one message, and so mostly that.
+	copyBytes = 512
 )
 
 // Publisher is told what became of its messages, with the partition locked.
@@ -62,12 +64,12 @@ type Proposal struct {
 	refusal error
 }
 
-// size counts the copies with their source.
-func (p *Proposal) size() int64 {
+// Size is about what it takes in memory and on disk. Copies count with their source.
+func (p *Proposal) Size() int64 {
 	if p.IsCopy {
 		return 0
 	}
-	return int64(p.Bytes + p.CopyBytes + proposalBytes*(1+p.Copies))
+	return int64(p.Bytes + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
 }
 
 // inbox is the proposals that wait for a commit.
@@ -88,11 +90,14 @@ func (p *Partition) Propose(proposals []Proposal) {
 }
 
 // Congested reports whether publishers should wait for the disk.
-func (p *Partition) Congested() bool { return p.inbox.bytes.Load() > congestedBytes }
+func (p *Partition) Congested() bool { return p.PendingBytes() > congestedBytes }
+
+// PendingBytes returns the size of the proposals that have not been answered.
+func (p *Partition) PendingBytes() int64 { return p.inbox.bytes.Load() }
 
 func sizeOf(proposals []Proposal) (bytes int64) {
 	for i := range proposals {
-		bytes += proposals[i].size()
+		bytes += proposals[i].Size()
 	}
 	return bytes
 }
@@ -103,7 +108,7 @@ func (in *inbox) take(dst []Proposal, bytes int64) (taken []Proposal, more bool)
 	defer in.mu.Unlock()
 	n := 0
 	for ; n < len(in.proposals) && (bytes > 0 || in.proposals[n].IsCopy); n++ {
-		bytes -= in.proposals[n].size()
+		bytes -= in.proposals[n].Size()
 	}
 	dst, in.proposals = append(dst, in.proposals[:n]...), slices.Delete(in.proposals, 0, n)
 	return dst, len(in.proposals) > 0
@@ -144,7 +149,7 @@ func (p *Partition) admit(proposals []Proposal) {
 	}
 	ceiling, needed := p.ceiling(), int64(0)
 	for i := range proposals {
-		if size := proposals[i].size(); size <= ceiling {
+		if size := proposals[i].Size(); size <= ceiling {
 			needed += size
 		}
 	}
@@ -162,22 +167,26 @@ func (p *Partition) admit(proposals []Proposal) {
 	diskFull := p.diskFull.Load()
 	p.charged.reset()
 	for i := range proposals {
-		switch proposal := &proposals[i]; {
+		proposal := &proposals[i]
+		switch gap := p.gaps.behind(proposal); {
 		case proposal.IsCopy:
 			proposal.refusal = proposals[i-1].refusal
 		case proposal.Denial != nil:
 			proposal.refusal = proposal.Denial
+		case gap != nil:
+			proposal.refusal = gap
 		case diskFull != nil:
 			proposal.refusal = Refusal(*diskFull)
-		case p.isFull || proposal.size() > room:
-			proposal.refusal, p.isFull = p.full(proposal.size()), room < p.batchBytes()
+		case p.isFull || proposal.Size() > room:
+			proposal.refusal, p.isFull = p.full(proposal.Size()), room < p.batchBytes()
 		case proposal.Keyed && !takesKeys:
 			proposal.refusal = codec.Errorf(codec.CodeBusy, "the key window holds %d keys, which is the most for a store of this size; try again", p.mostKeys())
 		default:
 			if proposal.refusal = p.charge(proposal); proposal.refusal == nil {
-				room -= proposal.size()
+				room -= proposal.Size()
 			}
 		}
+		p.gaps.note(proposal)
 	}
 }
 
@@ -187,6 +196,7 @@ func (p *Partition) conclude(proposals []Proposal, err error) {
 		proposal := &proposals[i]
 		if proposal.refusal == nil && err != nil {
 			proposal.refusal = Refusal(err)
+			p.gaps.note(proposal)
 		}
 		if proposal.refusal != nil {
 			p.refuse(proposal)

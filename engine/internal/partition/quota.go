@@ -44,6 +44,8 @@ func (p *Partition) charge(proposal *Proposal) error {
 	}
 	p.Unlock()
 	switch {
+	case proposal.Count == 1 && (!fits(0, bytes, proposal.UserLimit) || !fits(0, bytes, proposal.SpaceLimit)):
+		return codec.Errorf(codec.CodeTooLarge, "the message can never fit into what its user or namespace may have stored")
 	case !fits(userBytes, bytes, proposal.UserLimit):
 		return codec.Errorf(codec.CodeStoreFull, "this user may have %d bytes of messages that are still owed", proposal.UserLimit)
 	case !fits(spaceBytes, bytes, proposal.SpaceLimit):

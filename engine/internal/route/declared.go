@@ -2,6 +2,7 @@ package route
 
 import (
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
@@ -13,14 +14,22 @@ import (
 // Declared is the Loop of such a bucket.
 const Declared = -2
 
-// linkGroup is no group that a client can log in to.
-const linkGroup = "\x00link"
+// linkMark starts no group that a client can log in to.
+const linkMark = "\x00link"
 
-// LinkSpace returns the namespace that holds what a link has for another broker.
-func LinkSpace(id string) Name { return Name{Group: linkGroup, Product: id} }
+// LinkSpace returns the namespace that holds what a link of another namespace, its home, has for another broker.
+func LinkSpace(home Name, id string) Name {
+	return Name{Group: linkMark + home.Group, Product: strings.TrimSuffix(id+"/"+home.Product, "/")}
+}
 
 // IsLinkSpace reports whether LinkSpace could have returned a name.
-func IsLinkSpace(name Name) bool { return name.Group == linkGroup }
+func IsLinkSpace(name Name) bool { return strings.HasPrefix(name.Group, linkMark) }
+
+// Home returns the home of a link space.
+func Home(linkSpace Name) Name {
+	_, product, _ := strings.Cut(linkSpace.Product, "/")
+	return Name{Group: strings.TrimPrefix(linkSpace.Group, linkMark), Product: product}
+}
 
 // Link is a link as routing sees it. A change makes a new one, with the same Traffic.
 type Link[S any] struct {

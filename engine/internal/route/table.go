@@ -15,6 +15,9 @@ import (
 
 // Table holds the subscriptions of a broker. S is what the broker knows one by.
 type Table[S any] struct {
+	// Displaces, unless nil, says whether a subscription takes a private address from another.
+	Displaces func(next, holder S) bool
+
 	mu         sync.RWMutex
 	namespaces map[Name]*Namespace[S]
 	lastID     uint32
@@ -109,12 +112,12 @@ func (t *Table[S]) Close(ns *Namespace[S]) {
 	}
 }
 
-// Add subscribes m to a valid pattern, or with none, only to its private address, which it
-// takes from any other member. A loop does this through its Cache.
+// Add subscribes m to a valid pattern, or with none, only to its private address.
+// A loop does this through its Cache.
 func (t *Table[S]) Add(ns *Namespace[S], pattern codec.Address, loop int, m *Member[S]) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if m.Key != (codec.PrivateKey{}) {
+	if holder := ns.private[m.Key]; m.Key != (codec.PrivateKey{}) && (holder == nil || t.Displaces == nil || t.Displaces(m.Subscription, holder.Subscription)) {
 		ns.private[m.Key] = m
 	}
 	if pattern == nil {

@@ -14,7 +14,7 @@ import (
 const start = codec.IDEpoch + 1_000_000
 
 var (
-	linkSpace = store.KeyOf(route.LinkSpace("l"))
+	linkSpace = store.KeyOf(route.LinkSpace(route.Name{}, "l"))
 	spaces    = []store.SpaceKey{store.KeyOf(route.Name{}), store.KeyOf(route.Name{Group: "g", Product: "p"}), linkSpace}
 )
 

@@ -26,18 +26,24 @@ func (s *State) Slice(numbers codec.Span) codec.Span {
 
 // Matching yields the messages of a namespace, among some numbers, whose subject matches one of some patterns.
 func (s *State) Matching(space *Space, patterns []string, numbers codec.Span) iter.Seq[Row] {
+	var addresses []codec.Address
+	for _, pattern := range patterns {
+		addresses = append(addresses, codec.AppendSubject(nil, pattern))
+	}
+	return s.Under(numbers, func(subject *Subject) bool {
+		return subject.Space == space && slices.ContainsFunc(addresses, func(a codec.Address) bool { return a.Matches(subject.Address) })
+	})
+}
+
+// Under yields the messages, among some numbers, whose subject is wanted. It asks once for each subject.
+func (s *State) Under(numbers codec.Span, wanted func(*Subject) bool) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		var addresses []codec.Address
-		for _, pattern := range patterns {
-			addresses = append(addresses, codec.AppendSubject(nil, pattern))
-		}
 		const unknown, yes, no = 0, 1, 2
 		verdicts := make([]uint8, len(s.byID))
 		for row := range s.Rows(numbers) {
 			id := row.field(subjectField)
 			if verdicts[id] == unknown {
-				subject := s.byID[id]
-				if verdicts[id] = no; subject.Space == space && slices.ContainsFunc(addresses, func(a codec.Address) bool { return a.Matches(subject.Address) }) {
+				if verdicts[id] = no; wanted(s.byID[id]) {
 					verdicts[id] = yes
 				}
 			}

@@ -60,6 +60,14 @@ func (s *Subject) key() []byte { return s.Address[:cap(s.Address)] }
 // Original returns the original address of its messages, which is empty if they have none.
 func (s *Subject) Original() codec.Address { return s.key()[len(s.Address):] }
 
+// Local returns where its messages are as this broker's users see it. Those that wait for another broker are where they were published.
+func (s *Subject) Local() (route.Name, codec.Address) {
+	if name := s.Space.Name; route.IsLinkSpace(name) && len(s.Original()) > 0 {
+		return route.Home(name), s.Original()
+	}
+	return s.Space.Name, s.Address
+}
+
 // subjects gives each subject a small number, which is what rows hold.
 type subjects struct {
 	spaces map[string]*Space
