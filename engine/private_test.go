@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -151,4 +152,29 @@ func TestPrivateMessagesArePacedOrDroppedLikeOthers(t *testing.T) {
 			rig.Settled(t, s.Broker)
 		})
 	}
+}
+
+func TestAnOlderConnectionOfAClientTakesNoPrivateAddressFromANewerOne(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	requests := rig.Subscribe(t, s.c, "s")
+	older, newer := s.rawAsker(requests, 1), s.rawAsker(requests, 1)
+	newer.Send(codec.Credit{Window: 1 << 20}.Append(nil))
+	newer.Subscribe(1, "a")
+	newer.ask(0, 8)
+	newer.wantNext(0, nil)
+	older.Subscribe(1, "a")
+	older.send(1)
+	requests.Await(2)
+	wantReached := func(n int) {
+		t.Helper()
+		newer.ask(n, 8)
+		newer.wantNext(n, nil)
+		publish(t, s.c, string(newer.instance.SubscriptionKey(1).Append(nil)), n, n+1, 8)
+		frame := newer.Await(codec.TypeMessage)
+		wantEqual(t, "the private message", rig.Number(frame[frame.Bare():]), n)
+	}
+	wantReached(2)
+	rig.Check(t, older.Close())
+	rig.Until(t, "the older has gone", func() bool { return s.Stats().Connections == 2 })
+	wantReached(3)
 }

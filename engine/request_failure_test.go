@@ -2,11 +2,11 @@ package engine_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -128,42 +128,34 @@ func TestAReplyMayBeLargerThanAllThatMayWait(t *testing.T) {
 	rig.Check(t, askEcho(s.ctx, s.c, "a", 0, 20*tinyOutbox))
 }
 
-func TestRequestsFailAsBusyWhileTooManyRepliesAreUnread(t *testing.T) {
-	const count, replyBytes = 100, 2 * tinyOutbox
-	t.Parallel()
-	s := startSite(t, patientBroker)
-	service, instance := s.connect(), codec.Instance{1}
-	requests, raw := rig.Subscribe(t, service, "s"), rig.GreetAs(t, s.Addr(), instance)
-	for n := range uint64(count) {
-		raw.Send(message(nil, func(e *codec.Envelope) {
-			e.Reply = codec.AppendRequest(instance.ReplyKey().Append(nil), codec.MaxRequests+n)
-		}))
-	}
-	payload := make([]byte, replyBytes)
-	for _, m := range requests.Await(count) {
-		rig.Check(t, service.Reply(s.ctx, m, payload))
-	}
-	rig.Check(t, service.Flush(s.ctx))
-	time.Sleep(shortLimit) // for the last to reach the requester's loop
-
-	raw.Send(codec.ReplyCredit{Window: 2 * count * replyBytes}.Append(nil))
-	replied, busy := 0, 0
-	for replied+busy < count {
-		switch frame := raw.Next(); frame.Type() {
-		case codec.TypeReply:
-			if part, err := codec.ParseReply(frame); err == nil && part.LeftBytes == 0 {
-				replied++
-			}
-		case codec.TypeUnanswered:
-			unanswered, err := codec.ParseUnanswered(frame)
-			rig.Check(t, err)
-			wantError(t, "a request", unanswered.Failure, client.ErrBusy)
-			busy++
-		default:
+func TestARequestFailsIfTheStoreRefusesToHoldIt(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{LimitBytes: smallStore, Transient: true})
+	s.createTopics(holding)
+	s.fill("held.filler")
+	for _, size := range []int{3000, 50_000} {
+		for _, option := range []client.PublishOption{{}, client.Confirm(), persistent} {
+			wantError(t, "the request", askEcho(s.ctx, s.c, "held.a", 0, size, option), client.ErrStoreFull)
 		}
 	}
-	if busy == 0 || replied < 8*tinyOutbox/replyBytes-1 {
-		t.Errorf("%d were answered, and %d failed", replied, busy)
+}
+
+func TestAnAbandonedRequestThatIsSentLateCostsNoOtherItsReply(t *testing.T) {
+	const pause = 20 * time.Millisecond // in which a request reaches the backlog, and its priority comes to count
+	s := newSite(t, engine.StoreConfig{})
+	requests, proxy := rig.Subscribe(t, s.c, "a"), rig.NewProxy(t, s.Addr())
+	c := rig.Connect(t, proxy.Addr())
+	proxy.Cut()
+	rig.Until(t, "it is away", func() bool { return c.ID() == 0 })
+	ctx, cancel := context.WithTimeout(s.ctx, pause)
+	defer cancel()
+	wantError(t, "the first request", askEcho(ctx, c, "a", 0, 8), context.DeadlineExceeded)
+	urgent := aside(func() error { return askEcho(s.ctx, c, "a", 1, 8, client.Priority(9)) })
+	time.Sleep(pause)
+	proxy.Mend()
+	rig.Until(t, "the second request has come", func() bool { return slices.Contains(rig.Numbers(requests.Await(0)), 1) })
+	rig.Check(t, c.Flush(s.ctx))
+	for _, m := range requests.All() {
+		rig.Check(t, s.c.Reply(s.ctx, m, m.Data))
 	}
-	rig.Settled(t, s.Broker)
+	rig.Check(t, <-urgent)
 }

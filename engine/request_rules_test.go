@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -96,4 +97,36 @@ func TestAUserWhoIsDeniedPrivateAddressesGetsNothingOnItsOwn(t *testing.T) {
 	}
 	publish(t, g.as("root"), "a", 0, 1, 8)
 	wantAll(t, in, []int{0})
+}
+
+func TestAUserWhoIsDeniedASubjectGetsNoReplyFromItByAnotherWay(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	one, all, partly := echo(t, g.root, "secret.a"), echo(t, g.root, "secret.>"), echo(t, g.root, "*.b")
+	u := g.add(client.User{Name: "u", Read: allBut("secret.>"), Write: allow(">")})
+	for n, size := range []int{8, 50_000} {
+		wantError(t, "with AlsoTo", askEcho(g.ctx, u, "open.b", 9, size, client.AlsoTo("secret.a")), client.ErrForbidden)
+		for _, in := range []*rig.Inbox{one, all} {
+			wantError(t, "by the address of "+in.Pattern(), askEcho(g.ctx, u, in.Address(), 9, size), client.ErrForbidden)
+		}
+		rig.Check(t, askEcho(g.ctx, u, partly.Address(), n, size))
+	}
+	publish(t, u, one.Address(), 0, 1, 8) // which asks for nothing
+	wantAll(t, one, []int{0})
+	wantAll(t, all, nil)
+	wantAll(t, partly, []int{0, 1})
+}
+
+func TestARequestsNumberDoesNotFollowFromEarlierOnes(t *testing.T) {
+	const count = 20
+	s := newSite(t, engine.StoreConfig{})
+	in := echo(t, s.connect(), "a")
+	for n := range count {
+		rig.Check(t, askEcho(s.ctx, s.c, "a", n, 8))
+	}
+	steps, last := map[uint64]bool{}, uint64(0)
+	for _, m := range in.Await(count) {
+		_, number, _ := codec.ParsePrivate([]byte(m.ReplyTo()))
+		steps[number-last], last = true, number
+	}
+	wantEqual(t, "different steps from one number to the next", len(steps), count)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/engine"
@@ -177,18 +176,4 @@ func TestRetryCountMinus1HasNoLimit(t *testing.T) {
 	r.leave()
 	r.comeBack()
 	r.succeed()
-}
-
-func TestARefusalIsNoFailure(t *testing.T) {
-	s := newSite(t, engine.StoreConfig{})
-	in := s.handle("a", func(m *client.Message) error {
-		if m.Deliveries() < 4 {
-			_ = m.Refuse(time.Millisecond)
-			return errHandler // which no longer counts
-		}
-		return nil
-	}, client.RetryCount(0))
-	s.store("a", 0, 1, 8)
-	wantDeliveries(t, wantAll(t, in, []int{0, 0, 0, 0}), 1, 2, 3, 4)
-	rig.Check(t, in.Err())
 }

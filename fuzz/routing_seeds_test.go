@@ -40,11 +40,19 @@ func requestSeeds() [][]byte {
 		e.Address, e.Original = subject(string(replyTo(request))), subject("md.a")
 		return message(e, body)
 	}
+	large := func(request uint64, e codec.Envelope) []byte {
+		e.Split, e.Stream, e.BodyBytes = true, 1, 200
+		return slices.Concat(ask(request), answer(request, e, ""), packet(1, 0, strings.Repeat("a", 100)), packet(1, 100, strings.Repeat("b", 100)))
+	}
+	grant := func(consumed uint64, window uint32) []byte {
+		return codec.ReplyCredit{Consumed: consumed, Window: window}.Append(nil)
+	}
 	return [][]byte{
 		slices.Concat(credit, listener, ask(1), answer(1, codec.Envelope{}, "first"), answer(1, codec.Envelope{Token: 7}, "second")),
 		slices.Concat(listener, ask(1), ask(1+codec.MaxRequests), answer(1, codec.Envelope{}, "late"), answer(1+codec.MaxRequests, codec.Envelope{}, "newest")),
-		slices.Concat(listener, ask(2), answer(2, codec.Envelope{Split: true, Stream: 1, BodyBytes: 200}, ""),
-			packet(1, 0, strings.Repeat("a", 100)), packet(1, 100, strings.Repeat("b", 100))),
+		slices.Concat(listener, large(2, codec.Envelope{})),
+		slices.Concat(grant(0, 1), listener, large(2, codec.Envelope{}), large(3, codec.Envelope{Class: codec.DefaultClass + 8}), grant(0, 1<<16)),
+		slices.Concat(listener, ask(1), grant(0, 1<<16), large(2, codec.Envelope{}), grant(1, 0), grant(1<<40, 1)),
 		slices.Concat(
 			message(codec.Envelope{Address: codec.AppendChannel(nil, 9), Reply: replyTo(3), Token: 7}, "to nobody"),
 			message(codec.Envelope{Address: subject("md.*"), Class: persistent, Reply: replyTo(4)}, "refused"),

@@ -34,6 +34,7 @@ type departure struct {
 // model is the rules of an Outbox, on a list of single messages in arrival order.
 type model struct {
 	limitBytes int
+	patience   queue.Time
 	messages   []*waiting
 	abortsOwed int
 	heldBack   int
@@ -113,11 +114,16 @@ func (m *model) ready() bool { return len(m.where(m.mayLeave))+m.abortsOwed > 0 
 // next returns the message whose turn it is: the oldest while nothing has waited long,
 // is half sent or would be held back, else the oldest of the highest priority that may leave.
 func (m *model) next(now queue.Time) *waiting {
-	if len(m.where(begun)) == 0 && m.heldBack == 0 && now-m.messages[0].arrival < queue.JamTime {
-		return m.messages[0]
-	}
 	// What is half sent may have overtaken a message of its priority that was held back.
-	return slices.MaxFunc(slices.Concat(m.where(begun), m.where(m.mayLeave)), func(a, b *waiting) int { return a.class.Priority() - b.class.Priority() })
+	urgent := slices.MaxFunc(slices.Concat(m.where(begun), m.where(m.mayLeave)), func(a, b *waiting) int { return a.class.Priority() - b.class.Priority() })
+	oldest, long := m.messages[0], queue.JamTime
+	if persistent(oldest) && persistent(urgent) {
+		long = max(long, m.patience)
+	}
+	if len(m.where(begun)) == 0 && m.heldBack == 0 && now-oldest.arrival < long {
+		return oldest
+	}
+	return urgent
 }
 
 // fill returns how many bytes were sent.

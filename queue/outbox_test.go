@@ -58,6 +58,8 @@ func (h *history) Retire(e *entry, count int32, fate queue.Fate) {
 func TestOutboxAgreesWithAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := &history{now: time.Second, model: model{limitBytes: 2000}, marks: map[queue.Mark]int{}}
+		h.model.patience = rapid.SampledFrom([]queue.Time{0, 1, 10, 1000}).Draw(t, "patience") * time.Millisecond
+		h.outbox.PersistentPatience = h.model.patience
 		h.outbox.Open(h, &h.meter, h.model.limitBytes)
 		for range 3 { // for longer histories than rapid makes by itself
 			t.Repeat(map[string]func(*rapid.T){
@@ -85,6 +87,20 @@ func TestAnOutboxThatIsOpenedAgainHoldsNothingBack(t *testing.T) {
 	h.outbox.Open(h, &h.meter, 2000)
 	if h.pushLike(waiting{class: codec.NewClass(codec.NonPersistent, codec.MaxQoS, codec.MinPriority)}, 1); !h.outbox.Ready() {
 		t.Error("a message is held back")
+	}
+}
+
+func TestPersistentMessagesKeepTheirOrderUntilPatienceEnds(t *testing.T) {
+	for waited, want := range map[queue.Time][]departure{time.Second - 1: {{id: 0}, {id: 1}}, time.Second: {{id: 1}, {id: 0}}} {
+		h := &history{marks: map[queue.Mark]int{}}
+		h.outbox.PersistentPatience = time.Second
+		h.outbox.Open(h, &h.meter, 2000)
+		for _, priority := range []int{1, 9} {
+			h.pushLike(waiting{class: codec.NewClass(codec.Persistent, codec.MaxQoS, priority)}, 1)
+		}
+		if h.outbox.Fill(nil, 1000, codec.DefaultPacketBytes, waited); !slices.Equal(h.departures, want) {
+			t.Errorf("after %v: %v, want %v", waited, h.departures, want)
+		}
 	}
 }
 
