@@ -155,6 +155,20 @@ func TestACopyThatReachesNobodyCausesNoNotice(t *testing.T) {
 	})
 }
 
+func TestALinkSuppressesNoNotice(t *testing.T) {
+	overEachLink(t, afterRestart, aToB, func(x *crossing) {
+		target, told := x.far.subscribe("b"), x.near.subscribe("told")
+		x.near.store("a", 0, 1, 8, client.NotifyFailure("told"))
+		wantAll(x.t, target, []int{0})
+		told.Await(1)
+		x.near.letAnonymous(allow("told"), allow("a", "told"))
+		x.near.awaitLinkState(client.LinkForbidden)
+		x.near.store("a", 1, 2, 8, client.NotifyFailure("told"))
+		told.Await(2)
+		wantEqual(x.t, "the notices", len(told.All()), 2)
+	})
+}
+
 func TestARequestCrossesOnlyALinkWithinTheBroker(t *testing.T) {
 	overEachLink(t, afterRestart, aToB, func(x *crossing) {
 		listener := x.far.connect()

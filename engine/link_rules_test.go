@@ -1,6 +1,9 @@
 package engine_test
 
 import (
+	"cmp"
+	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -137,4 +140,27 @@ func TestTheFirstUserInheritsTheLinks(t *testing.T) {
 	s.store("a", 0, 1, 8)
 	wantMessages(t, "the copies", s.history("b"), []int{0})
 	wantEqual(t, "the owner", s.onlyLink().Owner, "root")
+}
+
+func TestOfTwoUsersWhoAddALinkAtOnceOneSucceeds(t *testing.T) {
+	g, all := newGuarded(t, engine.Config{}), codec.AllowAll()
+	u := g.add(client.User{Name: "u", Read: all, Write: all})
+	for n := range 20 {
+		var (
+			l        = client.Link{From: fmt.Sprint("a.", n), To: "b"}
+			byU, err error
+			adding   sync.WaitGroup
+		)
+		adding.Go(func() { _, byU = u.AddLink(g.ctx, l) })
+		_, err = g.root.AddLink(g.ctx, l)
+		if adding.Wait(); (byU == nil) == (err == nil) {
+			t.Fatalf("they got %v and %v", byU, err)
+		}
+		wantError(t, "the later", cmp.Or(byU, err), client.ErrConflict)
+	}
+	in := rig.Subscribe(t, g.root, "b")
+	for n := range 20 {
+		publish(t, g.root, fmt.Sprint("a.", n), n, n+1, 8)
+	}
+	wantAll(t, in, rig.Span(0, 20))
 }

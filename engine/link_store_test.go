@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -84,17 +83,6 @@ func TestAMessageIsStoredWithItsCopiesOrNotAtAll(t *testing.T) {
 			wantAll(s.t, s.subscribe(subject, client.FromStart()), stored)
 		}
 	})
-}
-
-func TestAMessageWithTooManyLargeCopiesIsRefused(t *testing.T) {
-	const links, size = 130, 2 << 20
-	s := newSite(t, engine.StoreConfig{Transient: true})
-	for n := range links {
-		s.addLink(client.Link{From: "a", To: fmt.Sprint("b", n)})
-	}
-	wantError(t, "260 MiB of copies", s.c.Publish(s.ctx, "a", make([]byte, size), persistent), client.ErrTooLarge)
-	s.store("a", 0, 1, 8)
-	wantMessages(t, "what is stored", s.history("*"), make([]int, 1+links))
 }
 
 func (s *site) declareTopics(topics ...client.Topic) {

@@ -103,14 +103,9 @@ func TestALinkUsesItsOwnAuthorityAndCertificate(t *testing.T) {
 		u.Certificate = true
 		rig.Check(t, far.Accounts().AddUser(near.ctx, u, ""))
 	}
-	text := func(file string) string {
-		pem, err := os.ReadFile(file)
-		rig.Check(t, err)
-		return string(pem)
-	}
 	linkWith := func(trusted, issuer *rig.Authority, name string) client.Link {
 		cert, key := issuer.Issue(name)
-		return client.Link{From: "a", To: "b", Remote: "gannet+tls://" + far.Addr(), TLS: client.LinkTLS{CA: text(trusted.File), Cert: text(cert), Key: text(key)}}
+		return client.Link{From: "a", To: "b", Remote: "gannet+tls://" + far.Addr(), TLS: client.LinkTLS{CA: textOf(t, trusted.File), Cert: textOf(t, cert), Key: textOf(t, key)}}
 	}
 	good := linkWith(authority, authority, "relay")
 	for name, l := range map[string]client.Link{

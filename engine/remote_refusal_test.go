@@ -117,3 +117,26 @@ func TestABacklogWaitsWhileTheFarBrokerAllowsNoneOfTheTarget(t *testing.T) {
 	b.far.letAnonymous(all, all)
 	b.wantCrossed(rig.Span(0, 3))
 }
+
+func TestAMessageLargerThanTheFarUsersQuotaHoldsUpNoOther(t *testing.T) {
+	x, far := newGuardedCrossing(t)
+	far.set(func(u *client.User) { u.Limits.StoredBytes = 100_000 })
+	x.near.addLink(client.Link{From: "a", To: "b", Remote: far.url("u", relaySecret+":1@/", "")})
+	x.near.store("a", 0, 1, 200_000)
+	x.near.store("a", 1, 6, 8)
+	x.near.awaitLinkCounts(linkCounts{taken: 6, lost: 1})
+	wantAll(t, rig.Subscribe(t, far.root, "b", client.FromStart()), rig.Span(1, 6))
+}
+
+func TestSmallMessagesDoNotOvertakeOneThatTheFarStoreRefuses(t *testing.T) {
+	b := newBridge(t, engine.Config{}, engine.Config{Store: engine.StoreConfig{LimitBytes: smallStore / 2}})
+	b.far.declare("d", "b")
+	b.cut()
+	b.near.store("a", 0, 2, smallStore/4)
+	b.near.store("a", 2, 6, 8)
+	b.proxy.Mend()
+	b.near.awaitLinkState(client.LinkRefused)
+	in := b.far.subscribe("b", client.Durable("d"))
+	b.near.awaitLinkCounts(linkCounts{taken: 6})
+	wantAll(t, in, rig.Span(0, 6))
+}
