@@ -68,8 +68,8 @@ type Conn struct {
 	lastToken        uint32
 	subscriptions    map[uint32]*Subscription
 	lastSubscription uint32
-	// forsaken has the stored subscriptions that ended without a link, for the next to remove.
-	forsaken []*Subscription
+	// forsaken has the stored subscriptions that have ended, until the broker has answered that.
+	forsaken map[*Subscription]struct{}
 
 	// events is pushed to under mu, and read by the dispatcher.
 	events       *queue.Ring[event]
@@ -91,6 +91,7 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 		turnstiles:    map[codec.Class]chan struct{}{},
 		requests:      map[uint32]*request{},
 		subscriptions: map[uint32]*Subscription{},
+		forsaken:      map[*Subscription]struct{}{},
 		events:        queue.NewRing[event](),
 		eventsReady:   make(chan struct{}, 1),
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"time"
 
@@ -28,7 +27,7 @@ func (c *Conn) dialPatiently(ctx context.Context) (*link, error) {
 	l, err := c.dialAny(ctx)
 	for errors.Is(err, ErrLoginBusy) {
 		busy := err
-		if sleep(ctx, longestPause) {
+		if dial.Pause(ctx, longestPause) {
 			l, err = c.dialAny(ctx)
 		}
 		if err != nil && ctx.Err() != nil {
@@ -36,16 +35,6 @@ func (c *Conn) dialPatiently(ctx context.Context) (*link, error) {
 		}
 	}
 	return l, err
-}
-
-// sleep reports whether ctx has outlasted a pause. Jitter keeps clients from coming all at once.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause/2 + rand.N(pause)):
-		return true
-	}
 }
 
 // dialFailures has an error for each server.

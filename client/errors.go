@@ -45,7 +45,7 @@ const (
 	ErrLicence = codec.CodeLicence
 	// ErrNeedsTLS is for a plain connection to a broker that requires TLS.
 	ErrNeedsTLS = codec.CodeNeedsTLS
-	// ErrBusy says that the broker has no memory for a large message at present.
+	// ErrBusy says that the broker has no memory at present for a large message, a reply, or the copies of links.
 	ErrBusy = codec.CodeBusy
 	// ErrUnfinished says that a large message's packets came too slowly.
 	ErrUnfinished = codec.CodeUnfinished

@@ -44,23 +44,27 @@ func (s *Subscription) leave() *request {
 		}
 		d.unjudged = queue.Set{}
 	}
-	r := s.sendUnsubscribe(codec.Unsubscribe{})
-	if r == nil && s.terms.Retries && !s.gone {
-		s.conn.forsaken = append(s.conn.forsaken, s)
+	if s.terms.Retries && !s.gone {
+		s.conn.forsaken[s], s.gone = struct{}{}, true
 	}
-	s.link, s.gone = nil, true
+	return s.sendEnd()
+}
+
+func (s *Subscription) sendEnd() *request {
+	r := s.sendUnsubscribe(codec.Unsubscribe{})
+	if s.link = nil; r != nil {
+		r.ends = s
+	}
 	return r
 }
 
 // removeForsaken has the broker remove them. Joining one first takes it from a connection that is half open.
 func (c *Conn) removeForsaken() {
-	for _, s := range c.forsaken {
+	for s := range c.forsaken {
 		c.link.put(codec.Subscribe{Token: c.markSent(c.newRequest()).token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms}.Append(c.link.out))
 		s.link = c.link
-		s.sendUnsubscribe(codec.Unsubscribe{})
-		s.link = nil
+		s.sendEnd()
 	}
-	c.forsaken = nil
 }
 
 // sendUnsubscribe returns nil if the broker does not know the subscription.

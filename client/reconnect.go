@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 )
 
@@ -30,7 +31,7 @@ func (c *Conn) stayConnected(l *link) {
 // redial returns the next link, or nil if the Conn is closed first.
 func (c *Conn) redial() *link {
 	var reported codec.Code
-	for pause := firstPause; sleep(c.life, pause); pause = min(2*pause, longestPause) {
+	for pause := firstPause; dial.Pause(c.life, pause); pause = min(2*pause, longestPause) {
 		l, err := c.dialAny(c.life)
 		if err == nil {
 			c.attach(l)
@@ -66,10 +67,10 @@ func (c *Conn) attach(l *link) {
 	c.link, l.aloneAt = l, c.now()+codec.KeepalivesMissed*c.settings.keepalive+time.Second
 	c.setRules(l.user, l.firstRules)
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
-	c.removeForsaken()
 	for _, s := range c.allSubscriptions() {
 		s.sendSubscribe()
 	}
+	c.removeForsaken() // only now, as it sends the verdicts so far
 	c.grant(l, c.now())
 	if l.window.RoundTrip() == 0 {
 		c.ping()

@@ -19,6 +19,7 @@ type request struct {
 
 	isMessage    bool
 	subscription *Subscription // that it asks for
+	ends         *Subscription // whose end it tells of
 	then         func()        // for the dispatcher to call on success
 	items        []codec.Item  // of the answer to an ADMIN frame
 }
@@ -69,7 +70,7 @@ func (c *Conn) answered(l *link, token uint32, refusal error) {
 		}
 		l.window.MeasureRoundTrip(c.now() - r.sentAt)
 	}
-	if r.subscription != nil {
+	if delete(c.forsaken, r.ends); r.subscription != nil {
 		r.subscription.answered(refusal)
 	}
 	if r.then != nil && refusal == nil {

@@ -40,7 +40,7 @@ type Subscription struct {
 	confirmed bool
 	refusal   error
 	draining  bool
-	// gone says that the broker has been told of its end, or will be.
+	// gone says that it is or was among the forsaken.
 	gone bool
 	// drained is the answer to its drain, or nil if there was no link to ask on.
 	drained *request

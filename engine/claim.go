@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/gannetmq/gannet/codec"
+import (
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+)
 
 // claim is what a publisher knows a message's answers by.
 type claim struct {
@@ -35,7 +39,7 @@ func (c *conn) conclude(m claim, refusal error) error {
 		}
 	case coded(refusal).Code.Fatal():
 		return refusal
-	case m.persistent && coded(refusal).Code == codec.CodeForbidden:
+	case m.persistent && slices.Contains([]codec.Code{codec.CodeForbidden, codec.CodeBusy, codec.CodeUnfinished}, coded(refusal).Code):
 		c.proposeDenied(m.sequence.Next, refusal)
 	case m.persistent:
 		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence.Next, Count: 1, Failure: coded(refusal)})

@@ -72,7 +72,7 @@ func withSecretsOf(l codec.Link, old *codec.Link) codec.Link {
 	}
 	for i := range servers {
 		s := &servers[i]
-		if s.User == "" && s.Password == "" {
+		if s.Password == "" && cmp.Or(s.User, before[i].User) == before[i].User {
 			s.User, s.Password = before[i].User, before[i].Password
 		}
 		if s.Scheme == dial.TCP {

@@ -167,7 +167,7 @@ func (c *conn) proposeChain(e *codec.Envelope, sequence codec.Sequence, chain *q
 }
 
 // proposeDenied leaves a refusal to the store, which confirms instead if this is
-// the resend of a message that it took under earlier rules.
+// the resend of a message that it took before the rules or the load changed.
 func (c *conn) proposeDenied(sequence uint64, refusal error) {
 	c.loop.proposing.finish()
 	c.custody.proposed = true

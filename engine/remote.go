@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
@@ -59,15 +59,15 @@ func (r *remote) start(first *farSocket) {
 			if ctx.Err() != nil {
 				return
 			}
-			if errors.Is(err, errImpostor) {
-				r.renew()
-			}
 			if r.setDown(err); time.Since(began) > longestLinkPause {
 				pause = firstLinkPause
 			}
-			select {
-			case <-time.After(pause/2 + rand.N(pause)):
-			case <-ctx.Done():
+			// A renewal ends ctx, unless it fails.
+			if errors.Is(err, errUsurped) && dial.Pause(ctx, longestLinkPause/4) {
+				r.renew()
+				pause = farTimeout
+			}
+			if !dial.Pause(ctx, pause) {
 				return
 			}
 		}

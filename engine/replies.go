@@ -11,8 +11,12 @@ import (
 // its own, which the client's reader grants, so that it fills no socket in front of others.
 
 // replyOutboxes is how many times the outbox's size a connection's replies may take while
-// they wait. Those of all connections may take half of the budget.
-const replyOutboxes = 8
+// they wait. Those of all connections may take half of the budget, and an eighth more is for a
+// connection's only one, if that is modest.
+const (
+	replyOutboxes    = 8
+	modestReplyBytes = 256 << 10
+)
 
 // replies is those that wait, by priority and then in order.
 type replies struct {
@@ -58,7 +62,11 @@ func (c *conn) takeReply(d *delivery) {
 		return
 	}
 	bytes, own, all := r.leftBytes(), c.waitingReplyBytes(), int(l.broker.replyBytes.Load())
-	if own > 0 && own+bytes > replyOutboxes*l.config.OutboxBytes || all > 0 && all+bytes > l.config.BudgetBytes/2 {
+	most := l.config.BudgetBytes / 2
+	if own == 0 && bytes <= modestReplyBytes {
+		most += l.config.BudgetBytes / 8
+	}
+	if own > 0 && own+bytes > replyOutboxes*l.config.OutboxBytes || all > 0 && all+bytes > most {
 		l.stats.Dropped++
 		c.unanswered(request, codec.Errorf(codec.CodeBusy, "the reply was dropped, as %d bytes of others wait to be read, %d of them by this connection", all, own))
 		return

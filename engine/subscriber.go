@@ -106,6 +106,9 @@ func (c *conn) appendStored(dst []byte, t *tag, frames []byte, count int32) []by
 
 // retireStored is retire for the next messages of a persistent entry.
 func (c *conn) retireStored(e *entry, count int32, fate queue.Fate) {
+	if c.uplink != nil && fate == queue.Sent {
+		c.uplink.unanswered += int(count)
+	}
 	stored := e.Tag.fateOf(fate)
 	if stored == courier.Unsent || stored == courier.Unclaimed {
 		fate = givenBack

@@ -19,8 +19,8 @@ const (
 	uplinkSubscription = 1
 )
 
-// errImpostor is for a message below the link's floor at the other broker, which this one cannot have raised so far.
-var errImpostor = codec.Errorf(codec.CodeConflict, "the other broker has had later messages under this link's identity, as from a copy of this data directory")
+// errUsurped is for a message below the link's floor at the other broker, which this one cannot have raised so far.
+var errUsurped = codec.Errorf(codec.CodeConflict, "the other broker has had later messages under this link's identity, as from a copy of this data directory")
 
 type uplink struct {
 	*remote
@@ -30,10 +30,12 @@ type uplink struct {
 
 	// sequence is what the other broker assumes of the next persistent message.
 	sequence codec.Sequence
-	// closing says that it takes no more.
-	closing  bool
-	pingedAt queue.Time
-	numbers  []byte
+	// unanswered counts those that were sent.
+	unanswered int
+	// closing says that no more are sent, and usurped that this is for errUsurped.
+	closing, usurped bool
+	pingedAt         queue.Time
+	numbers          []byte
 }
 
 // admitUplink is admit for a socket on which the other broker has sent WELCOME.
@@ -76,7 +78,7 @@ func (c *conn) hear(frame codec.Frame) (err error) {
 			return c.credit(frame)
 		}
 	case codec.TypeClosing:
-		u.closing, c.allowance = true, queue.Allowance{Sent: c.allowance.Sent}
+		c.stopSending()
 	case codec.TypePace:
 		pace, err := codec.ParsePace(frame)
 		if c.jam == nil {
@@ -91,15 +93,18 @@ func (c *conn) hear(frame codec.Frame) (err error) {
 			return err
 		}
 		if _, number := codec.Lane(confirm.Sequence); confirm.Duplicate && c.loop.port != nil && c.loop.port.IsOfThisRun(number) {
-			return errImpostor
+			c.stopSending()
+			u.usurped = true
+		} else if err := c.farAnswer(confirm.Sequence, confirm.Count, nil); err != nil {
+			return err
 		}
-		return c.farAnswer(confirm.Sequence, confirm.Count, nil)
+		return u.countAnswers(confirm.Count)
 	case codec.TypeRefuse:
 		refuse, err := codec.ParseRefuse(frame)
 		if err != nil {
 			return err
 		}
-		return c.farAnswer(refuse.Sequence, refuse.Count, refuse.Failure)
+		return cmp.Or(c.farAnswer(refuse.Sequence, refuse.Count, refuse.Failure), u.countAnswers(refuse.Count))
 	case codec.TypeError:
 		_, failure, err := codec.ParseError(frame)
 		if err != nil || failure.Code.Fatal() {
@@ -116,6 +121,18 @@ func (c *conn) hear(frame codec.Frame) (err error) {
 		return u.checkRules(writes)
 	default:
 		return codec.Errorf(codec.CodeProtocol, "a broker may not send a frame of type 0x%02x here", uint8(frame.Type()))
+	}
+	return nil
+}
+
+func (c *conn) stopSending() {
+	c.uplink.closing, c.allowance = true, queue.Allowance{Sent: c.allowance.Sent}
+}
+
+// countAnswers returns errUsurped only when nothing is on its way that another identity would send again.
+func (u *uplink) countAnswers(count uint32) error {
+	if u.unanswered -= int(count); u.usurped && u.unanswered <= 0 {
+		return errUsurped
 	}
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
+	"time"
 
 	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/codec"
@@ -16,6 +18,16 @@ import (
 // Open opens a TCP socket to the server.
 func (s Server) Open(ctx context.Context) (net.Conn, error) {
 	return (&net.Dialer{KeepAlive: -1, Control: tcp.Control}).DialContext(ctx, "tcp", s.Address)
+}
+
+// Pause reports whether ctx has outlasted a pause. Jitter keeps clients from coming all at once.
+func Pause(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause/2 + rand.N(pause)):
+		return true
+	}
 }
 
 // Cause takes from an error of the network what does not repeat the address.

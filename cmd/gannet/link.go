@@ -82,7 +82,7 @@ type linkSetCommand struct {
 }
 
 func (*linkSetCommand) Help() string {
-	return `What is not named stays as it is, and so does the backlog. A --remote without a user keeps the login, and TLS is never turned off. One with a user replaces the login, so it needs the password too.
+	return `What is not named stays as it is, and so does the backlog. The login stays unless you give another user or password, and TLS is never turned off.
 
 Examples:
 

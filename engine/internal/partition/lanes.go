@@ -46,7 +46,7 @@ func (g gaps) behind(p *Proposal) error {
 // note takes in a proposal's refusal, if it has one that the link will try to get past.
 func (g gaps) note(p *Proposal) {
 	key := laneOf(p)
-	if p.refusal == nil || key.lane == 0 || key.instance == (codec.Instance{}) || errors.Is(p.refusal, codec.CodeTooLarge) || p.Denial != nil {
+	if p.refusal == nil || key.lane == 0 || key.lane > codec.MaxPriority || errors.Is(p.refusal, codec.CodeTooLarge) || errors.Is(p.refusal, codec.CodeForbidden) {
 		return
 	}
 	if len(g) >= maxGaps {
