@@ -20,7 +20,7 @@ func (s *site) holdUp(c *client.Conn, w work, delay time.Duration, options ...cl
 }
 
 func TestAnOrderedWorkerKeepsItsOrderOverAReconnect(t *testing.T) {
-	s := newSite(t, engine.StoreConfig{})
+	s := newSite(t, engine.StoreConfig{Transient: true})
 	proxy := rig.NewProxy(t, s.Addr())
 	in := s.holdUp(rig.Connect(t, proxy.Addr()), work{queued, []client.SubscribeOption{client.Ordered()}}, 500*time.Millisecond)
 	proxy.Cut()

@@ -135,6 +135,13 @@ func TestTheRepliesThatWaitTakeAtMostHalfOfTheBudget(t *testing.T) {
 	late.wantNext(5, nil)
 }
 
+func TestAModestReplyPassesWhileAnotherConnectionHasAllTheRoom(t *testing.T) {
+	a := startAsker(t, engine.Config{BudgetBytes: 2 << 20, MaxPayloadBytes: 1 << 20, OutboxBytes: 512 << 10, StallLimit: time.Hour})
+	a.ask(0, 1<<20)
+	echo(t, a.s.connect(), "echo")
+	rig.Check(t, askEcho(a.s.ctx, a.s.c, "echo", 0, 50_000))
+}
+
 func TestRepliesThatStayUnreadAreDropped(t *testing.T) {
 	a := startAsker(t, impatientBroker)
 	for n := range 2 {

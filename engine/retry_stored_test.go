@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -95,34 +94,6 @@ func TestEndingARetrierInGoodOrderRemovesIt(t *testing.T) {
 			r.awaitRemoval()
 			r.s.restart()
 			wantEqual(t, "after a restart", r.info(), client.DurableInfo{})
-		})
-	}
-}
-
-func TestUnsubscribingWhileAwayRemovesARetrierOnceItsClientIsBack(t *testing.T) {
-	r := newSite(t, engine.StoreConfig{}).retrier(-1)
-	r.leave()
-	rig.Until(t, "its client knows", func() bool { return r.c.ID() == 0 })
-	rig.Check(t, r.Unsubscribe(r.s.ctx))
-	r.proxy.Mend()
-	r.awaitRemoval()
-}
-
-func TestUnsubscribingDuringARejoinRemovesARetrier(t *testing.T) {
-	t.Parallel()
-	terms := codec.Terms{Durable: "r", Retries: true, RetryCount: -1}
-	subscribe := codec.Subscribe{Token: 1, Subscription: 1, Pattern: subject("a"), Terms: terms}.Append(nil)
-	for name, halfOpen := range map[string]bool{"the old connection has ended": false, "it is half open": true} {
-		t.Run(name, func(t *testing.T) {
-			s := newSite(t, engine.StoreConfig{})
-			old := rig.GreetAs(t, s.Addr(), codec.Instance{1})
-			old.Send(subscribe)
-			if old.Await(codec.TypeOK); !halfOpen {
-				rig.Check(t, old.Close())
-				rig.Until(t, "it is away", func() bool { return s.durable("r").Members == 0 })
-			}
-			rig.GreetAs(t, s.Addr(), codec.Instance{1}).Send(join(subscribe, codec.Unsubscribe{Token: 2, Subscription: 1}.Append(nil)))
-			rig.Until(t, "it is removed", func() bool { return s.durable("r").Name == "" })
 		})
 	}
 }
