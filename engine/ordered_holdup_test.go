@@ -58,7 +58,8 @@ func TestABurstOfPersistentMessagesIsStoredInTheOrderOfPublishing(t *testing.T) 
 	proxy.Throttle(2 << 20)
 	began := time.Now()
 	for n := range count {
-		storeAsync(t, c, "a", n, n+1, 2000, mixedPriority(n))
+		storeAsync(t, c, "a", n, n+1, 2000+n%3*2000, mixedPriority(n))
+		rig.Check(t, c.Publish(s.ctx, "other", nil))
 	}
 	if rig.Check(t, c.Flush(s.ctx)); time.Since(began) >= time.Second {
 		t.Skip("the machine is so busy that priority may act")

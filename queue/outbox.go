@@ -63,7 +63,7 @@ type Owner[T any] interface {
 // There is a ring for each priority and QoS in use, and a bit for each ring that
 // is not empty, so the next to send and the next to drop are found in constant time.
 type Outbox[T any] struct {
-	// PersistentPatience is JamTime among persistent messages, if it is longer.
+	// PersistentPatience is how long a persistent message must have waited for another to overtake it.
 	PersistentPatience Time
 
 	owner      Owner[T]

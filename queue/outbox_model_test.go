@@ -116,12 +116,18 @@ func (m *model) ready() bool { return len(m.where(m.mayLeave))+m.abortsOwed > 0 
 func (m *model) next(now queue.Time) *waiting {
 	// What is half sent may have overtaken a message of its priority that was held back.
 	urgent := slices.MaxFunc(slices.Concat(m.where(begun), m.where(m.mayLeave)), func(a, b *waiting) int { return a.class.Priority() - b.class.Priority() })
-	oldest, long := m.messages[0], queue.JamTime
-	if persistent(oldest) && persistent(urgent) {
-		long = max(long, m.patience)
+	idle := len(m.where(begun)) == 0 && m.heldBack == 0
+	if idle && now-m.messages[0].arrival < queue.JamTime {
+		return m.messages[0]
 	}
-	if len(m.where(begun)) == 0 && m.heldBack == 0 && now-oldest.arrival < long {
-		return oldest
+	// Among persistent messages, the one that is half sent goes first for longer, or else the oldest.
+	first := m.where(persistent)
+	if !idle {
+		first = m.where(begun)
+		slices.SortFunc(first, func(a, b *waiting) int { return b.class.Priority() - a.class.Priority() })
+	}
+	if len(first) > 0 && persistent(first[0]) && persistent(urgent) && first[0].splitBytes <= queue.PatientBytes && now-first[0].arrival < m.patience {
+		return first[0]
 	}
 	return urgent
 }

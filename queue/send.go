@@ -17,6 +17,9 @@ const FillSlackBytes = codec.MaxFrameBytes + codec.OriginBytes + codec.StoredByt
 // not change the order.
 const JamTime = 3 * time.Millisecond
 
+// PatientBytes is the largest message that PersistentPatience keeps from being overtaken.
+const PatientBytes = 256 << 10
+
 // transfer is a split message that is being sent. It is out of the rings, so a
 // full outbox does not drop it: under overload the oldest message is always the
 // one being sent, and none would ever arrive.
@@ -36,7 +39,7 @@ func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 		case len(o.aborted) > 0:
 			dst = codec.Abort{Stream: o.aborted[len(o.aborted)-1]}.Append(dst)
 			o.aborted = o.aborted[:len(o.aborted)-1]
-		case last >= 0 && o.sending[last].Class.Priority() >= priority:
+		case last >= 0 && (o.sending[last].Class.Priority() >= priority || o.keepsItsPlace(&o.sending[last].Entry, priority, now)):
 			dst = o.sendPacket(dst, last, packetBytes, now)
 		case priority > 0:
 			dst = o.sendEntry(dst, o.next(priority, now), end-len(dst), now)
@@ -69,11 +72,29 @@ func (o *Outbox[T]) next(priority int, now Time) *Entry[T] {
 		return o.rings[persistentGrade][priority].Front()
 	}
 	if len(o.sending) == 0 && o.heldBack == 0 && o.priorities() != 1<<priority {
-		if e := o.oldest(); now-e.arrival < JamTime || now-e.arrival < o.PersistentPatience && e.Class.Persistent() && o.front(priority).Class.Persistent() {
+		if e := o.oldest(); now-e.arrival < JamTime {
+			return e
+		}
+		if e := o.oldestPersistent(); e != nil && o.keepsItsPlace(e, priority, now) {
 			return e
 		}
 	}
 	return o.front(priority)
+}
+
+// keepsItsPlace reports whether an entry goes before the first of a higher priority, for PersistentPatience.
+func (o *Outbox[T]) keepsItsPlace(e *Entry[T], priority int, now Time) bool {
+	return now-e.arrival < o.PersistentPatience && e.Class.Persistent() && e.SplitBytes <= PatientBytes &&
+		(priority <= o.heldBack || o.front(priority).Class.Persistent())
+}
+
+func (o *Outbox[T]) oldestPersistent() (oldest *Entry[T]) {
+	for occupied := o.occupied[persistentGrade]; occupied != 0; occupied &= occupied - 1 {
+		if e := o.rings[persistentGrade][bits.TrailingZeros16(occupied)].Front(); oldest == nil || e.order < oldest.order {
+			oldest = e
+		}
+	}
+	return oldest
 }
 
 func (o *Outbox[T]) sendEntry(dst []byte, e *Entry[T], room int, now Time) []byte {
