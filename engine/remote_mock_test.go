@@ -13,8 +13,8 @@ import (
 // linkToMock returns a broker with a link from "a" to one that the test plays.
 func linkToMock(t *testing.T) (*site, *rig.Mock) {
 	t.Helper()
+	s := newSite(t, engine.StoreConfig{Transient: true}) // first, as it waits for its turn, in which the mock's client would reconnect
 	far := rig.NewMock(t)
-	s := newSite(t, engine.StoreConfig{Transient: true})
 	ended, cancel := context.WithCancel(s.ctx)
 	cancel()
 	_ = far.Client.Drain(ended) // so that only the link connects

@@ -137,7 +137,7 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 		lastDeadline int64
 	)
 	if f.lane != nil {
-		until, floor = min(until, f.lease.granted), f.lane.Owed.First(queue.Everything).From
+		until, floor = min(until, f.lease.granted, pl.firstDelayed(f).From), f.lane.Owed.First(queue.Everything).From
 	}
 	for span := f.next(until); !span.Empty() && count > 0 && bytes < room; span = f.next(until) {
 		for row := range c.state.Rows(span) {

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"math"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -19,18 +20,22 @@ func (pl *pool) priorityOf(f *feed) int {
 }
 
 // firstOf returns the first messages of a feed that the pool would take, and whether they wait to come again.
-// Only a pool that keeps order looks at those, and is held up by them.
 func (pl *pool) firstOf(f *feed) (first codec.Span, delayed bool) {
-	first = f.next(pl.until)
-	if f.delayed.Len() > 0 && pl.keepsOrder {
-		for span := range store.Common(&f.delayed, &f.lane.Owed) {
-			if span.From < pl.until && (first.Empty() || span.From < first.From) {
-				return span, true
-			}
-			break
-		}
+	waits := pl.firstDelayed(f)
+	if first = f.next(min(pl.until, waits.From)); first.Empty() && waits.From < pl.until {
+		return waits, true
 	}
 	return first, false
+}
+
+// firstDelayed returns the first messages of a feed that hold the pool up, or an empty span behind all.
+func (pl *pool) firstDelayed(f *feed) codec.Span {
+	if f.delayed.Len() > 0 && pl.keepsOrder {
+		for span := range store.Common(&f.delayed, &f.lane.Owed) {
+			return span
+		}
+	}
+	return codec.Span{From: math.MaxUint64}
 }
 
 // otherWork returns the first number that waits for an ordered consumer in its other pool, or 0.

@@ -21,8 +21,9 @@ type laneKey struct {
 }
 
 type gap struct {
-	sequence uint64
-	refusal  error
+	// The refused messages are among these numbers. The floor tells which of them have been settled since.
+	codec.Span
+	refusal error
 }
 
 func laneOf(p *Proposal) laneKey {
@@ -36,7 +37,7 @@ func (g gaps) behind(p *Proposal) error {
 		return nil
 	}
 	first, found := g[laneOf(p)]
-	if found && p.Floor <= first.sequence && first.sequence < p.Next {
+	if found && p.Floor < first.To && max(first.From, p.Floor) < p.Next {
 		return first.refusal
 	}
 	delete(g, laneOf(p))
@@ -52,7 +53,10 @@ func (g gaps) note(p *Proposal) {
 	if len(g) >= maxGaps {
 		clear(g)
 	}
-	if first, found := g[key]; !found || p.Next < first.sequence {
-		g[key] = gap{p.Next, p.refusal}
+	first, found := g[key]
+	if !found || p.Next < first.From {
+		first.From, first.refusal = p.Next, p.refusal
 	}
+	first.To = max(first.To, p.Next+uint64(p.Count))
+	g[key] = first
 }
