@@ -54,6 +54,13 @@ func amidTopics(name, title string, load bench.Scenario, allocated target, share
 		if err := l.startWithTopics(ctx, s); err != nil {
 			return nil, err
 		}
+		// Topics keep their namespace, and so its cached routes, from turn to turn. This does that for the
+		// other broker, which would otherwise cache them anew in the very order in which each turn visits them.
+		resident, err := client.Connect(ctx, bare.address, client.NoReconnect())
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = resident.Close() }() // it has published nothing
 		amid := setup{s, s.driver(), load}
 		scored, err := l.inShortTurns(ctx, 4, setup{bare, bare.driver(), load}, amid)
 		if err != nil {
