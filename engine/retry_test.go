@@ -66,6 +66,7 @@ func (r *retrier) comeBack() {
 	r.s.t.Helper()
 	r.proxy.Mend()
 	rig.Until(r.s.t, "it is back, or has ended", func() bool { return r.Err() != nil || r.info().Members == 1 })
+	rig.Check(r.s.t, r.c.Flush(r.s.ctx)) // as its loop routes it a moment later
 }
 
 // succeed has it handle a message.
