@@ -187,9 +187,7 @@ func (b *backlog) Encode(dst []byte, e *entry, frames []byte, count int32) []byt
 	}
 	dst = append(dst, frames...)
 	if e.Deadline != 0 {
-		for rest := dst[len(dst)-len(frames):]; len(rest) > 0; rest = rest[len(codec.First(rest)):] {
-			codec.SetTTL(rest, e.Deadline-b.now)
-		}
+		codec.SetTTLs(dst[len(dst)-len(frames):], e.Deadline-b.now)
 	}
 	return dst
 }

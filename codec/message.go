@@ -212,5 +212,12 @@ func SetTTL(f Frame, ttl time.Duration) {
 	}
 }
 
+// SetTTLs is SetTTL for each of some whole frames.
+func SetTTLs(frames []byte, ttl time.Duration) {
+	for ; len(frames) > 0; frames = frames[len(First(frames)):] {
+		SetTTL(frames, ttl)
+	}
+}
+
 // SetStream rewrites the stream of a split message's frame.
 func SetStream(f Frame, stream uint32) { binary.LittleEndian.PutUint32(f[len(f)-8:], stream) }

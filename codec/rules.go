@@ -75,6 +75,12 @@ type Filter struct {
 	frames         func() []byte
 }
 
+// The filters that allow everything, and nothing.
+var (
+	AllFilter, _ = AllowAll().Compile()
+	NoFilter, _  = Rules{}.Compile()
+)
+
 // verdict says which kinds of rule match.
 type verdict uint8
 

@@ -76,19 +76,14 @@ func (live *liveLink) start(first *farSocket) {
 	}
 }
 
-var (
-	allowsAll, _     = codec.AllowAll().Compile()
-	allowsNothing, _ = codec.Rules{}.Compile()
-)
-
 // rightsOf returns what a link's owner may do now. Another broker has its own say on the target.
 func (b *Broker) rightsOf(l *catalog.Link) *route.Rights {
-	users, rights := b.accounts.catalog, &route.Rights{Reads: allowsNothing, Writes: allowsNothing}
+	users, rights := b.accounts.catalog, &route.Rights{Reads: codec.NoFilter, Writes: codec.NoFilter}
 	if a := users.Account(users.Owner(l.Owner)); a != nil && a.Grant().Admits(l.Namespace) {
 		rights.Reads, rights.Writes = a.Grant().Reads, a.Grant().Writes
 	}
 	if l.Remote != "" {
-		rights.Writes = allowsAll
+		rights.Writes = codec.AllFilter
 	}
 	return rights
 }

@@ -102,9 +102,7 @@ func (c *conn) unanswered(request uint64, refusal error) {
 
 func (c *conn) putReply(out []byte) {
 	c.custody.asker.allowance.Sent += uint64(len(out) - len(c.out.B))
-	if c.put(out); len(out) >= writeBytes || c.loop.writeMeter > maxBufferedBytes {
-		c.write()
-	}
+	c.putMessages(out)
 }
 
 func (c *conn) replyCredit(frame codec.Frame) error {

@@ -56,8 +56,12 @@ func (c *conn) putFrames(frames []byte) { c.put(append(c.reserve(len(frames)), f
 func (c *conn) putData(out []byte) {
 	c.allowance.Sent += uint64(len(out) - len(c.out.B))
 	c.lastRead = c.loop.now
-	c.put(out)
-	if len(out) >= writeBytes || c.loop.writeMeter > maxBufferedBytes {
+	c.putMessages(out)
+}
+
+// putMessages is put for what may be much, which is then written before the turn ends.
+func (c *conn) putMessages(out []byte) {
+	if c.put(out); len(out) >= writeBytes || c.loop.writeMeter > maxBufferedBytes {
 		c.write()
 	}
 }

@@ -181,9 +181,8 @@ func (c *conn) appendForFar(dst []byte, e *entry, frames []byte, count int32) []
 	if e.Class.Persistent() {
 		dst = c.uplink.appendSequence(dst, e.Class.Priority(), &e.Tag.label, count)
 	}
-	dst = append(dst, frames...)
-	for rest := dst[len(dst)-len(frames):]; len(rest) > 0 && e.Deadline != 0; rest = rest[len(codec.First(rest)):] {
-		codec.SetTTL(rest, e.Deadline-c.loop.now)
+	if dst = append(dst, frames...); e.Deadline != 0 {
+		codec.SetTTLs(dst[len(dst)-len(frames):], e.Deadline-c.loop.now)
 	}
 	return dst
 }

@@ -91,11 +91,9 @@ func (c *Courier) copyAllRules() {
 	}
 }
 
-var readsNothing, _ = codec.Rules{}.Compile()
-
 // copyRules brings the store up to date before it applies another message.
 func (c *Courier) copyRules(user store.User) {
-	reads := readsNothing
+	reads := codec.NoFilter
 	if a := c.config.Catalog.Account(c.config.Catalog.Owner(user.Name)); a != nil {
 		reads = a.Grant().Reads
 	}

@@ -17,8 +17,6 @@ type User struct {
 	Reads *codec.Filter
 }
 
-var readsAll, _ = codec.AllowAll().Compile()
-
 // users gives each user a small number, which is what rows hold. Only an
 // administrator makes names, so they are few, and none is ever forgotten.
 type users struct {
@@ -26,14 +24,16 @@ type users struct {
 	ids  map[string]uint64
 }
 
-func newUsers() users { return users{list: []User{{Reads: readsAll}}, ids: map[string]uint64{"": 0}} }
+func newUsers() users {
+	return users{list: []User{{Reads: codec.AllFilter}}, ids: map[string]uint64{"": 0}}
+}
 
 // User returns what a user has, which may be nothing.
 func (s *State) User(name []byte) User {
 	if id, known := s.users.ids[string(name)]; known {
 		return s.users.list[id]
 	}
-	return User{Name: string(name), Reads: readsAll}
+	return User{Name: string(name), Reads: codec.AllFilter}
 }
 
 // Users yields those that the store has met.
@@ -59,7 +59,7 @@ func (s *State) mayRead(d *Durable, subject *Subject) bool {
 func (t *users) intern(name []byte) uint64 {
 	id, known := t.ids[string(name)]
 	if !known {
-		id, t.list = uint64(len(t.list)), append(t.list, User{Name: string(name), Reads: readsAll})
+		id, t.list = uint64(len(t.list)), append(t.list, User{Name: string(name), Reads: codec.AllFilter})
 		t.ids[t.list[id].Name] = id
 	}
 	return id
