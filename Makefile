@@ -1,7 +1,7 @@
 # Programs that only development needs are installed under .tools.
 TOOLS    := $(CURDIR)/.tools
-LINT     := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
-NATS     := $(TOOLS)/nats-server-v2.15.3/nats-server
+LINT     := $(TOOLS)/golangci-lint-v2.16.0/golangci-lint
+NATS     := $(TOOLS)/nats-server-v2.15.4/nats-server
 FUZZTIME ?= 1m
 KILLS    ?= 200
 CUTS     ?= 50
@@ -87,7 +87,7 @@ disk-tools:
 		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y e2fsprogs mount; }
 
 $(LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 $(NATS):
-	GOBIN=$(@D) go install github.com/nats-io/nats-server/v2@v2.15.3
+	GOBIN=$(@D) go install github.com/nats-io/nats-server/v2@v2.15.4
