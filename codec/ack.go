@@ -21,18 +21,20 @@ type Stored struct {
 	Owed bool
 	// Queued says that it comes from a queue, and Dead that it is a dead letter.
 	Queued, Dead bool
+	// Retained says that it was published before the subscription, which gets it as a retained value.
+	Retained bool
 }
 
 // Append appends the frame.
 func (s Stored) Append(dst []byte) []byte {
-	return begin(dst, TypeStored).u64(s.Number).u32(s.Deliveries).u8(flags(s.Owed, s.Queued, s.Dead)).end(dst)
+	return begin(dst, TypeStored).u64(s.Number).u32(s.Deliveries).u8(flags(s.Owed, s.Queued, s.Dead, s.Retained)).end(dst)
 }
 
 // ParseStored parses a STORED frame.
 func ParseStored(f Frame) (Stored, error) {
 	r := read(f)
 	s := Stored{Number: r.u64(), Deliveries: r.u32()}
-	r.flags(&s.Owed, &s.Queued, &s.Dead)
+	r.flags(&s.Owed, &s.Queued, &s.Dead, &s.Retained)
 	return s, r.done("STORED")
 }
 

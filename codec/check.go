@@ -40,8 +40,10 @@ func (e *Envelope) checkMode() error {
 	switch {
 	case e.Class.Persistent() && e.Token != 0:
 		return Errorf(CodeOutOfRange, "a persistent message is confirmed by its sequence number, and has no token")
-	case !e.Class.Persistent() && (e.Hold || len(e.Key)+len(e.Notify) > 0):
-		return Errorf(CodeOutOfRange, "only a persistent message can have a key, be held, or ask for a failure notice")
+	case !e.Class.Persistent() && (e.Hold || e.Retain || e.Assurance != 0 || len(e.Key)+len(e.Notify) > 0):
+		return Errorf(CodeOutOfRange, "only a persistent message can have a key or an assurance, be held or retained, or ask for a failure notice")
+	case e.Retain && e.Any:
+		return Errorf(CodeOutOfRange, "a retained value is for all subscriptions, and cannot go to any")
 	}
 	return e.checkAddress(e.Address)
 }

@@ -15,8 +15,8 @@ const (
 	flagOptions
 	flagHold
 	flagOriginal
-
-	knownFlags = flagAny | flagSplit | flagOptions | flagHold | flagOriginal
+	flagRetain
+	flagAssurance
 )
 
 // Bits of the options byte, in the order of the fields that they announce.
@@ -56,7 +56,10 @@ type Envelope struct {
 	// Split says that the body follows in the PACKET frames of Stream.
 	Split bool
 	// Hold makes a persistent message that finds no receiver wait for the first.
-	Hold        bool
+	Hold bool
+	// Retain makes a persistent message its subject's retained value, or with no payload, removes that.
+	Retain      bool
+	Assurance   Assurance
 	Compression Compression
 	Stream      uint32
 
@@ -76,6 +79,19 @@ type Envelope struct {
 	PlainBytes int
 }
 
+// Assurance is the MQTT QoS that a persistent message was published with, plus 1, or 0 for none.
+type Assurance uint8
+
+// The assurances.
+const (
+	AtMostOnce Assurance = 1 + iota
+	AtLeastOnce
+	ExactlyOnce
+)
+
+// Lasts reports whether a persistent message never expires while it is owed or retained.
+func (e *Envelope) Lasts() bool { return e.TTL == 0 && (e.Retain || e.Assurance != 0) }
+
 // PayloadOffset returns where the payload starts in the body.
 func (e *Envelope) PayloadOffset() int { return e.AlsoBytes + e.HeaderBytes }
 
@@ -92,13 +108,16 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 	flags := f.Type() &^ TypeMessage
 	r := read(f)
 	*e = Envelope{}
-	e.Any, e.Split, e.Hold = flags&flagAny != 0, flags&flagSplit != 0, flags&flagHold != 0
+	e.Any, e.Split, e.Hold, e.Retain = flags&flagAny != 0, flags&flagSplit != 0, flags&flagHold != 0, flags&flagRetain != 0
 	e.Class = Class(r.u8())
 	if e.Address = r.address(); flags&flagOriginal != 0 {
 		e.Original = r.address()
 	}
 	if flags&flagOptions != 0 {
 		e.parseOptions(&r, r.u8())
+	}
+	if flags&flagAssurance != 0 {
+		e.Assurance = Assurance(r.u8())
 	}
 	if e.Split {
 		e.Stream, e.BodyBytes = r.u32(), int(r.u32())
@@ -107,8 +126,8 @@ func (e *Envelope) Parse(f Frame) (body []byte, err error) {
 		e.BodyBytes = len(body)
 	}
 	switch {
-	case flags&^knownFlags != 0:
-		return nil, Errorf(CodeMalformed, "a MESSAGE frame has a flag that version %d lacks", Version)
+	case flags&flagAssurance != 0 && e.Assurance-1 >= ExactlyOnce:
+		return nil, Errorf(CodeMalformed, "a MESSAGE frame has an assurance that version %d lacks", Version)
 	case e.PayloadOffset() > e.BodyBytes || e.Split && e.BodyBytes == e.AlsoBytes:
 		return nil, errShortBody
 	}
@@ -154,6 +173,13 @@ func (e *Envelope) Append(dst []byte) []byte {
 	}
 	if e.Hold {
 		w[len(dst)+2] |= byte(flagHold)
+	}
+	if e.Retain {
+		w[len(dst)+2] |= byte(flagRetain)
+	}
+	if e.Assurance != 0 {
+		w = w.u8(uint8(e.Assurance))
+		w[len(dst)+2] |= byte(flagAssurance)
 	}
 	if e.Split {
 		w[len(dst)+2] |= byte(flagSplit)

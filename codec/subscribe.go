@@ -24,6 +24,8 @@ type Terms struct {
 	Shared  bool
 	// Peek asks for what waits in the matching queues, without taking it.
 	Peek bool
+	// Retained asks for the retained values of the matching subjects first. With Peek it asks for those alone.
+	Retained bool
 	// From is the least ID of the stored messages to start with, or 0 for none.
 	From uint64
 	// Expiry removes a new durable once it has had no member for so long, unless 0.
@@ -46,7 +48,7 @@ func (t Terms) Observes() bool { return t.Peek || t.From != 0 && t.Durable == ""
 func (s Subscribe) Append(dst []byte) []byte {
 	w := begin(dst, TypeSubscribe).u32(s.Token).u32(s.Subscription).bytes(s.Pattern)
 	if s.Terms != (Terms{}) {
-		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
+		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries, s.Retained)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
 			u32(uint32(s.LeastPrefetch)).u32(uint32(s.MostPrefetch))
 	}
 	if s.Retries {
@@ -60,7 +62,7 @@ func ParseSubscribe(f Frame) (Subscribe, error) {
 	r := read(f)
 	s := Subscribe{Token: r.u32(), Subscription: r.u32(), Pattern: r.address()}
 	if len(r.rest) > 0 {
-		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries)
+		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries, &s.Retained)
 		s.Durable, s.From, s.Expiry = string(r.text()), r.u64(), r.duration()
 		s.LeastPrefetch, s.MostPrefetch = int(r.u32()), int(r.u32())
 	}
@@ -77,8 +79,10 @@ func (s Subscribe) Check() error {
 		return checkPublic(s.Pattern.Subject())
 	case s.Terms == Terms{}:
 		return s.Pattern.CheckPattern()
-	case s.Pattern.IsChannel() && (s.Durable != "" || s.Observes()):
-		return Errorf(CodeUnsupported, "a channel has no durable subscriptions, no retry count and no replay; use a subject")
+	case s.Pattern.IsChannel() && (s.Durable != "" || s.Observes() || s.Retained):
+		return Errorf(CodeUnsupported, "a channel has no durable subscriptions, no retry count, no replay and no retained values; use a subject")
+	case s.Retained && (s.Durable != "" || s.From != 0):
+		return Errorf(CodeOutOfRange, "a subscription that starts with the retained values is neither durable nor a replay")
 	case s.Retries && (s.Durable == "" || s.Shared || s.From != 0):
 		return Errorf(CodeOutOfRange, "a subscription with a retry count has a name, and is neither shared nor a replay")
 	case s.Ordered && (s.Shared || s.MostPrefetch > 1):

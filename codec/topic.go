@@ -23,10 +23,17 @@ type Topic struct {
 	MaxDeliveries int `json:"max_deliveries"`
 	// Hold makes each message persistent, and one that finds no subscriber wait for the first.
 	Hold bool `json:"hold"`
+	// Priority and QoS are for the messages of MQTT clients that give none.
+	Priority int  `json:"priority,omitempty"`
+	QoS      *int `json:"qos,omitempty"`
 }
 
 // Check reports the first field that is not allowed.
 func (t *Topic) Check() error {
+	var qos error
+	if t.QoS != nil {
+		qos = CheckRange("the QoS", *t.QoS, 0, MaxQoS)
+	}
 	return cmp.Or(
 		CheckDeclarable(t.Name),
 		CheckRange("the TTL", t.TTL, 0, MaxTTL),
@@ -34,6 +41,8 @@ func (t *Topic) Check() error {
 		CheckRange("the compression", int(t.Compression), 0, int(Zstd)),
 		CheckRange("the eviction priority", int(t.Eviction), int(EvictionLow), int(EvictionHigh)),
 		CheckRange("the most deliveries", t.MaxDeliveries, 0, math.MaxInt32),
+		CheckRange("the priority", cmp.Or(t.Priority, MinPriority), MinPriority, MaxPriority),
+		qos,
 	)
 }
 

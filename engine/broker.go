@@ -180,3 +180,9 @@ func stopLoops(loops []*loop) (err error) {
 	}
 	return err
 }
+
+// MQTTAddr returns the host and port for MQTT over TCP, or "".
+func (b *Broker) MQTTAddr() string { return b.config.MQTT.Listen }
+
+// WebSocketAddr returns the same for MQTT over WebSocket.
+func (b *Broker) WebSocketAddr() string { return b.config.MQTT.WebSocket }

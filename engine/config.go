@@ -41,6 +41,7 @@ type Config struct {
 	UDP            UDPMode
 	// DatagramBytes is the most that a UDP datagram holds, 512 to 8,952. A client may ask for less.
 	DatagramBytes int
+	MQTT          MQTTConfig
 	Licences      LicenceConfig
 	// Loops is the number of event loops. The default is one for each core.
 	Loops int
@@ -83,6 +84,17 @@ const (
 )
 
 func (c Config) takesUDP() bool { return c.UDP == UDPOn || c.UDP == UDPAuto && !c.TLS.required() }
+
+// MQTTConfig opens ports for MQTT 3.1.1 and 5, which need a Store. TLS applies to them as it does to Listen.
+type MQTTConfig struct {
+	// Listen is the address for MQTT over TCP, and WebSocket that for MQTT over WebSocket. Either may be "".
+	Listen, WebSocket string
+	// Origins is the web pages that may connect beside those on loopback and on the broker's own host,
+	// each as in "https://app.example.com", or "*" for all.
+	Origins []string
+	// MaxKeepalive, unless 0, is given to the MQTT 5 clients that ask for a longer one, or for none. It is in whole seconds.
+	MaxKeepalive time.Duration
+}
 
 // LicenceConfig limits namespaces by signed files. One without a licence has no limit.
 type LicenceConfig struct {
