@@ -46,6 +46,7 @@ func TestFramesRoundTripAtTheirExactLength(t *testing.T) {
 	testExactFrame(t, "STORED", codec.Stored{Number: big64, Deliveries: big32, Owed: true}, codec.ParseStored)
 	testExactFrame(t, "STORED", codec.Stored{Queued: true}, codec.ParseStored)
 	testExactFrame(t, "STORED", codec.Stored{Dead: true}, codec.ParseStored)
+	testExactFrame(t, "STORED", codec.Stored{Retained: true}, codec.ParseStored)
 	testExactFrame(t, "SETTLED", codec.Settled{Acks: big64}, codec.ParseSettled)
 	testExactFrame(t, "LOSS", codec.Loss{Subscription: big32, Dropped: big64, Expired: big64 + 1}, codec.ParseLoss)
 	testExactFrame(t, "ORIGIN", codec.Origin{Subscription: big32, Connection: big32 + 1, ID: big64}, codec.ParseOrigin)

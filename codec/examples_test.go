@@ -93,6 +93,9 @@ var examples = map[string][]check{
 	"message-persistent": {isMessage(codec.Envelope{
 		Address: subject("a"), Class: codec.NewClass(codec.Persistent, 3, 1), Hold: true, Key: []byte("k"), Notify: []byte("n"),
 	}, "hi!")},
+	"message-retained": {isMessage(codec.Envelope{
+		Address: subject("a"), Class: codec.NewClass(codec.Persistent, 3, 1), Retain: true, Assurance: codec.AtLeastOnce,
+	}, "hi")},
 
 	"subscribe-with-terms": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{
 		Durable: "risk", Shared: true, From: 1, Expiry: time.Minute, LeastPrefetch: 8, MostPrefetch: 64,

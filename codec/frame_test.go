@@ -97,12 +97,12 @@ func TestBareAgreesWithParse(t *testing.T) {
 }
 
 func TestOptionlessAndOriginalAgreeWithParse(t *testing.T) {
-	const splitOrOptions = 0x06
+	const needsEnvelope = 0x66 // split, options, retain and assurance
 	rapid.Check(t, func(t *rapid.T) {
 		for _, frame := range append(wholeFrames(streams.Draw(t, "stream")), drawMessage(t).Append(nil)) {
 			m, err := parseMessage(frame)
 			wellFormed, offset, want := frame.Type().IsMessage() && err == nil, len(frame)-len(m.body), 0
-			if wellFormed && frame.Type()&splitOrOptions == 0 {
+			if wellFormed && frame.Type()&needsEnvelope == 0 {
 				want = offset
 			}
 			if got := frame.Optionless(); got != want {

@@ -26,6 +26,7 @@ func drawMessage(t *rapid.T) (m message) {
 	m.Address, m.Original = addresses.Draw(t, "address"), optional(t, "original", addresses)
 	m.Class, m.Any = codec.Class(rapid.Byte().Draw(t, "class")), rapid.Bool().Draw(t, "any")
 	m.Hold, m.Key, m.Notify = rapid.Bool().Draw(t, "hold"), optional(t, "key", rapid.SliceOfN(rapid.Byte(), 1, 255)), optional(t, "notify", rapid.SliceOfN(rapid.Byte(), 1, 9))
+	m.Retain, m.Assurance = rapid.Bool().Draw(t, "retain"), codec.Assurance(rapid.IntRange(0, int(codec.ExactlyOnce)).Draw(t, "assurance"))
 	m.TTL = time.Duration(optional(t, "ttl", rapid.Int64Range(1, codec.MaxTTL.Milliseconds()))) * time.Millisecond
 	m.Token, m.Cost = optional(t, "token", rapid.Uint32()), optional(t, "cost", rapid.Uint32())
 	m.Reply = optional(t, "reply", rapid.SliceOfN(rapid.Byte(), 1, 9))
@@ -66,7 +67,7 @@ func TestTheLargestEnvelopeLeavesRoomForTheLargestPacket(t *testing.T) {
 	e := codec.Envelope{
 		Address: subject(longest), Class: codec.DefaultClass, Any: true, Split: true, Compression: codec.Zstd,
 		TTL: codec.MaxTTL, Token: 1, Cost: 1, Reply: []byte(longest), AlsoBytes: 1, HeaderBytes: 1, BodyBytes: 2,
-		Key: make([]byte, codec.MaxNameBytes), Notify: []byte(longest),
+		Key: make([]byte, codec.MaxNameBytes), Notify: []byte(longest), Assurance: codec.ExactlyOnce,
 	}
 	if size := len(e.Append(nil)) + codec.MaxPacketBytes; size > codec.MaxFrameBytes {
 		t.Errorf("they take %d bytes", size)
@@ -92,7 +93,7 @@ func TestAHugeTTLDoesNotWrapIntoRange(t *testing.T) {
 
 func TestParseRejectsBadShapes(t *testing.T) {
 	const (
-		unknown = "a MESSAGE frame has a flag that version 1 lacks"
+		unknown = "a MESSAGE frame has an assurance that version 1 lacks"
 		parts   = "a message's body is shorter than its parts"
 		length  = "the length of a MESSAGE frame does not fit its fields"
 	)
@@ -100,7 +101,9 @@ func TestParseRejectsBadShapes(t *testing.T) {
 		frame codec.Frame
 		want  string
 	}{
-		"unknown flag":         {framed(0xA0, 0x31, 1, 'a'), unknown},
+		"assurance 0":          {framed(0xC0, 0xB1, 1, 'a', 0), unknown},
+		"assurance 4":          {framed(0xC0, 0xB1, 1, 'a', 4), unknown},
+		"no assurance":         {framed(0xC0, 0xB1, 1, 'a'), unknown},
 		"no original":          {framed(0x90, 0x31, 1, 'a'), length},
 		"key without notify":   {framed(0x84, 0xB1, 1, 'a', 0x80, 1, 'k'), length},
 		"no address":           {framed(0x80, 0x31), length},
@@ -130,6 +133,7 @@ func TestCheckNamesWhatIsNotAllowed(t *testing.T) {
 		"out of range: a persistent message is confirmed by its sequence number, and has no token": {Class: persistent, Token: 1},
 		"not supported: a channel carries no persistent messages; use a subject":                   {Class: persistent, Address: codec.AppendChannel(nil, 1)},
 		`invalid subject: "n.>" has a wildcard, which only a subscription may have`:                {Class: persistent, Notify: []byte("n.>")},
+		"out of range: a retained value is for all subscriptions, and cannot go to any":            {Class: persistent, Retain: true, Any: true},
 		"not supported: there is no compression 3":                                                 {Class: ok, Compression: 3},
 		`invalid subject: "r.*" has a wildcard, which only a subscription may have`:                {Class: ok, Reply: []byte("r.*")},
 	} {
@@ -141,12 +145,21 @@ func TestCheckNamesWhatIsNotAllowed(t *testing.T) {
 }
 
 func TestOnlyAPersistentMessageHasTheOptionsOfStorage(t *testing.T) {
-	for _, e := range []codec.Envelope{{Hold: true}, {Key: []byte("k")}, {Notify: []byte("n")}} {
+	for _, e := range []codec.Envelope{{Hold: true}, {Key: []byte("k")}, {Notify: []byte("n")}, {Retain: true}, {Assurance: codec.AtMostOnce}} {
 		e.Address, e.Class = subject("a"), codec.DefaultClass
-		wantError(t, e.Check(1), "out of range: only a persistent message can have a key, be held, or ask for a failure notice")
+		wantError(t, e.Check(1), "out of range: only a persistent message can have a key or an assurance, be held or retained, or ask for a failure notice")
 		e.Class = codec.NewClass(codec.Persistent, 0, 1)
 		wantError(t, e.Check(1), "")
 	}
+}
+
+func TestARetainedOrAssuredMessageLastsUnlessItHasATTL(t *testing.T) {
+	for _, e := range []codec.Envelope{{Retain: true}, {Assurance: codec.AtMostOnce}, {Assurance: codec.ExactlyOnce}} {
+		wantEqual(t, e.Lasts(), true)
+		e.TTL = time.Millisecond
+		wantEqual(t, e.Lasts(), false)
+	}
+	wantEqual(t, (&codec.Envelope{Hold: true}).Lasts(), false)
 }
 
 func TestAPersistentMessageHasNoChannelAmongItsFurtherAddresses(t *testing.T) {

@@ -78,7 +78,7 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 			Name: "desk", Namespaces: []codec.Namespace{fx}, Read: codec.Rules{Allow: []string{"md.*"}, Deny: []string{"md.X"}}, Limits: five,
 		}}.Append(nil)),
 		"create-topic": line(codec.Admin{Operation: codec.CreateTopic, Topic: codec.Topic{
-			Name: "md.*", TTL: time.Minute, Overflow: codec.OverflowBlock, Compression: codec.S2, Eviction: codec.EvictionLow, MaxDeliveries: 5,
+			Name: "md.*", TTL: time.Minute, Overflow: codec.OverflowBlock, Compression: codec.S2, Eviction: codec.EvictionLow, MaxDeliveries: 5, Priority: 9, QoS: new(0),
 		}}.Append(nil)),
 		"add-link": line(codec.Admin{Operation: codec.AddLink, Link: codec.Link{
 			From: "md.*", To: "eu.*", Cost: 10, Remote: "gannet+tls://relay:pw@hub", TLS: codec.LinkTLS{CA: "PEM"},

@@ -23,7 +23,7 @@ func numbers(spans ...codec.Span) (list []byte) {
 
 func TestAFlagThatStandsForNothingIsMalformed(t *testing.T) {
 	withLast := func(frame []byte, flags byte) codec.Frame { return append(frame[:len(frame)-1], flags) }
-	wantCode(t, errorOf(codec.ParseStored(withLast(codec.Stored{}.Append(nil), 8))), codec.CodeMalformed)
+	wantCode(t, errorOf(codec.ParseStored(withLast(codec.Stored{}.Append(nil), 16))), codec.CodeMalformed)
 	wantCode(t, errorOf(codec.ParseConfirm(withLast(codec.Confirm{}.Append(nil), 4))), codec.CodeMalformed)
 	wantCode(t, errorOf(codec.ParseUnsubscribe(withLast(codec.Unsubscribe{}.Append(nil), 4))), codec.CodeMalformed)
 }
@@ -38,8 +38,9 @@ func TestTermsAreWholeOrAbsent(t *testing.T) {
 		wantCode(t, errorOf(codec.ParseSubscribe(frame[:n])), codec.CodeMalformed)
 	}
 	wantCode(t, errorOf(codec.ParseSubscribe(append(frame, 0))), codec.CodeMalformed)
-	full.Terms = codec.Terms{Peek: true}
-	is(full, codec.ParseSubscribe)(t, full.Append(nil))
+	for _, full.Terms = range []codec.Terms{{Peek: true}, {Retained: true}} {
+		is(full, codec.ParseSubscribe)(t, full.Append(nil))
+	}
 }
 
 func TestSubscribeNamesWhatIsNotAllowed(t *testing.T) {
@@ -52,6 +53,10 @@ func TestSubscribeNamesWhatIsNotAllowed(t *testing.T) {
 		{codec.Terms{Expiry: 1}, "only a durable subscription can be shared or expire"},
 		{codec.Terms{Peek: true, From: 1}, "a peek is neither durable nor a replay"},
 		{codec.Terms{Peek: true, Durable: "d"}, "a peek is neither durable nor a replay"},
+		{codec.Terms{Retained: true, Peek: true}, ""},
+		{codec.Terms{Retained: true, Ordered: true}, ""},
+		{codec.Terms{Retained: true, Durable: "d"}, "a subscription that starts with the retained values is neither durable nor a replay"},
+		{codec.Terms{Retained: true, From: 1}, "a subscription that starts with the retained values is neither durable nor a replay"},
 		{codec.Terms{From: 1 << 63}, "9223372036854775808 is the ID of a non-persistent message, from which no replay can start"},
 		{codec.Terms{Durable: "a\nb"}, `the durable name "a\nb" must be printable text`},
 		{codec.Terms{Durable: "\xff"}, `the durable name "\xff" must be printable text`},
@@ -65,7 +70,7 @@ func TestSubscribeNamesWhatIsNotAllowed(t *testing.T) {
 		}
 		wantError(t, codec.Subscribe{Pattern: subject("a.>"), Terms: test.terms}.Check(), test.want)
 	}
-	for _, terms := range []codec.Terms{{Durable: "d"}, {From: 1}, {Peek: true}} {
+	for _, terms := range []codec.Terms{{Durable: "d"}, {From: 1}, {Peek: true}, {Retained: true}} {
 		wantCode(t, codec.Subscribe{Pattern: codec.AppendChannel(nil, 1), Terms: terms}.Check(), codec.CodeUnsupported)
 		wantCode(t, codec.Subscribe{Pattern: subject("a b"), Terms: terms}.Check(), codec.CodeInvalidSubject)
 	}

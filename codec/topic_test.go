@@ -20,6 +20,10 @@ func TestATopicNamesWhatIsNotAllowed(t *testing.T) {
 		"the compression is 3, and must be 0 to 2":               {Compression: 3},
 		"the eviction priority is -2, and must be -1 to 1":       {Eviction: -2},
 		"the most deliveries is -1, and must be 0 to 2147483647": {MaxDeliveries: -1},
+		"the priority is -1, and must be 1 to 15":                {Priority: -1},
+		"the priority is 16, and must be 1 to 15":                {Priority: 16},
+		"the QoS is -1, and must be 0 to 3":                      {QoS: new(-1)},
+		"the QoS is 4, and must be 0 to 3":                       {QoS: new(4)},
 	} {
 		topic.Name = "a.>"
 		wantError(t, topic.Check(), "out of range: "+want)
@@ -32,6 +36,7 @@ func TestATopicNamesWhatIsNotAllowed(t *testing.T) {
 func TestTopicsAndLinksRoundTripInRequestsAndItems(t *testing.T) {
 	topic := codec.Topic{
 		Name: ">", TTL: codec.MaxTTL, Overflow: codec.OverflowBlock, Compression: codec.Zstd, Eviction: codec.EvictionHigh, MaxDeliveries: math.MaxInt32, Hold: true,
+		Priority: codec.MaxPriority, QoS: new(0),
 	}
 	wantError(t, topic.Check(), "")
 	link := codec.Link{From: "a.>", To: "b.>", Cost: math.MaxUint32, Remote: "far", TLS: codec.LinkTLS{CA: "a\n", Cert: "b\n", Key: "c\n"}}

@@ -46,7 +46,7 @@ func TestABadFrameEndsOnlyItsConnection(t *testing.T) {
 		"too short":            {[]byte{2, 0, 4}, codec.CodeMalformed},
 		"fields missing":       {[]byte{4, 0, byte(codec.TypePing), 0}, codec.CodeMalformed},
 		"subject cut short":    {[]byte{6, 0, 0x80, 0x31, 9, 's'}, codec.CodeMalformed},
-		"unknown flag":         {[]byte{6, 0, 0xC0, 0x31, 1, 's'}, codec.CodeMalformed},
+		"unknown assurance":    {[]byte{7, 0, 0xC0, 0xB1, 1, 's', 4}, codec.CodeMalformed},
 		"header cut short":     {message([]byte{9, 'k'}, func(e *codec.Envelope) { e.HeaderBytes = 2 }), codec.CodeMalformed},
 		"unknown type":         {[]byte{3, 0, 0x3F}, codec.CodeProtocol},
 		"the broker's frame":   {codec.Pace{}.Append(nil), codec.CodeProtocol},

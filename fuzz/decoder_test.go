@@ -136,8 +136,8 @@ func checkMessage(t *testing.T, frame codec.Frame) {
 	if bare := err == nil && frame.Type() == codec.TypeMessage; bare != (frame.Bare() > 0) || bare && frame.Bare() != len(frame)-len(body) {
 		t.Fatalf("Bare is %d for % X, of which Parse says %v", frame.Bare(), frame, err)
 	}
-	const splitOrOptions = 0x06
-	if short := err == nil && frame.Type()&splitOrOptions == 0; short != (frame.Optionless() > 0) || short && frame.Optionless() != len(frame)-len(body) {
+	const needsEnvelope = 0x66 // split, options, retain and assurance
+	if short := err == nil && frame.Type()&needsEnvelope == 0; short != (frame.Optionless() > 0) || short && frame.Optionless() != len(frame)-len(body) {
 		t.Fatalf("Optionless is %d for % X, of which Parse says %v", frame.Optionless(), frame, err)
 	}
 	if !accepted(t, err) {

@@ -83,7 +83,7 @@ func catalogSeeds() (seeds [][]byte) {
 	topics := []codec.Topic{
 		{Name: "md.>", TTL: time.Second, Overflow: codec.OverflowBlock, Compression: codec.S2, Eviction: codec.EvictionLow},
 		{Name: "md.a", Compression: codec.Zstd, MaxDeliveries: 1, Hold: true},
-		{Name: "*.a", Overflow: codec.OverflowDisconnect},
+		{Name: "*.a", Overflow: codec.OverflowDisconnect, Priority: 9, QoS: new(0)},
 	}
 	links := []codec.Link{{From: "md.*", To: "eu.*.x", Cost: 1}, {From: "md.>", To: "md.a"}}
 	compressible := slices.Concat(message(codec.Envelope{}, strings.Repeat("a", packetBytes)), split(1, 200), packet(1, 0, strings.Repeat("a", 200)))

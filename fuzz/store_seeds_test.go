@@ -15,6 +15,11 @@ func persistentSeeds() [][]byte {
 		slices.Repeat(message(codec.Envelope{Class: persistent}, "tick"), 3),
 		slices.Concat(message(codec.Envelope{Class: persistent, Any: true}, "j"), message(codec.Envelope{Class: persistent + 8, Any: true}, "job")),
 		slices.Repeat(message(codec.Envelope{Class: persistent, Hold: true, TTL: time.Millisecond, Key: []byte("k"), Notify: []byte("n")}, "hi"), 2),
+		slices.Concat(
+			message(codec.Envelope{Class: persistent, Retain: true}, "set"),
+			message(codec.Envelope{Class: persistent, Retain: true, Assurance: codec.AtMostOnce, TTL: time.Second}, "replaced"),
+			message(codec.Envelope{Class: persistent, Assurance: codec.ExactlyOnce}, "tick")),
+		slices.Concat(message(codec.Envelope{Class: persistent, Retain: true}, "removed"), message(codec.Envelope{Class: persistent, Retain: true}, "")),
 		message(codec.Envelope{Class: persistent, AlsoBytes: 5, HeaderBytes: 5}, "\x04md.b\x01k\x01\x00vtick"),
 		message(codec.Envelope{Class: persistent, Compression: codec.S2, PlainBytes: 9}, "broken"),
 		slices.Concat(
@@ -32,7 +37,8 @@ func storeClientSeeds() (seeds [][]byte) {
 	subscriptions := slices.Concat(
 		join(1, "md.>", codec.Terms{Durable: "d", From: 1, Expiry: time.Second}),
 		join(2, "*.a", codec.Terms{Durable: "s", Shared: true, LeastPrefetch: 1, MostPrefetch: 2}),
-		join(3, ">", codec.Terms{From: 1}), join(4, "md.a", codec.Terms{Peek: true}), join(5, "_dead.>", codec.Terms{}))
+		join(3, ">", codec.Terms{From: 1}), join(4, "md.a", codec.Terms{Peek: true}), join(5, "_dead.>", codec.Terms{}),
+		join(6, "md.*", codec.Terms{Retained: true}), join(7, ">", codec.Terms{Retained: true, Peek: true}))
 	var verdicts, questions []byte
 	for verdict := range codec.Working + 1 {
 		verdicts = codec.Ack{Subscription: 1, Verdict: verdict, Delay: time.Millisecond, Numbers: codec.AppendSpan(nil, codec.Span{To: 9})}.Append(verdicts)
@@ -56,7 +62,7 @@ func storeClientSeeds() (seeds [][]byte) {
 func storeBrokerSeeds() (seeds [][]byte) {
 	origin := codec.Origin{Subscription: 1, Connection: 2, ID: 3}.Append(nil)
 	for n, data := range persistentSeeds() {
-		stored := codec.Stored{Number: 5, Deliveries: 1, Owed: true, Queued: n%2 == 1}.Append(nil)
+		stored := codec.Stored{Number: 5, Deliveries: 1, Owed: true, Queued: n%2 == 1, Retained: n%4 == 2}.Append(nil)
 		seeds = append(seeds, slices.Concat(origin, stored, data, stored, data, codec.Settled{Acks: 1}.Append(nil)))
 	}
 	return append(seeds,

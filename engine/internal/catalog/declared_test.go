@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,12 +25,12 @@ func remote(from, owner string) *Link {
 }
 
 // mustList compares what the catalog lists of each namespace with a map.
-func mustList[T comparable](t *testing.T, list func(func(Key) bool) []*T, want map[Key]T) {
+func mustList[T any](t *testing.T, list func(func(Key) bool) []*T, want map[Key]T) {
 	keys := slices.SortedFunc(maps.Keys(want), func(a, b Key) int { return strings.Compare(a.Name, b.Name) })
 	for _, namespace := range namespaces {
 		got := list(func(k Key) bool { return k.Namespace == namespace })
 		in := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.Namespace != namespace })
-		if !slices.EqualFunc(got, in, func(value *T, k Key) bool { return *value == want[k] }) {
+		if !slices.EqualFunc(got, in, func(value *T, k Key) bool { return reflect.DeepEqual(*value, want[k]) }) {
 			t.Fatalf("%v has %d, which are not %v of %v", namespace, len(got), in, want)
 		}
 	}
@@ -43,6 +44,7 @@ func randomTopic(r *rand.Rand) *Topic {
 	return &Topic{pick(r, namespaces...), codec.Topic{
 		Name: pick(r, "a", "a.>", "é.*"), TTL: pick(r, 0, time.Millisecond, codec.MaxTTL), Overflow: codec.Overflow(r.IntN(3)),
 		Compression: codec.Compression(r.IntN(3)), Eviction: codec.Eviction(r.IntN(3) - 1), MaxDeliveries: r.IntN(9), Hold: pick(r, false, true),
+		Priority: pick(r, 0, 9), QoS: pick(r, nil, new(0), new(3)),
 	}}
 }
 

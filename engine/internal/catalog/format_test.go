@@ -44,8 +44,18 @@ func TestThePinnedFormatIsRead(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	got = fmt.Sprint(c.whole().Topics, c.whole().Links)
-	if want := "[{g/p {a.> 7s block zstd low 8 true}}] [{{g/p n} i r root {a.* b.* 9 gannet+tls://u:secret@hub {A C K}}}]"; got != want {
+	if want := "[{g/p {a.> 7s block zstd low 8 true 0 <nil>}}] [{{g/p n} i r root {a.* b.* 9 gannet+tls://u:secret@hub {A C K}}}]"; got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestATopicsPriorityAndQoSAreRead(t *testing.T) {
+	c := open(t, logged(t, `{"revision":1,"topics":[{"name":"a","priority":9,"qos":0}]}`))
+	defer func() { must(t, c.Close()) }()
+	topic, err := c.Topic(Key{Name: "a"})
+	must(t, err)
+	if topic.Priority != 9 || topic.QoS == nil || *topic.QoS != 0 {
+		t.Errorf("got %+v", topic)
 	}
 }
 
@@ -53,6 +63,7 @@ func TestAnEntryThatNoRequestLeadsToIsDamage(t *testing.T) {
 	for _, entry := range []string{
 		`{"revision":1,"topics":[{"name":"a..b"}]}`,
 		`{"revision":1,"topics":[{"name":"a","overflow":"spill"}]}`,
+		`{"revision":1,"topics":[{"name":"a","qos":4}]}`,
 		`{"revision":1,"links":[{"name":"n","from":"a","to":"b.*"}]}`,
 	} {
 		if _, err := Open(logged(t, entry), slog.New(slog.DiscardHandler)); !errors.Is(err, ErrDamaged) {
