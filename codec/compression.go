@@ -36,7 +36,7 @@ func (c Compression) Compress(scratch, plain []byte) []byte {
 	if c == Zstd {
 		return zstdEncoder().EncodeAll(plain, scratch[:0])
 	}
-	return s2.Encode(slices.Grow(scratch[:0], s2.MaxEncodedLen(len(plain))), plain)
+	return s2.Encode(slices.Grow(scratch[:0], s2.MaxEncodedLen(len(plain))), plain) //nolint:staticcheck // S2 is deprecated, and the protocol has it
 }
 
 // A payload can also be packed piece by piece: it is then AppendStart, and each Piece.
