@@ -31,6 +31,7 @@ The log goes to stderr, and says "ready" once the broker listens. SIGHUP reloads
 Examples:
 
 	gannet serve
+	gannet serve --mqtt 127.0.0.1:1883 --mqtt-ws 127.0.0.1:8083
 	gannet serve --config /etc/gannet/gannet.toml
 	gannet serve --data /var/lib/gannet --store-limit 20GiB --max-deliveries 5
 	gannet serve --listen :7420 --tls-cert broker.pem --tls-key broker.key`
@@ -88,7 +89,7 @@ func (s *server) start() (err error) {
 		return err
 	}
 	addThreads(diskThreads + passwordThreads)
-	s.announce.Info("ready", "address", s.broker.Addr(), "version", version())
+	s.announce.Info("ready", "address", s.broker.Addr(), "mqtt", s.broker.MQTTAddr(), "mqtt_ws", s.broker.WebSocketAddr(), "version", version())
 	return nil
 }
 

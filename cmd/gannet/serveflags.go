@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -27,6 +28,8 @@ type serveFlags struct {
 	Loops           *int          `placeholder:"N" help:"The number of event loops. Default: one for each core."`
 	LogLevel        string        `reload:"" enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info (the default), warn or error."`
 	ShutdownTimeout time.Duration `reload:"" default:"5s" help:"How long to go on delivering after SIGINT or SIGTERM."`
+
+	MQTT mqttFlags `embed:"" group:"MQTT:"`
 
 	TLSCert     string `reload:"" group:"TLS:" name:"tls-cert" placeholder:"FILE" help:"Require TLS, with this PEM certificate and its chain."`
 	TLSKey      string `reload:"" group:"TLS:" name:"tls-key" placeholder:"FILE" help:"The certificate's private key."`
@@ -76,10 +79,7 @@ func serveDefaults() kong.Vars {
 // check reports what a broker would not start with. Its errors need not name the
 // setting, which settings.blame finds.
 func (f *serveFlags) check() error {
-	_, _, notAnAddress := net.SplitHostPort(f.Listen)
 	switch {
-	case notAnAddress != nil: // not quoted, as it may be a URL with a password
-		return complaint("must be HOST:PORT, as in 127.0.0.1:7420, or :PORT for all addresses")
 	case min(f.DatagramSize, f.Outbox, f.Budget, f.MaxPayload) <= 0,
 		min(f.MaxConnections, f.MaxSubscriptions) <= 0,
 		min(f.LagLimit, f.StallLimit, f.UnfinishedTimeout) <= 0:
@@ -89,7 +89,15 @@ func (f *serveFlags) check() error {
 	case f.LicenceKey != "" && len(f.Licence) == 0:
 		return errors.New("there is no licence for it to verify, so nothing would be limited")
 	}
-	return cmp.Or(f.Store.check(), refusePassphrase(f.TLSKey), f.config().Check())
+	return cmp.Or(checkListen(f.Listen, "7420"), f.MQTT.check(), f.Store.check(), refusePassphrase(f.TLSKey), f.config().Check())
+}
+
+// checkListen passes an address that is not set. It does not quote a bad one, which may be a URL with a password.
+func checkListen(address, usualPort string) error {
+	if _, port, err := net.SplitHostPort(address); address != "" && (err != nil || strings.Contains(port, "/")) {
+		return complaint("must be HOST:PORT, as in 127.0.0.1:" + usualPort + ", or :PORT for all addresses")
+	}
+	return nil
 }
 
 // withUserHint says what to do about engine.ErrNotLoopback.
@@ -106,6 +114,7 @@ func (f *serveFlags) config() engine.Config {
 		AllowAnonymous:    f.AllowAnonymous,
 		UDP:               udpModes[f.UDP],
 		DatagramBytes:     int(f.DatagramSize),
+		MQTT:              f.MQTT.config(),
 		Loops:             valueOr(f.Loops, 0),
 		TLS:               engine.TLSConfig{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, Optional: f.TLSOptional},
 		Licences:          engine.LicenceConfig{KeyFile: f.LicenceKey, Files: f.Licence},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -74,7 +75,7 @@ func (s *settings) find(name string) *setting {
 	return nil
 }
 
-// takeVariables passes over one that is empty. A list is written as in PATH.
+// takeVariables passes over one that is empty. A list of files is written as in PATH, and any other with commas.
 func (s *settings) takeVariables() error {
 	for _, one := range s.all {
 		variable := one.variable()
@@ -82,8 +83,10 @@ func (s *settings) takeVariables() error {
 		if texts[0] == "" {
 			continue
 		}
-		if one.IsSlice() {
+		if one.IsSlice() && one.isPath() {
 			texts = filepath.SplitList(texts[0])
+		} else if one.IsSlice() {
+			texts = strings.Split(texts[0], ",")
 		}
 		if err := one.offer(source{fromVariable, variable}, texts); err != nil {
 			return err

@@ -8,8 +8,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/gannetmq/gannet/engine"
 )
 
 const sampleConfig = `# A broker.
@@ -80,11 +83,39 @@ func TestAFaultNamesItsLine(t *testing.T) {
 		"budget='2GB'\nloops=1\noutbox='3GB'":  `:4: outbox and gannet.toml:2: budget: out of range`,
 		"data = 'd'\ntransient = true":         `:2: data and gannet.toml:3: transient: give one, not both`,
 		`licence-key = "k"`:                    `:2: licence-key: there is no licence`,
+		`mqtt = "1883"`:                        `:2: mqtt must be HOST:PORT, as in 127.0.0.1:1883`,
+		`mqtt = 1883`:                          `:2: mqtt: takes text in quotes`,
+		`mqtt-ws = "ws://localhost"`:           `:2: mqtt-ws must be HOST:PORT, as in 127.0.0.1:8083`,
+		`mqtt-ws-origin = "*"`:                 `:2: mqtt-ws-origin: there is no port for web pages`,
+		`mqtt-max-keepalive = "0s"`:            `:2: mqtt-max-keepalive must be more than 0`,
 	} {
 		if _, err := loadText(t, "# first\n"+text); !strings.HasPrefix(fmt.Sprint(err), "gannet.toml"+want) {
 			t.Errorf("%q gives %v", text, err)
 		}
 	}
+}
+
+func TestMQTTIsSetAlikeByFlagsFileAndVariables(t *testing.T) {
+	want := engine.MQTTConfig{
+		Listen: "127.0.0.1:1883", WebSocket: "[::1]:8083", Origins: []string{"https://a.example", "http://b.example:81"}, MaxKeepalive: time.Minute,
+	}
+	check := func(s *settings, err error) {
+		t.Helper()
+		if got := must(s, err).config().MQTT; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v", got)
+		}
+	}
+	check(loadSettings(strings.Fields(
+		"--mqtt 127.0.0.1:1883 --mqtt-ws [::1]:8083 --mqtt-ws-origin https://a.example --mqtt-ws-origin http://b.example:81 --mqtt-max-keepalive 1m")))
+	check(loadText(t, `mqtt = "127.0.0.1:1883"
+		mqtt-ws = "[::1]:8083"
+		mqtt-ws-origin = ["https://a.example", "http://b.example:81"]
+		mqtt-max-keepalive = "60s"`))
+	t.Setenv("GANNET_MQTT", "127.0.0.1:1883")
+	t.Setenv("GANNET_MQTT_WS", "[::1]:8083")
+	t.Setenv("GANNET_MQTT_WS_ORIGIN", "https://a.example, http://b.example:81")
+	t.Setenv("GANNET_MQTT_MAX_KEEPALIVE", "1 min")
+	check(loadSettings(nil))
 }
 
 func TestTheStrongerSourceChoosesTheStore(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
@@ -34,6 +36,30 @@ type topicFlags struct {
 	Eviction      *client.Eviction    `placeholder:"low|normal|high" help:"A full store evicts the lowest first. Default: normal."`
 	MaxDeliveries *int                `placeholder:"N" help:"Make a queue's message a dead letter after this many failed deliveries. 0, the default, is the broker's."`
 	Hold          *bool               `negatable:"" help:"Make each message persistent, and keep one that finds no subscriber for the first."`
+	Priority      *numberOrNone       `placeholder:"N|none" help:"1 to 15, for the messages of MQTT clients that give no priority. Default: none, which is as 1."`
+	QoS           *numberOrNone       `name:"qos" placeholder:"N|none" help:"Gannet's QoS, 0 to 3, for the messages of MQTT clients that give none. Default: none, which is as 3."`
+}
+
+// numberOrNone is a flag's number that can be taken back.
+type numberOrNone struct{ number *int }
+
+func (n *numberOrNone) UnmarshalText(text []byte) error {
+	if strings.EqualFold(string(text), "none") {
+		return nil
+	}
+	number, err := strconv.Atoi(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is neither a number nor none", text)
+	}
+	n.number = &number
+	return nil
+}
+
+func (n *numberOrNone) check(flag string, least, most int) error {
+	if n == nil || n.number == nil {
+		return nil
+	}
+	return codec.CheckRange(flag, *n.number, least, most)
 }
 
 // over returns the topic with those settings changed that a flag names.
@@ -46,6 +72,8 @@ func (f topicFlags) over(old client.Topic) client.Topic {
 		Eviction:      valueOr(f.Eviction, old.Eviction),
 		MaxDeliveries: valueOr(f.MaxDeliveries, old.MaxDeliveries),
 		Hold:          valueOr(f.Hold, old.Hold),
+		Priority:      valueOr(valueOr(f.Priority, numberOrNone{&old.Priority}).number, 0),
+		QoS:           valueOr(f.QoS, numberOrNone{old.QoS}).number,
 	}
 }
 
@@ -63,7 +91,12 @@ func (a *topicArguments) topic() client.Topic {
 // AfterApply is called by Kong.
 func (a *topicArguments) AfterApply() error {
 	topic := a.topic()
-	return cmp.Or(codec.CheckRange("--ttl", topic.TTL, 0, codec.MaxTTL), codec.CheckRange("--max-deliveries", topic.MaxDeliveries, 0, math.MaxInt32))
+	return cmp.Or(
+		codec.CheckRange("--ttl", topic.TTL, 0, codec.MaxTTL),
+		codec.CheckRange("--max-deliveries", topic.MaxDeliveries, 0, math.MaxInt32),
+		a.Settings.Priority.check("--priority", codec.MinPriority, codec.MaxPriority),
+		a.Settings.QoS.check("--qos", 0, codec.MaxQoS),
+	)
 }
 
 type topicCreateCommand struct {
@@ -76,7 +109,8 @@ func (*topicCreateCommand) Help() string {
 Examples:
 
 	gannet topic create 'md.>' --overflow disconnect --compression s2
-	gannet topic create orders.new --ttl 72h --max-deliveries 5 --eviction high`
+	gannet topic create orders.new --ttl 72h --max-deliveries 5 --eviction high
+	gannet topic create 'sensors.>' --priority 2 --qos 0`
 }
 
 func (c *topicCreateCommand) Run() error {

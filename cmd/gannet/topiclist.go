@@ -3,15 +3,23 @@ package main
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/gannetmq/gannet/client"
 )
 
 var topicListing = listing[client.Topic]{
-	heading: []string{"NAME", "TTL", "OVERFLOW", "COMPRESSION", "EVICTION", "MAX-DELIVERIES", "HOLD"},
+	heading: []string{"NAME", "TTL", "OVERFLOW", "COMPRESSION", "EVICTION", "MAX-DELIVERIES", "HOLD", "PRIORITY", "QOS"},
 	row: func(t client.Topic) []string {
-		return []string{t.Name, optionalCell(t.TTL), t.Overflow.String(), t.Compression.String(), t.Eviction.String(), optionalCell(t.MaxDeliveries), yesOrNo(t.Hold)}
+		qos := "-"
+		if t.QoS != nil {
+			qos = strconv.Itoa(*t.QoS)
+		}
+		return []string{
+			t.Name, optionalCell(t.TTL), t.Overflow.String(), t.Compression.String(), t.Eviction.String(), optionalCell(t.MaxDeliveries), yesOrNo(t.Hold),
+			optionalCell(t.Priority), qos,
+		}
 	},
 	none: "there are no topics",
 }
