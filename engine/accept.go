@@ -1,74 +1,27 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net"
-	"syscall"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
-
-	"github.com/gannetmq/gannet/client/tcp"
-	"github.com/gannetmq/gannet/client/udp"
-	"github.com/gannetmq/gannet/engine/internal/catalog"
 )
-
-// ErrNotLoopback is why Start refuses an address that other machines can reach,
-// unless there are users or Config.AllowAnonymous is set.
-var ErrNotLoopback = errors.New("not a loopback address, and the broker has no users to keep strangers out")
 
 // acceptRetry is the pause after a failed accept, as when descriptors run out.
 const acceptRetry = 50 * time.Millisecond
 
-// listen opens the port, for UDP too if the broker takes that. gnet's own acceptor is not used, because
-// it stops the whole engine when descriptors run out, and does not tell which port 0 became.
-func listen(config *Config) (net.Listener, *udp.Listener, error) {
-	address, err := config.address()
-	if err != nil {
-		return nil, nil, err
-	}
-	for {
-		// The protocol has a keepalive of its own.
-		streams, err := (&net.ListenConfig{KeepAlive: -1, Control: tcp.Control}).Listen(context.Background(), "tcp", address.String())
-		if err != nil || !config.takesUDP() {
-			return streams, nil, err
-		}
-		datagrams, err := udp.Listen(streams.Addr().(*net.TCPAddr).AddrPort(), config.DatagramBytes)
-		if err == nil {
-			return streams, datagrams, nil
-		}
-		if _ = streams.Close(); address.Port != 0 || !errors.Is(err, syscall.EADDRINUSE) {
-			return nil, nil, err
-		}
-	}
-}
-
-// address returns where to listen, unless it is plain already that strangers would get in.
-func (c Config) address() (*net.TCPAddr, error) {
-	address, err := net.ResolveTCPAddr("tcp", c.Listen)
-	if err == nil && !address.IP.IsLoopback() && !c.AllowAnonymous && !catalog.Exists(c.Store.Dir) {
-		err = ErrNotLoopback
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w", c.Listen, err)
-	}
-	return address, nil
-}
-
 // accept takes new connections until the listener is closed.
-func (b *Broker) accept() {
-	defer close(b.acceptorDone)
+func (b *Broker) accept(listener net.Listener, speaks protocol) {
 	for failing := false; ; {
-		socket, err := b.listener.Accept()
+		socket, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if config := b.trust.Load().tls; err == nil && config != nil {
-			b.shakeHands(socket.(*net.TCPConn), config)
+		if config := b.trust.Load().tls; err == nil && (config != nil || speaks == mqttOverWebSocket) {
+			b.shakeHands(socket.(*net.TCPConn), config, speaks)
 		} else if err == nil {
-			err = b.newConn().enroll(socket, nil)
+			err = b.newArrival(speaks).enroll(socket)
 		}
 		if err != nil {
 			if !failing {
@@ -99,19 +52,42 @@ func (b *Broker) newConnID() uint32 {
 type arrival struct {
 	conn    *conn
 	session *tlsStream // nil without TLS
+	// early is what came with a WebSocket's upgrade.
+	early []byte
 }
 
-func (c *conn) enroll(socket net.Conn, session *tlsStream) error {
-	_, err := c.loop.poller.EnrollContext(socket, &arrival{c, session})
+func (b *Broker) newArrival(speaks protocol) *arrival {
+	c := b.newConn()
+	if speaks != native {
+		c.mqtt = &mqttConn{conn: c}
+	}
+	if speaks == mqttOverWebSocket {
+		c.mqtt.web = &webStream{loop: c.loop}
+	}
+	return &arrival{conn: c}
+}
+
+func (a *arrival) enroll(socket net.Conn) error {
+	_, err := a.conn.loop.poller.EnrollContext(socket, a)
 	return err
 }
 
 func (a *arrival) open(socket gnet.Conn) {
-	if a.session == nil {
-		a.conn.open(tcpStream{socket})
-		return
+	c := a.conn
+	var s stream = tcpStream{socket}
+	if c.mqtt != nil {
+		s = c.mqtt.stream.open(c, socket)
 	}
-	a.session.tcpStream, a.session.wire.loop = tcpStream{socket}, a.conn.loop
-	a.conn.open(a.session)
-	a.session.read(a.conn, nil) // what came with the end of the handshake
+	if a.session != nil {
+		a.session.stream, a.session.wire.loop, s = s, c.loop, a.session
+	}
+	if c.mqtt != nil && c.mqtt.web != nil {
+		c.mqtt.web.stream, s = s, c.mqtt.web
+	}
+	if c.open(s); len(a.early) > 0 {
+		c.receive(a.early)
+	}
+	if a.session != nil {
+		a.session.read(c, nil) // what came with the end of the handshake
+	}
 }

@@ -62,7 +62,7 @@ func (b *Broker) openAccounts() error {
 		return err
 	}
 	if !b.onLoopback && !b.config.AllowAnonymous && !c.HasUsers() {
-		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.config.Listen, ErrNotLoopback), c.Close())
+		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.ports.exposed(), ErrNotLoopback), c.Close())
 	}
 	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b, changing: new(sync.Mutex)}
 	return nil

@@ -25,14 +25,13 @@
 //	subscriber.go  queue what the store's courier delivers
 //
 // Requests and their replies take private.go and replies.go. A link to another broker is
-// kept connected by remote.go, and its connection is an uplink.go.
+// kept connected by remote.go, and its connection is an uplink.go. MQTT starts at mqtt_conn.go.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,7 +49,8 @@ type Broker struct {
 	accounts *Accounts
 	topics   topics
 	links    links
-	listener net.Listener
+	seats    seats
+	ports    ports
 	udp      *udp.Listener // nil without UDP
 	loops    []*loop
 	table    route.Table[*subscription]
@@ -69,7 +69,7 @@ type Broker struct {
 	replyBytes, uplinks atomic.Int64
 
 	lastConnection atomic.Uint32
-	acceptorDone   chan struct{}
+	acceptors      sync.WaitGroup
 	handshakes     handshakes
 	// errands is the goroutines that do what a loop must not wait for. They end with life.
 	errands   sync.WaitGroup
@@ -91,13 +91,13 @@ func Start(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, datagrams, err := listen(&config)
+	ports, datagrams, err := listen(&config)
 	if err != nil {
 		return nil, err
 	}
 	b := &Broker{
-		config: &config, listener: listener, udp: datagrams, epoch: time.Now(), onLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
-		acceptorDone: make(chan struct{}), lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
+		config: &config, ports: ports, udp: datagrams, epoch: time.Now(), onLoopback: ports.exposed() == "",
+		seats: seats{all: map[string]seat{}}, lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.table.Displaces = isYounger
@@ -107,10 +107,15 @@ func Start(config Config) (*Broker, error) {
 	}
 	if err := b.open(); err != nil { // after listening, so that a port in use leaves the directory alone
 		b.end()
-		_, _ = listener.Close(), b.closeUDP()
+		ports.close()
+		_ = b.closeUDP()
 		return nil, err
 	}
-	go b.accept()
+	for speaks, listener := range ports {
+		if listener != nil {
+			b.acceptors.Go(func() { b.accept(listener, protocol(speaks)) })
+		}
+	}
 	b.serveUDP()
 	return b, nil
 }
@@ -127,8 +132,9 @@ func (b *Broker) open() error {
 		}
 		return err
 	}
+	var testaments []courier.Testament
 	if b.topics.open(b); p != nil {
-		b.startCourier(p)
+		testaments = b.startCourier(p)
 	}
 	for index, l := range b.loops {
 		if err := l.start(); err != nil {
@@ -137,14 +143,12 @@ func (b *Broker) open() error {
 		}
 	}
 	b.links.open(b)
+	b.loops[0].call(func(l *loop) { l.executeTestaments(testaments) })
 	return nil
 }
 
 // spareCores returns how many goroutines at a time may hash passwords, and as many again shake hands.
 func spareCores(config *Config) int { return max(config.Loops/4, 1) }
-
-// Addr returns the host and port that the broker listens on.
-func (b *Broker) Addr() string { return b.listener.Addr().String() }
 
 // onEachLoop runs f as a turn of each loop, one after the other. It does
 // nothing once the broker has stopped.
@@ -180,9 +184,3 @@ func stopLoops(loops []*loop) (err error) {
 	}
 	return err
 }
-
-// MQTTAddr returns the host and port for MQTT over TCP, or "".
-func (b *Broker) MQTTAddr() string { return b.config.MQTT.Listen }
-
-// WebSocketAddr returns the same for MQTT over WebSocket.
-func (b *Broker) WebSocketAddr() string { return b.config.MQTT.WebSocket }

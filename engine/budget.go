@@ -22,6 +22,10 @@ func (l *loop) reportMemory() {
 
 func (l *loop) usedBytes() int { return int(l.broker.outboxBytes.Load()) + int(l.outboxMeter) }
 
+func (l *loop) unfinishedBytes() int {
+	return int(l.broker.unfinishedBytes.Load()) + int(l.unfinishedMeter)
+}
+
 func (l *loop) keepBudget() {
 	budget := l.config.BudgetBytes
 	l.outboxLimit = l.config.OutboxBytes

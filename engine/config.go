@@ -85,17 +85,6 @@ const (
 
 func (c Config) takesUDP() bool { return c.UDP == UDPOn || c.UDP == UDPAuto && !c.TLS.required() }
 
-// MQTTConfig opens ports for MQTT 3.1.1 and 5, which need a Store. TLS applies to them as it does to Listen.
-type MQTTConfig struct {
-	// Listen is the address for MQTT over TCP, and WebSocket that for MQTT over WebSocket. Either may be "".
-	Listen, WebSocket string
-	// Origins is the web pages that may connect beside those on loopback and on the broker's own host,
-	// each as in "https://app.example.com", or "*" for all.
-	Origins []string
-	// MaxKeepalive, unless 0, is given to the MQTT 5 clients that ask for a longer one, or for none. It is in whole seconds.
-	MaxKeepalive time.Duration
-}
-
 // LicenceConfig limits namespaces by signed files. One without a licence has no limit.
 type LicenceConfig struct {
 	// KeyFile holds the public key of those who sign them.
@@ -147,5 +136,6 @@ func (c Config) check() error {
 		codec.CheckRange("the UDP mode", int(c.UDP), 0, int(UDPOff)),
 		datagram.CheckSize(c.DatagramBytes),
 		c.Store.check(),
+		c.MQTT.check(&c.Store),
 	)
 }

@@ -79,8 +79,9 @@ type conn struct {
 	session     catalog.Session
 	instance    codec.Instance
 	packetBytes int
-	pacer       *pacer  // nil until the first message
-	uplink      *uplink // nil for a client
+	pacer       *pacer    // nil until the first message
+	uplink      *uplink   // nil for a client
+	mqtt        *mqttConn // nil for the native protocol
 	client      atomic.Pointer[courier.Client]
 }
 
@@ -91,9 +92,15 @@ func (c *conn) open(socket transport) {
 	if count, limit := l.broker.connections.Add(1), l.config.MaxConnections; c.uplink != nil {
 		l.broker.uplinks.Add(1)
 		c.admitUplink()
-	} else if count-l.broker.uplinks.Load() > int64(limit) {
-		c.fail(codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", limit))
+	} else if excess := count-l.broker.uplinks.Load() > int64(limit); c.mqtt != nil {
+		c.mqtt.excess = excess // it can be told only once its version is known
+	} else if excess {
+		c.fail(l.errTooManyConnections())
 	}
+}
+
+func (l *loop) errTooManyConnections() error {
+	return codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", l.config.MaxConnections)
 }
 
 // patrol looks after the connection's timeouts.
@@ -102,6 +109,9 @@ func (c *conn) patrol() {
 	silence := l.now - c.lastHeard
 	switch {
 	case c.state == lingering:
+		if c.socketFull {
+			c.markDirty()
+		}
 		// A graceful shutdown waits for messages that are still on their way.
 		receiving := l.closing && c.allowance.Consumed() < c.allowance.Sent && silence < codec.KeepalivesMissed*c.keepalive
 		if silence >= lingerTime && !receiving {
@@ -112,8 +122,10 @@ func (c *conn) patrol() {
 	case c.state == checking: // which has a limit of its own
 	case c.state == greeting:
 		if silence >= helloTimeout {
-			c.fail(codec.Errorf(codec.CodeTimeout, "no HELLO came within %v", helloTimeout))
+			c.fail(codec.Errorf(codec.CodeTimeout, "no greeting came within %v", helloTimeout))
 		}
+	case c.mqtt != nil:
+		c.mqtt.patrol(silence)
 	case silence >= codec.KeepalivesMissed*c.keepalive+idleTick:
 		c.fail(codec.Errorf(codec.CodeTimeout, "the peer was silent for %d keepalive intervals of %v", codec.KeepalivesMissed, c.keepalive))
 	case c.uplink != nil:
@@ -140,14 +152,26 @@ func (c *conn) fail(err error) {
 	if c.state >= lingering {
 		return
 	}
-	failure := *coded(err)
-	if !failure.Code.Fatal() {
-		failure = codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}
-	}
-	if c.uplink != nil {
+	switch {
+	case c.uplink != nil:
 		c.uplink.cause = err
-	} else if c.sendError(&failure, 0); failure.Code != codec.CodeShutDown && failure.Code != codec.CodeLoginBusy {
+	case c.mqtt != nil:
+		c.mqtt.sendFailure(err)
+	case coded(err).Code.Fatal():
+		c.sendError(coded(err), 0)
+	default:
+		c.sendError(&codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}, 0)
+	}
+	if c.uplink == nil && !errors.Is(err, codec.CodeShutDown) && !errors.Is(err, codec.CodeLoginBusy) {
 		c.log().Warn("closing a connection", "error", err)
+	}
+	c.linger()
+}
+
+// linger ends the connection, and leaves it to the peer to hang up.
+func (c *conn) linger() {
+	if c.state >= lingering {
+		return
 	}
 	c.end(lingering)
 	c.lastHeard = c.loop.now
@@ -168,7 +192,9 @@ func (c *conn) hangUp() { c.socket.close() }
 
 func (c *conn) closed() {
 	c.end(closed)
-	c.socket = nil
+	if c.socket = nil; c.mqtt != nil {
+		c.mqtt.stream.dropBacklog()
+	}
 	if delete(c.loop.conns, c); c.uplink != nil {
 		c.loop.broker.uplinks.Add(-1)
 	}
@@ -202,7 +228,9 @@ func (c *conn) release() {
 	for _, u := range c.unfinished.All() {
 		u.Kept.release(l)
 	}
-	c.setPaced(false)
+	if c.setPaced(false); c.mqtt != nil {
+		c.mqtt.release()
+	}
 	if c.namespace != nil {
 		l.unlockRoutes()
 		l.broker.table.Close(c.namespace)

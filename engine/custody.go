@@ -51,7 +51,7 @@ func (c *conn) keep() *custody {
 // asClient returns the connection as the courier knows it. Any goroutine may call it.
 func (c *conn) asClient() *courier.Client {
 	if c.client.Load() == nil {
-		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes, Session: c.session}
+		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes, Session: c.session, MQTT: c.mqtt != nil}
 		c.client.CompareAndSwap(nil, c.loop.port.NewClient((*peer)(c), id))
 	}
 	return c.client.Load()
@@ -114,15 +114,22 @@ type peer conn
 
 func (p *peer) Confirm(confirm codec.Confirm) {
 	c := (*conn)(p)
-	if c.loop.stats.Published += uint64(confirm.Count); c.state != open {
-		return
+	if c.mqtt == nil || confirm.ID != 0 { // or else it is for notes alone
+		c.loop.stats.Published += uint64(confirm.Count)
 	}
-	if confirm.Sequence >= firstAdopted {
+	switch {
+	case c.state != open:
+		return
+	case confirm.Sequence >= firstAdopted:
 		c.concludeAdopted(confirm.Sequence, confirm.Count, nil)
-	} else {
+	case c.mqtt != nil:
+		c.mqtt.conclude(confirm.Sequence, confirm.Count, nil)
+	default:
 		c.put(confirm.Append(c.reserveControl()))
 	}
-	c.oweCredit() // in the same write, so that a publisher that waits never needs one for credit alone
+	if c.mqtt == nil {
+		c.oweCredit() // in the same write, so that a publisher that waits never needs one for credit alone
+	}
 }
 
 func (p *peer) Refuse(refuse codec.Refuse) {
@@ -131,6 +138,8 @@ func (p *peer) Refuse(refuse codec.Refuse) {
 	case c.state != open:
 	case refuse.Sequence >= firstAdopted:
 		c.concludeAdopted(refuse.Sequence, refuse.Count, refuse.Failure)
+	case c.mqtt != nil:
+		c.mqtt.conclude(refuse.Sequence, refuse.Count, refuse.Failure)
 	default:
 		c.put(refuse.Append(c.reserve(controlBytes + len(refuse.Failure.Cause))))
 	}

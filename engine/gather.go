@@ -42,10 +42,15 @@ func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadlin
 // one, and returns their length.
 func (g *gathering) takeRepeats(data []byte) int {
 	length, count, largestBody := codec.Repeats(data, g.head, g.source.largestPayload())
+	g.extend(length, count, largestBody)
+	return length
+}
+
+// extend adds the frames that directly follow the last one, and go its way.
+func (g *gathering) extend(length, count, largestBody int) {
 	g.Frames = g.Frames[:len(g.Frames)+length]
 	g.Count += int32(count)
 	g.largestBody = max(g.largestBody, largestBody)
-	return length
 }
 
 // dispatch sends the run on its way, if there is one.

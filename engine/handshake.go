@@ -16,7 +16,7 @@ import (
 // leastHandshakes may be under way whatever the limit on connections, so that one beyond it can be told so.
 const leastHandshakes = 1024
 
-// handshakes is the TLS handshakes under way. Each has a goroutine, and only a few compute at a time.
+// handshakes is those of TLS and WebSocket that are under way. Each has a goroutine, and only a few compute at a time.
 type handshakes struct {
 	all     sync.WaitGroup
 	count   atomic.Int64
@@ -24,8 +24,8 @@ type handshakes struct {
 }
 
 // shakeHands takes a new socket to its loop, with TLS if it asks for that. One that
-// does not is told at its login if it has to.
-func (b *Broker) shakeHands(socket *net.TCPConn, config *tls.Config) {
+// does not is told at its login if it has to. The config may be nil.
+func (b *Broker) shakeHands(socket *net.TCPConn, config *tls.Config, speaks protocol) {
 	h := &b.handshakes
 	if limit := max(b.trust.Load().config.MaxConnections, leastHandshakes); h.count.Load() >= int64(limit) {
 		b.config.Logger.Warn("closing a connection, as too many are shaking hands", "peer", socket.RemoteAddr().String(), "limit", limit)
@@ -35,21 +35,22 @@ func (b *Broker) shakeHands(socket *net.TCPConn, config *tls.Config) {
 	h.count.Add(1)
 	h.all.Go(func() {
 		defer h.count.Add(-1)
-		session, err := h.run(b.life, socket, config)
+		a := b.newArrival(speaks)
+		err := b.prepare(a, socket, config)
 		if err == nil {
-			err = b.newConn().enroll(socket, session)
+			err = a.enroll(socket)
 		}
 		if err == nil {
 			return
 		}
 		if _ = socket.Close(); !errors.Is(err, io.EOF) && b.life.Err() == nil { // not for a probe of the port
-			b.config.Logger.Warn("a TLS handshake has failed", "peer", socket.RemoteAddr().String(), "error", err)
+			b.config.Logger.Warn("a handshake has failed", "peer", socket.RemoteAddr().String(), "error", err)
 		}
 	})
 }
 
-func (h *handshakes) run(ctx context.Context, socket *net.TCPConn, config *tls.Config) (s *tlsStream, err error) {
-	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+func (b *Broker) prepare(a *arrival, socket *net.TCPConn, config *tls.Config) (err error) {
+	ctx, cancel := context.WithTimeout(b.life, helloTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	defer func() {
@@ -57,16 +58,30 @@ func (h *handshakes) run(ctx context.Context, socket *net.TCPConn, config *tls.C
 			err = codec.Errorf(codec.CodeTimeout, "it took more than %v", helloTimeout)
 		}
 	}()
+	var stream io.ReadWriter = socket
+	if config != nil {
+		a.session, err = b.handshakes.secure(socket, config)
+	}
+	if a.session != nil {
+		a.session.wire.Conn, stream = socket, a.session.session
+		defer func() { a.session.wire.Conn = nil }()
+	}
+	if m := a.conn.mqtt; err == nil && m != nil && m.web != nil {
+		a.early, err = b.upgrade(stream, a.session != nil)
+	}
+	return err
+}
+
+// secure returns nil for a socket that does not ask for TLS.
+func (h *handshakes) secure(socket *net.TCPConn, config *tls.Config) (*tlsStream, error) {
 	if wanted, err := asksForTLS(socket); !wanted {
 		return nil, err
 	}
-	s = &tlsStream{wire: wire{Conn: yielding{socket, h.workers}}}
+	s := &tlsStream{wire: wire{Conn: yielding{socket, h.workers}}}
 	s.session = tls.Server(&s.wire, config)
 	h.workers <- struct{}{}
 	defer func() { <-h.workers }()
-	err = s.session.HandshakeContext(context.Background())
-	s.wire.Conn = nil
-	return s, err
+	return s, s.session.HandshakeContext(context.Background())
 }
 
 // asksForTLS looks at a socket's first bytes, and leaves them there. A TLS record

@@ -36,6 +36,8 @@ type tag struct {
 	// These are as in a non-persistent delivery.
 	via      *link
 	overflow codec.Overflow
+	// offered says that it is not in an outbox, and begun that a part of it has been sent over MQTT.
+	offered, begun bool
 	// grant is the stamp of the rules under which a non-persistent entry was queued.
 	grant uint32
 	// Persistent messages have these.
@@ -55,7 +57,8 @@ const givenBack = queue.Expired + 1
 type jam struct {
 	queue.Outbox[tag]
 	pacing
-	replies replies
+	replies  replies
+	transfer transfer
 	// news holds the subscriptions that have something for report.
 	news        []*subscription
 	hasUnwanted bool
@@ -85,6 +88,7 @@ func (c *conn) endJam() {
 	if c.custody != nil {
 		c.custody.marked = false
 	}
+	c.jam.transfer.release(c.loop)
 	jams.Put(c.jam)
 	c.jam = nil
 	delete(c.loop.jammed, c)
@@ -139,14 +143,12 @@ func (c *conn) settle() {
 	case j.topHold > 0 && c.hasRoomFor(j.topHold, margin):
 		c.releaseHolds(margin)
 	}
-	if c.socketFull && c.loop.now-c.lastRead < time.Second {
-		c.loop.tickWithin(fullSocketTick)
-	}
+	c.awaitSocket()
 	c.showPressure()
 }
 
 func (c *conn) hasSentAll() bool {
-	return c.jam == nil || c.jam.Empty() && !c.socketFull && c.jam.replies.bytes == 0
+	return c.jam == nil || c.jam.Empty() && !c.socketFull && c.jam.replies.bytes == 0 && !c.isTransferring()
 }
 
 // review is a jammed connection's part in a tick.

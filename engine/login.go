@@ -30,13 +30,17 @@ type login struct {
 }
 
 func (c *conn) hello(frame codec.Frame) error {
-	l := c.loop
 	hello, err := codec.ParseHello(frame)
 	if err != nil {
 		return err
 	}
+	return c.logIn(hello)
+}
+
+func (c *conn) logIn(hello codec.Hello) error {
+	l := c.loop
 	c.name = hello.Name
-	if _, plain := c.socket.(tcpStream); plain && l.config.TLS.required() {
+	if s, isStream := c.socket.(stream); isStream && s.secured() == nil && l.config.TLS.required() {
 		return errNeedsTLS
 	}
 	holder, accounts := c.certificateHolder(), l.broker.accounts.catalog
@@ -67,8 +71,8 @@ func (c *conn) hello(frame codec.Frame) error {
 
 // certificateHolder returns the common name of a verified client certificate, or "".
 func (c *conn) certificateHolder() string {
-	if s, ok := c.socket.(*tlsStream); ok {
-		if chains := s.session.ConnectionState().VerifiedChains; len(chains) > 0 {
+	if s, ok := c.socket.(stream); ok && s.secured() != nil {
+		if chains := s.secured().ConnectionState().VerifiedChains; len(chains) > 0 {
 			return chains[0][0].Subject.CommonName
 		}
 	}
@@ -136,7 +140,9 @@ func (c *conn) admit(in *login) (err error) {
 	}
 	c.state, c.grant, c.keepalive, c.packetBytes, c.instance = open, grant, in.Keepalive, in.PacketBytes, in.Instance
 	l.unlockRoutes()
-	c.namespace = b.table.Open(namespace)
+	if c.namespace = b.table.Open(namespace); c.mqtt != nil {
+		return c.mqtt.admitted()
+	}
 	c.window, c.welcomedAt, c.lastRead, c.lastHeard = queue.NewWindow(l.now), l.now, l.now, l.now
 	if !grant.Writes.AllowsAll() {
 		c.sendRules()

@@ -25,6 +25,7 @@ type loop struct {
 
 	poller     *gnet.Client
 	socketLoop gnet.EventLoop
+	pollerFd   int
 	timer      *time.Timer
 	station    *udp.Station // nil without UDP
 
@@ -48,6 +49,7 @@ type loop struct {
 	crossings                 []crossing
 	// deciphered and enciphered hold what a TLS connection has read, and is to write.
 	deciphered, enciphered []byte
+	mqtt                   mqttScratch
 
 	conns            map[*conn]struct{}
 	jammed           map[*conn]struct{}
@@ -56,6 +58,7 @@ type loop struct {
 	dirty     []*conn // have something to write
 	ended     []*conn // have state to give up
 	creditors []*conn // are owed credit
+	resumed   []*conn // speak MQTT, and may go on
 	// uninformed has those who have yet to be sent their new write rules.
 	uninformed []*conn
 

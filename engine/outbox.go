@@ -10,7 +10,9 @@ type outboxOwner conn
 
 func (o *outboxOwner) Wanted(e *entry) bool {
 	switch t := &e.Tag; {
-	case t.subscription.ended:
+	case t.begun && !e.Class.Persistent():
+		return true
+	case t.subscription.ended && !t.begun:
 		return false
 	case e.Class.Persistent():
 		return t.revocations == t.subscription.revocations
@@ -80,6 +82,15 @@ func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
 	if fate != queue.Sent || s.draining && s.waiting == 0 {
 		c.noteNews(s)
 	}
+}
+
+// dropAfterAll counts messages as dropped that are about to be retired as sent.
+func (c *conn) dropAfterAll(s *subscription, count int32) {
+	c.loop.stats.Delivered -= uint64(count)
+	c.loop.stats.Dropped += uint64(count)
+	s.dropped += uint64(count)
+	s.unjudged -= int64(count)
+	c.noteNews(s)
 }
 
 func (c *conn) noteNews(s *subscription) {

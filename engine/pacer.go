@@ -161,7 +161,7 @@ func (c *conn) announcePace() {
 	p := c.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.news || c.state != open {
+	if !p.news || c.state != open || c.mqtt != nil {
 		return
 	}
 	var list [codec.MaxPacePatterns * codec.MaxAddressBytes]byte

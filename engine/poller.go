@@ -35,6 +35,7 @@ func (l *loop) start() (err error) {
 	if l.socketLoop, err = l.doorbell.open(l.poller); err != nil {
 		return errors.Join(err, l.stop())
 	}
+	l.pollerFd = pollerOf(l.socketLoop)
 	return nil
 }
 

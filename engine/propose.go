@@ -89,8 +89,8 @@ func (l *loop) isHeard(namespace *route.Namespace[*subscription], e *codec.Envel
 // proposing is the proposal that a loop is putting together from the frames of a read.
 type proposing struct {
 	partition.Proposal
-	source *conn
-	frames []byte
+	source        *conn
+	frames, notes []byte
 	// head is the last frame from its type up to its body, if a frame with the same needs no checking.
 	head   []byte
 	copies copies
@@ -112,12 +112,20 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 	} else {
 		p.Count, p.Subjects, p.Keyed = p.Count+1, p.Subjects+one.Subjects, p.Keyed || one.Keyed
 	}
+	p.addNotes(e, sequence.Next)
 	if p.frames = append(p.frames, frame...); len(c.loop.crossings) > 0 {
 		p.addCopies(e, body)
 	} else if e.PayloadOffset() == 0 && !policy.Shapes() && sequence.Next < firstAdopted {
 		p.head = frame.Head(len(frame) - len(body))
 	}
 	return nil
+}
+
+// addNotes adds what is to be stored with a message, or not at all.
+func (p *proposing) addNotes(e *codec.Envelope, sequence uint64) {
+	if m := p.source.mqtt; m != nil && e.Assurance == codec.ExactlyOnce {
+		p.notes = m.appendReceipt(p.notes, sequence)
+	}
 }
 
 // takeRepeats is that of a gathering, for the frames that follow a call of propose.
@@ -141,13 +149,16 @@ func (p *proposing) finish() {
 	if p.Messages == nil {
 		p.Messages, p.Bytes = queue.Copy(p.frames), len(p.frames)
 	}
+	if len(p.notes) > 0 {
+		p.Notes = queue.Copy(p.notes)
+	}
 	client := p.source.asClient()
 	client.Publish(&p.Proposal)
 	for i := range p.copies.list {
 		client.Publish(&p.copies.list[i])
 	}
 	clear(p.copies.list)
-	*p = proposing{frames: p.frames[:0], copies: copies{p.copies.list[:0], p.copies.last}}
+	*p = proposing{frames: p.frames[:0], notes: p.notes[:0], copies: copies{p.copies.list[:0], p.copies.last}}
 }
 
 // proposeChain is propose for a split message. It takes over the chain of its frame and its body.
@@ -161,6 +172,7 @@ func (c *conn) proposeChain(e *codec.Envelope, sequence codec.Sequence, chain *q
 	p.finish()
 	one.Messages, one.Bytes = chain, len(chain.B)+e.BodyBytes
 	p.Proposal, p.source = one, c
+	p.addNotes(e, sequence.Next)
 	p.addCopies(e, nil)
 	p.finish()
 	return nil

@@ -11,6 +11,10 @@ func (c *conn) receive(data []byte) {
 	if c.state >= lingering {
 		return
 	}
+	if c.mqtt != nil {
+		c.mqtt.receive(data)
+		return
+	}
 	l := c.loop
 	data, err := c.finishPartial(data)
 	if err == nil {
@@ -190,8 +194,9 @@ func (l *loop) grantCredit() {
 }
 
 func (c *conn) sendCredit() {
-	c.owedCredit = false
-	if c.state == open {
+	if c.owedCredit = false; c.mqtt != nil {
+		c.loop.resumed = append(c.loop.resumed, c)
+	} else if c.state == open {
 		c.put(c.window.Grant(c.loop.now).Append(c.reserveControl()))
 	}
 }

@@ -85,7 +85,7 @@ func (r *remote) serve(ctx context.Context, socket *farSocket) (err error) {
 	if c.uplink = u; ctx.Err() != nil {
 		return socket.Close()
 	}
-	if err := c.enroll(socket.Conn, socket.session); err != nil {
+	if err := (&arrival{conn: c, session: socket.session}).enroll(socket.Conn); err != nil {
 		return errors.Join(err, socket.Close())
 	}
 	r.last = c

@@ -55,14 +55,14 @@ func (c *conn) reviewAccess() bool {
 			s.reviewAccess()
 		}
 	}
-	return grant.Writes != old.Writes
+	return grant.Writes != old.Writes && c.mqtt == nil
 }
 
-// reviewAccess ends a subscription that may read nothing.
+// reviewAccess ends a subscription that may read nothing. MQTT has no way to say so, and there it stays silent.
 func (s *subscription) reviewAccess() {
 	c, pattern := s.conn, codec.Address(s.pattern)
 	reach := c.grant.Reads.Reach(pattern)
-	if s.setScreen(reach); reach == codec.Nothing && !s.ended {
+	if s.setScreen(reach); reach == codec.Nothing && !s.ended && c.mqtt == nil {
 		s.endFor(c.deny("read", pattern))
 	}
 }

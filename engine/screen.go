@@ -114,12 +114,8 @@ func (c *conn) appendReadable(dst []byte, t *tag, frames []byte, count int32) []
 		dst = c.appendRun(dst, originOf(t.subscription, t.source, t.id+uint64(stretch.first)), stretch.frames, stretch.count)
 		count -= stretch.count
 	}
-	if count > 0 { // which are about to be retired as sent
-		c.loop.stats.Delivered -= uint64(count)
-		c.loop.stats.Dropped += uint64(count)
-		t.subscription.dropped += uint64(count)
-		t.subscription.unjudged -= int64(count)
-		c.noteNews(t.subscription)
+	if count > 0 {
+		c.dropAfterAll(t.subscription, count)
 	}
 	return dst
 }

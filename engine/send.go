@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -71,6 +73,8 @@ func (c *conn) answer(token uint32, refusal error) {
 	switch {
 	case c.uplink != nil:
 		c.uplink.answered(c, token, refusal)
+	case c.mqtt != nil:
+		c.mqtt.answer(token, refusal)
 	case refusal != nil:
 		c.sendError(coded(refusal), token)
 	default:
@@ -79,7 +83,9 @@ func (c *conn) answer(token uint32, refusal error) {
 }
 
 func (c *conn) sendLoss(loss codec.Loss) {
-	if c.uplink == nil {
+	if c.mqtt != nil {
+		c.mqtt.sendLoss(loss)
+	} else if c.uplink == nil {
 		c.put(loss.Append(c.reserveControl()))
 	}
 }
@@ -131,6 +137,9 @@ func (c *conn) appendRun(dst []byte, origin codec.Origin, frames []byte, count i
 
 // flush ends the connection's part in a turn.
 func (c *conn) flush() {
+	if c.socketFull && c.mqtt != nil && c.state != closed {
+		c.mqtt.stream.retry()
+	}
 	if c.socketFull && c.state == open {
 		c.socketFull = c.socket.unsent() > 0
 	}
@@ -139,7 +148,7 @@ func (c *conn) flush() {
 		c.pumpReplies()
 		c.settle()
 	}
-	if c.custody != nil && c.state == open && c.uplink == nil {
+	if c.custody != nil && c.state == open && c.uplink == nil && c.mqtt == nil {
 		c.tellSettled()
 	}
 	c.write()
@@ -168,15 +177,37 @@ func (c *conn) checkUnsent() {
 		return
 	}
 	unread := c.socket.unsent()
-	c.socketFull = unread > 0
-	if unread > maxUnreadBytes {
+	switch c.socketFull = unread > 0; {
+	case unread > maxUnreadBytes:
+		c.hangUpOnUnread()
+	case c.socketFull && c.mqtt != nil && c.state == open: // nothing but its jam would write the rest
+		if c.jam == nil {
+			c.beginJam()
+		}
+		c.awaitSocket()
+	}
+}
+
+func (c *conn) hangUpOnUnread() {
+	if c.state != closed {
 		c.log().Warn("closing a connection that does not read its answers")
 		c.hangUp()
 	}
 }
 
+// awaitSocket has a socket that is full looked at again soon, unless it has been for long.
+func (c *conn) awaitSocket() {
+	if c.socketFull && c.loop.now-c.lastRead < time.Second {
+		c.loop.tickWithin(fullSocketTick)
+	}
+}
+
 // pump moves messages from the outbox to the write buffer while there is credit.
 func (c *conn) pump() {
+	if c.mqtt != nil {
+		c.mqtt.pump()
+		return
+	}
 	j, now := c.jam, c.loop.now
 	for c.room() > 0 && j.Ready() && !j.tooSlow {
 		c.report()

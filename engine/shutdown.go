@@ -20,11 +20,11 @@ var (
 // If ctx ends first, the rest is dropped, with a report to each receiver, and
 // Shutdown returns ctx's error. Either way the broker has stopped.
 func (b *Broker) Shutdown(ctx context.Context) error {
-	_ = b.listener.Close() // fails only when called again
+	b.ports.close()
 	if b.udp != nil {
 		b.udp.Refuse()
 	}
-	<-b.acceptorDone
+	b.acceptors.Wait()
 	b.end()
 	b.handshakes.all.Wait()
 	b.links.awaitRemotes()
@@ -36,6 +36,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	b.withCourier((*courier.Courier).Dismiss)
 	b.onEachLoop((*loop).closeAll)
 	b.errands.Wait()
+	b.seats.close()
 
 	b.running.Lock()
 	defer b.running.Unlock()
@@ -83,7 +84,7 @@ func (l *loop) refuseMessages() {
 	}
 	l.refusing = true
 	for c := range l.conns {
-		if c.state == open && c.uplink == nil {
+		if c.state == open && c.uplink == nil && c.mqtt == nil {
 			// The credit tells a publisher how much of what it sent was taken.
 			c.sendCredit()
 			c.put(codec.AppendClosing(c.reserveControl()))

@@ -84,8 +84,8 @@ func openPartition(config *Config) (*partition.Partition, error) {
 	})
 }
 
-// startCourier also gives each loop a port to it.
-func (b *Broker) startCourier(p *partition.Partition) {
+// startCourier also gives each loop a port to it, and returns the wills that are stored.
+func (b *Broker) startCourier(p *partition.Partition) []courier.Testament {
 	c := &b.config.Store
 	finder := &route.Finder[*subscription]{Table: &b.table}
 	b.courier = courier.New(p, courier.Config{
@@ -101,7 +101,8 @@ func (b *Broker) startCourier(p *partition.Partition) {
 	for _, l := range b.loops {
 		l.port = b.courier.NewPort(l.doorbell.ring)
 	}
-	b.courier.Start()
+	defer b.courier.Start()
+	return b.courier.Testaments()
 }
 
 // withCourier calls f if the broker has a courier and has not stopped.

@@ -29,6 +29,10 @@ func (s *subscriber) Consumer() *courier.Consumer {
 	return (*subscription)(s).consumerIfAny()
 }
 
+func (s *subscriber) Client() *courier.Client { return s.conn.asClient() }
+
+func (s *subscriber) Guarded() bool { return s.conn.mqtt != nil }
+
 func (s *subscriber) Interest() (route.Name, codec.Address) {
 	return s.conn.namespace.Name(), codec.Address(s.pattern)
 }
@@ -110,7 +114,7 @@ func (c *conn) retireStored(e *entry, count int32, fate queue.Fate) {
 		c.uplink.unanswered += int(count)
 	}
 	stored := e.Tag.fateOf(fate)
-	if stored == courier.Unsent || stored == courier.Unclaimed {
+	if stored == courier.Unsent || stored == courier.Unclaimed || stored == courier.UnclaimedValue {
 		fate = givenBack
 	}
 	e.Tag.retire(e.Class, count, count == e.Count, stored, max(c.custody.position, c.allowance.Sent))
@@ -123,10 +127,12 @@ func (t *tag) fateOf(fate queue.Fate) courier.Fate {
 		return courier.Sent
 	case t.label.Owed:
 		return courier.Unsent
-	case !s.ended && t.revocations != s.revocations:
-		return courier.Unclaimed
+	case s.ended || t.revocations == s.revocations:
+		return courier.Done
+	case t.label.Retained:
+		return courier.UnclaimedValue
 	}
-	return courier.Done
+	return courier.Unclaimed
 }
 
 // retire tells the courier of the next messages of a persistent entry.

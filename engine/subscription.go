@@ -21,6 +21,8 @@ type subscription struct {
 	consumer atomic.Pointer[courier.Consumer]
 
 	member route.Member[*subscription]
+	// filter is nil unless it stands for one of MQTT's.
+	filter *filter
 	// screen is set if its user may read only some of what it matches.
 	screen          codec.Screen
 	id              uint32
@@ -67,15 +69,37 @@ func (c *conn) subscribe(frame codec.Frame) error {
 }
 
 func (c *conn) addSubscription(request *codec.Subscribe) {
-	l, levels := c.loop, 1+bytes.Count(request.Pattern.Subject(), []byte("."))
-	reach, refusal := c.admitSubscription(request, levels)
+	reach, refusal := c.admitSubscription(request)
 	if refusal != nil {
 		c.answer(request.Token, refusal)
 		return
 	}
+	s := c.newSubscription(request, reach)
+	con := s.consumerIfAny()
+	if s.durable {
+		c.ask()
+		con.Join(request.Token)
+		return
+	}
+	if !request.Peek {
+		s.route()
+	}
+	if request.Observes() {
+		con.Observe()
+	} else if request.Retained && con != nil {
+		c.loop.port.SendRetained((*subscriber)(s), true)
+	}
+	c.answer(request.Token, nil)
+}
+
+func levelsOf(pattern codec.Address) int { return 1 + bytes.Count(pattern.Subject(), []byte(".")) }
+
+// newSubscription makes one that has been admitted. It is not routed yet.
+func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *subscription {
+	l, levels := c.loop, levelsOf(request.Pattern)
 	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != "", ordered: request.Ordered}
 	s.setScreen(reach)
-	if s.member.Subscription = s; request.Shared {
+	if s.member.Subscription, s.member.Guarded = s, c.mqtt != nil; request.Shared {
 		s.member.Team = request.Durable
 	}
 	if c.instance != (codec.Instance{}) {
@@ -90,28 +114,15 @@ func (c *conn) addSubscription(request *codec.Subscribe) {
 	c.subscriptions[s.id], c.levels = s, c.levels+levels
 	l.stats.Subscriptions++
 
-	var con *courier.Consumer
 	if request.Terms != (codec.Terms{}) && l.port != nil && !request.Pattern.IsChannel() {
-		con = c.asClient().NewConsumer((*subscriber)(s), request.Terms)
-		s.consumer.Store(con)
+		s.consumer.Store(c.asClient().NewConsumer((*subscriber)(s), request.Terms))
 	}
-	if s.durable {
-		c.ask()
-		con.Join(request.Token)
-		return
-	}
-	if !request.Peek {
-		s.route()
-	}
-	if request.Observes() {
-		con.Observe()
-	}
-	c.answer(request.Token, nil)
+	return s
 }
 
 // admitSubscription counts a subscription towards its limits, unless it refuses it.
-func (c *conn) admitSubscription(request *codec.Subscribe, levels int) (codec.Reach, error) {
-	if err := c.checkSubscribe(request, levels); err != nil {
+func (c *conn) admitSubscription(request *codec.Subscribe) (codec.Reach, error) {
+	if err := c.checkSubscribe(request); err != nil {
 		return codec.Nothing, err
 	}
 	reach := c.grant.Reads.Reach(request.Pattern)
@@ -121,9 +132,9 @@ func (c *conn) admitSubscription(request *codec.Subscribe, levels int) (codec.Re
 	return reach, c.session.Subscribe()
 }
 
-func (c *conn) checkSubscribe(request *codec.Subscribe, levels int) error {
+func (c *conn) checkSubscribe(request *codec.Subscribe) error {
 	limit := c.loop.config.MaxSubscriptions
-	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levels > maxLevels {
+	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levelsOf(request.Pattern) > maxLevels {
 		return codec.Errorf(codec.CodeTooManySubscriptions, "a connection may have %d, with %d levels in all", limit, maxLevels)
 	}
 	if c.loop.port == nil && (request.Durable != "" || request.Observes()) {

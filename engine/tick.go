@@ -17,6 +17,7 @@ const (
 func (l *loop) tick() {
 	l.tickEvery = idleTick
 	clear(l.healthyReceivers)
+	l.mqtt.unpacked.release(l)
 	for c := range l.jammed {
 		c.review()
 	}

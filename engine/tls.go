@@ -11,7 +11,7 @@ import (
 // tlsStream is TLS on a loop. Once the handshake is done, crypto/tls reads and
 // writes only memory, and so never waits.
 type tlsStream struct {
-	tcpStream
+	stream
 	session *tls.Conn
 	wire    wire
 }
@@ -78,6 +78,8 @@ func (s *tlsStream) read(c *conn, data []byte) {
 	}
 }
 
+func (s *tlsStream) secured() *tls.Conn { return s.session }
+
 func (s *tlsStream) write(frames []byte) {
 	_, _ = s.session.Write(frames) // it fails only after a read has
 	s.flush()
@@ -87,5 +89,5 @@ func (s *tlsStream) flush() {
 	l := s.wire.loop
 	records := l.enciphered
 	l.enciphered = records[:0]
-	s.tcpStream.write(records)
+	s.stream.write(records)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/tls"
 	"net"
 	"net/netip"
 	"syscall"
@@ -28,11 +29,15 @@ type stream interface {
 	transport
 	// read passes on the bytes of one read.
 	read(c *conn, data []byte)
+	// secured returns nil without TLS.
+	secured() *tls.Conn
 }
 
 type tcpStream struct{ socket gnet.Conn }
 
 func (tcpStream) read(c *conn, data []byte) { c.receive(data) }
+
+func (tcpStream) secured() *tls.Conn { return nil }
 
 func (s tcpStream) write(frames []byte) { _, _ = s.socket.Write(frames) }
 

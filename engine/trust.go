@@ -40,7 +40,7 @@ func (c Config) load() (t *trust, err error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	if _, err := c.address(); err != nil {
+	if _, err := c.addresses(); err != nil {
 		return nil, err
 	}
 	t = &trust{config: &c}

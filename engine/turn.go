@@ -53,7 +53,8 @@ func (l *loop) endTurn() {
 	l.sendToCourier()
 	l.grantCredit()
 	// A write may end a connection, and an ending may free a publisher.
-	for len(l.dirty)+len(l.ended) > 0 {
+	for len(l.resumed)+len(l.dirty)+len(l.ended) > 0 {
+		drain(&l.resumed, func(c *conn) { c.mqtt.resume() })
 		l.unlockRoutes()
 		drain(&l.dirty, (*conn).flush)
 		drain(&l.ended, (*conn).release)

@@ -56,6 +56,11 @@ func (c *conn) packet(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
+	return c.continueSplit(u, data)
+}
+
+// continueSplit takes the data that has just been counted towards a message.
+func (c *conn) continueSplit(u *codec.Unfinished[unfinished], data []byte) error {
 	if u.Kept.frame != nil {
 		c.keepPacket(u, data)
 	}
@@ -67,7 +72,7 @@ func (c *conn) packet(frame codec.Frame) error {
 		return nil
 	}
 	refusal := c.publishSplit(&whole)
-	err = c.conclude(whole.claim, refusal)
+	err := c.conclude(whole.claim, refusal)
 	whole.release(c.loop)
 	return err
 }
@@ -82,7 +87,7 @@ func (c *conn) keepPacket(u *codec.Unfinished[unfinished], data []byte) {
 		l.pack(u)
 	}
 	// Refusing this one frees its memory, so the others have room to finish.
-	if budget := l.config.BudgetBytes; taken > 0 && !u.Whole() && l.broker.unfinishedBytes.Load()+int64(l.unfinishedMeter) > int64(budget) {
+	if budget := l.config.BudgetBytes; taken > 0 && !u.Whole() && l.unfinishedBytes() > budget {
 		c.refuseUnfinished(kept, codec.Errorf(codec.CodeBusy, "large messages that are still arriving fill its %d bytes for them; try again", budget))
 	}
 }

@@ -182,16 +182,21 @@ func (o *Outbox[T]) release(e *Entry[T]) {
 }
 
 // priorities has a bit for each priority that waits.
-func (o *Outbox[T]) priorities() uint16 {
-	return o.occupied[0] | o.occupied[1] | o.occupied[2] | o.occupied[3] | o.occupied[persistentGrade]
+func (o *Outbox[T]) priorities() uint16 { return o.streamedPriorities() | o.occupied[persistentGrade] }
+
+func (o *Outbox[T]) streamedPriorities() uint16 {
+	return o.occupied[0] | o.occupied[1] | o.occupied[2] | o.occupied[3]
 }
 
 // topPriority returns the highest priority that waits, or 0.
 func (o *Outbox[T]) topPriority() int { return bits.Len16(o.priorities() >> 1) }
 
 // front returns the oldest entry of a priority, or nil.
-func (o *Outbox[T]) front(priority int) (oldest *Entry[T]) {
-	for grade, occupied := range o.occupied {
+func (o *Outbox[T]) front(priority int) *Entry[T] { return o.frontOf(grades, priority) }
+
+// frontOf is front among the grades below one.
+func (o *Outbox[T]) frontOf(below, priority int) (oldest *Entry[T]) {
+	for grade, occupied := range o.occupied[:below] {
 		if occupied&(1<<priority) == 0 {
 			continue
 		}

@@ -103,14 +103,18 @@ func (o *Outbox[T]) sendEntry(dst []byte, e *Entry[T], room int, now Time) []byt
 		return dst
 	}
 	if e.SplitBytes > 0 {
-		o.sending = append(o.sending, transfer[T]{Entry: *e})
-		o.remove(e)
+		o.begin(e)
 		return dst
 	}
 	frames, count := e.Prefix(room)
 	dst = o.owner.Encode(dst, e, frames, count)
 	o.retire(e, frames, count, Sent)
 	return dst
+}
+
+func (o *Outbox[T]) begin(e *Entry[T]) {
+	o.sending = append(o.sending, transfer[T]{Entry: *e})
+	o.remove(e)
 }
 
 // sendPacket appends the next frame of transfer i.

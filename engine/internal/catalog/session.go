@@ -115,3 +115,11 @@ func (s Session) CheckSubscriptions(kind string, own, shared int64) error {
 	}
 	return nil
 }
+
+// Visit returns a session that counts as no connection, in which to publish for a user who has left.
+func (c *Catalog) Visit(a *Account, namespace codec.Namespace) Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.dropIfUnused(namespace)
+	return Session{a, c.place(namespace)}
+}

@@ -37,7 +37,7 @@ func (c *Courier) administer(cl *Client, request *codec.Admin, admin bool, reply
 	case codec.DescribeStore:
 		reply(nil, codec.Item{Store: new(c.partition.Info())})
 	case codec.PutDurable:
-		err := request.Durable.Check()
+		err := cmp.Or(request.Durable.Check(), checkOrigin(cl, request.Durable.Name))
 		if err == nil && !admin {
 			err = checkFilters(cl, request.Durable.Filters)
 		}
@@ -65,7 +65,7 @@ func (c *Courier) removeNamed(cl *Client, name string, admin bool, done func(err
 		done(codec.Errorf(codec.CodeNotFound, "there is no durable subscription %.255q", name))
 	case !admin && !c.owns(cl, d):
 		done(notYours(d))
-	case c.membersOf(d) > 0:
+	case c.isInUse(d):
 		done(codec.Errorf(codec.CodeInUse, "the durable subscription %q has a member", name))
 	default:
 		c.removeDurable(d, done)
@@ -110,8 +110,12 @@ func (c *Courier) listDurables(space *store.Space, after string, shown func(*sto
 			}
 		}
 	}) {
+		config := d.Config
+		if d.Session != nil {
+			config.Filters = d.Session.Patterns(codec.MaxFilters)
+		}
 		items = append(items, codec.Item{Durable: &codec.DurableInfo{
-			Durable: d.Config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
+			Durable: config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
 			Failures: d.Failures,
 		}})
 	}

@@ -1,7 +1,6 @@
 package courier
 
 import (
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -132,8 +131,8 @@ func (c *Courier) retire(r *request) {
 	switch r.fate {
 	case Sent:
 		con.window.send(r.span, r.position, c.now)
-	case Unclaimed:
-		c.reclaim(con, r.priority, r.span)
+	case Unclaimed, UnclaimedValue:
+		c.reclaim(con, r)
 	case Unsent:
 		for unsent := range store.Parts(&con.window.unsent, r.span) {
 			con.window.unsent.Remove(unsent)
@@ -148,11 +147,11 @@ func (c *Courier) retire(r *request) {
 }
 
 // reclaim gives a consumer its claims back, as far as they are still stored.
-func (c *Courier) reclaim(con *Consumer, priority int, span codec.Span) {
-	lost := store.Losses{Dropped: uint64(span.Len())}
+func (c *Courier) reclaim(con *Consumer, r *request) {
+	lost := store.Losses{Dropped: uint64(r.span.Len())}
 	if !con.stopped {
-		f := c.claimsOf(con, priority)
-		for row := range c.state.Rows(span) {
+		f := c.claimsOf(con, r.priority, r.fate == UnclaimedValue)
+		for row := range c.state.Rows(r.span) {
 			f.ready.Add(row.Span())
 			lost.Dropped--
 		}

@@ -1,6 +1,8 @@
 package courier
 
 import (
+	"cmp"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
@@ -12,19 +14,19 @@ import (
 // replayPriority is that of all of a replay, which goes by number alone.
 const replayPriority = codec.MinPriority
 
-func (c *Courier) claimsOf(con *Consumer, priority int) *feed {
+func (c *Courier) claimsOf(con *Consumer, priority int, retained bool) *feed {
 	if con.terms.Ordered {
 		priority = replayPriority
 	}
 	for _, f := range con.claims {
-		if f.priority == priority {
+		if f.priority == priority && f.stored.Retained == retained {
 			return f
 		}
 	}
 	if con.own.pool == nil {
 		c.enter(newPool(con.terms.Ordered), &con.own)
 	}
-	f := &feed{priority: priority}
+	f := &feed{priority: priority, stored: codec.Stored{Retained: retained}}
 	con.claims = append(con.claims, f)
 	c.link(con.own.pool, f)
 	return f
@@ -33,8 +35,12 @@ func (c *Courier) claimsOf(con *Consumer, priority int) *feed {
 // observe gives a replay or a peek what is stored.
 func (c *Courier) observe(con *Consumer) {
 	c.reviewRules(con)
+	if con.terms.Retained {
+		c.claimRetained(con.subscriber, false)
+		return
+	}
 	if !con.terms.Peek {
-		c.claimsOf(con, replayPriority).unsearched = c.state.Since(con.terms.From)
+		c.claimsOf(con, replayPriority, false).unsearched = c.state.Since(con.terms.From)
 		c.searching, c.replays = append(c.searching, con), c.replays+1
 		return
 	}
@@ -43,7 +49,7 @@ func (c *Courier) observe(con *Consumer) {
 			continue
 		}
 		for _, lane := range ledger.Lanes {
-			f := c.claimsOf(con, lane.Priority)
+			f := c.claimsOf(con, lane.Priority, false)
 			f.stored = codec.Stored{Queued: true, Dead: ledger.Dead}
 			for span := range lane.Owed.Spans(queue.Everything) {
 				f.ready.Add(span)
@@ -64,13 +70,17 @@ func (c *Courier) claimRun(run *store.Run) {
 		if !s.MayRead(run.Subject.Address, run.Subject.Original()) {
 			continue
 		}
+		if session := s.Client().session; session != nil && session.Owes(run.From) {
+			continue
+		}
 		con := s.Consumer()
 		if con == nil || con.stopped || con.draining || con.terms.Durable != "" {
 			continue
 		}
 		switch span := run.Span; {
 		case con.terms.From == 0 && !run.Queued:
-			c.claim(c.claimsOf(con, run.Priority), span)
+			con.firstClaim = cmp.Or(con.firstClaim, span.From)
+			c.claim(c.claimsOf(con, run.Priority, false), span)
 		case con.terms.From != 0 && con.own.pool != nil: // or else observe is still to come
 			for row := range c.state.Rows(run.Span) {
 				if row.ID() >= con.terms.From {

@@ -37,6 +37,7 @@ type Identity struct {
 	Namespace   route.Name
 	PacketBytes int
 	Session     catalog.Session
+	MQTT        bool
 }
 
 // Client is what the courier knows of a connection.
@@ -57,8 +58,10 @@ type Client struct {
 	awaited atomic.Int32
 
 	// The rest is the courier's.
-	acks uint64
-	late bool
+	// session is the MQTT session that it has open, or nil.
+	session *store.Durable
+	acks    uint64
+	late    bool
 	// heldBytes is, by priority, what has been read for it and not yet sent.
 	heldBytes [codec.MaxPriority + 1]int
 	// starved has the consumers that wait for that to fall, and relieved says that it has.

@@ -61,7 +61,9 @@ func (c *Courier) setTimer() {
 // review takes back what a consumer has had for too long.
 func (c *Courier) review(con *Consumer) {
 	w, cl, timeout := &con.window, con.client, c.config.AckTimeout
-	c.checkAwaited(con)
+	if c.checkAwaited(con); con.isPatient() {
+		return
+	}
 	if con.restsUntil != 0 && c.now >= con.restsUntil {
 		con.restsUntil = 0
 		c.seat(con)

@@ -11,11 +11,14 @@ import (
 
 // Subscriber is a subscription.
 type Subscriber interface {
-	// Any goroutine may call these three. Consumer makes one at the first call, so
+	// Any goroutine may call these five. Consumer makes one at the first call, so
 	// that a subscription which meets no persistent message costs nothing here. It
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
+	Client() *Client
 	Interest() (route.Name, codec.Address)
+	// Guarded is as in a route.Member.
+	Guarded() bool
 	MayRead(subject, original codec.Address) bool
 
 	// Port.Receive calls the rest.
@@ -36,6 +39,8 @@ type Consumer struct {
 	subscriber Subscriber
 	terms      codec.Terms
 	pattern    codec.Address
+	// filters is for a durable that it makes.
+	filters []string
 
 	// The rest is the courier's.
 	// reads is the rules by which it is served.
@@ -46,7 +51,9 @@ type Consumer struct {
 	own, queue seat
 	// claims has, by priority, the messages that it waits for without being owed them.
 	claims []*feed
-	window window
+	// firstClaim is the first new message among them, or 0.
+	firstClaim uint64
+	window     window
 	// turn is when it was last served, counted in the turns of all.
 	turn uint64
 	// restsUntil keeps messages that others can take from a consumer that has stalled.
@@ -80,6 +87,11 @@ func (cl *Client) NewConsumer(s Subscriber, terms codec.Terms) *Consumer {
 
 // Join joins the consumer's durable, and Joined follows.
 func (con *Consumer) Join(token uint32) {
+	con.join(token, []string{con.pattern.String()})
+}
+
+func (con *Consumer) join(token uint32, filters []string) {
+	con.filters = filters
 	con.client.ask(func(c *Courier) { c.joinDurable(con, token, false) })
 }
 
@@ -105,8 +117,9 @@ type Fate uint8
 const (
 	// Done is for messages that are not owed, and were sent or reported lost.
 	Done Fate = iota
-	// Unclaimed is for those that were revoked.
+	// Unclaimed is for those that were revoked, and UnclaimedValue for retained values among them.
 	Unclaimed
+	UnclaimedValue
 	// Owed messages are Sent or Unsent.
 	Sent
 	Unsent

@@ -4,6 +4,7 @@
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
 //	durables.go, queues.go, claims.go   who consumes what
 //	order.go, retries.go                subscriptions that are ordered, or have a retry count
+//	sessions.go, retained.go            MQTT's sessions, and retained values
 //	topics.go, links.go                 what topics change, and what waits for other brokers
 //	access.go                           who may
 //	admin.go, search.go                 lists, purges, and the history for a replay

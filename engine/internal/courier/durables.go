@@ -128,17 +128,7 @@ func (c *Courier) removeDurable(d *store.Durable, done func(error)) {
 func (c *Courier) sweepDurables() {
 	now := time.Now()
 	for d := range c.state.Durables() {
-		if d.Expiry == 0 || now.Sub(c.started) < min(d.Expiry, returnTime) {
-			continue
-		}
-		idleSince := d.IdleSince
-		if pl := c.durables[d]; pl != nil {
-			if idleSince = pl.marked.IdleSince; pl.removing || len(pl.members) > 0 {
-				continue
-			}
-		}
-		// One that had a member when the broker crashed has been idle since the start.
-		if now.Sub(time.UnixMilli(cmp.Or(idleSince, c.started.UnixMilli()))) >= d.Expiry {
+		if !c.closing && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) {
 			c.config.Logger.Info("removing an idle durable subscription", "name", d.Name, "owed", d.Len())
 			c.removeDurable(d, func(error) {})
 		}
@@ -148,4 +138,24 @@ func (c *Courier) sweepDurables() {
 			delete(c.durables, d)
 		}
 	}
+}
+
+func (c *Courier) isInUse(d *store.Durable) bool {
+	pl := c.durables[d]
+	return pl != nil && (pl.opening || len(pl.members) > 0)
+}
+
+// hasExpired reports whether a durable that is not being removed has been idle too long.
+func (c *Courier) hasExpired(d *store.Durable, now time.Time) bool {
+	if d.Expiry == 0 || c.isInUse(d) || d.IsHeld() {
+		return false
+	}
+	idleSince := d.IdleSince
+	if pl := c.durables[d]; pl != nil {
+		if idleSince = pl.marked.IdleSince; pl.removing {
+			return false
+		}
+	}
+	// One that had a member when the broker crashed has been idle since the start.
+	return now.Sub(time.UnixMilli(cmp.Or(idleSince, c.started.UnixMilli()))) >= d.Expiry
 }

@@ -157,9 +157,12 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 			switch {
 			case !pl.atQueues() && c.forbids(con, f, row):
 				c.forbidden, size = store.Extend(c.forbidden, row.Span()), passedBytes
+			case c.isOutdated(con, f, row):
+				size = passedBytes
 			case deadline <= now: // the janitor is about to remove it
 				lost.Expired, size = lost.Expired+1, 1
-			case last != nil && last.To == number && last.Offset == row.Offset() && last.File == row.File().Name && deadline == lastDeadline && last.stored.Deliveries == deliveries:
+			case last != nil && last.To == number && last.Offset == row.Offset() && last.File == row.File().Name && deadline == lastDeadline &&
+				last.stored.Deliveries == deliveries && last.stored.Retained == f.isReplayed(number):
 				last.To, last.heldBytes, count = number+1, last.heldBytes+size, count-1
 			default:
 				size += dispatchBytes
@@ -168,7 +171,7 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 					deadline: c.onClock(deadline, wall), heldBytes: size,
 				})
 				last, lastDeadline, count = &c.outgoing[len(c.outgoing)-1], deadline, count-1
-				last.stored.Deliveries = deliveries
+				last.stored.Deliveries, last.stored.Retained = deliveries, f.isReplayed(number)
 			}
 			if bytes += size; count == 0 || bytes >= room {
 				span.To = number + 1

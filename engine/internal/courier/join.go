@@ -3,6 +3,7 @@ package courier
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -21,19 +22,23 @@ func (c *Courier) joinDurable(con *Consumer, token uint32, waited bool) {
 	}
 	t := &con.terms
 	d := c.durable(con.client, t.Durable)
-	switch {
+	switch refusal := checkOrigin(con.client, t.Durable); {
+	case refusal != nil:
+		joined(refusal)
 	case con.left:
 		if joined(nil); d != nil && con.leftInGoodOrder && c.membersOf(d) == 0 && c.owns(con.client, d) {
 			c.leaveRetries(c.poolOf(d), true)
 		}
 	case d == nil:
-		config := codec.Durable{Name: t.Durable, Filters: []string{con.pattern.String()}, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
+		config := codec.Durable{Name: t.Durable, Filters: con.filters, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
 		if t.Retries {
 			config.RetryCount = &t.RetryCount
 		}
 		c.makeDurable(con.client, &config, func() { c.joinDurable(con, token, true) }, joined)
 	case !c.owns(con.client, d):
 		joined(notYours(d))
+	case con.client.MQTT && !waited && c.hasExpired(d, time.Now()):
+		c.removeDurable(d, func(error) { c.joinDurable(con, token, true) })
 	default:
 		pl := c.poolOf(d)
 		switch refusal := cmp.Or(checkTerms(con, d), c.makeWay(con, pl)); {

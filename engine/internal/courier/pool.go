@@ -30,8 +30,8 @@ type pool struct {
 	durable  *store.Durable
 	marked   store.Mark
 	failures int
-	// removing says that the durable goes with the next commit.
-	removing bool
+	// removing says that the durable goes with the next commit, and opening that it gets a member then.
+	removing, opening bool
 
 	// A pool at the queues has these.
 	crew *crew

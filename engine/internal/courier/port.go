@@ -82,6 +82,11 @@ func (p *Port) Send() {
 	}
 }
 
+// Note has records stored with the next commit.
+func (p *Port) Note(records []byte) {
+	p.requests = append(p.requests, request{call: func() { p.courier.partition.Note(records) }})
+}
+
 // Congested reports whether publishers should wait for the disk.
 func (p *Port) Congested() bool { return p.courier.partition.Congested() }
 

@@ -28,11 +28,12 @@ type poolKey struct {
 type crewKey struct {
 	namespace route.Name
 	pattern   string
+	guarded   bool
 }
 
 func (c *Courier) crewOf(s Subscriber) *crew {
 	namespace, pattern := s.Interest()
-	return c.crews[crewKey{namespace, string(pattern)}]
+	return c.crews[crewKey{namespace, string(pattern), s.Guarded()}]
 }
 
 func (c *Courier) arrive(s Subscriber) {
@@ -95,11 +96,11 @@ func (c *Courier) enlist(con *Consumer) {
 
 // poolAtQueues makes one if need be. The consumer then enters it.
 func (c *Courier) poolAtQueues(con *Consumer) *pool {
-	key, reads := crewKey{con.client.Namespace, string(con.pattern)}, con.poolRules()
+	key, reads := crewKey{con.client.Namespace, string(con.pattern), con.subscriber.Guarded()}, con.poolRules()
 	all := c.crews[key]
 	if all == nil {
 		all = &crew{crewKey: key, pools: map[poolKey]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
-		all.member.Subscription, c.crews[key] = all, all
+		all.member.Subscription, all.member.Guarded, c.crews[key] = all, key.guarded, all
 		c.patterns.Table.Add(all.routes, con.pattern, route.Anywhere, &all.member)
 	}
 	if pl := all.pools[poolKey{reads, con.terms.Ordered}]; pl != nil {
@@ -109,7 +110,7 @@ func (c *Courier) poolAtQueues(con *Consumer) *pool {
 	pl.crew, pl.reads, all.pools[poolKey{reads, pl.ordered}] = all, reads, pl
 	for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
 		for _, lane := range ledger.Lanes {
-			if lane.Owed.Len() > 0 && allowsQueue(reads, ledger) {
+			if lane.Owed.Len() > 0 && allowsQueue(reads, ledger) && (!key.guarded || !route.Hides(con.pattern, ledger.Subject.Address)) {
 				c.link(pl, c.feedOf(lane))
 			} else if f := c.feeds[lane]; f != nil {
 				f.linked = false // until it grows

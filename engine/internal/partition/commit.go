@@ -29,11 +29,12 @@ type batch struct {
 	source int
 }
 
-// staged is a publish record in a batch.
+// staged is a publish record in a batch, unless it has no bytes, and the notes that follow it.
 type staged struct {
 	store.Publish
 	proposal      *Proposal // nil for a notice
 	offset, bytes int
+	notes         []byte
 	// receipts is where its own end among those of the effects.
 	receipts int
 }
@@ -82,6 +83,16 @@ func (p *Partition) commit(proposals []Proposal) error {
 }
 
 func (p *Partition) stageProposal(proposal *Proposal) {
+	b := &p.batch
+	if proposal.Bytes > 0 {
+		p.stageMessages(proposal)
+	} else {
+		b.records = append(b.records, staged{proposal: proposal})
+	}
+	b.records[len(b.records)-1].notes, b.entry = proposal.notes(), append(b.entry, proposal.notes()...)
+}
+
+func (p *Partition) stageMessages(proposal *Proposal) {
 	b, record := &p.batch, store.Publish{
 		Sender: proposal.Sender, Space: proposal.Space, User: proposal.User, Instance: proposal.Instance, Sequence: proposal.Sequence,
 		Heard: proposal.Heard, TTL: proposal.TTL,
@@ -123,12 +134,17 @@ func (p *Partition) stage(proposal *Proposal, count, subjects int, record *store
 func (p *Partition) apply(entry wal.Entry, noteBytes int) {
 	b := &p.batch
 	p.unsavedBytes.Add(int64(len(b.entry)))
-	err := eachRecord(b.entry[:noteBytes], func(note store.Record, _ int) error { return p.State.Apply(note, &b.effects) })
+	applyNote := func(note store.Record, _ int) error { return p.State.Apply(note, &b.effects) }
+	err := eachRecord(b.entry[:noteBytes], applyNote)
 	for i := range b.records {
 		r := &b.records[i]
-		at := store.Place{File: disk.File{Number: entry.Segment}, Key: p.packer.Key(), Offset: entry.Offset + int64(r.offset), Bytes: r.bytes}
-		err = errors.Join(err, p.State.Publish(&r.Publish, at, &b.effects))
-		r.receipts = len(b.effects.Receipts)
+		if r.bytes > 0 {
+			at := store.Place{File: disk.File{Number: entry.Segment}, Key: p.packer.Key(), Offset: entry.Offset + int64(r.offset), Bytes: r.bytes}
+			err = errors.Join(err, p.State.Publish(&r.Publish, at, &b.effects))
+		} else {
+			b.effects.Receipts = append(b.effects.Receipts, store.Receipt{Sequence: r.proposal.Next, Count: uint32(r.proposal.Count)})
+		}
+		err, r.receipts = errors.Join(err, eachRecord(r.notes, applyNote)), len(b.effects.Receipts)
 	}
 	if err != nil {
 		panic(fmt.Sprintf("the store cannot apply entry %d, which it has made itself: %v", entry.Index, err))

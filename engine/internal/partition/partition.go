@@ -154,6 +154,9 @@ func (p *Partition) Close() error {
 // Transient reports whether all is in memory.
 func (p *Partition) Transient() bool { return p.config.Dir == "" }
 
+// Packer returns what compresses and encrypts the partition's messages.
+func (p *Partition) Packer() *disk.Packer { return p.packer }
+
 // Info tells how full the store is. The caller holds the lock.
 func (p *Partition) Info() codec.StoreInfo {
 	return codec.StoreInfo{Messages: p.State.Messages, Bytes: p.volume.Bytes(), LimitBytes: p.limitBytes.Load(), Transient: p.Transient()}

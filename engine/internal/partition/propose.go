@@ -48,6 +48,9 @@ type Proposal struct {
 	// Messages is a chain of Bytes bytes, which the partition releases.
 	Messages *queue.Buffer
 	Bytes    int
+	// Notes, unless nil, is applied with the messages or not at all, and released likewise. A proposal
+	// without Bytes has nothing else, if that, and is refused only if the commit fails.
+	Notes *queue.Buffer
 	// Denial, if set, takes the place of the messages, and refuses those that are not stored already.
 	Denial error
 	// TTL, unless 0, replaces the partition's for the messages that have none.
@@ -69,7 +72,14 @@ func (p *Proposal) Size() int64 {
 	if p.IsCopy {
 		return 0
 	}
-	return int64(p.Bytes + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
+	return int64(p.Bytes + len(p.notes()) + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
+}
+
+func (p *Proposal) notes() []byte {
+	if p.Notes == nil {
+		return nil
+	}
+	return p.Notes.B
 }
 
 // inbox is the proposals that wait for a commit.
@@ -173,6 +183,7 @@ func (p *Partition) admit(proposals []Proposal) {
 			proposal.refusal = proposals[i-1].refusal
 		case proposal.Denial != nil:
 			proposal.refusal = proposal.Denial
+		case proposal.Bytes == 0:
 		case gap != nil:
 			proposal.refusal = gap
 		case diskFull != nil:
@@ -192,6 +203,7 @@ func (p *Partition) admit(proposals []Proposal) {
 
 // conclude answers the proposals that a commit has not, and releases all.
 func (p *Partition) conclude(proposals []Proposal, err error) {
+	var bytes int64
 	for i := range proposals {
 		proposal := &proposals[i]
 		if proposal.refusal == nil && err != nil {
@@ -201,10 +213,12 @@ func (p *Partition) conclude(proposals []Proposal, err error) {
 		if proposal.refusal != nil {
 			p.refuse(proposal)
 		}
+		bytes += proposal.Size()
 		proposal.Messages.Release()
+		proposal.Notes.Release()
 	}
 	if len(proposals) > 0 {
-		p.inbox.bytes.Add(-sizeOf(proposals))
+		p.inbox.bytes.Add(-bytes)
 		p.audience.Answered()
 	}
 }

@@ -47,7 +47,7 @@ func (f *Finder[S]) Some(name Name, address codec.Address, wanted func(S) bool) 
 // holds the table's lock.
 func (ns *Namespace[S]) match(dst []*Bucket[S], address codec.Address) []*Bucket[S] {
 	if !address.IsChannel() {
-		return ns.subjects.match(dst, address.Subject())
+		return ns.matchGuarded(ns.subjects.match(dst, address.Subject()), address)
 	}
 	if n := ns.channels.literals[string(address)]; n != nil {
 		dst = append(dst, n.buckets...)

@@ -38,6 +38,8 @@ type Namespace[S any] struct {
 	name               Name
 	users              int
 	subjects, channels node[S]
+	// guarded has the patterns that leave out system subjects, and would match some otherwise.
+	guarded node[S]
 	// declared has the topics and links.
 	declared node[S]
 	private  map[codec.PrivateKey]*Member[S]
@@ -81,6 +83,9 @@ type Member[S any] struct {
 	Team string
 	// Key, unless zero, is that of its private address.
 	Key codec.PrivateKey
+
+	// Guarded makes a wildcard in its first level leave out system subjects, as MQTT's does.
+	Guarded bool
 
 	index  int32
 	bucket *Bucket[S]
@@ -126,7 +131,7 @@ func (t *Table[S]) Add(ns *Namespace[S], pattern codec.Address, loop int, m *Mem
 	if m.Team != "" {
 		loop = Anywhere
 	}
-	n := ns.nodeOf(pattern)
+	n := ns.nodeOf(pattern, m.Guarded)
 	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop && b.team == m.Team })
 	if i < 0 {
 		i = len(n.buckets)
@@ -162,9 +167,12 @@ func (t *Table[S]) Remove(ns *Namespace[S], m *Member[S]) {
 }
 
 // nodeOf returns the node of a valid pattern, and makes it if need be.
-func (ns *Namespace[S]) nodeOf(pattern codec.Address) *node[S] {
-	if pattern.IsChannel() {
+func (ns *Namespace[S]) nodeOf(pattern codec.Address, guarded bool) *node[S] {
+	switch {
+	case pattern.IsChannel():
 		return ns.channels.child(string(pattern))
+	case guarded && startsWild(pattern):
+		return ns.guarded.below(pattern)
 	}
 	return ns.subjects.below(pattern)
 }

@@ -37,6 +37,8 @@ func (s *State) Apply(note Record, fx *Effects) error {
 		s.applyRemove(&r, fx)
 	case kindRules:
 		s.applyRules(&r)
+	case kindFilter, kindExchange, kindWill:
+		s.applyToSession(note.kind(), &r, fx)
 	default:
 		return errMalformed
 	}

@@ -54,7 +54,7 @@ func (s *State) AppendCheckpoint(dst []byte, at Position) []byte {
 	for number, deadline := range s.deadlines {
 		w = w.number(number).int(deadline)
 	}
-	w = w.set(&s.unreached).count(len(s.Notices))
+	w = w.set(&s.retained).set(&s.unreached).count(len(s.Notices))
 	for _, n := range s.Notices {
 		w = w.blob(n.Space).blob(n.To).number(n.ID).text(n.Subject).text(string(n.Reason)).text(n.User)
 	}
@@ -83,7 +83,7 @@ func (s *State) LiveIn(f *File) (live queue.Set) {
 func (w writer) space(space *Space) writer {
 	w = w.blob(space.Key).count(len(space.Durables))
 	for _, d := range space.Durables {
-		w = w.durable(&d.Config).text(d.Owner).mark(d.Mark).losses(d.Lost).blob(d.Session).ledger(&d.Ledger)
+		w = w.durable(&d.Config).text(d.Owner).mark(d.Mark).losses(d.Lost).session(d.Session).ledger(&d.Ledger)
 	}
 	return w
 }

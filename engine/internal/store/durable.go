@@ -3,6 +3,7 @@ package store
 import (
 	"iter"
 	"maps"
+	"strings"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
@@ -17,8 +18,8 @@ type Durable struct {
 	Mark
 	// Lost counts what was removed while it was owed.
 	Lost Losses
-	// Session is kept for a protocol that has state of its own. The store does not look into it.
-	Session []byte
+	// Session is nil unless it is one.
+	Session *Session
 
 	user    uint64 // the owner's number
 	routes  *route.Namespace[*Durable]
@@ -39,6 +40,9 @@ type Mark struct {
 
 // keeps reports whether it is owed what it matches at present.
 func (d *Durable) keeps() bool { return d.RetryCount == nil || d.IdleSince == 0 }
+
+// keepsFleeting is the same for what was published at MQTT's QoS 0.
+func (d *Durable) keepsFleeting() bool { return d.IdleSince == 0 || !IsForMQTT(d.Name) }
 
 // Config is what a user says of a durable subscription.
 type Config = codec.Durable
@@ -63,22 +67,35 @@ func (s *State) DurableCount() int { return len(s.durables) }
 func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Durable {
 	d := &Durable{Owner: owner, user: s.users.intern([]byte(owner)), routes: s.filters.Open(space.Name)}
 	d.Ledger = Ledger{Space: space, Durable: d}
-	s.configure(d, config)
+	if s.configure(d, config); strings.HasPrefix(d.Name, SessionPrefix) {
+		d.Session = &Session{Filters: map[string]*Filter{}, Exchanges: map[uint32]Exchange{}}
+	}
 	space.Durables[d.Name], s.durables[d] = d, struct{}{}
 	s.users.list[d.user].Durables++
 	return d
 }
 
 func (s *State) configure(d *Durable, config codec.Durable) {
-	for i := range d.members {
-		s.filters.Remove(d.routes, &d.members[i])
-	}
+	s.unrouteFilters(d, d.members)
 	config.From = 0
-	s.filterVersion++
-	d.Config, d.members = config, make([]route.Member[*Durable], len(config.Filters))
-	for i, filter := range config.Filters {
-		d.members[i].Subscription = d
-		s.filters.Add(d.routes, codec.AppendSubject(nil, filter), route.Anywhere, &d.members[i])
+	d.Config = config
+	d.members = s.routeFilters(d, config.Filters)
+}
+
+func (s *State) routeFilters(d *Durable, patterns []string) []route.Member[*Durable] {
+	members := make([]route.Member[*Durable], len(patterns))
+	for i, pattern := range patterns {
+		members[i].Subscription, members[i].Guarded = d, IsForMQTT(d.Name)
+		s.filters.Add(d.routes, codec.AppendSubject(nil, pattern), route.Anywhere, &members[i])
+		s.filterVersion++
+	}
+	return members
+}
+
+func (s *State) unrouteFilters(d *Durable, members []route.Member[*Durable]) {
+	for i := range members {
+		s.filters.Remove(d.routes, &members[i])
+		s.filterVersion++
 	}
 }
 
@@ -114,7 +131,11 @@ func (s *State) releaseAll(d *Durable) {
 func (s *State) removeDurable(d *Durable, fx *Effects) {
 	s.releaseAll(d)
 	fx.Gone = append(fx.Gone, d.Lanes...)
-	s.configure(d, codec.Durable{Name: d.Name})
+	if s.configure(d, codec.Durable{Name: d.Name}); d.Session != nil {
+		for name := range d.Session.Filters {
+			s.setFilter(d, name, nil)
+		}
+	}
 	s.filters.Close(d.routes)
 	delete(d.Space.Durables, d.Name)
 	delete(s.durables, d)
@@ -123,9 +144,9 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 }
 
 // oweDurables adds a run to each durable that matches, and returns how many do.
-func (s *State) oweDurables(run *Run, fx *Effects) (n int) {
+func (s *State) oweDurables(run *arrival, fx *Effects) (n int) {
 	for _, d := range s.durablesOf(run.Subject) {
-		if d.keeps() {
+		if d.keeps() && (!run.fleeting || d.keepsFleeting()) {
 			s.owe(&d.Ledger, run.Priority, run.Span, fx)
 			n++
 		}

@@ -83,6 +83,9 @@ func (s *State) release(lane *Lane, span codec.Span) {
 	if lane.Owed.Remove(span); lane.Ledger.Subject != nil {
 		s.Queued -= span.Len()
 	}
+	if d := lane.Ledger.Durable; d != nil && d.Session != nil {
+		d.Session.Replayed.Remove(span)
+	}
 	for row := range s.Rows(span) {
 		s.claim(row, -1)
 		if len(lane.failures) > 0 {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"math"
+	"strings"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -94,7 +95,7 @@ func (r *reader) durable() codec.Durable {
 	if retries := int(r.int()); retries > 0 {
 		d.RetryCount = new(retries - 2)
 	}
-	r.require(d.Check() == nil)
+	r.require(strings.HasPrefix(d.Name, SessionPrefix) && len(d.Filters) == 0 || d.Check() == nil)
 	return d
 }
 

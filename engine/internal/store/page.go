@@ -16,13 +16,14 @@ const (
 	offsetField // of its record
 	sizeField
 	subjectField
-	classField // the priority, plus anyBit
+	classField // the priority, plus anyBit and lastsBit
 	ttlField
 	notifyField // a subject, or 0
 	userField
 	fields
 
-	anyBit = 1 << 4
+	anyBit   = 1 << 4
+	lastsBit = 1 << 5
 )
 
 // never is the deadline of what does not expire.
@@ -98,10 +99,13 @@ func (r Row) Size() int { return int(r.field(sizeField)) }
 // Priority returns the message's priority.
 func (r Row) Priority() int { return int(r.field(classField) & codec.MaxPriority) }
 
-// Owed reports whether a durable subscription or a queue waits for its acknowledgement.
+// Owed reports whether a durable subscription or a queue waits for its acknowledgement, or it is retained.
 func (r Row) Owed() bool { return r.claims() > 1 }
 
 func (r Row) toAny() bool { return r.field(classField)&anyBit != 0 }
+
+// lasts reports whether the message has no deadline while it is Owed.
+func (r Row) lasts() bool { return r.field(classField)&lastsBit != 0 }
 
 func (r Row) firstDeadline() int64 { return timeOf(r.ID()) + int64(r.field(ttlField)) }
 

@@ -21,7 +21,13 @@ type Place struct {
 // arrival is a run of new messages that are not owed to anybody yet.
 type arrival struct {
 	Run
-	hold, notify bool
+	handling
+}
+
+// handling is what the messages of an arrival have in common.
+type handling struct {
+	hold, notify, fleeting bool
+	retention              retention
 }
 
 // Publish applies a publish record. A message that was stored before keeps its
@@ -44,7 +50,7 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 		run     arrival
 		answers = len(fx.Receipts)
 		user    = s.users.intern(p.User)
-		// What is for another broker is queued or held only there.
+		// What is for another broker is queued, held or retained only there.
 		mayQueue = !route.IsLinkSpace(space.Name)
 	)
 	for rest, sequence := p.Messages, p.Next; len(rest) > 0; sequence++ {
@@ -65,8 +71,8 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 				values[numberField], values[idField], values[userField] = s.NextNumber, s.NextID, user
 				row := s.add(file, &values)
 				s.enliven(row)
-				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any && mayQueue}, m.Hold && mayQueue, len(m.Notify) > 0}
-				if run.hold != next.hold || run.notify != next.notify || !run.takes(&next.Run) {
+				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any && mayQueue}, handlingOf(&m, mayQueue)}
+				if run.handling != next.handling || !run.takes(&next.Run) {
 					s.arrive(&run, p.Heard, fx)
 					run = next
 				}
@@ -79,6 +85,14 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 	s.closeIfEmpty(space)
 	senders.trim()
 	return err
+}
+
+func handlingOf(m *Message, mayQueue bool) handling {
+	h := handling{notify: len(m.Notify) > 0, fleeting: m.Assurance == codec.AtMostOnce}
+	if mayQueue {
+		h.hold, h.retention = m.Hold, retentionOf(m)
+	}
+	return h
 }
 
 // receive tells a new message from a resend, and from a repeat of a key. A message
@@ -104,6 +118,9 @@ func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, 
 	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, p.TTL).Milliseconds())
 	if m.Any {
 		values[classField] |= anyBit
+	}
+	if m.Lasts() {
+		values[classField] |= lastsBit
 	}
 	if len(m.Notify) > 0 {
 		var scratch [1 + codec.MaxNameBytes]byte
@@ -132,7 +149,7 @@ func (s *State) arrive(run *arrival, heard bool, fx *Effects) {
 	}
 	ledgers := 0
 	if !run.Queued {
-		ledgers = s.oweDurables(&run.Run, fx)
+		ledgers = s.oweDurables(run, fx)
 		run.Queued = run.hold && ledgers == 0 && !heard
 	}
 	if run.Queued {
@@ -148,6 +165,9 @@ func (s *State) arrive(run *arrival, heard bool, fx *Effects) {
 		s.unreached.Add(run.Span)
 		s.giveUp(run.Span, codec.NoReceiver, false)
 	}
+	if run.retention != leavesValue {
+		s.applyRetention(&run.Run, run.retention)
+	}
 	fx.Runs = append(fx.Runs, run.Run)
 }
 
@@ -156,7 +176,7 @@ func (s *State) arrive(run *arrival, heard bool, fx *Effects) {
 func (s *State) giveUp(span codec.Span, reason codec.Reason, evenOwed bool) {
 	for part := range Parts(&s.unreached, span) {
 		for row := range s.Rows(part) {
-			if to := s.byID[row.field(notifyField)]; to != nil && (evenOwed || !row.Owed()) {
+			if to := s.byID[row.field(notifyField)]; to != nil && (evenOwed || !s.hasReceiver(row)) {
 				s.unreached.Remove(row.Span())
 				notice := codec.Notice{ID: row.ID(), Subject: s.Subject(row).Address.String(), Reason: reason}
 				s.Notices = append(s.Notices, Notice{notice, to.Space.Key, to.Address, s.users.list[row.field(userField)].Name})

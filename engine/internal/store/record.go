@@ -32,6 +32,9 @@ const (
 	kindLease
 	kindRemove
 	kindRules
+	kindFilter
+	kindExchange
+	kindWill
 	kinds
 )
 

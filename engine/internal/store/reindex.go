@@ -73,6 +73,11 @@ func (r *Restoration) Finish() (s *State, missing int, err error) {
 			s.dropIfUnused(subject, new(Effects))
 		}
 	}
+	for span := range r.retained.Spans(queue.Everything) { // after the ledgers, which go by who else has a claim
+		for row := range s.Rows(span) {
+			s.retain(row)
+		}
+	}
 	maps.DeleteFunc(s.deadlines, func(number uint64, deadline int64) bool {
 		for row := range s.Rows(codec.Span{From: number, To: number + 1}) {
 			row.page.due = min(row.page.due, deadline)

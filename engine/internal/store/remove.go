@@ -48,6 +48,9 @@ func (s *State) applyRemove(r *reader, fx *Effects) {
 			if removal.Cause == Cleaned && row.Owed() || removal.Cause == Expired && s.Deadline(row) > now {
 				continue
 			}
+			if removal.Cause == Expired || removal.Cause == Purged { // which is no loss to tell of
+				s.unretain(row)
+			}
 			if spans = Extend(spans, row.Span()); row.Owed() {
 				owed = Extend(owed, row.Span())
 			}
@@ -97,6 +100,7 @@ func (s *State) writeOff(spans []codec.Span, removal *Removal, fx *Effects) {
 
 // kill undoes enliven.
 func (s *State) kill(row Row, fx *Effects) {
+	s.unretain(row)
 	row.setClaims(0)
 	row.File().Live--
 	row.File().liveSize -= int64(row.Size())

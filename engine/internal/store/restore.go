@@ -12,8 +12,9 @@ import (
 // index. Each of its Files is given one by ParseIndex or Describe, before Finish.
 type Restoration struct {
 	Position
-	state *State
-	live  []queue.Set // of each file
+	state    *State
+	live     []queue.Set // of each file
+	retained queue.Set
 }
 
 // Restore reads what AppendCheckpoint wrote.
@@ -36,7 +37,7 @@ func Restore(checkpoint []byte) (*Restoration, error) {
 		restoration.live = append(restoration.live, r.set())
 	})
 	r.each(func() { s.deadlines[r.number()] = r.int() })
-	s.unreached = r.set()
+	restoration.retained, s.unreached = r.set(), r.set()
 	r.each(func() {
 		s.Notices = append(s.Notices, Notice{Space: SpaceKey(r.text()), To: codec.Address(string(r.address())),
 			Notice: codec.Notice{ID: r.number(), Subject: r.text(), Reason: codec.Reason(r.text())}, User: r.text()})
@@ -76,7 +77,8 @@ func (s *State) restoreSpace(r *reader) *Space {
 	r.each(func() {
 		if config := r.durable(); r.require(space.Durables[config.Name] == nil) {
 			d := s.newDurable(space, config, r.text())
-			d.Mark, d.Lost, d.Session = r.mark(), r.losses(), []byte(r.text())
+			d.Mark, d.Lost = r.mark(), r.losses()
+			s.restoreSession(r, d)
 			r.each(func() { r.lane(&d.Ledger) })
 		}
 	})

@@ -7,6 +7,8 @@
 //	publish.go, apply.go   what each does
 //	index.go               where the messages are
 //	ledger.go              who is owed them
+//	retained.go            which are retained values
+//	session.go             what MQTT keeps of a client
 //	checkpoint.go          all of it at once
 package store
 
@@ -55,11 +57,13 @@ type State struct {
 	deadlines map[uint64]int64
 	// unreached has the messages that ask for a failure notice and may yet need one.
 	unreached queue.Set
+	// retained has the messages that are their subjects' retained values.
+	retained queue.Set
 }
 
 // New returns the state of an empty log.
 func New() *State {
-	s := &State{EndSlot: Slots, NextNumber: 1, NextID: 1, durables: map[*Durable]struct{}{}, deadlines: map[uint64]int64{}}
+	s := &State{EndSlot: Slots, NextNumber: 1, NextID: 1, filterVersion: 1, durables: map[*Durable]struct{}{}, deadlines: map[uint64]int64{}}
 	s.subjects = subjects{spaces: map[string]*Space{}, byID: []*Subject{nil}}
 	s.users, s.senders, s.links, s.keys.ids, s.finder.Table = newUsers(), newSenders(), newSenders(), map[keyHash]uint64{}, &s.filters
 	return s
@@ -67,6 +71,9 @@ func New() *State {
 
 // Deadline returns the Unix millisecond at which a message expires.
 func (s *State) Deadline(row Row) int64 {
+	if row.lasts() && row.Owed() {
+		return never
+	}
 	if len(s.deadlines) > 0 {
 		if deadline, ok := s.deadlines[row.Number()]; ok {
 			return deadline

@@ -36,6 +36,9 @@ type Space struct {
 	queues   queueIndex
 	// crossedQueues counts the subjects among those that have an Original.
 	crossedQueues int
+	values        values
+	// shares counts the filters of sessions by their Share.
+	shares map[string]int
 }
 
 // Subject exists while a stored message has it, or is to send a notice to it. Messages
@@ -94,7 +97,7 @@ func (t *subjects) openSpace(key SpaceKey) *Space {
 	if space == nil {
 		space = &Space{
 			Key: bytes.Clone(key), Name: key.Name(),
-			Durables: map[string]*Durable{}, subjects: map[string]*Subject{}, queues: queueIndex{},
+			Durables: map[string]*Durable{}, subjects: map[string]*Subject{}, queues: queueIndex{}, shares: map[string]int{},
 		}
 		t.spaces[string(key)] = space
 	}

@@ -74,7 +74,9 @@ func (s *State) claim(row Row, change int) {
 	}
 	size := int64(row.Size())
 	if after == 1 {
-		size = -size
+		if size = -size; row.lasts() {
+			row.page.due = min(row.page.due, s.Deadline(row))
+		}
 	}
 	row.File().owedSize += size
 	s.Subject(row).Space.OwedBytes += size

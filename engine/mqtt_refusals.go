@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/mqtt"
+)
+
+// reasons has MQTT's for the engine's codes. All others are unspecified.
+var reasons = map[codec.Code]mqtt.Reason{
+	codec.CodeMalformed:            mqtt.Malformed,
+	codec.CodeProtocol:             mqtt.ProtocolError,
+	codec.CodeTimeout:              mqtt.KeepaliveTimeout,
+	codec.CodeShutDown:             mqtt.ShuttingDown,
+	codec.CodeShuttingDown:         mqtt.ShuttingDown,
+	codec.CodeLoginBusy:            mqtt.Busy,
+	codec.CodeLogin:                mqtt.NotAuthorized,
+	codec.CodeLicence:              mqtt.NotAuthorized,
+	codec.CodeForbidden:            mqtt.NotAuthorized,
+	codec.CodeInvalidSubject:       mqtt.BadTopic,
+	codec.CodeOutOfRange:           mqtt.ImplementationSpecific,
+	codec.CodeUnsupported:          mqtt.ImplementationSpecific,
+	codec.CodeTooManyConnections:   mqtt.QuotaExceeded,
+	codec.CodeTooManySubscriptions: mqtt.QuotaExceeded,
+	codec.CodeTooSlow:              mqtt.QuotaExceeded,
+	codec.CodeTooLarge:             mqtt.QuotaExceeded,
+	codec.CodeBusy:                 mqtt.QuotaExceeded,
+	codec.CodeStoreFull:            mqtt.QuotaExceeded,
+}
+
+// refusalOf returns what an MQTT client is told of an error.
+func refusalOf(err error) *mqtt.Error {
+	switch own, isOwn := errors.AsType[*mqtt.Error](err); {
+	case isOwn:
+		return own
+	case errors.Is(err, errWrongLogin):
+		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: coded(err).Cause}
+	case errors.Is(err, errNoAnonymous):
+		return &mqtt.Error{Reason: mqtt.NotAuthorized, Cause: "this broker has users; give a user name and a password"}
+	case errors.Is(err, errNeedsTLS):
+		return &mqtt.Error{Reason: mqtt.NotAuthorized, Cause: "this broker takes only TLS"}
+	case coded(err) != nil:
+		return &mqtt.Error{Reason: cmp.Or(reasons[coded(err).Code], mqtt.Unspecified), Cause: coded(err).Error()}
+	}
+	return &mqtt.Error{Reason: mqtt.Unspecified, Cause: err.Error()}
+}
+
+// sendFailure tells the client why the connection ends, as far as its version can, and no packet is under way.
+func (m *mqttConn) sendFailure(err error) {
+	if m.connect != nil {
+		m.send(m.AppendRefusal(m.scratch(), *refusalOf(err)))
+	} else {
+		m.send(m.AppendDisconnect(m.scratch(), *refusalOf(err)))
+	}
+}
+
+// refuseUnanswered deals with the refusal of a message at QoS 0, and with the engine's other warnings.
+// The client is disconnected only for what it can help.
+func (m *mqttConn) refuseUnanswered(refusal error) {
+	var code codec.Code
+	if failure := coded(refusal); failure != nil {
+		code = failure.Code
+	}
+	switch code {
+	case codec.CodeNoListener, codec.CodeTopicDeleted, codec.CodeShuttingDown, codec.CodeDamaged:
+	case codec.CodeStoreFull, codec.CodeTooLarge, codec.CodeDiskFailed, codec.CodeUnknownOutcome:
+		m.logRefusal(refusal)
+	default:
+		m.conn.fail(refusal)
+	}
+}
+
+// logRefusal leaves out a denial, which is in the log already.
+func (m *mqttConn) logRefusal(refusal error) {
+	if c := m.conn; !errors.Is(refusal, codec.CodeForbidden) && c.mayLog() {
+		c.log().Warn("refused", "error", refusal)
+	}
+}

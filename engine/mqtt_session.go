@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/mqtt"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// storedSession is a connection's durable. One that only keeps a will is owed nothing.
+type storedSession struct {
+	store.SessionKey
+	// owed takes what the durable is owed, for whichever filters that matches.
+	owed subscription
+	// lasts says that filters and exchanges are stored.
+	lasts bool
+}
+
+// lasting returns the session if filters and exchanges are stored in it, or else nil.
+func (m *mqttConn) lasting() *storedSession {
+	if m.session != nil && m.session.lasts {
+		return m.session
+	}
+	return nil
+}
+
+// durableExpiry is a session's expiry as its durable has it.
+func durableExpiry(expiry time.Duration) time.Duration {
+	if expiry > codec.MaxTTL {
+		return 0
+	}
+	return max(expiry, time.Millisecond)
+}
+
+// openSession is called once the connection holds its seat.
+func (m *mqttConn) openSession() {
+	c, in := m.conn, m.connect
+	if c.state != checking {
+		return
+	}
+	terms := courier.SessionTerms{
+		Name: m.sessionName(c.session.Name), Former: m.sessionName(codec.Anonymous),
+		Clean: in.CleanStart, Keep: in.Expiry != 0 || in.Will != nil, Expiry: durableExpiry(in.Expiry),
+	}
+	var w *will
+	if in.Will != nil {
+		w = &will{id: rand.Uint64() | 1, owner: c.session.StoredName(), delay: in.WillDelay, packet: in.Will}
+		terms.Will = w.stored()
+	}
+	s := &storedSession{owed: subscription{conn: c, pattern: string(codec.AppendSubject(nil, ">")), durable: true}}
+	m.opening = true
+	c.asClient().OpenSession(terms, (*subscriber)(&s.owed), func(stored *courier.Session, refusal error) {
+		if stored != nil {
+			s.SessionKey, s.lasts, m.session = stored.SessionKey, stored.Present || in.Expiry != 0, s
+			if s.owed.consumer.Store(stored.Consumer); w != nil {
+				w.session, m.will = s.SessionKey, w
+			}
+		} else {
+			c.client.Store(nil) // which an idle connection does without
+		}
+		m.opened(stored, refusal)
+	})
+}
+
+func (m *mqttConn) opened(stored *courier.Session, refusal error) {
+	c, l := m.conn, m.conn.loop
+	if refusal == nil {
+		if w := l.broker.seats.takeWill(m.seat, nil); w != nil && (stored == nil || !stored.Present) {
+			l.publishWill(w) // as its session has ended
+		}
+	}
+	switch m.opening = false; {
+	case c.state != checking:
+		if !slices.Contains(l.ended, c) { // or else its release is still to come
+			m.depart()
+		}
+	case refusal != nil:
+		c.fail(refusal)
+	default:
+		m.accept(stored)
+	}
+}
+
+// restore takes up the filters and the exchanges of a session that was there.
+func (m *mqttConn) restore(stored *courier.Session) {
+	for name, f := range stored.Filters {
+		if _, err := m.addFilter(mqtt.Filter(name), mqtt.Options(f.Options), f.Share); err != nil {
+			m.conn.fail(err)
+			return
+		}
+	}
+	for _, x := range stored.Exchanges {
+		if x.Stage == store.AwaitsPubrel {
+			m.publishing().received[x.ID] = struct{}{}
+		} else {
+			m.restoreFlight(x)
+		}
+	}
+}
+
+// depart ends the connection's hold on its session.
+func (m *mqttConn) depart() {
+	l, w, ends := m.conn.loop, m.will, m.expiry == 0
+	var notes []byte
+	switch {
+	case w == nil:
+	case w.withdrawn:
+		notes = w.appendRemoval(notes)
+	case l.refusing: // it is published at the next start
+		ends = false
+	default:
+		l.executeWill(m.seat, w, min(w.delay, m.expiry))
+	}
+	if s := m.session; s != nil {
+		s.owed.ended = true
+		s.owed.consumer.Load().CloseSession(m.appendFlights(notes), durableExpiry(m.expiry), ends)
+	}
+	if m.seat != "" {
+		l.sendToCourier() // before the next holder asks
+		l.broker.seats.leave(m)
+	}
+	m.will, m.session, m.flights = nil, nil, nil
+}

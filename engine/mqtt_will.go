@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/mqtt"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
+// will is a message that the broker publishes for a client which has gone without withdrawing it.
+type will struct {
+	session store.SessionKey
+	id      uint64
+	// owner is the user's stored name.
+	owner string
+	delay time.Duration
+	// packet is a PUBLISH of MQTT 5.
+	packet    []byte
+	withdrawn bool
+	timer     *time.Timer
+}
+
+// stored returns the delay in seconds, in four bytes, and then the packet.
+func (w *will) stored() store.Will {
+	return store.Will{ID: w.id, Message: append(binary.LittleEndian.AppendUint32(nil, uint32(w.delay/time.Second)), w.packet...)}
+}
+
+func (w *will) appendRemoval(notes []byte) []byte {
+	return w.session.AppendWill(notes, store.Will{ID: w.id})
+}
+
+func willPacket(packet []byte) (mqtt.Packet, error) {
+	p := mqtt.Packet{Version: mqtt.V5}
+	_, err := p.Next(packet)
+	return p, err
+}
+
+// checkWill returns why the user could not publish a will now.
+func (m *mqttConn) checkWill(packet []byte) error {
+	p, err := willPacket(packet)
+	if err == nil {
+		err = m.parsePublish(&p)
+	}
+	if scratch := &m.conn.loop.mqtt; err == nil {
+		if err = scratch.inbound.Refusal; err == nil {
+			err = m.conn.checkWrite(scratch.address)
+		}
+	}
+	return err
+}
+
+// executeTestaments sees to the wills of the clients that were connected, or had just left, when the broker stopped.
+func (l *loop) executeTestaments(all []courier.Testament) {
+	for _, t := range all {
+		const delayBytes = 4
+		if len(t.Message) <= delayBytes {
+			continue
+		}
+		delay := time.Duration(binary.LittleEndian.Uint32(t.Message)) * time.Second
+		if t.Expiry != 0 {
+			delay = min(delay, t.Expiry.Truncate(time.Second))
+		}
+		l.executeWill(seatOf(t.Space, t.Name), &will{session: t.SessionKey, id: t.ID, owner: t.Owner, packet: t.Message[delayBytes:]}, delay-t.Away)
+	}
+}
+
+// executeWill publishes a will after a delay, unless its session is taken up before.
+func (l *loop) executeWill(seat string, w *will, delay time.Duration) {
+	if delay <= 0 {
+		l.publishWill(w)
+		return
+	}
+	b := l.broker
+	b.seats.postpone(seat, w, delay, func() {
+		b.onLoop(l, func(*loop) {
+			if !l.refusing && b.seats.takeWill(seat, w) != nil {
+				l.publishWill(w)
+			}
+		})
+	})
+}
+
+// publishWill does so through a connection that is closed from the start, and then removes the stored one.
+func (l *loop) publishWill(w *will) {
+	b, namespace := l.broker, w.session.Space.Name()
+	accounts := b.accounts.catalog
+	account := accounts.Account(accounts.Owner(w.owner))
+	if account == nil || !account.Grant().Admits(namespace) {
+		l.port.Note(w.appendRemoval(nil))
+		return
+	}
+	l.unlockRoutes()
+	c := &conn{
+		id: b.newConnID(), loop: l, state: closed, name: w.session.Name, packetBytes: codec.MaxPacketBytes,
+		session: accounts.Visit(account, namespace), grant: account.Grant(), namespace: b.table.Open(namespace),
+	}
+	c.mqtt = &mqttConn{conn: c}
+	c.pressure.Store(gonePressure)
+	packet, err := willPacket(w.packet)
+	if err == nil {
+		_, err = c.mqtt.publish(&packet, nil)
+	}
+	if err != nil {
+		c.log().Warn("cannot publish a will", "error", err)
+	}
+	l.gathering.dispatch()
+	c.mqtt.answerInTurn(answer{}, w.appendRemoval(nil))
+	l.unlockRoutes()
+	b.table.Close(c.namespace)
+}
