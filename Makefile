@@ -73,7 +73,7 @@ fuzz:
 	done
 
 ## bench-peers: measure Gannet beside NATS, Redis and Mosquitto, and rewrite docs/performance.md
-# ONLY=^net- measures logins, TLS and UDP alone, and ONLY=^fed- requests, links and topics.
+# ONLY=^net- measures logins, TLS and UDP alone, ONLY=^fed- requests, links and topics, and ONLY=^mqtt- MQTT.
 # The other results stay as they are.
 bench-peers: build peers
 	go -C bench/peers run . --gannet $(CURDIR)/bin/gannet --nats $(NATS) --docs $(CURDIR)/docs --only '$(ONLY)'

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -94,6 +95,9 @@ func (r *run) drain(balance func() error) error {
 		if count := delivered + lost + r.confirmed(); count != accounted {
 			accounted, moved = count, r.now()
 		} else if r.now()-moved > patience {
+			if r.scenario.SilentLoss && r.running.Load() == 0 && !errors.Is(amiss, errExcess) {
+				return context.Cause(r.ctx)
+			}
 			return amiss
 		}
 		if err := r.sleep(drainInterval); err != nil {

@@ -16,7 +16,7 @@ type Result struct {
 
 	// The counts cover the whole run, warm-up included. Each subscriber should get
 	// each message, so Delivered + Lost = Published × Subscribers, unless a jam
-	// ended in a disconnection.
+	// ended in a disconnection or the scenario allows silent loss.
 	Published uint64 `json:"published"`
 	Delivered uint64 `json:"delivered"`
 	Lost      uint64 `json:"reported_lost"`
@@ -42,6 +42,11 @@ type Result struct {
 
 	// Jam is set for a jam, in which BytesPerSecond is what the reader got.
 	Jam *JamResult `json:"jam,omitempty"`
+}
+
+// Unreported is how many deliveries neither arrived nor were reported lost.
+func (r Result) Unreported() uint64 {
+	return r.Published*uint64(r.Scenario.Subscribers) - r.Delivered - r.Lost
 }
 
 // Latency summarises a sample of delays, in microseconds.

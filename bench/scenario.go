@@ -75,6 +75,9 @@ type Scenario struct {
 	OneConnection bool `json:"one_connection,omitempty"`
 	// Backlog keeps the durable subscriptions away until the publishers have stopped.
 	Backlog bool `json:"backlog,omitempty"`
+	// SilentLoss is for a broker that does not report what it drops. What has not
+	// come when the subscribers fall quiet is then [Result.Unreported], and no error.
+	SilentLoss bool `json:"silent_loss,omitempty"`
 	// Warmup runs before the measured Duration.
 	Warmup   time.Duration `json:"warmup_ns"`
 	Duration time.Duration `json:"duration_ns"`
@@ -141,6 +144,8 @@ func (s Scenario) conflict() error {
 		return errors.New("only publishers that wait can share a connection")
 	case s.Persistent && (s.Jam || s.Churn != 0):
 		return errors.New("persistent messages cannot be combined with a jam or churn")
+	case s.SilentLoss && (s.Persistent || s.Requests):
+		return errors.New("persistent messages and requests may not be lost silently")
 	case s.Backlog && (s.Rate != 0 || s.OneInFlight || s.Ahead != 0):
 		return errors.New("a backlog is built flat out: it cannot be combined with a rate, one in flight, or a limit on being ahead")
 	}

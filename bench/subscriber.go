@@ -5,6 +5,9 @@ import (
 	"sync/atomic"
 )
 
+// errExcess is the kind of ErrUnaccounted that silent loss does not explain.
+var errExcess = fmt.Errorf("%w", ErrUnaccounted)
+
 // A tally is the part of a subscriber's state that other goroutines may read.
 type tally struct {
 	delivered atomic.Uint64 // as of the last stamped message
@@ -18,8 +21,12 @@ func (t *tally) balance(published uint64) error {
 	if t.accounted() == published {
 		return nil
 	}
+	fault := ErrUnaccounted
+	if t.accounted() > published {
+		fault = errExcess
+	}
 	return fmt.Errorf("%w: of %d published, %d arrived and %d were reported lost",
-		ErrUnaccounted, published, t.delivered.Load(), t.lost.Load())
+		fault, published, t.delivered.Load(), t.lost.Load())
 }
 
 // A subscriber reads every message as fast as it can.

@@ -2,16 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"expvar"
-	"fmt"
-	"net"
-	"net/http"
-	"os"
 	"runtime"
 
 	"github.com/gannetmq/gannet/bench"
-	"github.com/gannetmq/gannet/engine"
 )
 
 // allocating counts what the broker's process allocates while messages are
@@ -70,68 +63,10 @@ func (l *lab) countAllocations(ctx context.Context, s *server, driver bench.Driv
 func allocated(ctx context.Context, monitors []string) (objects, bytes uint64, err error) {
 	for _, monitor := range monitors {
 		var vars struct{ MemStats runtime.MemStats }
-		if err := getJSON(ctx, monitor+"/debug/vars", &vars); err != nil {
+		if err := getJSON(ctx, monitor+varsPath, &vars); err != nil {
 			return 0, 0, err
 		}
 		objects, bytes = objects+vars.MemStats.Mallocs, bytes+vars.MemStats.TotalAlloc
 	}
 	return objects, bytes, nil
-}
-
-// restartMonitored returns the URL under which the broker then serves the Go
-// runtime's figures. The gannet command does not, so the engine runs in this program.
-func (s *server) restartMonitored(ctx context.Context) (url string, err error) {
-	port, err := freePort()
-	if err != nil {
-		return "", err
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	config, err := json.Marshal(engine.Config{Store: engine.StoreConfig{Dir: s.dataDir()}, TLS: s.tls, Loops: s.loops})
-	if err != nil {
-		return "", err
-	}
-	monitor := net.JoinHostPort(loopback, port)
-	s.stop()
-	if s.name == gannetName {
-		err = s.launch(ctx, self, countedBrokerRole, s.address, monitor, string(config))
-	} else {
-		err = s.start(ctx, s.name, "--http_port", port)
-	}
-	return "http://" + monitor, err
-}
-
-// countedBroker runs until it is killed.
-func countedBroker(address, monitor, settings string) error {
-	var config engine.Config
-	if err := json.Unmarshal([]byte(settings), &config); err != nil {
-		return err
-	}
-	config.Listen = address
-	listener, err := net.Listen("tcp", monitor)
-	if err != nil {
-		return err
-	}
-	if _, err := engine.Start(config); err != nil {
-		return err
-	}
-	return http.Serve(listener, expvar.Handler())
-}
-
-func getJSON[T any](ctx context.Context, url string, into *T) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", url, response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(into)
 }

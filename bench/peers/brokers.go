@@ -32,8 +32,10 @@ type broker struct {
 	arguments func(port, data string) []string
 	// tlsArguments make it require TLS.
 	tlsArguments func(engine.TLSConfig) []string
-	// config is the text of a file for --config, if a setting has no flag.
-	config string
+	// forMQTT takes the place of arguments and config for a server that has an [mqttSetup].
+	forMQTT func(*server) (arguments []string, config string)
+	// config is the text of a file, if a setting has no flag. configFlag names the file, unless --config does.
+	config, configFlag string
 	// filledBy is another broker that can write its data directory.
 	filledBy brokerName
 	driver   func(address string) bench.Driver
@@ -48,6 +50,7 @@ var brokers = map[brokerName]broker{
 			return []string{"serve", "--listen", loopback + ":" + port, "--data", data}
 		},
 		tlsArguments: func(c engine.TLSConfig) []string { return []string{"--tls-cert", c.CertFile, "--tls-key", c.KeyFile} },
+		forMQTT:      gannetForMQTT,
 		driver:       func(address string) bench.Driver { return bench.Gannet{URL: address} },
 	},
 	natsName: {
@@ -56,7 +59,8 @@ var brokers = map[brokerName]broker{
 		tlsArguments: func(c engine.TLSConfig) []string {
 			return []string{"--tls", "--tlscert", c.CertFile, "--tlskey", c.KeyFile}
 		},
-		driver: func(address string) bench.Driver { return natsDriver{address: address} },
+		forMQTT: natsForMQTT,
+		driver:  func(address string) bench.Driver { return natsDriver{address: address} },
 	},
 	redisName: {
 		title: "Redis", colour: "#2fa187", versionFlag: "--version",
@@ -67,7 +71,8 @@ var brokers = map[brokerName]broker{
 		title: "Mosquitto", colour: "#9a7fd1", versionFlag: "-h",
 		// With no configuration file, Mosquitto 2 listens on loopback only.
 		arguments: func(port, _ string) []string { return []string{"-p", port} },
-		driver:    func(address string) bench.Driver { return mqttDriver{address} },
+		forMQTT:   mosquittoForMQTT, configFlag: "-c",
+		driver: func(address string) bench.Driver { return pahoDriver{address} },
 	},
 	jetStreamName: {
 		title: "JetStream default", colour: "#3d8bd4", versionFlag: "--version",

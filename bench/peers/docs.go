@@ -23,6 +23,7 @@ const (
 	mainPart part = iota
 	networkPart
 	federationPart
+	mqttPart
 	parts
 )
 
@@ -32,6 +33,7 @@ var layout = [parts]struct{ prefix, marker, settingTitle string }{
 	mainPart:       {"", resultsFrom, "Setting"},
 	networkPart:    {"net-", "<!-- network -->", "Setting for logins, TLS and UDP"},
 	federationPart: {"fed-", "<!-- federation -->", "Setting for requests, links and topics"},
+	mqttPart:       {"mqtt-", "<!-- mqtt -->", "Setting for MQTT"},
 }
 
 func (s scenario) part() part {
@@ -59,7 +61,7 @@ func (l *lab) reports(outcomes []outcome) map[part]report {
 	for p := range parts {
 		r := report{brokers: l.brokers, settingTitle: layout[p].settingTitle}
 		r.outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.scenario.part() != p })
-		if r.setting = l.setting(r.entrants(r.outcomes...)); p == networkPart && l.credentials != nil {
+		if r.setting = l.setting(p, r.entrants(r.outcomes...)); p == networkPart && l.credentials != nil {
 			r.setting += l.credentials.describe()
 		}
 		if len(r.outcomes) > 0 {

@@ -31,6 +31,8 @@ type lab struct {
 	ahead      int // 0 leaves it to the scenario
 	shrink     int
 	data       string // where the brokers' directories are made
+	// brokerProfile is the file for Gannet's CPU profile, unless "".
+	brokerProfile string
 	// yielding starts a program that runs only while its core has nothing else to do.
 	yielding []string
 	probes   []figures // of the disk
@@ -61,7 +63,7 @@ func newLab(o options, brokerCore int) (*lab, error) {
 	}
 	l := &lab{
 		brokers: o.Brokers, programs: programs, brokerCore: brokerCore, rounds: o.Rounds, duration: o.Duration,
-		ahead: o.Ahead, shrink: o.Shrink, data: o.Data, yielding: []string{"chrt", "--idle", "0"},
+		ahead: o.Ahead, shrink: o.Shrink, data: o.Data, brokerProfile: o.BrokerProfile, yielding: []string{"chrt", "--idle", "0"},
 	}
 	if err := requireDisk(l.data); err != nil {
 		return nil, err
@@ -136,8 +138,10 @@ func (l *lab) try(ctx context.Context, s scenario, name brokerName) (_ figures, 
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, server.remove()) }()
-	if name == gannetName {
-		server.loops = s.loops
+	if server.mqtt = s.mqtt; name == gannetName {
+		if server.loops = s.loops; l.brokerProfile != "" {
+			s.trial = profilingGannet(l.brokerProfile, s.trial)
+		}
 	}
 	if err := server.start(ctx, name); err != nil {
 		return nil, err

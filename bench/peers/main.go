@@ -2,7 +2,8 @@
 //
 // It starts each broker on loopback with default settings, on one core, and runs
 // the same load against it from another core through the broker's usual Go
-// client. It needs Linux, for taskset, chrt and /proc.
+// client. The MQTT scenarios have one client for all brokers, and tune the peers.
+// It needs Linux, for taskset, chrt and /proc.
 package main
 
 import (
@@ -23,18 +24,19 @@ import (
 )
 
 type options struct {
-	Gannet     string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
-	NATS       string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
-	Docs       string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net- or ^fed-, the other results stay."`
-	Only       *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
-	List       bool           `help:"List the scenarios and exit."`
-	Brokers    []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`
-	Rounds     int            `default:"3" help:"How often to run each scenario; results are medians."`
-	Duration   time.Duration  `default:"1s" help:"The measured window of each run. A jam always takes 4s."`
-	Ahead      int            `placeholder:"N" help:"Let the load get N messages ahead of the slowest subscriber, to see how much the default matters."`
-	Shrink     int            `default:"1" placeholder:"N" help:"Divide the messages and durables of each backlog by N, for a quick look."`
-	Data       string         `type:"existingdir" default:"/var/tmp" env:"TMPDIR" placeholder:"DIR" help:"Where to make the brokers' data directories. It must be on a disk. Default: /var/tmp."`
-	CPUProfile string         `name:"cpuprofile" type:"path" placeholder:"FILE" help:"Write a CPU profile of the load."`
+	Gannet        string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
+	NATS          string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
+	Docs          string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, ^fed- or ^mqtt-, the other results stay."`
+	Only          *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
+	List          bool           `help:"List the scenarios and exit."`
+	Brokers       []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`
+	Rounds        int            `default:"3" help:"How often to run each scenario; results are medians."`
+	Duration      time.Duration  `default:"1s" help:"The measured window of each run. A jam always takes 4s."`
+	Ahead         int            `placeholder:"N" help:"Let the load get N messages ahead of the slowest subscriber, to see how much the default matters."`
+	Shrink        int            `default:"1" placeholder:"N" help:"Divide the messages and durables of each backlog by N, for a quick look."`
+	Data          string         `type:"existingdir" default:"/var/tmp" env:"TMPDIR" placeholder:"DIR" help:"Where to make the brokers' data directories. It must be on a disk. Default: /var/tmp."`
+	CPUProfile    string         `name:"cpuprofile" type:"path" placeholder:"FILE" help:"Write a CPU profile of the load."`
+	BrokerProfile string         `type:"path" placeholder:"FILE" help:"Write a CPU profile of Gannet in its last run. The engine is then the one built into this program."`
 }
 
 // Validate is called by kong.
@@ -45,8 +47,8 @@ func (o options) Validate() error {
 	if o.Shrink < 1 {
 		return fmt.Errorf("--shrink is %d: it must be at least 1", o.Shrink)
 	}
-	if (o.Ahead != 0 || o.Shrink != 1) && o.Docs != "" {
-		return errors.New("the docs hold the results of the default load: leave out --ahead and --shrink, or --docs")
+	if (o.Ahead != 0 || o.Shrink != 1 || o.BrokerProfile != "") && o.Docs != "" {
+		return errors.New("the docs hold the results of the default load: leave out --ahead, --shrink and --broker-profile, or --docs")
 	}
 	if len(o.scenarios()) == 0 {
 		return fmt.Errorf("--only %q matches no scenario: see --list", o.Only)

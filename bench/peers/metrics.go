@@ -43,6 +43,14 @@ const (
 	shareOfRate   metric = "share of that rate"
 	sharePerCPU   metric = "share of its messages per broker CPU-second"
 
+	brokerBusy        metric = "broker's CPU, % of its core"
+	loadBusy          metric = "load's CPU, % of its core"
+	lostDeliveries    metric = "deliveries lost"
+	unreported        metric = "lost without a report"
+	heapEach          metric = "live heap per subscriber, KiB"
+	firstRetainedTime metric = "the first subscriber, ms"
+	retainedTime      metric = "later ones, ms"
+
 	confirmedRate   metric = "confirmed/s"
 	ackedRate       metric = "acknowledged/s"
 	messagesPerCPU  metric = "messages per broker CPU-second"
@@ -78,7 +86,7 @@ func medians(rounds []figures) figures {
 		}
 		slices.Sort(values)
 		result[m] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-		if m == urgentLost || m == percentLost || m == disconnections {
+		if slices.Contains([]metric{urgentLost, percentLost, lostDeliveries, unreported, disconnections}, m) {
 			// These must never happen, so a good round does not outvote a bad one.
 			result[m] = slices.Max(values)
 		}

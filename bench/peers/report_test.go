@@ -91,9 +91,10 @@ func TestOnlyTheResultsAreRewritten(t *testing.T) {
 		part part
 		want string
 	}{
-		{networkPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation -->"},
-		{federationPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation -->" + fresh},
-		{mainPart, fresh + "<!-- network -->" + fresh + "<!-- federation -->" + fresh},
+		{networkPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation --><!-- mqtt -->"},
+		{federationPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation -->" + fresh + "<!-- mqtt -->"},
+		{mqttPart, "\nstale\n<!-- network -->" + fresh + "<!-- federation -->" + fresh + "<!-- mqtt -->" + fresh},
+		{mainPart, fresh + "<!-- network -->" + fresh + "<!-- federation -->" + fresh + "<!-- mqtt -->" + fresh},
 	} {
 		if err := writeDocs(dir, map[part]report{step.part: r}); err != nil {
 			t.Fatal(err)
@@ -108,7 +109,7 @@ func TestOnlyTheResultsAreRewritten(t *testing.T) {
 }
 
 func TestTheDocsTakeOnlyWholeParts(t *testing.T) {
-	for only, whole := range map[string]bool{"": true, "^net-": true, "^fed-": true, "^(net|fed)-": true, "^fed-request": false, "^net-tls": false, "^net-|^jam": false} {
+	for only, whole := range map[string]bool{"": true, "^net-": true, "^fed-": true, "^mqtt-": true, "^mqtt-jam": false, "^(net|fed)-": true, "^fed-request": false, "^net-tls": false, "^net-|^jam": false} {
 		o := options{Rounds: 1, Shrink: 1, Docs: "docs", Only: regexp.MustCompile(only)}
 		if err := o.Validate(); (err == nil) != whole {
 			t.Errorf("--only %q: %v", only, err)

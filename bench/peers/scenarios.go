@@ -15,6 +15,7 @@ type scenario struct {
 	section   section
 	brokers   []brokerName // nil means all that stream
 	loops     int          // Gannet's, unless 0
+	mqtt      *mqttSetup   // nil for each broker's own protocol
 	charted   bool
 	once      bool          // one round is enough, or all that there is time for
 	extraTime time.Duration // added to the time that a trial may take
@@ -56,7 +57,7 @@ const (
 var withNATSOnly = []brokerName{gannetName, natsName}
 
 func scenarios() []scenario {
-	return slices.Concat(streamingScenarios(), storedScenarios(), networkScenarios(), requestScenarios(), linkScenarios(), topicScenarios())
+	return slices.Concat(streamingScenarios(), storedScenarios(), networkScenarios(), requestScenarios(), linkScenarios(), topicScenarios(), mqttScenarios())
 }
 
 // oneToOneLoad has a bound with which NATS is about a fifth faster than with the
@@ -114,7 +115,7 @@ func streamingScenarios() []scenario {
 		},
 		{
 			name: "jam", title: "20 MB/s offered, 10 MB/s read", section: jamSection,
-			trial: jam,
+			trial: jam(bench.JamScenario()),
 			rows: []row{
 				show(urgentLost, atMost(0)),
 				show(urgentP50),

@@ -29,7 +29,8 @@ type server struct {
 	address string
 	// These count from the next start on. tls, if set, is required of the clients.
 	tls    engine.TLSConfig
-	loops  int    // Gannet's, unless 0
+	loops  int // Gannet's, unless 0
+	mqtt   *mqttSetup
 	config string // added to a peer's configuration file
 	// far is the broker that this one is linked to, if any. What it uses counts as this one's.
 	far *server
@@ -56,19 +57,23 @@ func (s *server) dataDir() string { return filepath.Join(s.dir, "data") }
 // start runs the server's program with the settings of the named broker.
 func (s *server) start(ctx context.Context, as brokerName, extra ...string) error {
 	b := brokers[as]
-	arguments := append(b.arguments(s.port, s.dataDir()), extra...)
+	arguments, config := b.arguments(s.port, s.dataDir()), b.config
+	if s.mqtt != nil {
+		arguments, config = b.forMQTT(s)
+	}
+	arguments = append(arguments, extra...)
 	if s.tls.CertFile != "" {
 		arguments = append(arguments, b.tlsArguments(s.tls)...)
 	}
 	if s.loops != 0 {
 		arguments = append(arguments, "--loops", strconv.Itoa(s.loops))
 	}
-	if config := b.config + s.config; config != "" {
+	if config += s.config; config != "" {
 		path := filepath.Join(s.dir, "config")
 		if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 			return err
 		}
-		arguments = append(arguments, "--config", path)
+		arguments = append(arguments, cmp.Or(b.configFlag, "--config"), path)
 	}
 	return s.launch(ctx, s.program, arguments...)
 }
@@ -147,22 +152,32 @@ func (s *server) remove() error {
 	return errors.Join(os.RemoveAll(s.dir), syncDisk(filepath.Dir(s.dir)))
 }
 
-func (s *server) driver() bench.Driver { return brokers[s.name].driver(s.address) }
+func (s *server) driver() bench.Driver {
+	if s.mqtt != nil {
+		return s.mqtt.driver(s.address)
+	}
+	return brokers[s.name].driver(s.address)
+}
 
 // cpuTime reads the process's CPU clock. It counts nanoseconds where /proc/PID/stat
 // counts hundredths of a second, and lags by at most one scheduler tick.
 func (s *server) cpuTime() (time.Duration, error) {
 	const schedulerClock = 2
 	clock := int32(^s.process.Pid<<3 | schedulerClock) // as clock_getcpuclockid(3) makes it
-	var used unix.Timespec
-	if err := unix.ClockGettime(clock, &used); err != nil {
-		return 0, fmt.Errorf("read the broker's CPU clock: %w", err)
-	}
-	if s.far == nil {
-		return time.Duration(used.Nano()), nil
+	used, err := readClock(clock)
+	if err != nil || s.far == nil {
+		return used, err
 	}
 	far, err := s.far.cpuTime()
-	return time.Duration(used.Nano()) + far, err
+	return used + far, err
+}
+
+func readClock(clock int32) (time.Duration, error) {
+	var used unix.Timespec
+	if err := unix.ClockGettime(clock, &used); err != nil {
+		return 0, fmt.Errorf("read a process's CPU clock: %w", err)
+	}
+	return time.Duration(used.Nano()), nil
 }
 
 func (s *server) residentBytes() (float64, error) {

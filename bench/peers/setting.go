@@ -15,10 +15,14 @@ import (
 )
 
 // setting describes when, where and on what the figures were measured.
-func (l *lab) setting(entrants []brokerName) string {
+func (l *lab) setting(p part, entrants []brokerName) string {
 	versions := make([]string, len(entrants))
 	for i, name := range entrants {
 		versions[i] = brokers[name].describe(l.programs[name])
+	}
+	clients := strings.Join(clientVersions(), ", ")
+	if p == mqttPart {
+		clients = "bench/peers/rawmqtt for all brokers"
 	}
 	disk := medians(l.probes)
 	return fmt.Sprintf("- Date: %s\n- Machine: %s\n- Disk: a small append and its fsync take %s µs; large ones write %s MB/s\n"+
@@ -26,7 +30,7 @@ func (l *lab) setting(entrants []brokerName) string {
 		"- Method: loopback, the broker on one core and the load on another; windows of %v; rounds: %d. "+
 		"Figures are medians, but messages lost and disconnections are those of the worst round.\n",
 		time.Now().Format(time.DateOnly), machine(), number(disk[fsyncTime]), number(disk[megabytes]), strings.Join(versions, ", "),
-		strings.Join(clientVersions(), ", "), runtime.Version(), l.duration, l.rounds)
+		clients, runtime.Version(), l.duration, l.rounds)
 }
 
 var modelName = regexp.MustCompile(`model name\s*: (.+)`)

@@ -108,21 +108,24 @@ func distant(load bench.Scenario, roundTrip time.Duration) trial {
 	}
 }
 
-func jam(ctx context.Context, _ *lab, s *server) (figures, error) {
-	result, err := bench.Run(ctx, s.driver(), bench.JamScenario(), nil)
-	if err != nil {
-		return nil, err
+func jam(load bench.Scenario) trial {
+	return func(ctx context.Context, _ *lab, s *server) (figures, error) {
+		result, err := bench.Run(ctx, s.driver(), load, nil)
+		if err != nil {
+			return nil, err
+		}
+		scored := figures{
+			urgentLost:     float64(result.Jam.UrgentLost),
+			urgentP50:      result.Latency.P50 / 1e3,
+			urgentP99:      result.Latency.P99 / 1e3,
+			readerRate:     result.BytesPerSecond / 1e6,
+			dropped:        float64(result.Lost),
+			unreported:     float64(result.Unreported()),
+			disconnections: 0,
+		}
+		if result.Jam.Disconnected {
+			scored[disconnections] = 1
+		}
+		return scored, nil
 	}
-	scored := figures{
-		urgentLost:     float64(result.Jam.UrgentLost),
-		urgentP50:      result.Latency.P50 / 1e3,
-		urgentP99:      result.Latency.P99 / 1e3,
-		readerRate:     result.BytesPerSecond / 1e6,
-		dropped:        float64(result.Lost),
-		disconnections: 0,
-	}
-	if result.Jam.Disconnected {
-		scored[disconnections] = 1
-	}
-	return scored, nil
 }
