@@ -110,6 +110,26 @@ func TestReportedLossIsCounted(t *testing.T) {
 	}
 }
 
+func TestSilentLossIsCountedWhereItIsAllowed(t *testing.T) {
+	s := brief(func(s *bench.Scenario) { s.Ahead, s.SilentLoss = 64, true })
+	result, err := simulate(t, &fakeBroker{fault: func(nth int, payload []byte, to *fakeSubscription) {
+		if nth < 100 || nth >= 103 {
+			to.deliver(payload)
+		}
+	}}, s)
+	if err != nil || result.Unreported() != 3 {
+		t.Errorf("got %d and %v, want 3 unreported", result.Unreported(), err)
+	}
+	_, err = simulate(t, &fakeBroker{fault: func(nth int, payload []byte, to *fakeSubscription) {
+		if to.deliver(payload); nth == 100 {
+			to.Lost(1)
+		}
+	}}, s)
+	if !errors.Is(err, bench.ErrUnaccounted) {
+		t.Errorf("a false report of loss gave %v", err)
+	}
+}
+
 func TestPublishersStayWithinTheirLead(t *testing.T) {
 	tests := map[string]struct {
 		change func(*bench.Scenario)

@@ -22,6 +22,7 @@ func TestValidationNamesTheFault(t *testing.T) {
 		"requests have one subscriber":                  func(s *bench.Scenario) { s.Requests, s.Subscribers = true, 2 },
 		"requests cannot be combined":                   func(s *bench.Scenario) { s.Requests, s.Rate = true, 1 },
 		"cannot be combined with a jam or churn":        func(s *bench.Scenario) { s.Persistent, s.Churn = true, 1 },
+		"may not be lost silently":                      func(s *bench.Scenario) { s.Persistent, s.SilentLoss = true, true },
 		"a backlog is built flat out":                   func(s *bench.Scenario) { s.Persistent, s.Backlog, s.Rate = true, true, 1 },
 		"one publisher, one subscriber and one subject": func(s *bench.Scenario) { s.Jam, s.Subscribers = true, 2 },
 	} {

@@ -5,12 +5,16 @@ import (
 	"sync/atomic"
 )
 
+// tallyEvery keeps a slow broker's rate from moving in steps, as it would where the
+// stamps of many publishers, or for many subscribers, arrive together.
+const tallyEvery = 64
+
 // errExcess is the kind of ErrUnaccounted that silent loss does not explain.
 var errExcess = fmt.Errorf("%w", ErrUnaccounted)
 
 // A tally is the part of a subscriber's state that other goroutines may read.
 type tally struct {
-	delivered atomic.Uint64 // as of the last stamped message
+	delivered atomic.Uint64 // as of the last stamped message, or less than tallyEvery messages ago
 	lost      atomic.Uint64
 }
 
@@ -58,6 +62,8 @@ func (s *subscriber) receive(payload []byte) {
 		s.run.sample(s.run.latency, stamp)
 		s.delivered.Store(s.checker.arrived)
 		s.leashes[serial.publisher()].advance(s.id, serial.sequence()+1)
+	} else if s.checker.arrived%tallyEvery == 0 {
+		s.delivered.Store(s.checker.arrived)
 	}
 }
 

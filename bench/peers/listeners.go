@@ -11,10 +11,18 @@ import (
 // An mqttSetup makes a server's address an MQTT listener. Its own protocol gets any free port.
 type mqttSetup struct {
 	client rawmqtt.Driver // but for its address
-	// These are for Mosquitto. shortQueue leaves it its default, at which it drops
-	// messages, and noDelay turns Nagle's algorithm off.
-	shortQueue, noDelay bool
+	// mosquitto is the lines of configuration with which it does best under this load.
+	mosquitto string
 }
+
+const (
+	// noDrops lifts Mosquitto's limit of 1,000 waiting messages, which is less than the load's lead.
+	noDrops = "max_queued_messages 0\n"
+	// noNagle costs it a third of its rate for small messages, and saves it waiting for TCP's acknowledgements.
+	noNagle = "set_tcp_nodelay true\n"
+	// moreInFlight doubles its rate at QoS 2. At QoS 1 it is fastest with its default of 20.
+	moreInFlight = "max_inflight_messages 500\n"
+)
 
 const anyPort = loopback + ":0"
 
@@ -50,17 +58,13 @@ func natsForMQTT(s *server) (arguments []string, config string) {
 		config = fmt.Sprintf("websocket { listen: %q, no_tls: true }\n", s.address)
 		address = loopback + ":" + natsAnyPort
 	}
-	config += fmt.Sprintf("mqtt { listen: %q, max_ack_pending: 16384, consumer_memory_storage: true }\n", address)
+	config += fmt.Sprintf("mqtt { listen: %q, max_ack_pending: 16384 }\n", address)
 	return []string{"--addr", loopback, "--port=" + natsAnyPort, "--jetstream", "--store_dir", s.dataDir()}, config
 }
 
 // mosquittoForMQTT keeps everything in memory, as it does by default.
 func mosquittoForMQTT(s *server) (arguments []string, config string) {
-	config = fmt.Sprintf("allow_anonymous true\nconnection_messages false\nset_tcp_nodelay %t\n", s.mqtt.noDelay)
-	if !s.mqtt.shortQueue {
-		config += "max_queued_messages 0\nmax_inflight_messages 0\n"
-	}
-	config += fmt.Sprintf("listener %s %s\n", s.port, loopback)
+	config = s.mqtt.mosquitto + fmt.Sprintf("allow_anonymous true\nconnection_messages false\nlistener %s %s\n", s.port, loopback)
 	if s.mqtt.client.WebSocket {
 		// Mosquitto 2.0 does not start without a plain listener.
 		config += fmt.Sprintf("protocol websockets\nsocket_domain ipv4\nlistener %s 127.0.0.2\n", s.port)

@@ -22,12 +22,12 @@ var (
 
 func mqttScenarios() []scenario {
 	var (
-		plain      mqttSetup
-		acked      = mqttSetup{client: rawmqtt.Driver{QoS: 1, InFlight: 20}}
-		exact      = mqttSetup{client: rawmqtt.Driver{QoS: 2, InFlight: 20}}
-		web        = mqttSetup{client: rawmqtt.Driver{WebSocket: true}}
-		prompt     = mqttSetup{noDelay: true}
-		properties = mqttSetup{client: rawmqtt.Driver{Version5: true, Properties: []rawmqtt.UserProperty{
+		plain      = mqttSetup{mosquitto: noDrops}
+		acked      = mqttSetup{client: rawmqtt.Driver{QoS: 1, InFlight: 20}, mosquitto: noDrops}
+		exact      = mqttSetup{client: rawmqtt.Driver{QoS: 2, InFlight: 20}, mosquitto: noDrops + moreInFlight}
+		web        = mqttSetup{client: rawmqtt.Driver{WebSocket: true}, mosquitto: noDrops}
+		prompt     = mqttSetup{mosquitto: noDrops + noNagle}
+		properties = mqttSetup{mosquitto: noDrops, client: rawmqtt.Driver{Version5: true, Properties: []rawmqtt.UserProperty{
 			{Name: "trace", Value: "5c1e09b7a4d2f368"}, {Name: "site", Value: "north-3"}, {Name: "unit", Value: "celsius"},
 		}}}
 	)
@@ -59,7 +59,7 @@ func mqttScenarios() []scenario {
 			trial: mqttStream(oneInFlight), rows: []row{show(latencyP50), show(latencyP99)},
 		},
 		scenario{
-			name: "mqtt-retained", title: "10,000 retained values to a new subscriber", section: mqttOtherSection, brokers: withMQTT, mqtt: &plain,
+			name: "mqtt-retained", title: "10,000 retained values to a new subscriber", section: mqttOtherSection, brokers: withMQTT, mqtt: &prompt,
 			trial: retained(10_000, 128), rows: []row{show(firstRetainedTime), show(retainedTime)},
 		},
 		twoLoops(plain.counted("mqtt-loops-1to1", "QoS 0, 1→1", oneToOneLoad(), show(deliveries))),
@@ -99,12 +99,13 @@ func twoLoops(s scenario) scenario {
 }
 
 // mqttJam has a reader that takes little more than a packet at a time, as MQTT clients do.
+// Mosquitto keeps its short queue, with which it drops urgent messages but delays the others least.
 func mqttJam(name, title string, socketBytes int) scenario {
 	load := bench.JamScenario()
 	load.SilentLoss = true
 	client := rawmqtt.Driver{Version5: true, LossReports: true, ReadBytes: 2 * load.Size, SocketBytes: socketBytes}
 	return scenario{
-		name: name, title: title, brokers: withMQTT5, mqtt: &mqttSetup{client: client, shortQueue: true}, trial: jam(load),
+		name: name, title: title, brokers: withMQTT5, mqtt: &mqttSetup{client: client}, trial: jam(load),
 		rows: []row{
 			show(urgentLost, atMost(0)), show(urgentP50), show(urgentP99, atMost(1.0/50).times(mosquittoName)),
 			show(readerRate), show(dropped), show(unreported, atMost(0)), show(disconnections, atMost(0)),
