@@ -66,9 +66,9 @@ lint: $(LINT)
 ## fuzz: run each fuzz target for FUZZTIME
 fuzz:
 	@set -e; for dir in $$(grep -rl --include '*_test.go' '^func Fuzz' . | xargs -n 1 dirname | sort -u); do \
-		for target in $$(go test -list '^Fuzz' $$dir | grep '^Fuzz'); do \
+		for target in $$(go -C $$dir test -list '^Fuzz' | grep '^Fuzz'); do \
 			echo "$$dir: $$target"; \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$dir; \
+			go -C $$dir test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x; \
 		done; \
 	done
 

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -20,12 +22,20 @@ func briefLoad(ctx context.Context, _ *lab, s *server) (figures, error) {
 	}
 }
 
+func buildGannet(t *testing.T) (program string) {
+	program = filepath.Join(t.TempDir(), "gannet")
+	if output, err := exec.CommandContext(t.Context(), "go", "-C", "../..", "build", "-o", program, "./cmd/gannet").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return program
+}
+
 func TestBrokersCarryEachKindOfMQTTLoad(t *testing.T) {
 	trials := map[string]trial{
 		"mqtt-1to1": briefLoad, "mqtt-qos1": briefLoad, "mqtt-qos2": briefLoad, "mqtt-jam-short": briefLoad,
-		"mqtt-properties": briefLoad, "mqtt-websocket": briefLoad, "mqtt-retained": retained(100, 16),
+		"mqtt-properties": briefLoad, "mqtt-websocket": briefLoad, "mqtt-loops-qos1": briefLoad, "mqtt-retained": retained(100, 16),
 	}
-	programs := map[brokerName]string{natsName: "nats-server", mosquittoName: "mosquitto"}
+	programs := map[brokerName]string{gannetName: buildGannet(t), natsName: "nats-server", mosquittoName: "mosquitto"}
 	for _, s := range mqttScenarios() {
 		if s.trial = trials[s.name]; s.trial == nil {
 			continue
