@@ -60,10 +60,14 @@ func (c *Conn) Queues(ctx context.Context) ([]QueueInfo, error) {
 // Peek calls handler with each message that the matching queues hold now, oldest
 // first, and takes none. It must not be called from a handler, which it would wait for.
 func (c *Conn) Peek(ctx context.Context, pattern string, handler Handler) error {
-	s, err := c.Subscribe(ctx, pattern, handler, func(t *terms) error {
+	return c.peek(ctx, pattern, handler)
+}
+
+func (c *Conn) peek(ctx context.Context, pattern string, handler Handler, options ...SubscribeOption) error {
+	s, err := c.Subscribe(ctx, pattern, handler, append(options, func(t *terms) error {
 		t.Peek = true
 		return nil
-	})
+	})...)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (d *draft) compose(payload []byte, options []PublishOption, maxPayloadBytes
 	}
 	d.AlsoBytes, d.HeaderBytes = len(d.also), len(d.headers)
 	d.BodyBytes = d.PayloadOffset() + len(d.payload)
-	if d.Class.Persistent() && d.Address.IsChannel() || d.Address.IsPrivate() && (d.Class.Persistent() || d.AlsoBytes > 0) {
+	if d.Retain && d.Any || d.Class.Persistent() && d.Address.IsChannel() || d.Address.IsPrivate() && (d.Class.Persistent() || d.AlsoBytes > 0) {
 		return d.Check(maxPayloadBytes) // which says why not
 	}
 	return nil
@@ -98,6 +98,8 @@ func (d *draft) apply(o *PublishOption) (err error) {
 		return codec.CheckRange("a key's length", len(o.text), 1, codec.MaxNameBytes)
 	case holdOption:
 		d.Hold = true
+	case retainOption:
+		d.Retain = true
 	case notifyOption:
 		d.Notify = append(d.Notify[:0], o.text...)
 		return codec.CheckSubject(o.text)

@@ -173,3 +173,20 @@ func ExampleConn_Peek() {
 	// jobs.mail welcome
 	// still waiting: 1
 }
+
+func ExampleRetain() {
+	b, ctx := broker(), context.Background()
+	defer func() { check(b.Close()) }()
+	c, err := client.Connect(ctx, b.Addr())
+	check(err)
+	defer func() { check(c.Close()) }()
+
+	check(c.Publish(ctx, "rooms.kitchen", []byte("20.5"), client.Retain()))
+	check(c.Publish(ctx, "rooms.kitchen", []byte("21.0"), client.Retain()))
+	values, err := c.Retained(ctx, "rooms.*")
+	check(err)
+	for _, m := range values {
+		fmt.Println(m.Subject(), string(m.Data))
+	}
+	// Output: rooms.kitchen 21.0
+}

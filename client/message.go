@@ -120,6 +120,10 @@ func (m *Message) Queued() bool { return m.Persistent() && m.stored.Queued && m.
 // DeadLetter reports whether the message is one. Subject is the one it was published to.
 func (m *Message) DeadLetter() bool { return m.Persistent() && m.stored.Dead }
 
+// Retained reports whether the message comes as a retained value from before the
+// subscription. One that is published with Retain while that exists does not.
+func (m *Message) Retained() bool { return m.Persistent() && m.stored.Retained }
+
 // Key returns the publisher's key, or "".
 func (m *Message) Key() string { return string(m.envelope().Key) }
 

@@ -35,6 +35,7 @@ const (
 	compressOption
 	keyOption
 	holdOption
+	retainOption
 	notifyOption
 )
 
@@ -61,6 +62,10 @@ func Key(key string) PublishOption { return PublishOption{kind: keyOption, text:
 // Hold makes the message persistent, and if it finds no subscription, has it wait
 // for the first.
 func Hold() PublishOption { return PublishOption{kind: holdOption} }
+
+// Retain makes the message persistent, and its subject's retained value, which stays until it
+// is replaced or a TTL of its own ends. An empty payload removes the value. It does not go with Any.
+func Retain() PublishOption { return PublishOption{kind: retainOption} }
 
 // NotifyFailure makes the message persistent, and asks for a Notice on subject if
 // it reaches nobody. The notice is held, so it waits for a subscriber.
@@ -128,7 +133,7 @@ func classOf(options []PublishOption) (class codec.Class, bare bool, err error) 
 			mode = codec.FireAndForget
 		case persistentOption:
 			persistent = true
-		case keyOption, holdOption, notifyOption:
+		case keyOption, holdOption, retainOption, notifyOption:
 			persistent, bare = true, false
 		default:
 			bare = false

@@ -45,6 +45,8 @@ func TestPublishNamesWhatIsWrong(t *testing.T) {
 		{"s", 0, options{client.AlsoTo(">")}, client.ErrInvalidSubject, "wildcard"},
 		{"s", 0, manySubjects, client.ErrOutOfRange, "0 to 255"},
 		{"s", 0, options{client.FireAndForget(), client.Confirm()}, client.ErrOutOfRange, "cannot be confirmed"},
+		{"s", 0, options{client.Retain(), client.Any()}, client.ErrOutOfRange, "cannot go to any"},
+		{"s", 0, options{client.Retain(), client.FireAndForget()}, client.ErrOutOfRange, "both fire-and-forget and persistent"},
 	} {
 		err := c.Publish(ctx, test.subject, make([]byte, test.size), test.options...)
 		if wantError(t, test.text, err, test.kind); !strings.Contains(fmt.Sprint(err), test.text) {

@@ -41,6 +41,8 @@ func termsOf(pattern codec.Address, options []SubscribeOption) (terms, error) {
 		return t, codec.Errorf(codec.CodeOutOfRange, "an ordered subscription takes one message at a time, so it has no concurrency")
 	case t.Retries && t.Durable != "":
 		return t, codec.Errorf(codec.CodeOutOfRange, "a durable subscription has no retry count: it lasts until it is removed")
+	case t.Retries && t.Retained:
+		return t, codec.Errorf(codec.CodeOutOfRange, "a subscription that starts with the retained values has no retry count")
 	case t.Retries:
 		if t.Durable = "retry-" + rand.Text(); t.RetryCount >= 0 {
 			t.Expiry = cmp.Or(t.Expiry, retryExpiry)
@@ -125,6 +127,15 @@ func FromTime(t time.Time) SubscribeOption { return FromID(codec.FirstID(t)) }
 func FromID(id uint64) SubscribeOption {
 	return func(t *terms) error {
 		t.From = max(id, 1)
+		return nil
+	}
+}
+
+// WithRetained starts with the retained values of the matching subjects, and does so
+// again after each reconnect. It does not go with Durable, RetryCount or a replay.
+func WithRetained() SubscribeOption {
+	return func(t *terms) error {
+		t.Retained = true
 		return nil
 	}
 }

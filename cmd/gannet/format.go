@@ -53,6 +53,7 @@ type jsonStored struct {
 	Deliveries int       `json:"deliveries,omitempty"`
 	Queued     bool      `json:"queued,omitempty"`
 	DeadLetter bool      `json:"dead_letter,omitempty"`
+	Retained   bool      `json:"retained,omitempty"`
 	Key        *string   `json:"key,omitempty"`
 	KeyBase64  []byte    `json:"key_base64,omitempty"`
 }
@@ -76,7 +77,7 @@ func newJSONMessage(m *client.Message, isChannel bool) *jsonMessage {
 		j.Subject = m.Subject()
 	}
 	if m.Persistent() {
-		j.jsonStored = jsonStored{Persistent: true, Time: m.Time().UTC(), Deliveries: m.Deliveries(), Queued: m.Queued(), DeadLetter: m.DeadLetter()}
+		j.jsonStored = jsonStored{Persistent: true, Time: m.Time().UTC(), Deliveries: m.Deliveries(), Queued: m.Queued(), DeadLetter: m.DeadLetter(), Retained: m.Retained()}
 		if key := m.Key(); key != "" {
 			j.Key, j.KeyBase64 = textOrBinary(key)
 		}

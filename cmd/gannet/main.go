@@ -27,6 +27,7 @@ type commands struct {
 	Link      linkCommand      `cmd:"" help:"Manage links between subjects, in this broker or to another."`
 	Durable   durableCommand   `cmd:"" help:"List, add and remove durable subscriptions."`
 	Queue     queueCommand     `cmd:"" help:"Look into queues, and resend dead letters."`
+	Retained  retainedCommand  `cmd:"" help:"Show the retained values under a pattern."`
 	Purge     purgeCommand     `cmd:"" help:"Remove the stored messages under a pattern."`
 	Store     storeCommand     `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
 	User      userCommand      `cmd:"" help:"Manage users and what they may do."`

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/gannetmq/gannet/client"
@@ -23,6 +24,7 @@ type messageFlags struct {
 
 	Key    *string `group:"Persistent messages:" placeholder:"KEY" help:"Have the broker discard a repeat of this key. From line 2 of stdin on, the key is KEY#2, KEY#3 and so on."`
 	Hold   bool    `group:"Persistent messages:" help:"Keep a message that finds no subscriber for the first one."`
+	Retain bool    `group:"Persistent messages:" help:"Keep the message as its subject's retained value. An empty one removes the value."`
 	Notify *string `group:"Persistent messages:" placeholder:"SUBJECT" help:"Ask for a notice on this subject if a message reaches nobody."`
 }
 
@@ -37,7 +39,9 @@ func (f *messageFlags) check() error {
 	)
 }
 
-func (f *messageFlags) needsStore() bool { return f.Key != nil || f.Hold || f.Notify != nil }
+func (f *messageFlags) needsStore() bool {
+	return f.Key != nil || f.Hold || f.Retain || f.Notify != nil
+}
 
 func (f *messageFlags) mode() string {
 	if f.needsStore() {
@@ -51,7 +55,9 @@ func (f *messageFlags) checkMode() error {
 	case mode != nonPersistent && mode != fireAndForget && mode != persistent:
 		return fmt.Errorf("there is no mode %q: the modes are %s, %s and %s", mode, nonPersistent, fireAndForget, persistent)
 	case mode != persistent && f.needsStore():
-		return fmt.Errorf("--key, --hold and --notify are for persistent messages, not for --mode %s", mode)
+		return fmt.Errorf("--key, --hold, --retain and --notify are for persistent messages, not for --mode %s", mode)
+	case f.Retain && f.Delivery.Any:
+		return errors.New("a retained value is for all subscribers, so --retain does not go with --any")
 	}
 	return nil
 }
@@ -84,6 +90,7 @@ func (f *messageFlags) options() []client.PublishOption {
 	addIf(f.mode() == fireAndForget, client.FireAndForget())
 	addIf(f.mode() == persistent, client.Persistent())
 	addIf(f.Hold, client.Hold())
+	addIf(f.Retain, client.Retain())
 	addIf(f.Notify != nil, client.NotifyFailure(valueOr(f.Notify, "")))
 	addIf(f.Reply != "", client.ReplyTo(f.Reply))
 	for _, subject := range f.Also {

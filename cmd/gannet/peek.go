@@ -21,9 +21,9 @@ const (
 	excerptCharacters = 60
 )
 
-// peekArguments is what queue peek and queue dead share.
+// peekArguments is what queue peek, queue dead and retained share.
 type peekArguments struct {
-	Pattern pattern    `arg:"" optional:"" default:">" help:"The subjects of the queues, such as 'jobs.>'. Default: all."`
+	Pattern pattern    `arg:"" optional:"" default:">" help:"The subjects, such as 'eu.>'. Default: all."`
 	Count   *int       `placeholder:"N" help:"Show the first N. Default: ${peek_rows} in a table, and all with --json."`
 	JSON    bool       `name:"json" help:"Print each whole message as a line of JSON, not a table."`
 	Broker  brokerFlag `embed:""`
@@ -34,10 +34,16 @@ func peekDefaults() kong.Vars { return kong.Vars{"peek_rows": strconv.Itoa(peekR
 // AfterApply is called by Kong.
 func (a *peekArguments) AfterApply() error { return positive("--count", valueOr(a.Count, 1)) }
 
-func (a *peekArguments) show(pattern, what string) error {
+// peekTarget is what a command looks at.
+type peekTarget struct {
+	peek          func(*client.Conn, context.Context, string, client.Handler) error
+	pattern, what string
+}
+
+func (a *peekArguments) show(target peekTarget) error {
 	if a.JSON {
 		out, format := bufio.NewWriterSize(os.Stdout, largestBatchBytes), jsonFormat(false)
-		_, err := a.peek(pattern, valueOr(a.Count, math.MaxInt), func(m *client.Message) error {
+		_, err := a.peek(target, valueOr(a.Count, math.MaxInt), func(m *client.Message) error {
 			_, err := out.Write(format(out.AvailableBuffer(), m))
 			return err
 		})
@@ -45,7 +51,7 @@ func (a *peekArguments) show(pattern, what string) error {
 	}
 
 	var rows [][]string
-	more, err := a.peek(pattern, valueOr(a.Count, peekRows), func(m *client.Message) error {
+	more, err := a.peek(target, valueOr(a.Count, peekRows), func(m *client.Message) error {
 		rows = append(rows, []string{strconv.FormatUint(m.ID(), 10), timeCell(m.Time()), m.Subject(), byteSize(len(m.Data)).String(), excerpt(m.Data)})
 		return nil
 	})
@@ -55,26 +61,26 @@ func (a *peekArguments) show(pattern, what string) error {
 	table := listing[[]string]{
 		heading: []string{"ID", "TIME", "SUBJECT", "SIZE", "DATA"},
 		row:     func(cells []string) []string { return cells },
-		none:    "there are no " + what + " under " + printable(string(a.Pattern)),
+		none:    "there are no " + target.what + " under " + printable(string(a.Pattern)),
 	}
 	if err = cmp.Or(table.print(rows, false), err); more {
-		fmt.Fprintf(os.Stderr, "there are more %s; raise --count, or give --json for all\n", what)
+		fmt.Fprintf(os.Stderr, "there are more %s; raise --count, or give --json for all\n", target.what)
 	}
 	return err
 }
 
 // peek passes up to limit messages to use, and reports whether there were more.
-func (a *peekArguments) peek(pattern string, limit int, use client.Handler) (more bool, err error) {
+func (a *peekArguments) peek(target peekTarget, limit int, use client.Handler) (more bool, err error) {
 	errMore := errors.New("there are more")
 	peeking, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	conn, err := a.Broker.connect(client.Name("gannet queue"), client.NoReconnect(), client.OnError(func(err error) {
+	conn, err := a.Broker.connect(client.Name("gannet peek"), client.NoReconnect(), client.OnError(func(err error) {
 		fmt.Fprintln(os.Stderr, printable(err.Error())) // a damaged message; the rest still come
 	}))
 	if err != nil {
 		return false, err
 	}
-	err = conn.Peek(peeking, pattern, func(m *client.Message) error {
+	err = target.peek(conn, peeking, target.pattern, func(m *client.Message) error {
 		if peeking.Err() != nil {
 			return nil
 		}

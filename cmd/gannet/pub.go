@@ -24,7 +24,7 @@ type pubCommand struct {
 }
 
 func (*pubCommand) Help() string {
-	return `A line's LF or CRLF is not part of its message. The exit status is 0 only once the broker has everything. --key, --hold and --notify imply --mode persistent.
+	return `A line's LF or CRLF is not part of its message. The exit status is 0 only once the broker has everything. --key, --hold, --retain and --notify imply --mode persistent.
 
 Examples:
 
@@ -33,7 +33,8 @@ Examples:
 	gannet pub alerts.disk 'almost full' --priority 15 --header host=db1
 	gannet pub reports.daily --file report.pdf --compress zstd
 	gannet pub orders.new --mode persistent --key import-7 < orders.txt
-	gannet pub jobs.resize photo.jpg --mode persistent --any`
+	gannet pub jobs.resize photo.jpg --mode persistent --any
+	gannet pub rooms.kitchen.temp 21.5 --retain`
 }
 
 // AfterApply checks the arguments, once Kong knows that none is missing.

@@ -43,14 +43,16 @@ type queuePeekCommand struct {
 	Peek peekArguments `embed:""`
 }
 
-func (c *queuePeekCommand) Run() error { return c.Peek.show(string(c.Peek.Pattern), "queued messages") }
+func (c *queuePeekCommand) Run() error {
+	return c.Peek.show(peekTarget{(*client.Conn).Peek, string(c.Peek.Pattern), "queued messages"})
+}
 
 type queueDeadCommand struct {
 	Peek peekArguments `embed:""`
 }
 
 func (c *queueDeadCommand) Run() error {
-	return c.Peek.show(client.DeadLetters(c.Peek.Pattern.ofQueues()), "dead letters")
+	return c.Peek.show(peekTarget{(*client.Conn).Peek, client.DeadLetters(c.Peek.Pattern.ofQueues()), "dead letters"})
 }
 
 type queueResendCommand struct {

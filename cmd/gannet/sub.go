@@ -23,8 +23,9 @@ type subCommand struct {
 
 	Connection connectionFlags `embed:""`
 
-	Durable *string      `group:"Persistent messages:" placeholder:"NAME" help:"Join this durable subscription, and make it if need be. It keeps messages while sub is away."`
-	Stored  durableFlags `embed:"" group:"Persistent messages:"`
+	Durable  *string      `group:"Persistent messages:" placeholder:"NAME" help:"Join this durable subscription, and make it if need be. It keeps messages while sub is away."`
+	Retained bool         `group:"Persistent messages:" help:"Begin with the retained values of the matching subjects."`
+	Stored   durableFlags `embed:"" group:"Persistent messages:"`
 
 	target target
 }
@@ -39,6 +40,7 @@ Examples:
 	gannet sub reports.daily --raw --count 1 > report.pdf
 	gannet sub 'orders.>' --durable billing >> orders.txt
 	gannet sub 'orders.>' --from 10m --json
+	gannet sub 'rooms.>' --retained
 	gannet sub 'alerts.>' --ordered --retry-count 2`
 }
 
@@ -54,6 +56,8 @@ func (c *subCommand) checkStored() error {
 		return errors.New("a channel has no durable subscriptions and no replay; use a subject")
 	case c.Channel && retries:
 		return errors.New("a channel has no --retry-count; use a subject")
+	case c.Retained && (c.Channel || retries || c.resumes()):
+		return errors.New("--retained does not go with --channel, --durable, --from or --retry-count")
 	case retries && c.resumes():
 		return errors.New("--retry-count keeps nothing for later, so it does not go with --durable or --from")
 	case c.Ordered && c.Stored.Shared:
@@ -79,6 +83,7 @@ func (c *subCommand) options() []client.SubscribeOption {
 		}
 	}
 	addIf(c.Durable != nil, client.Durable(valueOr(c.Durable, "")))
+	addIf(c.Retained, client.WithRetained())
 	addIf(c.Stored.Shared, client.Shared())
 	addIf(c.Stored.IdleExpiry != 0, client.IdleExpiry(c.Stored.IdleExpiry))
 	addIf(c.Stored.From != 0, client.FromID(uint64(c.Stored.From)))
