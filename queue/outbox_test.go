@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"bytes"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -55,29 +56,43 @@ func (h *history) Retire(e *entry, count int32, fate queue.Fate) {
 	}
 }
 
+func newHistory(t *rapid.T) *history {
+	h := &history{now: time.Second, model: model{limitBytes: 2000}, marks: map[queue.Mark]int{}}
+	h.model.patience = rapid.SampledFrom([]queue.Time{0, 1, 10, 1000}).Draw(t, "patience") * time.Millisecond
+	h.outbox.PersistentPatience = h.model.patience
+	h.outbox.Open(h, &h.meter, h.model.limitBytes)
+	return h
+}
+
+// wander takes random steps, among some that send and all others.
+func (h *history) wander(t *rapid.T, steps map[string]func(*rapid.T)) {
+	maps.Copy(steps, map[string]func(*rapid.T){
+		"push a run": h.pushRun, "push many runs": h.pushRuns, "push a split message": h.pushSplit,
+		"shed": h.shed, "trim": h.trim, "sweep": h.sweep, "abandon": h.abandon, "wait": h.wait, "": h.compare,
+	})
+	for range 3 { // for longer histories than rapid makes by itself
+		t.Repeat(steps)
+	}
+}
+
+func (h *history) wantNothingLeft(t *rapid.T) {
+	h.compare(t)
+	if !h.outbox.Empty() || h.meter != 0 || len(h.receiver.All()) > 0 {
+		t.Fatalf("in the end: empty %v, %d bytes metered, %d streams open", h.outbox.Empty(), h.meter, len(h.receiver.All()))
+	}
+	if slices.ContainsFunc(h.kept, (*queue.Buffer).Shared) {
+		t.Fatal("the outbox still holds a persistent message's memory")
+	}
+}
+
 func TestOutboxAgreesWithAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := &history{now: time.Second, model: model{limitBytes: 2000}, marks: map[queue.Mark]int{}}
-		h.model.patience = rapid.SampledFrom([]queue.Time{0, 1, 10, 1000}).Draw(t, "patience") * time.Millisecond
-		h.outbox.PersistentPatience = h.model.patience
-		h.outbox.Open(h, &h.meter, h.model.limitBytes)
-		for range 3 { // for longer histories than rapid makes by itself
-			t.Repeat(map[string]func(*rapid.T){
-				"push a run": h.pushRun, "push many runs": h.pushRuns, "push a split message": h.pushSplit,
-				"fill": h.fill, "fill again": h.fill, "shed": h.shed, "trim": h.trim, "sweep": h.sweep, "rewind": h.rewind,
-				"abandon": h.abandon, "hold back": h.holdBack, "wait": h.wait, "": h.compare,
-			})
-		}
+		h := newHistory(t)
+		h.wander(t, map[string]func(*rapid.T){"fill": h.fill, "fill again": h.fill, "rewind": h.rewind, "hold back": h.holdBack})
 		h.outbox.HoldBack(0)
 		h.model.heldBack = 0
 		h.fillWith(t, math.MaxInt32, codec.DefaultPacketBytes)
-		h.compare(t)
-		if !h.outbox.Empty() || h.meter != 0 || len(h.receiver.All()) > 0 {
-			t.Fatalf("in the end: empty %v, %d bytes metered, %d streams open", h.outbox.Empty(), h.meter, len(h.receiver.All()))
-		}
-		if slices.ContainsFunc(h.kept, (*queue.Buffer).Shared) {
-			t.Fatal("the outbox still holds a persistent message's memory")
-		}
+		h.wantNothingLeft(t)
 	})
 }
 

@@ -18,10 +18,10 @@ import (
 
 // message is what a broker that starts knows of one.
 type message struct {
-	id    uint64
-	frame []byte // nil if it cannot be read
-	owed  bool
-	space route.Name
+	id             uint64
+	frame          []byte // nil if it cannot be read
+	owed, retained bool
+	space          route.Name
 	// address and original are what the index says.
 	address, original string
 	file              string
@@ -37,12 +37,14 @@ type view struct {
 	durables int
 	// retries has the retry count and the failures of each durable with one.
 	retries map[string][2]int
+	// sessions spells out each, by name.
+	sessions map[string]string
 }
 
 func readAll(p *partition.Partition, into map[uint64]message) {
 	reader := p.NewReader()
 	for row := range p.State.Rows(queue.Everything) {
-		m := message{id: row.ID(), owed: row.Owed(), file: row.File().Name.String(), offset: int(row.Offset())}
+		m := message{id: row.ID(), owed: row.Owed(), retained: p.State.IsRetained(row), file: row.File().Name.String(), offset: int(row.Offset())}
 		subject := p.State.Subject(row)
 		m.space, m.address, m.original = subject.Space.Name, string(subject.Address), string(subject.Original())
 		if r, err := reader.Find(partition.Locate(row), row.Number()); err == nil {
@@ -60,10 +62,13 @@ func look(t testing.TB, c Config) (view, error) {
 	}
 	v := view{messages: map[uint64]message{}, next: mark{p.State.NextNumber, p.State.NextID}, notices: slices.Clone(p.State.Notices), durables: p.State.DurableCount()}
 	readAll(p, v.messages)
-	v.retries = map[string][2]int{}
+	v.retries, v.sessions = map[string][2]int{}, map[string]string{}
 	for d := range p.State.Durables() {
 		if v.dropped += int(d.Lost.Dropped); d.RetryCount != nil {
 			v.retries[d.Name] = [2]int{*d.RetryCount, d.Failures}
+		}
+		if d.Session != nil {
+			v.sessions[d.Name] = spellSession(d)
 		}
 	}
 	p.State.Notices = nil // or it would publish them

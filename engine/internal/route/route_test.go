@@ -72,7 +72,7 @@ var addresses = rapid.Custom(func(t *rapid.T) codec.Address {
 	if rapid.IntRange(0, 7).Draw(t, "kind") == 7 {
 		return rapid.SampledFrom(channels).Draw(t, "channel")
 	}
-	return subject(strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "bb", "%"}), 1, 6).Draw(t, "levels"), "."))
+	return subject(strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "bb", "%", "%24s"}), 1, 6).Draw(t, "levels"), "."))
 })
 
 // drawPattern puts wildcards into an address, so that patterns often match.
@@ -111,7 +111,8 @@ func TestCachesAgreeWithANaiveMatcher(t *testing.T) {
 		subscribe := func(t *rapid.T) {
 			lastID++
 			s := &subscription{
-				member{Subscription: lastID}, caches[rapid.IntRange(0, 2).Draw(t, "loop")], namespaces[rapid.IntRange(0, 1).Draw(t, "namespace")],
+				member{Subscription: lastID, Guarded: rapid.Bool().Draw(t, "guarded")},
+				caches[rapid.IntRange(0, 2).Draw(t, "loop")], namespaces[rapid.IntRange(0, 1).Draw(t, "namespace")],
 				drawPattern(t, rapid.SampledFrom(published).Draw(t, "address")),
 			}
 			s.cache.Add(s.namespace, s.pattern, &s.member)
@@ -133,7 +134,14 @@ func TestCachesAgreeWithANaiveMatcher(t *testing.T) {
 					for _, address := range published {
 						var want []int
 						for _, s := range model {
-							if s.namespace == ns && naivelyMatches(s.pattern, address) {
+							if s.namespace != ns || !naivelyMatches(s.pattern, address) {
+								continue
+							}
+							hidden := strings.HasPrefix(address.String(), "%24") && strings.ContainsAny(s.pattern.String()[:1], "*>")
+							if route.Hides(s.pattern, address) != hidden {
+								t.Fatalf("%v hides %v: %t", s.pattern, address, !hidden)
+							}
+							if !s.Guarded || !hidden {
 								want = append(want, s.Subscription)
 							}
 						}

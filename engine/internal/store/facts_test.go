@@ -81,9 +81,15 @@ func factsOf(s *store.State) facts {
 	f.add("totals", s.NextNumber, s.NextID, s.Messages, s.Queued, s.Subjects(), s.DurableCount())
 	for r := range s.Rows(queue.Everything) {
 		f.add("row", r.Number(), r.ID(), nameOf(s.Subject(r)), r.Priority(), r.Size(), s.Deadline(r), r.Owed())
+		if s.IsRetained(r) {
+			f.add("retained", r.Number())
+		}
 	}
 	for d := range s.Durables() {
-		f.add("durable", durableName(d), settings(d.Config), d.Owner, d.Mark, d.Lost)
+		f.add("durable", durableName(d), settings(d.Config), d.Owner, d.Mark, d.Lost, d.IsHeld())
+		if d.Session != nil {
+			addSessionFacts(f, durableName(d), d.Session)
+		}
 	}
 	for _, l := range ledgersOf(s) {
 		for _, lane := range l.Lanes {
@@ -103,6 +109,9 @@ func factsOf(s *store.State) facts {
 		if s.Space(space) != nil {
 			f.add("space", string(space), s.Space(space).OwedBytes)
 		}
+		for _, r := range s.Retained(s.Space(space), address(">"), false) {
+			f.add("value", r.Number())
+		}
 	}
 	for _, user := range users {
 		f.add("user", user, s.User([]byte(user)).OwedBytes, s.User([]byte(user)).Durables)
@@ -117,6 +126,21 @@ func factsOf(s *store.State) facts {
 		}
 	}
 	return f
+}
+
+func addSessionFacts(f facts, of name, s *store.Session) {
+	for filter, terms := range s.Filters {
+		f.add("filter", of, filter, terms.Options, terms.Patterns, terms.Share)
+	}
+	for _, x := range s.Exchanges {
+		f.add("exchange", of, x)
+	}
+	for _, number := range numbersOf(s.Replayed.Spans(queue.Everything)) {
+		f.add("replayed", of, number)
+	}
+	if s.Will.ID != 0 {
+		f.add("will", of, s.Will)
+	}
 }
 
 func factsOfEffects(fx *store.Effects) facts {

@@ -72,6 +72,13 @@ const (
 		ee3680ee3680ee36e80300e8030080ee3680ee36000100000005050000000101010101010000`
 )
 
+var pinnedSessionRecords = []string{}
+
+const (
+	pinnedSessionCheckpoint = ``
+	pinnedSessionIndex      = ``
+)
+
 func unhex(t failer, text string) []byte {
 	data, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
 	must(t, err)
@@ -112,38 +119,68 @@ func sampleScript(t failer) script {
 	return s
 }
 
-func sampleRecords(t failer) (records [][]byte) {
-	for _, entry := range sampleScript(t).log {
+func (s script) records() (records [][]byte) {
+	for _, entry := range s.log {
 		records = append(records, entry.record)
 	}
 	return records
 }
 
+// sessionScript does the same for retained values and sessions.
+func sessionScript(t failer) script {
+	s, k := newScript(t), store.SessionKey{Space: spaces[0], Name: sessionNames[0]}
+	value := to("a.x")
+	value.retain, value.assurance = true, codec.AtLeastOnce
+	s.send(value, value)
+	s.subscribe(k.Name)
+	s.do(k.AppendFilter(nil, "b", &store.Filter{}, false))
+	s.do(k.AppendFilter(nil, "b", nil, false))
+	s.do(k.AppendFilter(nil, "a.>", &store.Filter{Options: 0x701, Patterns: []string{"a.>", "a"}, Share: shareName}, true))
+	s.do(k.AppendExchange(nil, store.Exchange{ID: 258, Stage: store.AwaitsPubrec, Number: 2}, false))
+	s.do(k.AppendExchange(nil, store.Exchange{ID: 258}, true))
+	s.do(k.AppendWill(nil, store.Will{ID: 9, Message: []byte("will")}))
+	return s
+}
+
+var samples = map[string]struct {
+	script            func(failer) script
+	records           []string
+	checkpoint, index string
+	messages, queued  int
+}{
+	"native":  {sampleScript, pinnedRecords, pinnedCheckpoint, pinnedIndex, 6, 3},
+	"session": {sessionScript, pinnedSessionRecords, pinnedSessionCheckpoint, pinnedSessionIndex, 2, 0},
+}
+
 func TestTheFormatIsWrittenAsPinned(t *testing.T) {
-	s := sampleScript(t)
-	s.takeCheckpoint()
-	written := append(sampleRecords(t), s.checkpoint, s.files[segment(1)].index)
-	for i, pinned := range slices.Concat(pinnedRecords, []string{pinnedCheckpoint, pinnedIndex}) {
-		if !bytes.Equal(written[i], unhex(t, pinned)) {
-			t.Errorf("sample %d is now %x", i, written[i])
+	for name, sample := range samples {
+		s := sample.script(t)
+		s.takeCheckpoint()
+		pinned := slices.Concat(sample.records, []string{sample.checkpoint, sample.index})
+		for i, written := range append(s.records(), s.checkpoint, s.files[segment(1)].index) {
+			if i >= len(pinned) || !bytes.Equal(written, unhex(t, pinned[i])) {
+				t.Errorf("%s sample %d is now %x", name, i, written)
+			}
 		}
 	}
 }
 
 func TestThePinnedFormatIsRead(t *testing.T) {
-	replayed := newScript(t)
-	for _, record := range pinnedRecords {
-		replayed.do(unhex(t, record))
-	}
-	r, err := store.Restore(unhex(t, pinnedCheckpoint))
-	must(t, err)
-	must(t, r.Files()[0].ParseIndex(unhex(t, pinnedIndex)))
-	restored, _, err := r.Finish()
-	must(t, err)
-	factsOf(restored).mustBe(t, factsOf(replayed.state))
-	factsOf(restored).mustBe(t, factsOf(sampleScript(t).state))
-	if want := (store.Position{Entry: 18, Key: 7}); r.Position != want || restored.Messages != 6 || restored.Queued != 3 {
-		t.Errorf("at %v, with %d messages and %d queued", r.Position, restored.Messages, restored.Queued)
+	for name, sample := range samples {
+		replayed := newScript(t)
+		for _, record := range sample.records {
+			replayed.do(unhex(t, record))
+		}
+		r, err := store.Restore(unhex(t, sample.checkpoint))
+		must(t, err)
+		must(t, r.Files()[0].ParseIndex(unhex(t, sample.index)))
+		restored, _, err := r.Finish()
+		must(t, err)
+		factsOf(restored).mustBe(t, factsOf(replayed.state))
+		factsOf(restored).mustBe(t, factsOf(sample.script(t).state))
+		if want := (store.Position{Entry: uint64(len(sample.records)), Key: 7}); r.Position != want || restored.Messages != sample.messages || restored.Queued != sample.queued {
+			t.Errorf("%s: at %v, with %d messages and %d queued", name, r.Position, restored.Messages, restored.Queued)
+		}
 	}
 }
 

@@ -33,7 +33,8 @@ func sealed(data []byte) []byte {
 }
 
 func FuzzRecords(f *testing.F) {
-	f.Add(bytes.Join(sampleRecords(f), nil))
+	f.Add(bytes.Join(sampleScript(f).records(), nil))
+	f.Add(bytes.Join(sessionScript(f).records(), nil))
 	for seed := range uint64(4) {
 		h, log := seeded(f, seed), []byte(nil)
 		for range 25 {
@@ -65,6 +66,7 @@ func FuzzRecords(f *testing.F) {
 
 func FuzzCheckpoint(f *testing.F) {
 	f.Add(unhex(f, pinnedCheckpoint), unhex(f, pinnedIndex))
+	f.Add(unhex(f, pinnedSessionCheckpoint), unhex(f, pinnedSessionIndex))
 	h := sampleHistory(f)
 	for _, file := range h.state.Files() {
 		f.Add(h.checkpoint, h.files[file.Name].index)

@@ -53,6 +53,8 @@ type message struct {
 	key, notify        string
 	original           string
 	ttl                time.Duration
+	retain             bool
+	assurance          codec.Assurance
 }
 
 // crossed returns a link's copy of the message.
@@ -69,7 +71,7 @@ func (m message) append(dst []byte) []byte {
 	e := codec.Envelope{
 		Address: address(m.subjects[0]), Class: codec.NewClass(codec.Persistent, codec.MaxQoS, m.priority),
 		Any: m.toAny, Hold: m.hold, Split: m.split, TTL: m.ttl, Key: []byte(m.key), Notify: []byte(m.notify),
-		AlsoBytes: len(body), BodyBytes: len(body) + m.payload,
+		AlsoBytes: len(body), BodyBytes: len(body) + m.payload, Retain: m.retain, Assurance: m.assurance,
 	}
 	if m.original != "" {
 		e.Original = address(m.original)

@@ -21,6 +21,10 @@ func (h *history) message() message {
 		toAny: h.oneIn(3), hold: h.oneIn(3), split: h.oneIn(5),
 		key: pick(h, "", "", "k", "l"), notify: pick(h, "", "", "n", "a"), ttl: pick(h, 0, 0, time.Millisecond, 90*time.Millisecond, codec.MaxTTL),
 	}
+	m.assurance = pick(h, 0, 0, 0, codec.AtMostOnce, codec.ExactlyOnce)
+	if m.retain = !m.toAny && h.oneIn(2); m.retain && h.oneIn(4) {
+		m.payload, m.split = 0, false
+	}
 	if h.oneIn(6) { // from another broker
 		return m.crossed(pick(h, subjects...))
 	}

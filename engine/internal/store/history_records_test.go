@@ -14,15 +14,17 @@ import (
 )
 
 var (
-	subjects = []string{"a", "a.x", "a.y", "b", "b.x", "c.x.y"}
-	patterns = []string{">", "a.>", "*.x", "*", "a.x", "b", "c.*.y"}
+	subjects = []string{"a", "a.x", "a.y", "b", "b.x", "c.x.y", "%24s.x"}
+	patterns = []string{">", "a.>", "*.x", "*", "a.x", "b", "c.*.y", "%24s.*"}
 )
 
 func (h *history) space() store.SpaceKey {
 	return pick(h, spaces[0], spaces[0], spaces[0], spaces[0], spaces[1], linkSpace)
 }
 
-func (h *history) durableName() string { return pick(h, "d0", "d1", "d2") }
+func (h *history) durableName() string {
+	return pick(h, "d0", "d1", "d2", sessionNames[0], sessionNames[1], shareName)
+}
 
 func (h *history) some(choices []string) []string {
 	list := []string{pick(h, choices...)}
@@ -46,10 +48,17 @@ func (h *history) spans() (spans []codec.Span) {
 }
 
 func (h *history) putDurable() {
-	h.put(h.space(), codec.Durable{
+	config := codec.Durable{
 		Name: h.durableName(), Filters: h.some(patterns), Shared: h.oneIn(2), Expiry: pick(h, 0, time.Minute), From: h.id(),
 		RetryCount: pick(h, nil, nil, nil, new(-1), new(0), new(200)),
-	})
+	}
+	if store.IsForMQTT(config.Name) {
+		config.From, config.RetryCount = 0, nil
+	}
+	if slices.Contains(sessionNames, config.Name) {
+		config.Filters = nil
+	}
+	h.put(h.space(), config)
 }
 
 func (h *history) setRules() {
@@ -144,7 +153,7 @@ func (h *history) removeFor(cause store.Cause, spans []codec.Span) {
 }
 
 func (h *history) expire() {
-	want := slices.DeleteFunc(slices.Sorted(maps.Keys(h.model.rows)), func(number uint64) bool { return h.model.rows[number].deadline > h.now })
+	want := slices.DeleteFunc(slices.Sorted(maps.Keys(h.model.rows)), func(number uint64) bool { return h.model.deadline(number) > h.now })
 	spans, more := h.state.Expiring(h.now)
 	if got := numbersOf(slices.Values(spans)); more || !slices.Equal(got, want) {
 		h.t.Fatalf("expiring: %v (more: %t), want %v", got, more, want)

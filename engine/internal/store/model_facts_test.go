@@ -13,12 +13,20 @@ func (m *model) facts() facts {
 		f.add("lane", k, l.lease)
 		for number, failures := range l.failures {
 			f.add("owed", k, number, failures)
+			if l.replayed[number] {
+				f.add("replayed", k.of, number)
+			}
 			ledger := laneKey{kind: k.kind, of: k.of}
 			owed[number], backlogs[ledger] = true, append(backlogs[ledger], m.rows[number].id)
 			if k.kind != "durable" {
 				queued++
 			}
 		}
+	}
+	for _, number := range m.retained {
+		owed[number] = true
+		f.add("retained", number)
+		f.add("value", number)
 	}
 	for k, ids := range backlogs {
 		f.add("backlog", k.kind, k.of, len(ids), storedAt(slices.Min(ids)))
@@ -30,10 +38,11 @@ func (m *model) facts() facts {
 			bySpace[r.subject.space] += r.size
 			byUser[r.user] += r.size
 		}
-		f.add("row", number, r.id, r.subject, r.priority, r.size, r.deadline, owed[number])
+		f.add("row", number, r.id, r.subject, r.priority, r.size, r.deadlineIf(owed[number]), owed[number])
 	}
 	for of, d := range m.durables {
-		f.add("durable", of, settings(d.config), d.owner, d.mark, d.lost)
+		f.add("durable", of, settings(d.config), d.owner, d.mark, d.lost, m.isHeld(of))
+		d.addFacts(f, of)
 		f.once("space", of.space, bySpace[of.space])
 		durables[d.owner]++
 	}

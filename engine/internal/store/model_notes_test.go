@@ -42,9 +42,9 @@ func (m *model) putDurable(space string, config codec.Durable, owner string, onl
 		}
 		return
 	}
-	m.durables[of] = &durable{config: config, owner: owner, mark: store.Mark{IdleSince: now}}
+	m.durables[of] = &durable{config: config, owner: owner, mark: store.Mark{IdleSince: now}, session: newSession()}
 	for _, number := range m.matching(space, config.Filters, from) {
-		if r := m.rows[number]; from != 0 && m.mayRead(owner, r.subject) && !r.toAny && !m.lanes[r.lane("queue")].owes(number) && !m.lanes[r.lane("dead")].owes(number) {
+		if r := m.rows[number]; from != 0 && m.mayRead(owner, r.subject) && !r.toAny && !m.inQueue(number) {
 			m.owe(laneKey{"durable", of, r.priority}, number)
 		}
 	}
@@ -138,10 +138,15 @@ func (m *model) remove(cause store.Cause, now int64, spans []codec.Span) {
 	var first name
 	owed := 0
 	for number, r := range m.within(spans) {
-		if cause == store.Cleaned && m.owed(number) || cause == store.Expired && r.deadline > now {
+		if cause == store.Cleaned && m.kept(number) || cause == store.Expired && m.deadline(number) > now {
 			continue
 		}
-		if m.owed(number) {
+		// A value that has its time, or that somebody removes, is no loss.
+		lost := m.owed(number) || m.isRetained(number) && cause != store.Expired && cause != store.Purged
+		if m.isRetained(number) {
+			delete(m.retained, r.topic())
+		}
+		if lost {
 			if owed++; owed == 1 {
 				first = r.subject
 			}

@@ -66,12 +66,13 @@ func (m *model) store(p *store.Publish, msg message, subject name) {
 	r := &row{
 		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
 		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
+		lasts: msg.ttl == 0 && (msg.retain || msg.assurance != 0),
 	}
 	if m.rows[number] = r; subject.space == string(linkSpace) {
-		m.rows[number].toAny, msg.toAny, msg.hold = false, false, false
+		m.rows[number].toAny, msg.toAny, msg.hold, msg.retain = false, false, false, false
 	}
 	for of, d := range m.durables {
-		if !msg.toAny && of.space == subject.space && matches(d.config.Filters, subject.text) && m.mayRead(d.owner, subject) && !d.keepsNothing() {
+		if !msg.toAny && of.space == subject.space && d.wants(subject.text, msg.assurance) && m.mayRead(d.owner, subject) {
 			m.owe(laneKey{"durable", of, r.priority}, number)
 		}
 	}
@@ -82,6 +83,11 @@ func (m *model) store(p *store.Publish, msg message, subject name) {
 	r.needsNoticeIfGivenUp = msg.notify != "" && (queued || !p.Heard)
 	if !m.owed(number) {
 		m.giveUp(r, codec.NoReceiver)
+	}
+	if msg.retain && msg.payload > 0 {
+		m.retained[r.topic()] = number
+	} else if msg.retain {
+		delete(m.retained, r.topic())
 	}
 	m.effects.add("new", number, subject, r.priority, queued)
 }

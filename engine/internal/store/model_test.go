@@ -16,6 +16,7 @@ type model struct {
 	senders            map[senderKey]*sender
 	rules              map[string]codec.Rules
 	keys               map[key]uint64
+	retained           map[name]uint64
 	notices            []notice
 	effects            facts
 	// stored has the ID of each message that ever was.
@@ -34,6 +35,8 @@ type row struct {
 	ttl, deadline               int64
 	notify, user                string
 	toAny, needsNoticeIfGivenUp bool
+	// lasts says that it has no deadline while it is kept.
+	lasts bool
 }
 
 type durable struct {
@@ -41,6 +44,7 @@ type durable struct {
 	owner  string
 	mark   store.Mark
 	lost   store.Losses
+	session
 }
 
 func (d *durable) keepsNothing() bool { return d.config.RetryCount != nil && d.mark.IdleSince != 0 }
@@ -54,6 +58,8 @@ type laneKey struct {
 type lane struct {
 	lease    uint64
 	failures map[uint64]uint32 // of each number that is owed
+	// replayed says of each of those whether it is owed as a retained value.
+	replayed map[uint64]bool
 }
 
 type senderKey struct {
@@ -80,6 +86,7 @@ func newModel() *model {
 	return &model{
 		nextNumber: 1, nextID: 1, rows: map[uint64]*row{}, durables: map[name]*durable{}, lanes: map[laneKey]*lane{},
 		senders: map[senderKey]*sender{}, rules: map[string]codec.Rules{}, keys: map[key]uint64{}, stored: map[uint64]bool{}, effects: facts{},
+		retained: map[name]uint64{},
 	}
 }
 
@@ -99,9 +106,9 @@ func (r *row) lane(kind string) laneKey { return laneKey{kind, r.subject, r.prio
 
 func (m *model) owe(k laneKey, number uint64) {
 	if m.lanes[k] == nil {
-		m.lanes[k] = &lane{failures: map[uint64]uint32{}}
+		m.lanes[k] = &lane{failures: map[uint64]uint32{}, replayed: map[uint64]bool{}}
 	}
-	m.lanes[k].failures[number] = 0
+	m.lanes[k].failures[number], m.lanes[k].replayed[number] = 0, false
 	m.effects.once("grown", k)
 }
 
@@ -119,6 +126,11 @@ func (m *model) owed(number uint64) bool {
 		}
 	}
 	return false
+}
+
+func (m *model) inQueue(number uint64) bool {
+	r := m.rows[number]
+	return m.lanes[r.lane("queue")].owes(number) || m.lanes[r.lane("dead")].owes(number)
 }
 
 func (m *model) giveUp(r *row, reason codec.Reason) {
