@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -72,6 +73,19 @@ func TestARevivedMessageExpiresOnTimeAfterTheClockWasSetBack(t *testing.T) {
 	s.describeAll()
 	if spans, _ := s.state.Expiring(start - 1000 + time.Hour.Milliseconds()); !slices.Equal(spans, between(1, 2)) {
 		t.Errorf("expiring: %v", spans)
+	}
+}
+
+func TestALastingMessageExpiresOnTimeOnceItIsNotOwed(t *testing.T) {
+	s, m, due := newScript(t), toQueue("a"), start-1000+time.Hour.Milliseconds()
+	m.assurance = codec.AtLeastOnce
+	s.send(m)
+	s.do(store.AppendBury(nil, spaces[0], between(1, 2)))
+	s.do(store.AppendRevive(nil, spaces[0], start-1000, between(1, 2)))
+	whileOwed, _ := s.state.Expiring(due)
+	s.do(store.AppendAck(nil, spaces[0], "", between(1, 2)))
+	if spans, _ := s.state.Expiring(due); len(whileOwed) > 0 || !slices.Equal(spans, between(1, 2)) {
+		t.Errorf("expiring while owed: %v, and afterwards: %v", whileOwed, spans)
 	}
 }
 
