@@ -2,6 +2,7 @@ package mqtttest
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -26,7 +27,8 @@ type Dialer struct {
 	// TLS, if set, is used under MQTT or under WebSocket.
 	TLS       *tls.Config
 	WebSocket bool
-	// Header is added to the request for a WebSocket.
+	// Path is that of the request for a WebSocket, by default "/mqtt", and Header is added to it.
+	Path   string
 	Header http.Header
 	// ReceiveBufferBytes, unless 0, is the socket's SO_RCVBUF from before it connects.
 	ReceiveBufferBytes int
@@ -97,7 +99,7 @@ func (d Dialer) upgrade(ctx context.Context, conn net.Conn) (*websocket.Conn, er
 		Subprotocols:   []string{"mqtt"},
 		NetDialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 	}
-	ws, response, err := dialer.DialContext(ctx, "ws://"+d.Addr+"/mqtt", d.Header)
+	ws, response, err := dialer.DialContext(ctx, "ws://"+d.Addr+cmp.Or(d.Path, "/mqtt"), d.Header)
 	if err != nil && response != nil {
 		return nil, StatusError(response.StatusCode)
 	}

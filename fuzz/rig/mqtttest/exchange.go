@@ -86,6 +86,29 @@ func (c *Client) Receive() Packet {
 	return p
 }
 
+// ReceiveMany is Receive for n messages, which may be on their way together.
+func (c *Client) ReceiveMany(n int) (messages []Packet) {
+	c.t.Helper()
+	for unreleased := 0; len(messages) < n || unreleased > 0; {
+		switch p, err := c.Read(); {
+		case err != nil:
+			c.t.Fatalf("after %d of %d messages: %v", len(messages), n, err)
+		case p.Type == Pubrel && unreleased > 0:
+			unreleased--
+			c.Send(Packet{Type: Pubcomp, ID: p.ID})
+		case p.Type != Publish || len(messages) == n:
+			c.t.Fatalf("got %v after %d of %d messages", p, len(messages), n)
+		case p.QoS == 2:
+			messages, unreleased = append(messages, p), unreleased+1
+			c.Send(Packet{Type: Pubrec, ID: p.ID})
+		default:
+			messages = append(messages, p)
+			c.Acknowledge(p)
+		}
+	}
+	return messages
+}
+
 // Acknowledge takes a receiver's steps for a message. At QoS 2 no other message may be on its way.
 func (c *Client) Acknowledge(p Packet) {
 	c.t.Helper()

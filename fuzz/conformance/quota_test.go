@@ -1,0 +1,106 @@
+package conformance
+
+import (
+	"testing"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
+)
+
+func (b *broker) limit(limits client.Limits) {
+	b.t.Helper()
+	b.change(func(u *client.User) { u.Limits = limits })
+}
+
+func TestTooManyConnections(t *testing.T) {
+	t.Parallel()
+	check := func(t *testing.T, b *broker) {
+		native, c := b.native(), b.client()
+		wantRefused(t, b.dialer(), clean(), quotaExceeded)
+		quiet(t, c)
+		rig.Check(t, native.Close())
+		rig.Until(t, "there is room", func() bool {
+			c := b.dialer().Dial(t)
+			defer c.Close()
+			return c.Connect(clean()).Code == 0
+		})
+	}
+	t.Run("of the broker", func(t *testing.T) { bothWith(t, engine.Config{MaxConnections: 2}, check) })
+	t.Run("of a user", func(t *testing.T) {
+		both(t, func(t *testing.T, b *broker) {
+			b.limit(client.Limits{Connections: 2})
+			check(t, b)
+		})
+	})
+}
+
+func TestTooManySessions(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		b.limit(client.Limits{Subscriptions: 2})
+		b.begin("1").Disconnect()
+		b.begin("2").Disconnect()
+		wantRefused(t, b.dialer(), lasting("3"), quotaExceeded)
+		b.resume("1")
+		b.connect(mq.Packet{ClientID: "2", Clean: true})
+		b.begin("3")
+	})
+}
+
+func TestTooManySubscriptions(t *testing.T) {
+	t.Parallel()
+	check := func(t *testing.T, b *broker) {
+		for _, connect := range []mq.Packet{clean(), lasting("s")} {
+			c := b.connect(connect)
+			c.Subscribe("a", 1)
+			c.Subscribe("b/+", 1)
+			wantFilterRefused(t, c, "c", quotaExceeded)
+			c.Subscribe("a", 2)
+			c.Unsubscribe("b/+")
+			c.Subscribe("d", 1)
+			b.publish(message("c", "x", 1), message("d", "x", 1))
+			want(t, c, message("d", "x", 1))
+			c.Unsubscribe("a")
+			c.Unsubscribe("d")
+		}
+	}
+	t.Run("of a connection", func(t *testing.T) { bothWith(t, engine.Config{MaxSubscriptions: 2}, check) })
+	t.Run("of a user", func(t *testing.T) {
+		both(t, func(t *testing.T, b *broker) {
+			b.limit(client.Limits{Subscriptions: 2})
+			check(t, b)
+		})
+	})
+}
+
+// fill publishes messages of 8 KiB at QoS 1 until the store is full, and returns those that were acknowledged.
+func (b *broker) fill(build func(n int, payload string) mq.Packet) (stored []mq.Packet) {
+	b.t.Helper()
+	c := b.speaking(mq.V5).client()
+	for n := range 1000 {
+		m := build(n, string(rig.Numbered(n, 8<<10)))
+		if ack := c.TryPublish(m); ack.Code >= unspecified {
+			wantReason(b.t, ack, quotaExceeded)
+			return stored
+		}
+		stored = append(stored, m)
+	}
+	b.t.Fatal("the store has taken everything")
+	return nil
+}
+
+func TestAFullStoreAcknowledgesNothingAndLosesNothing(t *testing.T) {
+	bothWith(t, engine.Config{Store: engine.StoreConfig{LimitBytes: 1 << 20}}, func(t *testing.T, b *broker) {
+		b.leave("s", "a", 1)
+		stored := b.fill(func(_ int, payload string) mq.Packet { return message("a", payload, 1) })
+		large := string(rig.Numbered(0, 40<<10))
+		b.wantPublishRefused(message("a", large, 1), quotaExceeded)
+		b.wantPublishRefused(message("a", large, 2), quotaExceeded)
+		c := b.client()
+		c.Publish(retained("a", large, 0)) // is dropped
+		c.Ping()
+		want(t, b.resume("s"), stored...)
+		c.Ping()
+	})
+}

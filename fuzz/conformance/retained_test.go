@@ -1,0 +1,173 @@
+package conformance
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
+)
+
+// retain publishes a value, and returns once it is stored, which at QoS 0 nothing tells its publisher.
+func (b *broker) retain(m mq.Packet) {
+	b.t.Helper()
+	b.publish(m, message("$later", "", 1))
+}
+
+// [MQTT-3.3.1-5] [MQTT-3.3.1-9] [v3 MQTT-3.1.2-7] [v3 MQTT-3.3.1-5] [v3 MQTT-3.3.1-6] [v3 MQTT-3.3.1-7] [v3 MQTT-3.3.1-8]
+// A subscription that replaces another gets it again. [MQTT-3.8.4-4] [v3 MQTT-3.8.4-3]
+func TestANewSubscriptionGetsTheLastRetainedValue(t *testing.T) {
+	inAllSessions(t, func(t *testing.T, b *broker, connect mq.Packet) {
+		c := b.connect(connect)
+		for _, qos := range []byte{1, 0, 2} {
+			value := strconv.Itoa(int(qos))
+			b.retain(retained("a", value, qos))
+			for _, granted := range everyQoS {
+				c.Subscribe("a", granted)
+				want(t, c, retained("a", value, min(qos, granted)))
+			}
+			c.Unsubscribe("a")
+		}
+		quiet(t, c)
+	})
+}
+
+// [MQTT-3.3.1-6] [MQTT-3.3.1-7] [v3 MQTT-3.3.1-10] [v3 MQTT-3.3.1-11]
+func TestAnEmptyPayloadRemovesTheValueAndIsDelivered(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		for _, qos := range everyQoS {
+			b.publish(retained("a", "x", 1))
+			c := b.subscriber("a", 2)
+			want(t, c, retained("a", "x", 1))
+			b.publish(retained("a", "", qos))
+			want(t, c, message("a", "", qos))
+			quiet(t, b.subscriber("a", 2))
+		}
+	})
+}
+
+// [MQTT-3.3.1-8] [v3 MQTT-3.3.1-12]
+func TestOtherMessagesLeaveTheValue(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		b.publish(retained("a", "value", 1), message("a", "x", 0), message("a", "", 0), message("a", "x", 1), message("a", "", 2))
+		c := b.subscriber("a", 1)
+		want(t, c, retained("a", "value", 1))
+		quiet(t, c)
+	})
+}
+
+// [MQTT-3.3.1-12] [MQTT-3.3.1-13] [v3 MQTT-3.3.1-9]
+func TestALiveMessageHasRetainOnlyAsPublished(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		c, others := b.connect(connect), []*mq.Client{b.subscriber("a", 2), b.speaking(mq.V311).subscriber("a", 2)}
+		c.TrySubscribe(mq.Filter{Topic: "a", QoS: 2, RetainAsPublished: true})
+		for _, qos := range everyQoS {
+			for _, m := range []mq.Packet{retained("a", "x", qos), message("a", "y", qos), retained("a", "", qos)} {
+				b.publish(m)
+				want(t, c, m)
+				for _, other := range others {
+					want(t, other, message("a", string(m.Payload), qos))
+				}
+			}
+		}
+	})
+}
+
+// [MQTT-3.3.1-9] [MQTT-3.3.1-10] [MQTT-3.3.1-11]
+func TestRetainHandling(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		b.publish(retained("a", "x", 1))
+		c := b.connect(connect)
+		for handling, gets := range [][]bool{{true, true}, {true, false}, {false, false}} {
+			for _, sent := range gets {
+				c.TrySubscribe(mq.Filter{Topic: "a/#", QoS: 1, RetainHandling: byte(handling)}, mq.SubscriptionID.Number(3))
+				if sent {
+					want(t, c, identified(mq.V5, retained("a", "x", 1), 3))
+				}
+				quiet(t, c)
+			}
+			c.Unsubscribe("a/#")
+		}
+	})
+}
+
+func TestAResumedSessionGetsOnlyTheValuesThatItHasNotAcknowledged(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		b.publish(retained("a", "x", 1), retained("b", "x", 2))
+		c := b.begin("s")
+		c.Subscribe("a", 1)
+		want(t, c, retained("a", "x", 1))
+		c.Subscribe("b", 2)
+		got := take(t, c, retained("b", "x", 2))
+		drop(t, c)
+
+		c = b.resume("s")
+		wantResent(t, c, got...)
+		c.Acknowledge(got[0])
+		quiet(t, c)
+	})
+}
+
+func TestManyValuesPassANarrowWindow(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		var values []mq.Packet
+		for n := range 300 {
+			values = append(values, withID(uint16(n+1), retained("a/"+strconv.Itoa(n), "x", 1)))
+		}
+		b.pipeline(values)
+		c := b.connect(withProperty(connect, mq.ReceiveMaximum.Number(3)))
+		c.Subscribe("a/+", 1)
+		wantAnyOrder(t, c, values...)
+		quiet(t, c)
+	})
+}
+
+// [MQTT-4.6.0-5] [v3 MQTT-4.6.0-6]
+func TestAMessageAtQoS0DoesNotOvertakeARetainedOne(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, v mq.Version) {
+		b := start(t, v, onDisk(t))
+		c := b.subscriber("a", 0)
+		messages := numbered("a", 100, 0)
+		sent := slices.Clone(messages)
+		for n := 10; n < len(sent); n += 30 {
+			sent[n].Retain = true
+		}
+		b.pipeline(sent)
+		want(t, c, messages...)
+	})
+}
+
+func TestAValueEndsOnlyWithItsOwnExpiry(t *testing.T) {
+	b := start(t, mq.V5, engine.Config{Store: engine.StoreConfig{TTL: 100 * time.Millisecond}})
+	b.publish(retained("stays", "x", 0), retained("ends", "old", 1), retained("ends", "x", 1, mq.MessageExpiry.Number(1)))
+	b.awaitStored(1)
+	c := b.subscriber("+", 1)
+	want(t, c, retained("stays", "x", 0))
+	quiet(t, c)
+}
+
+func TestAPurgeRemovesAValue(t *testing.T) {
+	b := startV5(t)
+	b.publish(retained("a", "x", 1))
+	_, err := b.native().Purge(rig.Context(t), "a")
+	rig.Check(t, err)
+	quiet(t, b.subscriber("a", 1))
+}
+
+func TestNativeClientsSetAndGetTheSameValues(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		b.publishNative("a.native", "x", client.Retain(), client.Compress(client.S2))
+		for _, qos := range everyQoS {
+			want(t, b.subscriber("a/native", qos), retained("a/native", "x", qos))
+		}
+		b.publish(retained("a/mqtt", "y", 0), retained("a/native", "", 1))
+		values, err := b.native().Retained(rig.Context(t), "a.*")
+		rig.Check(t, err)
+		equal(t, "the values", len(values), 1)
+		equal(t, "the value", values[0].Subject()+" "+string(values[0].Data), "a.mqtt y")
+	})
+}
