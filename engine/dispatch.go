@@ -193,10 +193,11 @@ func (s *subscription) offer(d *delivery) {
 // offerInSmallerPackets serves a receiver whose packet size is below the publisher's.
 func (s *subscription) offerInSmallerPackets(d *delivery) {
 	meter := &s.conn.loop.outboxMeter
+	var one delivery // which the recursion would put on the heap if it were inside the loop
 	for rest, id := d.Frames, d.id; len(rest) > 0; id++ {
 		frame := codec.First(rest)
 		rest = rest[len(frame):]
-		one := *d
+		one = *d
 		one.Run, one.id, one.largestBody, one.mixed = queue.Run{Frames: frame, Count: 1, Class: d.Class, Deadline: d.Deadline}, id, 0, false
 		var e codec.Envelope
 		if body, _ := e.Parse(frame); len(body) > s.conn.packetBytes {

@@ -98,8 +98,9 @@ func (s *subscription) offerReadable(d *delivery) {
 	if !d.mixed {
 		return
 	}
+	var part delivery // which the recursion would put on the heap if it were inside the loop
 	for stretch := range readable(d.Frames, s.conn.grant.Reads) {
-		part := *d
+		part = *d
 		part.Frames, part.Count, part.id, part.passed = stretch.frames, stretch.count, d.id+uint64(stretch.first), s.screenFor(d)
 		if s.offer(&part); d.Buffer == nil {
 			s.conn.loop.outboxMeter.Release(part.Buffer)
