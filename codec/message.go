@@ -92,6 +92,11 @@ const (
 // Lasts reports whether a persistent message never expires while it is owed or retained.
 func (e *Envelope) Lasts() bool { return e.TTL == 0 && (e.Retain || e.Assurance != 0) }
 
+// ClearsValue reports whether a message removes its subject's retained value.
+func (e *Envelope) ClearsValue() bool {
+	return e.Retain && e.PlainBytes == 0 && (e.Compression != Uncompressed || e.BodyBytes == e.PayloadOffset())
+}
+
 // PayloadOffset returns where the payload starts in the body.
 func (e *Envelope) PayloadOffset() int { return e.AlsoBytes + e.HeaderBytes }
 

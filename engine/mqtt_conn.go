@@ -18,6 +18,7 @@ import (
 //	mqtt_publish.go, mqtt_answers.go  publish, and acknowledge in order
 //	mqtt_subscribe.go                 turn filters into subscriptions
 //	mqtt_send.go, mqtt_transfer.go    send messages, small and large, on the terms of mqtt_match.go
+//	mqtt_drip.go                      keep the receiver's socket short, for the sake of urgent ones
 //	mqtt_flights.go                   take the client's acknowledgements
 //	mqtt_will.go, mqtt_refusals.go    what follows a failure
 
@@ -74,6 +75,7 @@ type mqttScratch struct {
 	pattern, notes                []byte
 	unpacked                      unpacked
 	verdicts                      verdicts
+	nextThrottle                  queue.Time
 }
 
 // The tokens with which the engine answers what an MQTT connection has asked of it.

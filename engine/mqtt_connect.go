@@ -86,11 +86,15 @@ func (m *mqttConn) accept(stored *courier.Session) {
 	}
 	c.state, c.lastHeard, c.lastRead = open, l.now, l.now
 	_, _ = c.allowance.Update(codec.Credit{Window: math.MaxInt32}) // which nothing uses up
-	if c.reviewAccess(); c.state != open {
+	packet := m.AppendConnack(nil, &connack)
+	if c.reviewAccess(); uint32(len(packet)) > m.MaxPacketBytes {
+		c.fail(mqtt.Errorf(mqtt.PacketTooLarge, "CONNACK has %d bytes, which is more than the client takes", len(packet)))
+	}
+	if c.state != open {
 		return
 	}
 	m.connect = nil
-	if m.send(m.AppendConnack(m.scratch(), &connack)); connack.SessionPresent {
+	if c.putFrames(packet); connack.SessionPresent {
 		m.restore(stored)
 	}
 	if m.stalled {

@@ -185,12 +185,13 @@ type verdicts struct {
 }
 
 func (v *verdicts) add(s *subscription, number uint64) {
-	if s != v.of {
+	switch {
+	case s != v.of:
 		v.finish()
-	} else if number == v.last.To {
+	case number == v.last.To:
 		v.last.To++
 		return
-	} else {
+	default:
 		v.numbers = codec.AppendSpan(v.numbers, v.last)
 	}
 	v.of, v.last = s, codec.Span{From: number, To: number + 1}

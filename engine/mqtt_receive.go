@@ -89,12 +89,32 @@ func (m *mqttConn) endInput(err error) {
 	default:
 		proposed := c.custody != nil && c.custody.proposed
 		if c.pacer != nil && (l.handedBytes.Load() >= maxHandedBytes || proposed && l.port.Congested()) {
-			m.throttled = true
-			c.oweCredit()
+			m.throttle()
+			l.throttleAll()
 		} else if proposed {
 			c.custody.proposed = false
 		}
 		m.stream.listen(!m.stalled && !m.throttled)
+	}
+}
+
+func (m *mqttConn) throttle() {
+	m.throttled = true
+	m.stream.listen(false)
+	m.conn.oweCredit()
+}
+
+// throttleAll is for when so many publish that one more read from each would be too much.
+func (l *loop) throttleAll() {
+	if l.now < l.mqtt.nextThrottle || int(l.port.PendingBytes()) < l.config.BudgetBytes/8 {
+		return
+	}
+	l.mqtt.nextThrottle = l.now + jamTick
+	for c := range l.conns {
+		if c.mqtt != nil && c.state == open && c.mqtt.publisher != nil {
+			c.keep().proposed = true
+			c.mqtt.throttle()
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ func (c *conn) takeSequence() (codec.Sequence, error) {
 // describe returns the proposal of a checked message, without its bytes, and finds its crossings, or
 // returns the reason to refuse it. Start is its body, at least up to the payload. Its topic may be nil.
 func (c *conn) describe(e *codec.Envelope, sequence codec.Sequence, start []byte, topic *codec.Topic, mayCross bool) (partition.Proposal, error) {
-	l, p := c.loop, partition.Proposal{Sequence: sequence, Count: 1, Subjects: 1, Keyed: len(e.Key) > 0}
+	l, p := c.loop, partition.Proposal{Sequence: sequence, Count: 1, Subjects: 1, Keyed: len(e.Key) > 0, Clears: e.ClearsValue()}
 	if sequence.Next < firstAdopted {
 		p.Instance = c.instance
 	}
@@ -104,7 +104,7 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 	}
 	p := &c.loop.proposing
 	full := len(p.frames)+len(frame) > partition.RecordBytes || p.CopyBytes >= fullCopyBytes
-	if full || p.source != c || p.Next+uint64(p.Count) != sequence.Next || p.TTL != one.TTL || mindsHearing(e) && p.Heard != one.Heard {
+	if full || p.Clears || one.Clears || p.source != c || p.Next+uint64(p.Count) != sequence.Next || p.TTL != one.TTL || mindsHearing(e) && p.Heard != one.Heard {
 		p.finish()
 	}
 	if p.Count == 0 {
@@ -115,7 +115,7 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 	p.addNotes(e, sequence.Next)
 	if p.frames = append(p.frames, frame...); len(c.loop.crossings) > 0 {
 		p.addCopies(e, body)
-	} else if e.PayloadOffset() == 0 && !policy.Shapes() && sequence.Next < firstAdopted {
+	} else if e.PayloadOffset() == 0 && !one.Clears && !policy.Shapes() && sequence.Next < firstAdopted {
 		p.head = frame.Head(len(frame) - len(body))
 	}
 	return nil

@@ -43,6 +43,8 @@ type Proposal struct {
 	codec.Sequence
 	// Heard says that the messages had a subscriber, and Keyed that one has a key.
 	Heard, Keyed bool
+	// Clears says that it is one message, which removes a retained value.
+	Clears bool
 	// Count is the messages, and Subjects the sum of their subjects.
 	Count, Subjects int
 	// Messages is a chain of Bytes bytes, which the partition releases.
@@ -188,6 +190,7 @@ func (p *Partition) admit(proposals []Proposal) {
 			proposal.refusal = gap
 		case diskFull != nil:
 			proposal.refusal = Refusal(*diskFull)
+		case proposal.Clears && p.makesRoom(proposal):
 		case p.isFull || proposal.Size() > room:
 			proposal.refusal, p.isFull = p.full(proposal.Size()), room < p.batchBytes()
 		case proposal.Keyed && !takesKeys:

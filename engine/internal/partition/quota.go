@@ -59,3 +59,12 @@ func (p *Partition) charge(proposal *Proposal) error {
 func fits(used, more, limit int64) bool {
 	return limit == 0 || used < limit && used+more <= limit+RecordBytes
 }
+
+// makesRoom reports whether a proposal that Clears passes all limits, or else a value that fills one could never be removed.
+func (p *Partition) makesRoom(proposal *Proposal) bool {
+	const smallBytes = 1 << 10
+	p.Lock()
+	defer p.Unlock()
+	return proposal.Bytes <= smallBytes && p.used() < p.ceiling()+p.headroom()/2 &&
+		len(p.State.Retained(p.State.Space(proposal.Space), codec.Frame(proposal.Messages.B).Address(), false)) > 0
+}

@@ -23,10 +23,10 @@ func retentionOf(m *Message) retention {
 	switch {
 	case !m.Retain:
 		return leavesValue
-	case m.PlainBytes > 0 || m.Compression == codec.Uncompressed && len(m.Body) > m.PayloadOffset():
-		return setsValue
+	case m.ClearsValue():
+		return clearsValue
 	}
-	return clearsValue
+	return setsValue
 }
 
 // values is a tree of a namespace's retained values, by level.
