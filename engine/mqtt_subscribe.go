@@ -126,6 +126,7 @@ func (m *mqttConn) addFilter(name mqtt.Filter, options mqtt.Options, share strin
 		}
 		f.subscriptions[i] = c.newSubscription(&request, c.grant.Reads.Reach(request.Pattern))
 		f.subscriptions[i].filter = f
+		f.subscriptions[i].deferring.Store(m.lasting() != nil && options.QoS() > 0)
 	}
 	if m.setOptions(f, options); m.filters == nil {
 		m.filters = map[mqtt.Filter]*filter{}
@@ -149,6 +150,11 @@ func (m *mqttConn) setOptions(f *filter, options mqtt.Options) {
 	}
 	if f.options = options; options.NoLocal() {
 		m.noLocals++
+	}
+	for _, s := range f.subscriptions {
+		if s != nil && options.QoS() == 0 {
+			s.deferring.Store(false)
+		}
 	}
 }
 

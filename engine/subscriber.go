@@ -29,7 +29,12 @@ func (s *subscriber) Consumer() *courier.Consumer {
 	return (*subscription)(s).consumerIfAny()
 }
 
-func (s *subscriber) Client() *courier.Client { return s.conn.asClient() }
+func (s *subscriber) Claimant() *courier.Client {
+	if s.deferring.Load() {
+		return nil
+	}
+	return s.conn.asClient()
+}
 
 func (s *subscriber) Guarded() bool { return s.conn.mqtt != nil }
 

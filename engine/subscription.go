@@ -18,7 +18,9 @@ type subscription struct {
 	durable bool
 	// unrouted says that nothing more is offered to it.
 	unrouted atomic.Bool
-	consumer atomic.Pointer[courier.Consumer]
+	// deferring says that its persistent messages come through its MQTT session alone, and so in order.
+	deferring atomic.Bool
+	consumer  atomic.Pointer[courier.Consumer]
 
 	member route.Member[*subscription]
 	// filter is nil unless it stands for one of MQTT's.

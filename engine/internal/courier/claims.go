@@ -70,7 +70,7 @@ func (c *Courier) claimRun(run *store.Run) {
 		if !s.MayRead(run.Subject.Address, run.Subject.Original()) {
 			continue
 		}
-		if session := s.Client().session; session != nil && session.Owes(run.From) {
+		if cl := s.Claimant(); cl == nil || cl.session != nil && cl.session.Owes(run.From) {
 			continue
 		}
 		con := s.Consumer()

@@ -15,7 +15,8 @@ type Subscriber interface {
 	// that a subscription which meets no persistent message costs nothing here. It
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
-	Client() *Client
+	// Claimant returns its client, or nil if it takes no claims.
+	Claimant() *Client
 	Interest() (route.Name, codec.Address)
 	// Guarded is as in a route.Member.
 	Guarded() bool
