@@ -4,11 +4,11 @@ import "time"
 
 const (
 	// dripTime is how much of its own reading a receiver is left to have, beside two round trips.
-	dripTime = 3 * time.Millisecond
+	dripTime = 4 * time.Millisecond
 	// leastDripBytes is that for one that has not shown any speed.
-	leastDripBytes = 8 << 10
+	leastDripBytes = 16 << 10
 	// dripMemory is how long a change of the rate takes to be believed.
-	dripMemory = 16 * time.Millisecond
+	dripMemory = 32 * time.Millisecond
 	// plateauTime is how long the room must not grow, with little sent, for the buffer to count as empty.
 	plateauTime = 20 * time.Millisecond
 	// probeTime is how often the buffer is drained, to find that room again.
@@ -19,8 +19,8 @@ const (
 // Drip stands in for the credit of a receiver that gives none, from the room that its TCP
 // announces: what is missing of the most room is what it has not read. The zero value is ready.
 //
-// A peer tells of more room mostly when it is sent something, so a Drip never allows less than half
-// of the rate. That also drains the buffer, until the room stops growing.
+// A peer tells of more room mostly when it is sent something, so a Drip never allows less than three
+// quarters of the rate. That also drains the buffer, until the room stops growing.
 type Drip struct {
 	// empty is the room of an empty buffer, as of probedAt.
 	empty    int
@@ -59,7 +59,7 @@ func (d *Drip) Update(room int, roundTrip, now Time) {
 	d.room, d.sampledAt, d.empty = room, now, max(d.empty, room)
 
 	goal := max(int(d.rate*float64(dripTime+2*roundTrip)), leastDripBytes)
-	least := min(d.allowed, 0) + int(min(float64(goal), max(d.rate, leastDripBytes/float64(plateauTime))*float64(elapsed)/2))
+	least := min(d.allowed, 0) + int(min(float64(goal), max(d.rate, leastDripBytes/float64(plateauTime))*float64(elapsed)*3/4))
 	switch lacking := goal - (d.empty - room); {
 	case lacking > max(least, 0) || room > d.best:
 		d.best, d.grewAt = room, now
