@@ -34,12 +34,16 @@ func lossIn(t *testing.T, m mq.Packet) (l loss) {
 	return l
 }
 
-// narrow connects a client whose own buffers hold little, and that is told of its losses.
+// narrowed returns a dialer of clients whose own buffers hold little.
+func narrowed(d mq.Dialer) mq.Dialer {
+	d.ReceiveBufferBytes = 16 << 10
+	return d
+}
+
+// narrow connects such a client, which is told of its losses.
 func (b *broker) narrow(filter string) *mq.Client {
 	b.t.Helper()
-	d := b.dialer()
-	d.ReceiveBufferBytes = 16 << 10
-	c := d.Connect(b.t, clean())
+	c := narrowed(b.dialer()).Connect(b.t, clean())
 	c.Subscribe(filter, 1)
 	c.Subscribe(lossTopic, 0)
 	return c

@@ -186,3 +186,14 @@ func TestWithoutUsersThePortsAreOnLoopbackOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstUserInheritsTheSessions(t *testing.T) {
+	b := startV5(t)
+	c := b.begin("s")
+	c.Subscribe("a", 1)
+	c.Subscribe("$share/g/b", 1)
+	c.Disconnect()
+	messages := []mq.Packet{message("a", "x", 1), message("b", "x", 1)}
+	b.publish(messages...)
+	wantAnyOrder(t, b.addUser("root").resume("s"), messages...)
+}

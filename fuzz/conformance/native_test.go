@@ -250,3 +250,14 @@ func TestTopicsAndLinksApplyToMQTT(t *testing.T) {
 		want(t, c, message("to/a b", "x", qos))
 	}
 }
+
+func TestAMessageForAnyGoesToOneSubscriber(t *testing.T) {
+	b := startV5(t)
+	clients, native := []*mq.Client{b.subscriber("a/#", 1), b.subscriber("+", 0), b.subscriber("$share/g/a", 1)}, b.native()
+	for range 30 {
+		rig.Check(t, native.Publish(rig.Context(t), "a", []byte("x"), client.Any()))
+	}
+	rig.Check(t, native.Flush(rig.Context(t)))
+	gather(t, 30, clients...)
+	equal(t, "the deliveries", rig.Settled(t, b.Broker).Delivered, 30)
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
@@ -81,4 +82,26 @@ func TestAMessageAgesWhileItWaits(t *testing.T) {
 		quiet(t, c)
 		c.Disconnect()
 	}
+}
+
+// [MQTT-4.3.3-13] The manual departs from [MQTT-4.3.3-7], by which a message that has had no PUBREC would be sent again.
+func TestAQoS2ExchangeOutlivesItsMessagesExpiry(t *testing.T) {
+	b := startV5(t)
+	c, publisher := b.begin("s"), b.client()
+	c.Subscribe("a", 2)
+	expiry := mq.MessageExpiry.Number(2)
+	publisher.Send(withID(1, message("a", "received", 2, expiry)), withID(2, message("a", "sent", 2, expiry)))
+	received, sent := c.Expect(mq.Publish), c.Expect(mq.Publish)
+	c.Ask(mq.Packet{Type: mq.Pubrec, ID: received.ID}, mq.Pubrel)
+	drop(t, c)
+	b.awaitDurables("the message has expired", func(list []client.DurableInfo) bool { return list[0].Owed == 0 && list[0].Expired == 1 })
+
+	publisher.Expect(mq.Pubrec)
+	publisher.Expect(mq.Pubrec)
+	equal(t, "the code", publisher.Ask(mq.Packet{Type: mq.Pubrel, ID: 1}, mq.Pubcomp).Code, 0)
+	c = b.resume("s")
+	equal(t, "the ID of PUBREL", c.Expect(mq.Pubrel).ID, received.ID)
+	equal(t, "the ID of the next PUBREL", c.Expect(mq.Pubrel).ID, sent.ID)
+	c.Send(mq.Packet{Type: mq.Pubcomp, ID: received.ID}, mq.Packet{Type: mq.Pubcomp, ID: sent.ID})
+	quiet(t, c)
 }

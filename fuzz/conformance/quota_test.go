@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -103,4 +104,28 @@ func TestAFullStoreAcknowledgesNothingAndLosesNothing(t *testing.T) {
 		want(t, b.resume("s"), stored...)
 		c.Ping()
 	})
+}
+
+func TestAStoreThatIsFullOfRetainedValuesLetsThemBeRemoved(t *testing.T) {
+	b := start(t, mq.V5, engine.Config{Store: engine.StoreConfig{LimitBytes: 1 << 20}})
+	value := func(n int, payload string) mq.Packet { return retained(strconv.Itoa(n), payload, 1) }
+	values := b.fill(value)
+	b.fill(func(n int, _ string) mq.Packet { return value(len(values)+n, "x") })
+	b.publish(retained("0", "", 1))
+	c := b.subscriber("0", 1)
+	c.Subscribe("1", 1)
+	want(t, c, values[1])
+}
+
+func TestRetainedValuesCountAsTheirPublishersBytes(t *testing.T) {
+	b := startV5(t)
+	b.limit(client.Limits{StoredBytes: 64 << 10})
+	values := b.fill(func(n int, payload string) mq.Packet { return retained(strconv.Itoa(n), payload, 1) })
+	if len(values) < 6 || len(values) > 10 {
+		t.Fatalf("%d values of 8 KiB fit into 64 KiB", len(values))
+	}
+	for _, m := range values {
+		b.publish(retained(m.Topic, "", 1))
+	}
+	b.publish(values[:4]...)
 }

@@ -141,6 +141,34 @@ func TestAMessageAtQoS0DoesNotOvertakeARetainedOne(t *testing.T) {
 	})
 }
 
+// A subscriber that comes while the value changes must end with the last one, and never see an older after a newer.
+func TestARetainedValueDoesNotFollowANewerMessage(t *testing.T) {
+	inAllSessions(t, func(t *testing.T, b *broker, connect mq.Packet) {
+		c, publisher := b.connect(connect), b.client()
+		for round := range 10 {
+			topic := strconv.Itoa(round)
+			values := numbered(topic, 40, 1)
+			for n := range values {
+				values[n].Retain = true
+			}
+			publisher.Publish(values[0])
+			publisher.Send(values[1:]...)
+			last := -1
+			c.Send(subscribe(mq.Filter{Topic: topic, QoS: 1}))
+			amidSuback(t, c, func() bool { return last == len(values)-1 }, func(m mq.Packet) {
+				n, err := strconv.Atoi(string(m.Payload))
+				if rig.Check(t, err); n <= last {
+					t.Fatalf("got value %d after %d", n, last)
+				}
+				last = n
+			})
+			for range values[1:] {
+				publisher.Expect(mq.Puback)
+			}
+		}
+	})
+}
+
 func TestAValueEndsOnlyWithItsOwnExpiry(t *testing.T) {
 	b := start(t, mq.V5, engine.Config{Store: engine.StoreConfig{TTL: 100 * time.Millisecond}})
 	b.publish(retained("stays", "x", 0), retained("ends", "old", 1), retained("ends", "x", 1, mq.MessageExpiry.Number(1)))
@@ -170,4 +198,14 @@ func TestNativeClientsSetAndGetTheSameValues(t *testing.T) {
 		equal(t, "the values", len(values), 1)
 		equal(t, "the value", values[0].Subject()+" "+string(values[0].Data), "a.mqtt y")
 	})
+}
+
+func TestOnlyWhatFollowsAValueOnItsTopicIsStored(t *testing.T) {
+	b := startV5(t)
+	in := rig.Subscribe(t, b.native(), "*")
+	b.pipeline([]mq.Packet{message("a", "before", 0), retained("a", "value", 0), message("a", "after", 0), message("b", "other", 0)})
+	for _, m := range in.Await(4) {
+		payload := string(m.Data)
+		equal(t, payload+" is persistent", m.Persistent(), payload == "value" || payload == "after")
+	}
 }

@@ -319,3 +319,28 @@ func (b *broker) awaitStored(n int) {
 		return info.Messages <= n
 	})
 }
+
+func TestAConnectionThatIsStuckInAPacketIsTakenOver(t *testing.T) {
+	b := startV5(t)
+	stuck, m := narrowed(b.dialer()).Connect(t, lasting("s")), message("a", string(rig.Numbered(1, 512<<10)), 2)
+	stuck.Subscribe("a", 2)
+	b.publish(m)
+	rig.Until(t, "it has begun", func() bool { return unread(t, stuck) > 0 })
+	want(t, b.resume("s"), again(m))
+	wantSilentEnd(t, stuck)
+}
+
+func TestAPurgeOfWhatIsUnacknowledgedLeavesTheSessionWorking(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		c := b.connect(withProperty(connect, mq.ReceiveMaximum.Number(1)))
+		c.Subscribe("a", 2)
+		for _, qos := range []byte{1, 2} {
+			b.publish(message("a", "purged", qos))
+			sent := take(t, c, message("a", "purged", qos))[0]
+			_, err := b.native().Purge(rig.Context(t), "a")
+			rig.Check(t, err)
+			c.Acknowledge(sent)
+		}
+		quiet(t, c)
+	})
+}

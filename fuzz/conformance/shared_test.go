@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
@@ -146,6 +145,25 @@ func TestAShareLastsAsLongAsOneOfItsSessions(t *testing.T) {
 		c.Subscribe("$share/g/a", 1)
 		quiet(t, c)
 		c.Disconnect()
-		b.awaitDurables("the share is gone", func(list []client.DurableInfo) bool { return len(list) == 0 })
+		b.awaitNoSession()
 	})
+}
+
+func TestAShareKeepsNothingForAMemberAtQoS0(t *testing.T) {
+	b := startV5(t)
+	b.leave("s", "$share/g/a", 0)
+	b.publish(message("a", "missed", 1))
+	c := b.resume("s")
+	b.publish(message("a", "live", 1))
+	want(t, c, message("a", "live", 0))
+	quiet(t, c)
+}
+
+func TestAShareEndsWhenItsLastSessionExpires(t *testing.T) {
+	b := startV5(t)
+	c := b.begin("s")
+	c.Subscribe("$share/g/a", 1)
+	disconnectWith(t, c, 0, mq.SessionExpiry.Number(1))
+	b.publish(message("a", "x", 1))
+	b.awaitNoSession()
 }

@@ -55,6 +55,15 @@ func TestAReasonStringGivesWayToMaximumPacketSize(t *testing.T) {
 	}
 }
 
+// [MQTT-3.1.2-24] [MQTT-3.2.0-1]
+func TestAClientThatCannotTakeConnackIsRefused(t *testing.T) {
+	c := startV5(t).dialer().Dial(t)
+	c.Send(clean(mq.MaximumPacketSize.Number(10)), mq.Packet{Type: mq.Pingreq})
+	if p, err := c.Read(); err == nil && (p.Type != mq.Connack || len(p.Encode(mq.V5)) > 10) {
+		t.Fatalf("got %v, want a CONNACK of at most 10 bytes or the end of the connection", p)
+	}
+}
+
 // [MQTT-3.1.2-29]
 func TestAClientMayDoWithoutReasonStrings(t *testing.T) {
 	b, long := startV5(t), strings.Repeat("x", 300)

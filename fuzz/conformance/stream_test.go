@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
@@ -147,5 +148,64 @@ func TestCompressedPayloadsArriveDecompressed(t *testing.T) {
 			}
 		}
 		quiet(t, limited)
+	})
+}
+
+// overEachTransport runs a test of MQTT 5 over TCP and WebSocket, each with and without TLS.
+func overEachTransport(t *testing.T, test func(*testing.T, *broker, mq.Dialer)) {
+	t.Parallel()
+	authority := rig.NewAuthority(t)
+	config := authority.Broker()
+	config.Optional = true
+	for i, name := range []string{"TLS", "secure WebSocket", "TCP", "WebSocket"} {
+		t.Run(name, func(t *testing.T) {
+			b := start(t, mq.V5, engine.Config{TLS: config})
+			test(t, b, append(b.secure(authority, ""), b.dialer(), b.webSocket())[i])
+		})
+	}
+}
+
+// The broker stops reading at CONNECT and at each SUBSCRIBE that follows a stored message.
+func TestWhatHasComeDuringAWaitIsHandledAfterIt(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, b *broker, d mq.Dialer) {
+		watcher, messages := b.subscriber("a", 1), numbered("a", 40, 1)
+		packets := []mq.Packet{lasting("s")}
+		for n := range messages {
+			messages[n].Payload = rig.Numbered(n, 8+n*500)
+			packets = append(packets, messages[n], withID(1000, subscribe(mq.Filter{Topic: "b"})))
+		}
+		c := d.Dial(t)
+		c.Send(packets...)
+		c.Expect(mq.Connack)
+		for _, m := range messages {
+			equal(t, "the packet ID", c.Expect(mq.Puback).ID, m.ID)
+			c.Expect(mq.Suback)
+		}
+		want(t, watcher, messages...)
+	})
+}
+
+func TestAClientThatLeavesAtOnceLosesNothingThatItHasSent(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, b *broker, d mq.Dialer) {
+		watcher, messages := b.subscriber("a", 0), numbered("a", 3000, 0)
+		c := d.Connect(t, willing(clean(), message("a", "will", 0)))
+		c.Send(append(messages, mq.Packet{Type: mq.Disconnect})...)
+		c.Close()
+		want(t, watcher, messages...)
+		quiet(t, watcher)
+	})
+}
+
+func TestASlowReaderGetsEveryByte(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, b *broker, d mq.Dialer) {
+		c := narrowed(d).Connect(t, clean())
+		c.Subscribe("a", 0)
+		var messages []mq.Packet
+		for n := range 60 {
+			messages = append(messages, message("a", string(rig.Numbered(n, []int{100, 5000, 70_000}[n%6/2])), 0))
+		}
+		b.offer(messages...)
+		want(t, c, messages...)
+		rig.Settled(t, b.Broker)
 	})
 }

@@ -43,10 +43,9 @@ func TestASessionHoldsManySubscriptions(t *testing.T) {
 	})
 }
 
-// subscribeAmid subscribes at QoS 1, and handles messages until it is done. They may come before SUBACK.
-func subscribeAmid(t *testing.T, c *mq.Client, filter string, done func() bool, handle func(mq.Packet)) {
+// amidSuback handles messages until it is done, and reads one SUBACK, which they may come before.
+func amidSuback(t *testing.T, c *mq.Client, done func() bool, handle func(mq.Packet)) {
 	t.Helper()
-	c.Send(subscribe(mq.Filter{Topic: filter, QoS: 1}))
 	for answered := false; !answered || !done(); {
 		switch p, err := c.Read(); {
 		case err == nil && p.Type == mq.Suback && !answered:
@@ -69,7 +68,8 @@ func TestReplacingASubscriptionLosesAndRepeatsNothing(t *testing.T) {
 			messages := numbered("a/b", 200, qos)
 			for batch := range slices.Chunk(messages, 20) {
 				publisher.Send(batch...)
-				subscribeAmid(t, c, "a/#", func() bool { return len(batch) == 0 }, func(m mq.Packet) {
+				c.Send(subscribe(mq.Filter{Topic: "a/#", QoS: 1}))
+				amidSuback(t, c, func() bool { return len(batch) == 0 }, func(m mq.Packet) {
 					same(t, m, batch[0])
 					batch = batch[1:]
 				})
@@ -232,4 +232,23 @@ func TestNoLocalHoldsOverAReconnectAndLeavesNothingOwed(t *testing.T) {
 	c.Publish(message("a", "mine too", 1))
 	quiet(t, c)
 	b.awaitOwed(0)
+}
+
+// A stored session keeps only what it takes above QoS 0, so such a change moves messages from one way to another.
+// [MQTT-3.8.4-4] [MQTT-4.6.0-5]
+func TestAChangeOfQoSLosesAndRepeatsNothing(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		c, publisher := b.connect(connect), b.client()
+		c.Subscribe("a", 1)
+		for round := range 40 {
+			messages := numbered("a", 20, 1)
+			publisher.Send(messages[:10]...)
+			c.Send(subscribe(mq.Filter{Topic: "a", QoS: byte(round % 2)}))
+			publisher.Send(messages[10:]...)
+			var got []mq.Packet
+			amidSuback(t, c, func() bool { return len(got) == len(messages) }, func(m mq.Packet) { got = append(got, m) })
+			equalLists(t, "the payloads", slices.Sorted(slices.Values(payloads(got))), slices.Sorted(slices.Values(payloads(messages))))
+		}
+		quiet(t, c)
+	})
 }

@@ -119,7 +119,7 @@ func TestAWillWaitsForItsDelay(t *testing.T) {
 func TestAClientThatIsBackInTimeHasNoWill(t *testing.T) {
 	b := startV5(t)
 	watcher := b.subscriber("will", 1)
-	old := b.connect(willing(lasting("taken"), delayed(1)))
+	old := b.connect(willing(lasting("taken"), delayed(2)))
 	b.resume("taken")
 	wantDisconnect(t, old, takenOver)
 
@@ -127,7 +127,7 @@ func TestAClientThatIsBackInTimeHasNoWill(t *testing.T) {
 	disconnectWith(t, b.resume("back"), 0, mq.SessionExpiry.Number(0))
 
 	// This one is due after the first would have been.
-	b.connect(willing(lasting("gone"), message("will", "gone", 1, mq.WillDelay.Number(2)))).Close()
+	b.connect(willing(lasting("gone"), message("will", "gone", 1, mq.WillDelay.Number(3)))).Close()
 	want(t, watcher, message("will", "gone", 1))
 	quiet(t, watcher)
 }
