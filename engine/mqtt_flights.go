@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mqtt"
 	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
 )
 
 // What a stored session is owed has a packet identifier that follows from the
@@ -36,8 +39,8 @@ type flight struct {
 	stage  store.Stage
 	// dormant says that it only keeps its identifier: for a resend, or until its end is stored.
 	dormant bool
-	// settled says that the courier has been told.
-	settled bool
+	// settled says that the courier has been told of its end, and saved that the store knows of its start.
+	settled, saved bool
 }
 
 func (m *mqttConn) flying() *flights {
@@ -170,11 +173,24 @@ func (m *mqttConn) appendFlights(notes []byte) []byte {
 		return notes
 	}
 	for id, f := range m.flights.all {
-		if m.isOfSession(f.owed) && !f.dormant && f.stage != store.AwaitsPubcomp {
+		if m.isOfSession(f.owed) && !f.dormant && !f.saved && f.stage != store.AwaitsPubcomp {
+			f.saved = true
+			m.flights.all[id] = f
 			notes = m.session.AppendExchange(notes, store.Exchange{ID: id, Stage: f.stage, Number: f.number}, false)
 		}
 	}
 	return notes
+}
+
+// unsettled returns the messages that the session has been sent and is still owed, or nil.
+func (m *mqttConn) unsettled() (numbers *queue.Set) {
+	for _, f := range m.flying().all {
+		if m.isOfSession(f.owed) && !f.dormant && f.stage != store.AwaitsPubcomp {
+			numbers = cmp.Or(numbers, new(queue.Set))
+			numbers.Add(codec.Span{From: f.number, To: f.number + 1})
+		}
+	}
+	return numbers
 }
 
 // verdicts is the ACK frame that a loop is putting together for an MQTT client.

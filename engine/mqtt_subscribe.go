@@ -8,6 +8,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mqtt"
 	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
 )
 
 // lossFilter is "$gannet/loss", on which a client is told of its own losses, and gets nothing else.
@@ -37,6 +38,8 @@ type filterChange struct {
 	// filter is nil if nothing has changed.
 	*filter
 	isNew, wantsRetained bool
+	// among, unless nil, has the only retained values that it claims. The session is owed the others.
+	among *queue.Set
 }
 
 func (m *mqttConn) changeFilters(packet *mqtt.Packet) error {
@@ -78,7 +81,7 @@ func (m *mqttConn) subscribe(r *filterRequest, place int, request mqtt.Request) 
 		return
 	}
 	m.setOptions(f, options)
-	r.reasons[place], r.changes[place] = mqtt.Reason(options.QoS()), filterChange{f, isNew, share == "" && options.WantsRetained(isNew)}
+	r.reasons[place], r.changes[place] = mqtt.Reason(options.QoS()), filterChange{filter: f, isNew: isNew, wantsRetained: share == "" && options.WantsRetained(isNew)}
 }
 
 // checkFilter refuses one that is too long, or under which the user may read nothing.
@@ -193,7 +196,13 @@ func (m *mqttConn) joined(refusal error) {
 // storeRequest has the request answered once its changes last. A session is owed only what it takes above QoS 0.
 func (m *mqttConn) storeRequest() {
 	r, session := m.request, m.lasting()
-	var notes []byte
+	var (
+		notes     []byte
+		unsettled *queue.Set
+	)
+	if session != nil { // what is in flight keeps its QoS, even after a crash
+		notes, unsettled = m.appendFlights(notes), m.unsettled()
+	}
 	for i := range r.changes {
 		change := &r.changes[i]
 		switch {
@@ -204,7 +213,8 @@ func (m *mqttConn) storeRequest() {
 			stored, replay := store.Filter{Options: uint64(change.options)}, false
 			if change.options.QoS() > 0 {
 				if stored.Share = change.share; change.share == "" {
-					stored.Patterns, replay, change.wantsRetained = change.name.Patterns(), change.wantsRetained, false
+					stored.Patterns, replay = change.name.Patterns(), change.wantsRetained
+					change.wantsRetained, change.among = replay && unsettled != nil, unsettled
 				}
 			}
 			notes = session.AppendFilter(notes, string(change.name), &stored, replay)
@@ -222,7 +232,7 @@ func (m *mqttConn) answerRequest(r *filterRequest) {
 	m.send(m.AppendOutcomes(m.scratch(), r.answer, r.id, r.reasons, cause))
 	for _, change := range r.changes {
 		for i := 0; change.wantsRetained && i < len(change.subscriptions) && change.subscriptions[i] != nil; i++ {
-			m.conn.loop.port.SendRetained((*subscriber)(change.subscriptions[i]), change.isNew)
+			m.conn.loop.port.SendRetained((*subscriber)(change.subscriptions[i]), change.isNew, change.among)
 		}
 	}
 }

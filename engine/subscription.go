@@ -89,7 +89,7 @@ func (c *conn) addSubscription(request *codec.Subscribe) {
 	if request.Observes() {
 		con.Observe()
 	} else if request.Retained && con != nil {
-		c.loop.port.SendRetained((*subscriber)(s), true)
+		c.loop.port.SendRetained((*subscriber)(s), true, nil)
 	}
 	c.answer(request.Token, nil)
 }

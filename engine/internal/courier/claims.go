@@ -36,7 +36,7 @@ func (c *Courier) claimsOf(con *Consumer, priority int, retained bool) *feed {
 func (c *Courier) observe(con *Consumer) {
 	c.reviewRules(con)
 	if con.terms.Retained {
-		c.claimRetained(con.subscriber, false)
+		c.claimRetained(con.subscriber, false, nil)
 		return
 	}
 	if !con.terms.Peek {

@@ -1,17 +1,22 @@
 package courier
 
-import "github.com/gannetmq/gannet/engine/internal/store"
+import (
+	"slices"
+
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
 
 // SendRetained has a routed subscription get the retained values that it matches, as
-// claims. A new one does without those that it has had since it was routed.
-func (p *Port) SendRetained(s Subscriber, isNew bool) {
-	p.requests = append(p.requests, request{call: func() { p.courier.claimRetained(s, isNew) }})
+// claims. A new one does without those that it has had since it was routed. It gets only those among a set, unless that is nil.
+func (p *Port) SendRetained(s Subscriber, isNew bool, among *queue.Set) {
+	p.requests = append(p.requests, request{call: func() { p.courier.claimRetained(s, isNew, among) }})
 }
 
-func (c *Courier) claimRetained(s Subscriber, isNew bool) {
+func (c *Courier) claimRetained(s Subscriber, isNew bool, among *queue.Set) {
 	namespace, pattern := s.Interest()
 	rows := c.state.Retained(c.state.Space(store.KeyOf(namespace)), pattern, s.Guarded())
-	if len(rows) == 0 {
+	if rows = slices.DeleteFunc(rows, func(row store.Row) bool { return among != nil && !among.Contains(row.Number()) }); len(rows) == 0 {
 		return
 	}
 	con := s.Consumer()
