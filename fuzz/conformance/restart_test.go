@@ -195,3 +195,19 @@ func TestAShareSurvivesARestart(t *testing.T) {
 		b.awaitDurables("only the session is left", func(list []client.DurableInfo) bool { return len(list) == 1 })
 	})
 }
+
+// [MQTT-3.10.4-3] [MQTT-4.3.3-3]
+func TestADeliveryKeepsItsQoSOverARestartThoughTheSubscriptionHasChanged(t *testing.T) {
+	overRestarts(t, mq.V5, func(t *testing.T, b *broker, restart func()) {
+		c := b.begin("s")
+		c.Subscribe("down", 2)
+		c.Subscribe("gone", 2)
+		messages := []mq.Packet{message("down", "x", 2), message("gone", "x", 2)}
+		b.publish(messages...)
+		got := take(t, c, messages...)
+		c.Subscribe("down", 1)
+		c.Unsubscribe("gone")
+		restart()
+		wantResent(t, b.resume("s"), got...)
+	})
+}

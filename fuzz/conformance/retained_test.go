@@ -200,6 +200,20 @@ func TestNativeClientsSetAndGetTheSameValues(t *testing.T) {
 	})
 }
 
+// [MQTT-3.3.1-9] [MQTT-3.3.4-3]
+func TestASubscriptionGetsAValueThatAnotherHasNotAcknowledged(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		c := b.connect(connect)
+		c.Subscribe("a/b", 1)
+		b.publish(retained("a/b", "x", 1))
+		live := take(t, c, message("a/b", "x", 1))[0]
+		c.TrySubscribe(mq.Filter{Topic: "a/+", QoS: 1}, mq.SubscriptionID.Number(2))
+		c.Acknowledge(live)
+		want(t, c, identified(mq.V5, retained("a/b", "x", 1), 2))
+		quiet(t, c)
+	})
+}
+
 func TestOnlyWhatFollowsAValueOnItsTopicIsStored(t *testing.T) {
 	b := startV5(t)
 	in := rig.Subscribe(t, b.native(), "*")
