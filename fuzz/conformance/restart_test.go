@@ -169,12 +169,14 @@ func TestTheWillsOfConnectedClientsArePublishedAtTheNextStart(t *testing.T) {
 		b.connect(willing(lasting("stored"), message("will/stored", "x", 1, mq.User("k", "v"))))
 		b.connect(willing(lasting("patient"), message("will/patient", "x", 1, mq.WillDelay.Number(1000))))
 		b.connect(willing(lasting("late"), message("will/late", "x", 1, mq.WillDelay.Number(1))))
+		time.Sleep(300 * time.Millisecond)  // which must not count towards the delay
+		b.publish(message("$later", "", 1)) // and so it is on disk that they are connected
 		stopped := time.Now()
 		restart()
 
 		watcher := b.resume("watcher")
 		wantAnyOrder(t, watcher, message("will/clean", "x", 1), message("will/stored", "x", 1, mq.User("k", "v")), message("will/late", "x", 1))
-		notBefore(t, "the delayed will came", stopped, time.Second)
+		notBefore(t, "the delayed will came", stopped, 990*time.Millisecond)
 		quiet(t, watcher)
 		watcher.Disconnect()
 		b.Restart()
