@@ -2,6 +2,7 @@
 TOOLS    := $(CURDIR)/.tools
 LINT     := $(TOOLS)/golangci-lint-v2.16.0/golangci-lint
 NATS     := $(TOOLS)/nats-server-v2.15.4/nats-server
+MQTTJS   := fuzz/interop/node_modules/mqtt/dist/mqtt.esm.js
 FUZZTIME ?= 1m
 KILLS    ?= 200
 CUTS     ?= 50
@@ -18,7 +19,7 @@ UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
-.PHONY: build run test test-tls test-udp system crash lint fuzz bench-peers peers disk-tools
+.PHONY: build run test test-tls test-udp system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -56,12 +57,18 @@ crash:
 		{ echo "$$output"; echo "control: FAILED, the run without fsync ended for another reason than loss"; exit 1; }; \
 	echo "control: without fsync the run fails, as it must"
 
+## interop: exchange messages with real MQTT clients, and run the snippets of docs/mqtt.md
+interop: build mqtt-clients
+	go -C fuzz/interop test -count 1
+
 ## lint: check all code, tests included
 lint: $(LINT)
 	go vet -tags system ./...
 	go -C bench/peers vet ./...
+	go -C fuzz/interop vet ./...
 	$(LINT) run
 	cd bench/peers && $(LINT) run
+	cd fuzz/interop && $(LINT) run
 
 ## fuzz: run each fuzz target for FUZZTIME
 fuzz:
@@ -85,6 +92,13 @@ peers: $(NATS)
 disk-tools:
 	PATH="$$PATH:/usr/sbin:/sbin" sh -c 'command -v mkfs.ext4 && command -v mount' >/dev/null || \
 		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y e2fsprogs mount; }
+
+mqtt-clients: $(MQTTJS)
+	sh -c 'command -v mosquitto_sub && command -v chromium && /usr/bin/python3 -c "import paho.mqtt"' >/dev/null 2>&1 || \
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends mosquitto-clients python3-paho-mqtt chromium; }
+
+$(MQTTJS): fuzz/interop/package-lock.json
+	npm ci --prefix fuzz/interop --ignore-scripts --no-audit --no-fund
 
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
