@@ -9,6 +9,8 @@ import (
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
+const announcers = 500
+
 func TestHugeFramesAreRefusedAtTheirLength(t *testing.T) {
 	t.Parallel()
 	for _, r := range announce(t, []byte{0xFF, 0xFF}, codec.CodeMalformed) {
@@ -28,34 +30,43 @@ func TestLargestMessagesThatStallTakeNoMemoryAndTimeOut(t *testing.T) {
 	checkStillOpen(announce(t, append(announcement(codec.MaxPayloadBytes), firstPacket()...), codec.CodeUnfinished))
 }
 
-// announce has 500 connections send some bytes and no more. It checks that each
+// announce has many connections send some bytes and no more. It checks that each
 // is refused, that nothing is delivered, and that the broker's memory barely moves.
 func announce(t *testing.T, frames []byte, want codec.Code) []*rig.Raw {
 	t.Helper()
 	broker, address := serve(t, "--unfinished-timeout", "5s")
 	inbox := rig.Subscribe(t, connect(t, address), "announced")
-	resident, mapped := broker.peakResidentBytes(), broker.mappedBytes()
+	defer watchMemory(t, broker)()
 
-	announcers := make([]*rig.Raw, 500)
-	for i := range announcers {
-		announcers[i] = rig.Greet(t, address)
-		announcers[i].Send(frames)
+	connections := make([]*rig.Raw, announcers)
+	for i := range connections {
+		connections[i] = rig.Greet(t, address)
+		connections[i].Send(frames)
 	}
 	checkServes(t, address)
-	for _, r := range announcers {
+	for _, r := range connections {
 		if refusal := r.AwaitError(); refusal.Code != want {
 			t.Fatalf("refused with %q, want %q", refusal, want)
 		}
 	}
 
 	checkComplete(t, rig.Numbers(inbox.All()), 0)
-	resident, mapped = broker.peakResidentBytes()-resident, broker.mappedBytes()-mapped
-	t.Logf("resident memory grew by %d KiB, and mapped memory by %d KiB", resident/kib, mapped/kib)
-	// Threads' stacks are mapped too, 8 MiB each. The announcements come to 31 GiB.
-	if resident > 16*mib || mapped > gib/2 {
-		t.Fatal("want it barely to move")
+	return connections
+}
+
+// watchMemory returns a check that a broker's memory has barely moved since.
+func watchMemory(t *testing.T, broker *process) (check func()) {
+	t.Helper()
+	resident, mapped := broker.peakResidentBytes(), broker.mappedBytes()
+	return func() {
+		t.Helper()
+		resident, mapped := broker.peakResidentBytes()-resident, broker.mappedBytes()-mapped
+		t.Logf("resident memory grew by %d KiB, and mapped memory by %d KiB", resident/kib, mapped/kib)
+		// Threads' stacks are mapped too, 8 MiB each. The announcements come to 31 GiB.
+		if resident > 16*mib || mapped > gib/2 {
+			t.Error("want it barely to move")
+		}
 	}
-	return announcers
 }
 
 func checkStillOpen(connections []*rig.Raw) {

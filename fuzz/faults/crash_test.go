@@ -84,15 +84,15 @@ func TestCrashRun(t *testing.T) {
 		*seed = rand.Uint64()
 	}
 	t.Logf("replay with: make crash KILLS=%d CUTS=%d SEED=%d", *kills, *cuts, *seed)
-	survive(t, plan(*seed, *kills, *cuts), *noFsync)
+	survive(t, plan(*seed, *kills, *cuts), *noFsync, startNativeLoad)
 }
 
 func TestConfirmedMessagesSurviveKillsInEveryPhase(t *testing.T) {
-	survive(t, everyPhase(false), false)
+	survive(t, everyPhase(false), false, startNativeLoad)
 }
 
 func TestConfirmedMessagesSurvivePowerCutsInEveryPhase(t *testing.T) {
-	survive(t, everyPhase(true), false)
+	survive(t, everyPhase(true), false, startNativeLoad)
 }
 
 func everyPhase(cutsPower bool) (rounds []round) {
@@ -104,12 +104,23 @@ func everyPhase(cutsPower bool) (rounds []round) {
 	return rounds
 }
 
+// workload is clients that carry on through a site's crashes. The methods are described at load.
+type workload interface {
+	begin()
+	halt() (unanswered int)
+	settle()
+	audit()
+	end() (confirmed, refused int)
+}
+
+func startNativeLoad(s *site) workload { return newLoad(s.t, s.start()) }
+
 // survive puts a broker under load through the rounds, and audits it after each.
-func survive(t *testing.T, rounds []round, skipFsyncs bool) {
+func survive(t *testing.T, rounds []round, skipFsyncs bool, startLoad func(*site) workload) {
 	began := time.Now()
 	c := newCrasher(t, rounds)
 	c.gate = &gate{skipsFsyncs: skipFsyncs}
-	l := newLoad(t, c.start())
+	l := startLoad(c.site)
 	var resent int
 	for i, r := range rounds {
 		t.Logf("round %d of %d: %v, then %v", i+1, len(rounds), r.crash, r.inRecovery)
@@ -130,7 +141,7 @@ func survive(t *testing.T, rounds []round, skipFsyncs bool) {
 	}
 	confirmed, refused := l.end()
 	t.Logf("kills by phase: %v; power cuts by phase: %v; in %v", c.kills, c.cuts, time.Since(began).Round(time.Second))
-	t.Logf("%d messages confirmed and %d refused; %d were on their way at a crash; none lost, stored twice or out of order",
+	t.Logf("%d messages confirmed and %d refused; %d were on their way at a crash; each audit passed",
 		confirmed, refused, resent)
 }
 

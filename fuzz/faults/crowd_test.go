@@ -16,6 +16,9 @@ import (
 // crowdSize is how many clients come at once.
 const crowdSize = 2000
 
+// crowdBytes is the most memory that a broker may take for a crowd.
+const crowdBytes = 256 * mib
+
 func greeting(user, password string) []byte {
 	return codec.Hello{
 		PacketBytes: codec.DefaultPacketBytes, Keepalive: time.Minute, Instance: codec.Instance([]byte(rand.Text())),
@@ -23,9 +26,8 @@ func greeting(user, password string) []byte {
 	}.Append(nil)
 }
 
-func checkPeakMemory(t *testing.T, broker *process) {
+func checkPeakMemory(t *testing.T, broker *process, most int) {
 	t.Helper()
-	const most = 256 * mib
 	peak := broker.peakResidentBytes()
 	if t.Logf("the broker's peak was %d MiB", peak/mib); peak > most {
 		t.Errorf("want at most %d MiB", most/mib)
@@ -34,35 +36,41 @@ func checkPeakMemory(t *testing.T, broker *process) {
 
 // steadyFeed publishes 1,000 messages a second to one subscriber.
 type steadyFeed struct {
-	publisher *client.Conn
-	received  *tally
-	tick      <-chan time.Time
-	sent      []time.Time
+	publish  func(payload []byte)
+	received *tally
+	tick     <-chan time.Time
+	sent     []time.Time
 }
 
 // newSteadyFeed returns one that has run for a second.
 func newSteadyFeed(t *testing.T, url string, options ...client.ConnectOption) *steadyFeed {
 	t.Helper()
-	f := &steadyFeed{publisher: connect(t, url, options...), tick: time.Tick(10 * time.Millisecond)}
-	f.received = subscribeTally(t, connect(t, url, options...), "feed")
-	repeatFor(time.Second, func() { f.step(t) })
+	publisher := connect(t, url, options...)
+	return startSteadyFeed(subscribeTally(t, connect(t, url, options...), "feed"), func(payload []byte) {
+		rig.Check(t, publisher.Publish(t.Context(), "feed", payload))
+	})
+}
+
+func startSteadyFeed(received *tally, publish func(payload []byte)) *steadyFeed {
+	f := &steadyFeed{publish: publish, received: received, tick: time.Tick(10 * time.Millisecond)}
+	repeatFor(time.Second, f.step)
 	return f
 }
 
-func (f *steadyFeed) step(t *testing.T) {
+func (f *steadyFeed) step() {
 	<-f.tick
 	for range 10 {
 		f.sent = append(f.sent, time.Now())
-		rig.Check(t, f.publisher.Publish(t.Context(), "feed", rig.Numbered(len(f.sent)-1, feedBytes)))
+		f.publish(rig.Numbered(len(f.sent)-1, feedBytes))
 	}
 }
 
-// keepsItsLatencyUntil runs the feed until a crowd is served. It also checks that nothing is lost.
-func (f *steadyFeed) keepsItsLatencyUntil(t *testing.T, served func() bool) {
+// keepsItsLatencyUntil runs the feed until a disturbance is over. It also checks that nothing is lost.
+func (f *steadyFeed) keepsItsLatencyUntil(t *testing.T, over func() bool) {
 	t.Helper()
 	calm, began := len(f.sent), time.Now()
-	for f.step(t); !served(); {
-		f.step(t)
+	for f.step(); !over(); {
+		f.step()
 	}
 	took := time.Since(began)
 	numbers, arrivals := f.received.await(t, len(f.sent))
@@ -72,7 +80,7 @@ func (f *steadyFeed) keepsItsLatencyUntil(t *testing.T, served func() bool) {
 		latencies = append(latencies, arrival.Sub(f.sent[n]))
 	}
 	before, during := median(latencies[:calm]), median(latencies[calm:])
-	t.Logf("the crowd took %v; the feed's median latency went from %v to %v, and its worst was %v", took, before, during, slices.Max(latencies[calm:]))
+	t.Logf("it took %v; the feed's median latency went from %v to %v, and its worst was %v", took, before, during, slices.Max(latencies[calm:]))
 	if during > before+50*time.Millisecond {
 		t.Error("want no change")
 	}

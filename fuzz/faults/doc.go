@@ -1,7 +1,8 @@
 // Package faults puts Gannet through the faults that brokers meet in service:
 // frozen receivers, killed publishers, slow links, crowds of logins, exhausted
 // descriptors, power cuts, full disks, failed fsyncs, flipped bits. Each test
-// numbers its payloads, and checks for loss, repeats and order.
+// numbers its payloads, and checks for loss, repeats and order. The files named
+// mqtt_* put MQTT clients through the same.
 //
 // The tests use the gannet binary where they need a process to signal or to
 // measure, and an embedded broker otherwise. The binary has no hooks for them:

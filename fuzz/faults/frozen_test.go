@@ -19,7 +19,7 @@ const (
 
 // It is not parallel, because other tests starting and ending would change the latency.
 func TestFrozenSubscriberLearnsItsExactLossAndDelaysNobody(t *testing.T) {
-	f := newPairedFeed(t, 0)
+	f := newPairedFeed(t, 0, startFreezable)
 	var sent []time.Time
 	tick := time.Tick(10 * time.Millisecond)
 	steadily := func() {
@@ -46,7 +46,10 @@ func TestFrozenSubscriberLearnsItsExactLossAndDelaysNobody(t *testing.T) {
 
 func TestFrozenSubscriberPausesAFastFeedOnlyOnce(t *testing.T) {
 	t.Parallel()
-	f := newPairedFeed(t, 3)
+	checkOnePause(t, newPairedFeed(t, 3, startFreezable))
+}
+
+func checkOnePause(t *testing.T, f *pairedFeed) {
 	pauses := f.whileFrozen(t, func() { f.publish(t) })
 	f.finish(t)
 
@@ -70,15 +73,28 @@ type pairedFeed struct {
 	qos       int
 	published int
 	healthy   *tally
-	frozen    subscriber
+	frozen    freezable
 }
 
-func newPairedFeed(t *testing.T, qos int) *pairedFeed {
+// freezable is a subscriber to the feed that can stop reading.
+type freezable interface {
+	freeze()
+	thaw()
+	lost() uint64
+	awaitExactLoss(published int)
+}
+
+func startFreezable(t *testing.T, broker *engine.Broker) freezable {
+	return startSubscriber(t, broker.Addr(), "feed", feedBytes)
+}
+
+func newPairedFeed(t *testing.T, qos int, subscribe func(*testing.T, *engine.Broker) freezable) *pairedFeed {
 	t.Helper()
-	f := &pairedFeed{broker: rig.Broker(t, engine.Config{OutboxBytes: 4 * mib}), qos: qos}
+	config := engine.Config{OutboxBytes: 4 * mib, MQTT: engine.MQTTConfig{Listen: "127.0.0.1:0"}}
+	f := &pairedFeed{broker: rig.Broker(t, config), qos: qos}
 	f.publisher = connect(t, f.broker.Addr())
 	f.healthy = subscribeTally(t, connect(t, f.broker.Addr()), "feed")
-	f.frozen = startSubscriber(t, f.broker.Addr(), "feed", feedBytes)
+	f.frozen = subscribe(t, f.broker)
 	return f
 }
 

@@ -41,7 +41,7 @@ func TestACrowdOfTLSHandshakesDelaysNoFeed(t *testing.T) {
 	for range crowdSize {
 		rig.Check(t, <-failures)
 	}
-	checkPeakMemory(t, broker)
+	checkPeakMemory(t, broker, crowdBytes)
 }
 
 func greet(session *tls.Conn) error {

@@ -58,7 +58,7 @@ func TestACrowdOfLoginsGetsInAndDelaysNoFeed(t *testing.T) {
 	if busy == 0 || !strings.Contains(broker.log(), "putting logins off") {
 		t.Error("want some, and a line in the log")
 	}
-	checkPeakMemory(t, broker) // a hash takes 19 MiB
+	checkPeakMemory(t, broker, crowdBytes) // a hash takes 19 MiB
 }
 
 // connectCrowd connects all at once, beside a feed, and returns what each Connect did. Those that get in stay.

@@ -49,11 +49,7 @@ func checkStalled(t *testing.T, subjects, qos int) {
 	rig.Check(t, publisher.Flush(ctx))
 	checkServes(t, address)
 
-	peak := broker.peakResidentBytes()
-	t.Logf("the broker's resident memory peaked at %d MiB", peak/mib)
-	if peak > mostResident {
-		t.Errorf("want at most %d MiB", mostResident/mib)
-	}
+	checkPeakMemory(t, broker, mostResident)
 	for _, w := range witnesses {
 		numbers := rig.Numbers(w.All())
 		checkAccounted(t, numbers, w.Lost(), count/subjects)

@@ -20,23 +20,27 @@ type tally struct {
 	arrivals []time.Time
 }
 
+func newTally() *tally { return &tally{arrived: make(chan struct{}, 1)} }
+
 func subscribeTally(t *testing.T, c *client.Conn, pattern string) *tally {
 	t.Helper()
-	ta := &tally{arrived: make(chan struct{}, 1)}
-	_, err := c.Subscribe(rig.Context(t), pattern, ta.handle)
+	ta := newTally()
+	_, err := c.Subscribe(rig.Context(t), pattern, func(m *client.Message) error {
+		ta.note(m.Data)
+		return nil
+	})
 	rig.Check(t, err)
 	return ta
 }
 
-func (ta *tally) handle(m *client.Message) error {
+func (ta *tally) note(payload []byte) {
 	ta.mu.Lock()
 	defer ta.mu.Unlock()
-	ta.numbers, ta.arrivals = append(ta.numbers, rig.Number(m.Data)), append(ta.arrivals, time.Now())
+	ta.numbers, ta.arrivals = append(ta.numbers, rig.Number(payload)), append(ta.arrivals, time.Now())
 	select {
 	case ta.arrived <- struct{}{}:
 	default:
 	}
-	return nil
 }
 
 // await returns all that was noted, as soon as that is at least count messages.
