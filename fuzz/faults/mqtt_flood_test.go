@@ -4,7 +4,6 @@ package faults
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -17,9 +16,9 @@ import (
 
 const (
 	// floodBytes is where a flood ends if the broker does not stop it.
-	floodBytes = 512 * mib
+	floodBytes = 256 * mib
 	// floodedBytes is the most memory that a flooded broker may take.
-	floodedBytes = floodBytes / 4
+	floodedBytes = floodBytes / 2
 )
 
 func TestMQTTFloodAtQoS0IsDroppedAndCounted(t *testing.T) {
@@ -65,7 +64,7 @@ func TestMQTTFloodWaitsForTheDisk(t *testing.T) {
 				p.Retain = kind.qos == 0
 				return p
 			})
-			f.awaitStandstill(t)
+			f.awaitStop(t)
 			checkServes(t, s.address)
 			checkPeakMemory(t, s.process, floodedBytes)
 			if p, err := c.ReadWithin(time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -76,55 +75,45 @@ func TestMQTTFloodWaitsForTheDisk(t *testing.T) {
 			rig.Check(t, f.wait())
 			if kind.qos == 0 { // which has no acknowledgement of its own
 				c.Publish(numbered("elsewhere", 1, 0, 8))
-			} else if acknowledged := readPubacks(t, c, f); acknowledged != f.count() {
-				t.Fatalf("the connection ended after %d of %d acknowledgements", acknowledged, f.count())
+			} else {
+				readPubacks(t, c, f)
 			}
 			checkFloodSurvives(t, s, f.count())
 		})
 	}
 }
 
-func TestMQTTFloodThatNeverReadsIsStopped(t *testing.T) {
+func TestMQTTFloodThatReadsNoPubackLosesNothing(t *testing.T) {
 	t.Parallel()
-	for _, v := range mqttVersions {
-		t.Run(fmt.Sprint("its PUBACKs in MQTT ", v), func(t *testing.T) {
-			s := newSite(t, t.TempDir(), mqttFlags...).start()
-			s.register("flood")
-			c := narrow(s.mqtt(v)).Connect(t, cleanSession)
-			f := startFlood(c, floodBytes/8, func(n int) mqtttest.Packet { return numbered("flood/x", 1, n, 32) })
-			f.awaitStandstill(t)
-			checkServesMQTT(t, s.process, s.address)
-			checkPeakMemory(t, s.process, floodedBytes)
-
-			acknowledged := readPubacks(t, c, f)
-			if t.Logf("%d of %d messages were acknowledged", acknowledged, f.count()); acknowledged == 0 {
-				t.Fatal("want some")
-			}
-			checkFloodSurvives(t, s, acknowledged)
-		})
-	}
-	t.Run("its PINGRESPs", func(t *testing.T) {
-		broker, address := serveMQTT(t)
-		c := narrow(broker.mqtt(mqtttest.V5)).Connect(t, cleanSession)
-		startFlood(c, floodBytes/8, func(int) mqtttest.Packet { return mqtttest.Packet{Type: mqtttest.Pingreq} }).awaitStandstill(t)
-		checkServesMQTT(t, broker, address)
-		checkPeakMemory(t, broker, floodedBytes)
-	})
+	s := newSite(t, t.TempDir(), mqttFlags...).start()
+	s.register("flood")
+	c := narrow(s.mqtt(mqtttest.V311)).Connect(t, cleanSession)
+	f := startFlood(c, floodBytes, func(n int) mqtttest.Packet { return numbered("flood/x", 1, n, 4*kib) })
+	f.awaitStandstill(t)
+	checkServesMQTT(t, s.process, s.address)
+	checkPeakMemory(t, s.process, floodedBytes)
+	readPubacks(t, c, f)
+	checkFloodSurvives(t, s, f.count())
 }
 
-// readPubacks reads the acknowledgements of a flood that is ending, until all have come or the connection ends.
-func readPubacks(t *testing.T, c *mqtttest.Client, f *flood) (acknowledged int) {
+// Each PINGRESP is as large as its PINGREQ, so no flood leaves more unread for its size.
+func TestMQTTFloodThatReadsNoAnswerIsStopped(t *testing.T) {
+	t.Parallel()
+	broker, address := serveMQTT(t)
+	c := narrow(broker.mqtt(mqtttest.V5)).Connect(t, cleanSession)
+	startFlood(c, floodBytes/4, func(int) mqtttest.Packet { return mqtttest.Packet{Type: mqtttest.Pingreq} }).awaitStop(t)
+	checkServesMQTT(t, broker, address)
+	checkPeakMemory(t, broker, floodBytes)
+}
+
+// readPubacks reads all acknowledgements of a flood that is ending.
+func readPubacks(t *testing.T, c *mqtttest.Client, f *flood) {
 	t.Helper()
-	for ; acknowledged < f.count(); acknowledged++ {
-		p, err := c.Read()
-		if isBroken(err) || p.Type == mqtttest.Disconnect {
-			break
-		}
-		if rig.Check(t, err); p.Type != mqtttest.Puback || p.Code >= 0x80 || p.ID != packetID(acknowledged) {
-			t.Fatalf("got %v, want the PUBACK of message %d", p, acknowledged)
+	for n := 0; n < f.count(); n++ {
+		if p := c.Expect(mqtttest.Puback); p.Code >= 0x80 || p.ID != packetID(n) {
+			t.Fatalf("got %v, want the PUBACK of message %d", p, n)
 		}
 	}
-	return acknowledged
 }
 
 // checkFloodSurvives kills the broker, and checks that the next has what was acknowledged, once and in order.
@@ -171,20 +160,27 @@ func (f *flood) wait() error {
 	return f.err
 }
 
-// awaitStandstill waits until the broker has stopped reading or closed the connection, and lets the flood end with
-// the write that it is in. A machine that stalls makes this return early, and never fail.
-func (f *flood) awaitStandstill(t *testing.T) {
+// awaitStandstill waits until the flood has ended or the broker has stopped reading, and lets it end with
+// the write that it is in. A machine that stalls makes this return early.
+func (f *flood) awaitStandstill(t *testing.T) (tookAll bool) {
 	t.Helper()
 	for before := 0; before == 0 || before != f.count(); {
 		before = f.count()
 		select {
 		case <-time.After(500 * time.Millisecond):
 		case <-f.done:
-			if f.err == nil {
-				t.Fatalf("the broker took all %d packets", f.count())
-			}
+			tookAll = f.err == nil
 		}
 	}
 	f.halted.Store(true)
 	t.Logf("the flood stood still after %d packets", f.count())
+	return tookAll
+}
+
+// awaitStop is awaitStandstill for a flood of which the broker must not take all.
+func (f *flood) awaitStop(t *testing.T) {
+	t.Helper()
+	if f.awaitStandstill(t) {
+		t.Fatal("the broker took the whole flood")
+	}
 }

@@ -98,8 +98,8 @@ func (g guarded) publishMixed(w way) {
 // checkGets checks that a client is sent the messages of some topics, in any order, and then nothing.
 func checkGets(t *testing.T, c *mqtttest.Client, who string, topics ...string) {
 	t.Helper()
-	for left := slices.Clone(topics); len(left) > 0; {
-		p := c.Expect(mqtttest.Publish)
+	left := slices.Clone(topics)
+	for _, p := range c.ReceiveMany(len(topics)) {
 		i := slices.Index(left, strings.TrimSpace(string(p.Payload)))
 		if i < 0 || p.Topic != left[i] {
 			t.Fatalf("%s got %v, want one of %q", who, p, left)
