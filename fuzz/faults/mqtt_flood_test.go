@@ -92,8 +92,7 @@ func TestMQTTFloodThatReadsNoPubackLosesNothing(t *testing.T) {
 	f.awaitStandstill(t)
 	checkServesMQTT(t, s.process, s.address)
 	checkPeakMemory(t, s.process, floodedBytes)
-	readPubacks(t, c, f)
-	checkFloodSurvives(t, s, f.count())
+	checkFloodSurvives(t, s, readPubacks(t, c, f))
 }
 
 // Each PINGRESP is as large as its PINGREQ, so no flood leaves more unread for its size.
@@ -106,14 +105,15 @@ func TestMQTTFloodThatReadsNoAnswerIsStopped(t *testing.T) {
 	checkPeakMemory(t, broker, floodBytes)
 }
 
-// readPubacks reads all acknowledgements of a flood that is ending.
-func readPubacks(t *testing.T, c *mqtttest.Client, f *flood) {
+// readPubacks reads and counts all acknowledgements of a flood that is ending.
+func readPubacks(t *testing.T, c *mqtttest.Client, f *flood) (n int) {
 	t.Helper()
-	for n := 0; n < f.count(); n++ {
+	for ; n < f.count(); n++ {
 		if p := c.Expect(mqtttest.Puback); p.Code >= 0x80 || p.ID != packetID(n) {
 			t.Fatalf("got %v, want the PUBACK of message %d", p, n)
 		}
 	}
+	return n
 }
 
 // checkFloodSurvives kills the broker, and checks that the next has what was acknowledged, once and in order.
