@@ -30,19 +30,19 @@ func TestMQTTjsInChromium(t *testing.T) {
 	local, foreign := "http://"+net.JoinHostPort(host, port), "http://"+net.JoinHostPort(foreignHost, port)
 
 	t.Run("exchange", func(t *testing.T) {
-		b, tab := serve(t), openTab(t, browser)
+		b, tab := serve(t), openTab(browser, t)
 		exchange(t, b, func(t *testing.T, v version) peer {
-			c := loadMQTTjs(t, tab, local)
+			c := loadMQTTjs(tab, t, local)
 			rig.Check(t, c.connect(host, b, v))
 			return c
 		}, v311, v5)
 	})
 
 	t.Run("foreign origin", func(t *testing.T) {
-		b, tab := serve(t), openTab(t, browser)
+		b, tab := serve(t), openTab(browser, t)
 		// The second is a page that has pointed its own name at the broker.
 		for _, brokerHost := range []string{host, foreignHost} {
-			c := loadMQTTjs(t, tab, foreign)
+			c := loadMQTTjs(tab, t, foreign)
 			console := chromedp.Console(c.ctx)
 			if c.connect(brokerHost, b, v5) == nil {
 				t.Fatalf("%s has connected to the broker at %s", foreign, brokerHost)
@@ -56,10 +56,10 @@ func TestMQTTjsInChromium(t *testing.T) {
 				}
 			}
 		}
-		rig.Check(t, loadMQTTjs(t, tab, foreign).connect(host, serve(t, "--mqtt-ws-origin", foreign), v5))
+		rig.Check(t, loadMQTTjs(tab, t, foreign).connect(host, serve(t, "--mqtt-ws-origin", foreign), v5))
 	})
 
-	t.Run("snippet", func(t *testing.T) { checkPageSnippet(t, openTab(t, browser)) })
+	t.Run("snippet", func(t *testing.T) { checkPageSnippet(openTab(browser, t), t) })
 }
 
 // startBrowser starts a Chromium that can reach nothing but loopback.
@@ -72,10 +72,10 @@ func startBrowser(t *testing.T) context.Context {
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", fmt.Sprintf("MAP %s %s, MAP * ~NOTFOUND, EXCLUDE %[2]s", foreignHost, host)))...)
 	t.Cleanup(cancel)
-	return openTab(t, allocator)
+	return openTab(allocator, t)
 }
 
-func openTab(t *testing.T, browser context.Context) context.Context {
+func openTab(browser context.Context, t *testing.T) context.Context {
 	t.Helper()
 	tab, cancel := chromedp.NewContext(browser)
 	t.Cleanup(cancel)
@@ -84,7 +84,7 @@ func openTab(t *testing.T, browser context.Context) context.Context {
 }
 
 // visit loads a page, and returns a context for it that ends after rig.Patience.
-func visit(t *testing.T, tab context.Context, url string) context.Context {
+func visit(tab context.Context, t *testing.T, url string) context.Context {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(tab, rig.Patience)
 	t.Cleanup(cancel)
@@ -116,9 +116,9 @@ type mqttJS struct {
 	ctx context.Context
 }
 
-func loadMQTTjs(t *testing.T, tab context.Context, url string) mqttJS {
+func loadMQTTjs(tab context.Context, t *testing.T, url string) mqttJS {
 	t.Helper()
-	return mqttJS{t, visit(t, tab, url)}
+	return mqttJS{t, visit(tab, t, url)}
 }
 
 func (c mqttJS) connect(brokerHost string, b *broker, v version) error {

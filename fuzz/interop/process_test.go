@@ -45,7 +45,7 @@ func start(t *testing.T, program string, args ...string) process {
 		}
 	}()
 	t.Cleanup(func() {
-		for range lines { //nolint:revive // until the transcript is complete
+		for range lines { // until the transcript is complete
 		}
 		if _ = cmd.Wait(); t.Failed() {
 			t.Logf("%s printed:%s", filepath.Base(program), &transcript)

@@ -32,10 +32,10 @@ func TestPythonSnippet(t *testing.T) {
 	checkNative(t, inbox.Await(1)[0], nativeMessage{subject: "home.hall.light", payload: []byte("on"), persistent: true, priority: 1})
 }
 
-func checkPageSnippet(t *testing.T, tab context.Context) {
+func checkPageSnippet(tab context.Context, t *testing.T) {
 	b := serve(t)
 	inbox := rig.Subscribe(t, b.native, "home.>")
-	page := visit(t, tab, "http://"+net.JoinHostPort(host, servePage(t, snippet(t, "html", "8083", b.webSocketPort))))
+	page := visit(tab, t, "http://"+net.JoinHostPort(host, servePage(t, snippet(t, "html", "8083", b.webSocketPort))))
 	checkNative(t, inbox.Await(1)[0], nativeMessage{subject: "home.door", payload: []byte("open"), persistent: true, priority: 1})
 
 	rig.Check(t, b.native.Publish(page, "home.sign", []byte("<b>back at 5</b>"), client.Persistent()))
