@@ -87,7 +87,7 @@ func TestMQTTDoesNotAllocate(t *testing.T) {
 
 func TestAnIdleMQTTSubscriberIsSmall(t *testing.T) {
 	const count = 2000
-	b := mqttBroker(t, 0)
+	b := mqttBroker(t, 1)
 	for n := range count {
 		bareMQTT(t, b, fmt.Sprintf("devices/%d/commands", n))
 	}
