@@ -9,29 +9,28 @@ const (
 	leastDripBytes = 16 << 10
 	// dripMemory is how long a change of the rate takes to be believed.
 	dripMemory = 32 * time.Millisecond
-	// plateauTime is how long the room must not grow, with little sent, for the buffer to count as empty.
-	plateauTime = 20 * time.Millisecond
+	// The buffer counts as empty when, with little sent, the room has not grown over so many announcements.
+	plateauNews = 4
 	// probeTime is how often the buffer is drained, to find that room again.
 	probeTime = 2 * time.Second
-	unknown   = 1 << 40
 )
 
 // Drip stands in for the credit of a receiver that gives none, from the room that its TCP
 // announces: what is missing of the most room is what it has not read. The zero value is ready.
 //
-// A peer tells of more room mostly when it is sent something, so a Drip never allows less than three
-// quarters of the rate. That also drains the buffer, until the room stops growing.
+// A peer tells of more room mostly when it is sent something, so a Drip always allows a part of
+// the rate. That also drains the buffer, until the room stops growing.
 type Drip struct {
-	// empty is the room of an empty buffer, as of probedAt.
+	// empty is the room of an empty buffer, as found at probedAt, unless it is probing for that.
 	empty    int
 	probedAt Time
+	probing  bool
 	// room is the last that was announced, at sampledAt, less what has been sent since.
 	room      int
 	sampledAt Time
 	rate      float64 // bytes a nanosecond
-	// While only the least is allowed, best is the most room since grewAt.
-	best   int
-	grewAt Time
+	// While only the least is allowed, best is the most room, which news announcements since have not passed.
+	best, news int
 
 	allowed int
 }
@@ -47,24 +46,34 @@ func (d *Drip) Due(now Time) bool { return d.allowed <= 0 && now-d.sampledAt >= 
 
 // Update takes in the room that the peer has beyond all that was sent.
 func (d *Drip) Update(room int, roundTrip, now Time) {
-	elapsed := now - d.sampledAt
 	if d.sampledAt == 0 {
-		d.room, d.allowed, elapsed = room, 0, dripTime
+		*d = Drip{room: room, best: room, sampledAt: now - dripTime, probing: true}
+	} else if !d.probing && now-d.probedAt >= max(probeTime, 50*roundTrip) {
+		d.probing, d.best, d.news = true, room, 0
 	}
-	if d.probedAt == 0 || now-d.probedAt >= max(probeTime, 50*roundTrip) {
-		d.empty, d.probedAt, d.best, d.grewAt = unknown, now, room, now
-	}
-	weight := min(float64(elapsed)/float64(dripMemory+2*roundTrip), 1)
-	d.rate = max(d.rate+weight*(float64(room-d.room)/float64(elapsed)-d.rate), 0)
+	elapsed, freed := float64(now-d.sampledAt), room-d.room
+	d.rate = max(d.rate+min(elapsed/float64(dripMemory+2*roundTrip), 1)*(float64(freed)/elapsed-d.rate), 0)
 	d.room, d.sampledAt, d.empty = room, now, max(d.empty, room)
 
-	goal := max(int(d.rate*float64(dripTime+2*roundTrip)), leastDripBytes)
-	least := min(d.allowed, 0) + int(min(float64(goal), max(d.rate, leastDripBytes/float64(plateauTime))*float64(elapsed)*3/4))
-	switch lacking := goal - (d.empty - room); {
-	case lacking > max(least, 0) || room > d.best:
-		d.best, d.grewAt = room, now
-	case now-d.grewAt >= plateauTime+2*roundTrip:
-		d.empty, d.best, d.grewAt = room, room, now
+	goal, part := max(int(d.rate*float64(dripTime+2*roundTrip)), leastDripBytes), 0.75
+	if d.probing {
+		part = 0.5
 	}
-	d.allowed = max(goal-(d.empty-room), least)
+	least := min(d.allowed, 0) + min(goal, int(part*elapsed*max(d.rate, leastDripBytes/float64(dripMemory))))
+	switch {
+	case !d.probing && goal-(d.empty-room) > 0 || room > d.best:
+		d.best, d.news = room, 0
+	case freed > 0:
+		d.news++
+	}
+	switch {
+	case d.news < plateauNews:
+	case d.probing:
+		d.empty, d.probedAt, d.probing, d.news = d.best, now, false, 0
+	default:
+		d.probing, d.best, d.news = true, room, 0
+	}
+	if d.allowed = least; !d.probing {
+		d.allowed = max(goal-(d.empty-room), least)
+	}
 }
