@@ -167,7 +167,7 @@ func (s *subscription) offer(d *delivery) {
 	switch room := c.room(); {
 	case room <= 0 || c.jam != nil || d.Expired(l.now):
 	case c.mqtt != nil:
-		sent, count = c.mqtt.sendRun(&d.Run, &tag{subscription: s, source: d.source, id: d.id, grant: c.grant.Stamp, offered: true})
+		sent, count, _ = c.mqtt.sendDripping(d.Run, &tag{subscription: s, source: d.source, id: d.id, grant: c.grant.Stamp, offered: true})
 		if l.stats.Delivered += uint64(count); count == d.Count {
 			return
 		}

@@ -59,7 +59,6 @@ type jam struct {
 	pacing
 	replies  replies
 	transfer transfer
-	dripping dripping
 	// news holds the subscriptions that have something for report.
 	news        []*subscription
 	hasUnwanted bool
@@ -76,7 +75,7 @@ func (c *conn) beginJam() {
 	l := c.loop
 	j := jams.Get().(*jam)
 	j.Open((*outboxOwner)(c), &l.outboxMeter, l.config.OutboxBytes)
-	j.behind, j.nextSweep, j.hasUnwanted, j.tooSlow, j.dripping = 0, 0, false, false, dripping{}
+	j.behind, j.nextSweep, j.hasUnwanted, j.tooSlow = 0, 0, false, false
 	c.jam = j
 	l.jammed[c] = struct{}{}
 	l.newJams++

@@ -60,6 +60,7 @@ type mqttConn struct {
 	flights   *flights       // likewise
 	// aliases has those that the broker has given to subjects.
 	aliases map[string]uint16
+	dripping
 }
 
 // mqttScratch is what a loop holds while it works on a packet.

@@ -49,16 +49,8 @@ func (m *mqttConn) pump() {
 		if c.report(); e == nil {
 			break
 		}
-		room, run := m.roomFor(e.Class.Priority()), e.Run
-		if room <= 0 {
-			break
-		}
-		run.Frames, run.Count = e.Prefix(room)
-		frames, count := m.sendRun(&run, &e.Tag)
-		if count > 0 {
-			j.dripping.Sent(len(frames) + int(e.SplitBytes))
-		}
-		if count == 0 && !e.Class.Persistent() {
+		frames, count, hadRoom := m.sendDripping(e.Run, &e.Tag)
+		if !hadRoom || count == 0 && !e.Class.Persistent() {
 			break
 		}
 		switch t := &j.transfer; {

@@ -4,15 +4,15 @@ import "time"
 
 const (
 	// dripTime is how much of its own reading a receiver is left to have, beside two round trips.
-	dripTime = 4 * time.Millisecond
+	dripTime = 3 * time.Millisecond
 	// leastDripBytes is that for one that has not shown any speed.
-	leastDripBytes = 16 << 10
+	leastDripBytes = 32 << 10
 	// dripMemory is how long a change of the rate takes to be believed.
 	dripMemory = 32 * time.Millisecond
 	// The buffer counts as empty when, with little sent, the room has not grown over so many announcements.
 	plateauNews = 4
 	// probeTime is how often the buffer is drained, to find that room again.
-	probeTime = 2 * time.Second
+	probeTime = 250 * time.Millisecond
 )
 
 // Drip stands in for the credit of a receiver that gives none, from the room that its TCP
@@ -44,11 +44,11 @@ func (d *Drip) Sent(bytes int) { d.room, d.allowed = d.room-bytes, d.allowed-byt
 // Due reports whether it is worth calling Update.
 func (d *Drip) Due(now Time) bool { return d.allowed <= 0 && now-d.sampledAt >= dripTime/8 }
 
-// Update takes in the room that the peer has beyond all that was sent.
-func (d *Drip) Update(room int, roundTrip, now Time) {
+// Update takes in the room that the peer has beyond all that was sent. Only in a jam is the buffer drained from time to time.
+func (d *Drip) Update(room int, roundTrip, now Time, jammed bool) {
 	if d.sampledAt == 0 {
-		*d = Drip{room: room, best: room, sampledAt: now - dripTime, probing: true}
-	} else if !d.probing && now-d.probedAt >= max(probeTime, 50*roundTrip) {
+		*d = Drip{room: room, best: room, sampledAt: now - dripTime}
+	} else if jammed && !d.probing && now-d.probedAt >= max(probeTime, 50*roundTrip) {
 		d.probing, d.best, d.news = true, room, 0
 	}
 	elapsed, freed := float64(now-d.sampledAt), room-d.room
