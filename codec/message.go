@@ -90,7 +90,7 @@ const (
 )
 
 // Lasts reports whether a persistent message never expires while it is owed or retained.
-func (e *Envelope) Lasts() bool { return e.TTL == 0 && (e.Retain || e.Assurance != 0) }
+func (e *Envelope) Lasts() bool { return e.TTL == 0 && (e.Retain || e.Assurance > AtMostOnce) }
 
 // ClearsValue reports whether a message removes its subject's retained value.
 func (e *Envelope) ClearsValue() bool {

@@ -118,6 +118,8 @@ func (p *peer) Confirm(confirm codec.Confirm) {
 		c.loop.stats.Published += uint64(confirm.Count)
 	}
 	switch {
+	case c.mqtt != nil && c.mqtt.executing != nil:
+		c.mqtt.executed(nil)
 	case c.state != open:
 		return
 	case confirm.Sequence >= firstAdopted:
@@ -135,6 +137,8 @@ func (p *peer) Confirm(confirm codec.Confirm) {
 func (p *peer) Refuse(refuse codec.Refuse) {
 	c := (*conn)(p)
 	switch c.loop.stats.Refused += uint64(refuse.Count); {
+	case c.mqtt != nil && c.mqtt.executing != nil:
+		c.mqtt.executed(refuse.Failure)
 	case c.state != open:
 	case refuse.Sequence >= firstAdopted:
 		c.concludeAdopted(refuse.Sequence, refuse.Count, refuse.Failure)

@@ -38,6 +38,9 @@ func (c *conn) hold(e *codec.Envelope, m *claim) {
 		a.claims[sequence] = *m
 	}
 	e.Class, e.Token = codec.NewClass(codec.Persistent, e.Class.QoS(), e.Class.Priority()), 0
+	if c.mqtt != nil {
+		e.Assurance = codec.AtMostOnce
+	}
 	m.sequence, m.token, m.persistent = codec.Sequence{Next: sequence}, 0, true
 }
 

@@ -25,14 +25,24 @@ type answer struct {
 
 func (a *answer) isForMessage() bool { return a.kind >= mqtt.TypePublish && a.kind <= mqtt.TypePubrec }
 
+// precedesFilters reports whether a later change of filters must wait for it.
+func (a *answer) precedesFilters() bool { return a.isForMessage() || a.kind == mqtt.TypePubrel }
+
+func (a *answer) sessionBytes() int {
+	if a.request == nil {
+		return 0
+	}
+	return a.request.addedBytes
+}
+
 // answers is those that wait, in order. The store knows each by a sequence number.
 type answers struct {
 	list []answer
 	// The first is at head, and has the number first.
 	head  int
 	first uint64
-	// messages counts those that are for one.
-	messages int
+	// preceding counts those that precede filters.
+	preceding int
 }
 
 func (q *answers) len() int                   { return len(q.list) - q.head }
@@ -40,16 +50,16 @@ func (q *answers) next() uint64               { return q.first + uint64(q.len())
 func (q *answers) at(sequence uint64) *answer { return &q.list[q.head+int(sequence-q.first)] }
 
 func (q *answers) expect(a answer) (sequence uint64) {
-	if q.list = append(q.list, a); a.isForMessage() {
-		q.messages++
+	if q.list = append(q.list, a); a.precedesFilters() {
+		q.preceding++
 	}
 	return q.next() - 1
 }
 
 func (q *answers) pop() answer {
 	a := q.list[q.head]
-	if q.head, q.first = q.head+1, q.first+1; a.isForMessage() {
-		q.messages--
+	if q.head, q.first = q.head+1, q.first+1; a.precedesFilters() {
+		q.preceding--
 	}
 	if q.head >= q.len() {
 		q.list, q.head = slices.Delete(q.list, 0, q.head), 0
@@ -66,7 +76,8 @@ func (m *mqttConn) answerInTurn(a answer, notes []byte) {
 	}
 	if sequence := m.publishing().expect(a); !a.done {
 		c.loop.proposing.finish()
-		c.asClient().Publish(&partition.Proposal{Sequence: codec.Sequence{Next: sequence}, Count: 1, Notes: queue.Copy(notes)})
+		c.keep().proposed = true
+		c.asClient().Publish(&partition.Proposal{Sequence: codec.Sequence{Next: sequence}, Count: 1, Notes: queue.Copy(notes), SessionBytes: a.sessionBytes()})
 	}
 }
 

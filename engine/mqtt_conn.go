@@ -16,7 +16,7 @@ import (
 //	mqtt_receive.go                   cut the bytes read into packets, or wait
 //	mqtt_connect.go, mqtt_session.go  log in, and open a session; mqtt_seats.go has whose turn it is
 //	mqtt_publish.go, mqtt_answers.go  publish, and acknowledge in order
-//	mqtt_subscribe.go                 turn filters into subscriptions
+//	mqtt_subscribe.go                 answer changes to the subscriptions of mqtt_filters.go
 //	mqtt_send.go, mqtt_transfer.go    send messages, small and large, on the terms of mqtt_match.go
 //	mqtt_drip.go                      keep the receiver's socket short, for the sake of urgent ones
 //	mqtt_flights.go                   take the client's acknowledgements
@@ -36,6 +36,8 @@ type mqttConn struct {
 	payloadLeft int32
 	// It is not read while it is stalled, or throttled for being ahead of the disk or of other loops.
 	stalled, throttled bool
+	// finished says that the peer has closed its TLS session behind what is stalled.
+	finished bool
 	// excess says that the broker had too many connections when it came.
 	excess bool
 	// opening says that the courier has yet to open its session.
@@ -48,9 +50,11 @@ type mqttConn struct {
 	expiry  time.Duration
 	session *storedSession // nil if nothing is stored
 	will    *will
+	// executing is the will that it has been made to publish.
+	executing *will
 
 	filters map[mqtt.Filter]*filter
-	// request is the SUBSCRIBE that waits, for so many joins.
+	// request is the SUBSCRIBE that holds up the input. It may wait for so many joins.
 	request                   *filterRequest
 	joining, lastSubscription uint32
 	// noLocals counts its filters with that option.
@@ -119,7 +123,7 @@ func (m *mqttConn) scratch() []byte { return m.conn.loop.mqtt.packet }
 func (m *mqttConn) patrol(silence time.Duration) {
 	c, l := m.conn, m.conn.loop
 	switch timeout := l.config.UnfinishedTimeout; {
-	case m.stream.deaf:
+	case m.stalled || m.throttled:
 	case c.keepalive != 0 && silence >= c.keepalive*3/2:
 		c.fail(codec.Errorf(codec.CodeTimeout, "the peer was silent for one and a half keepalives of %v", c.keepalive))
 	case (m.input != nil || m.payloadLeft > 0) && silence >= timeout:
@@ -127,7 +131,7 @@ func (m *mqttConn) patrol(silence time.Duration) {
 	default:
 		c.expireUnfinished()
 	}
-	if m.watchTransfer(); m.publisher != nil {
+	if m.watchUnread(); m.publisher != nil {
 		m.publisher.tidy(l.now, silence)
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
-// packetSlackBytes is how much the Maximum Packet Size allows beside the largest payload.
-const packetSlackBytes = 128 << 10
+// maxMQTTPacketBytes is the Maximum Packet Size, which leaves room for the topic and the properties.
+func (l *loop) maxMQTTPacketBytes() int { return l.config.MaxPayloadBytes + 128<<10 }
 
 func (m *mqttConn) logIn(packet *mqtt.Packet) (err error) {
 	c := m.conn
@@ -77,7 +77,7 @@ func durableName(prefix, user, own string) string {
 // accept opens the connection.
 func (m *mqttConn) accept(stored *courier.Session) {
 	c, l, in := m.conn, m.conn.loop, m.connect
-	connack := mqtt.Connack{SessionPresent: stored != nil && stored.Present, MaxPacketBytes: l.config.MaxPayloadBytes + packetSlackBytes}
+	connack := mqtt.Connack{SessionPresent: stored != nil && stored.Present, MaxPacketBytes: l.maxMQTTPacketBytes()}
 	if in.ClientID == "" {
 		connack.AssignedID = c.name
 	}

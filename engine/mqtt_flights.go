@@ -149,7 +149,7 @@ func (m *mqttConn) acknowledged(t mqtt.Type, id uint16, reason mqtt.Reason) erro
 // settleFlight tells the courier, once, that the client has a message.
 func (m *mqttConn) settleFlight(id uint16) {
 	if f := m.flights.all[id]; f.owed != nil && !f.settled {
-		m.conn.loop.mqtt.verdicts.add(f.owed, f.number)
+		m.conn.loop.mqtt.verdicts.add(f.owed, f.number, codec.Handled)
 		f.settled = true
 		m.flights.all[id] = f
 	}
@@ -196,13 +196,14 @@ func (m *mqttConn) unsettled() (numbers *queue.Set) {
 // verdicts is the ACK frame that a loop is putting together for an MQTT client.
 type verdicts struct {
 	of      *subscription
+	verdict codec.Verdict
 	numbers []byte
 	last    codec.Span
 }
 
-func (v *verdicts) add(s *subscription, number uint64) {
+func (v *verdicts) add(s *subscription, number uint64, verdict codec.Verdict) {
 	switch {
-	case s != v.of:
+	case s != v.of || verdict != v.verdict:
 		v.finish()
 	case number == v.last.To:
 		v.last.To++
@@ -210,7 +211,7 @@ func (v *verdicts) add(s *subscription, number uint64) {
 	default:
 		v.numbers = codec.AppendSpan(v.numbers, v.last)
 	}
-	v.of, v.last = s, codec.Span{From: number, To: number + 1}
+	v.of, v.verdict, v.last = s, verdict, codec.Span{From: number, To: number + 1}
 }
 
 func (v *verdicts) finish() {
@@ -220,7 +221,7 @@ func (v *verdicts) finish() {
 	c, con, numbers := v.of.conn, v.of.consumerIfAny(), codec.AppendSpan(v.numbers, v.last)
 	v.of, v.numbers = nil, numbers[:0]
 	c.keep().acks++
-	if err := c.asClient().Acknowledge(con, codec.Ack{Verdict: codec.Handled, Numbers: numbers}); err != nil {
+	if err := c.asClient().Acknowledge(con, codec.Ack{Verdict: v.verdict, Numbers: numbers}); err != nil {
 		c.fail(err)
 	}
 }

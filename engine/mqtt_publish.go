@@ -131,7 +131,7 @@ func (m *mqttConn) publish(packet *mqtt.Packet, rest []byte) (repeats int, err e
 	if err == nil && g.Count > 0 {
 		var count, largest int
 		head := codec.Frame(frames[start:]).Head(len(frames) - start - len(in.Payload))
-		l.mqtt.transcoded, repeats, count, largest = in.Repeats(frames, rest, head, c.largestPayload()-e.HeaderBytes)
+		l.mqtt.transcoded, repeats, count, largest = in.Repeats(frames, rest, head, min(c.packetBytes-e.HeaderBytes, l.config.MaxPayloadBytes))
 		g.extend(len(l.mqtt.transcoded)-len(frames), count, e.HeaderBytes+largest)
 	}
 	return repeats, err

@@ -17,7 +17,7 @@ func (m *mqttConn) receive(data []byte) {
 	if m.web != nil {
 		data = m.web.unwrap(c, data)
 	}
-	if c.state == open {
+	if c.state == open && len(data) > 0 {
 		c.lastHeard = c.loop.now
 	}
 	var err error
@@ -39,10 +39,7 @@ func (m *mqttConn) receive(data []byte) {
 }
 
 func (m *mqttConn) keepInput(data []byte) error {
-	l, size := m.conn.loop, len(data)
-	if m.input != nil {
-		size += len(m.input.B)
-	}
+	l, size := m.conn.loop, m.input.Len()+len(data)
 	m.input = l.unfinishedMeter.Grow(m.input, size)
 	if m.input.B = append(m.input.B, data...); size > smallInputBytes && l.unfinishedBytes() > l.config.BudgetBytes {
 		return codec.Errorf(codec.CodeBusy, "packets that are still arriving fill its %d bytes for them; try again", l.config.BudgetBytes)
@@ -65,7 +62,10 @@ func (m *mqttConn) resume() {
 		return
 	}
 	var err error
-	if m.throttled, c.lastHeard = false, c.loop.now; m.stalled {
+	if m.stream.deaf {
+		c.lastHeard = c.loop.now
+	}
+	if m.throttled = false; m.stalled {
 		m.stalled = false
 		err = m.handleInput()
 	}
@@ -77,7 +77,11 @@ func (m *mqttConn) endInput(err error) {
 	c, l := m.conn, m.conn.loop
 	l.proposing.finish()
 	l.mqtt.verdicts.finish()
-	if err == nil && m.web != nil && !m.stalled {
+	switch {
+	case err != nil || m.stalled:
+	case m.finished:
+		err = io.EOF
+	case m.web != nil:
 		err = m.web.ended
 	}
 	switch {
@@ -88,13 +92,13 @@ func (m *mqttConn) endInput(err error) {
 		c.fail(err)
 	default:
 		proposed := c.custody != nil && c.custody.proposed
-		if c.pacer != nil && (l.handedBytes.Load() >= maxHandedBytes || proposed && l.port.Congested()) {
+		if c.pacer != nil && l.handedBytes.Load() >= maxHandedBytes || proposed && l.port.Congested() {
 			m.throttle()
 			l.throttleAll()
 		} else if proposed {
 			c.custody.proposed = false
 		}
-		m.stream.listen(!m.stalled && !m.throttled)
+		m.stream.listen(!m.stalled && !m.throttled && m.unreadBytes() < cloggedBytes)
 	}
 }
 
@@ -139,6 +143,8 @@ func (m *mqttConn) handlePackets(data []byte) ([]byte, error) {
 		size, err := packet.Next(data)
 		switch {
 		case err != nil:
+		case packet.Missing > c.loop.maxMQTTPacketBytes():
+			err = mqtt.Errorf(mqtt.PacketTooLarge, "a packet may have %d bytes", c.loop.maxMQTTPacketBytes())
 		case size > len(data):
 			m.needed = int32(size)
 			return data, nil
@@ -158,13 +164,13 @@ func (m *mqttConn) handlePackets(data []byte) ([]byte, error) {
 	return nil, nil
 }
 
-// mustWait keeps the packets of a client in order. A change of its filters follows the storing of its messages.
+// mustWait keeps the packets of a client in order. A change of its filters follows the storing of its messages and acknowledgements.
 func (m *mqttConn) mustWait(next mqtt.Type) bool {
-	if m.conn.state == checking || m.joining > 0 {
+	if m.conn.state == checking || m.joining > 0 || m.request != nil {
 		return true
 	}
 	p := m.publisher
-	return p != nil && (p.len() >= maxAnswers || p.messages > 0 && (next == mqtt.TypeSubscribe || next == mqtt.TypeUnsubscribe))
+	return p != nil && (p.len() >= maxAnswers || p.preceding > 0 && (next == mqtt.TypeSubscribe || next == mqtt.TypeUnsubscribe))
 }
 
 func (m *mqttConn) handleOther(packet *mqtt.Packet) error {

@@ -85,6 +85,11 @@ func (s *seats) takeWill(key string, only *will) (w *will) {
 	return w
 }
 
+func (s *seats) isVacant(key string) (vacant bool) {
+	s.change(key, func(found *seat) { vacant = *found == seat{} })
+	return vacant
+}
+
 // close leaves the wills that wait to the next start.
 func (s *seats) close() {
 	s.mu.Lock()

@@ -107,10 +107,9 @@ func (m *mqttConn) sendMessage(o *outgoing) outcome {
 		return m.drop(o)
 	}
 	if wanted := m.match(d, &o.tag, &o.Envelope); !m.isResend(o, d) && !wanted {
-		l.stats.Offered, l.stats.Delivered = l.stats.Offered-1, l.stats.Delivered-1
-		return m.passOver(o)
+		return m.decline(o)
 	}
-	if o.size() > writeBytes && !m.mayTransfer(o) || d.QoS > 0 && !m.findPacketID(o, d) {
+	if m.stream.isLarge(o.size()) && !m.mayTransfer(o) || d.QoS > 0 && !m.findPacketID(o, d) {
 		return waits
 	}
 	fits, isNewAlias := m.writeHead(o, d)
@@ -122,7 +121,7 @@ func (m *mqttConn) sendMessage(o *outgoing) outcome {
 		return left
 	}
 	if o.label.Owed || isNewAlias || o.Split || o.Compression != codec.Uncompressed {
-		return m.passOver(o)
+		return m.judge(o, codec.Handled)
 	}
 	return repeatable
 }
@@ -174,7 +173,7 @@ func (m *mqttConn) sendPayload(o *outgoing, d *mqtt.Delivery) {
 	}
 	out := d.AppendPublish(c.reserve(mqtt.MaxStartBytes+len(head)+min(size, writeBytes)), head, size)
 	switch {
-	case size > writeBytes:
+	case m.stream.isLarge(size):
 		m.beginTransfer(o)
 	case o.Split || o.Compression != codec.Uncompressed:
 		out = o.chain.Append(out, size)
@@ -186,17 +185,29 @@ func (m *mqttConn) sendPayload(o *outgoing, d *mqtt.Delivery) {
 
 // drop counts a message as lost, which is about to be retired as sent.
 func (m *mqttConn) drop(o *outgoing) outcome {
+	if o.label.Queued {
+		return m.decline(o)
+	}
 	if m.conn.jam == nil {
 		m.conn.beginJam()
 	}
 	m.conn.dropAfterAll(o.subscription, 1)
-	return m.passOver(o)
+	return m.judge(o, codec.Handled)
 }
 
-// passOver acknowledges a message for a client that will not.
-func (m *mqttConn) passOver(o *outgoing) outcome {
+// decline takes back the offer of a message. One from a queue has failed here, and can go to another.
+func (m *mqttConn) decline(o *outgoing) outcome {
+	stats := &m.conn.loop.stats
+	if stats.Offered, stats.Delivered = stats.Offered-1, stats.Delivered-1; o.label.Queued {
+		return m.judge(o, codec.Failed)
+	}
+	return m.judge(o, codec.Handled)
+}
+
+// judge gives a verdict for a client that will not.
+func (m *mqttConn) judge(o *outgoing, verdict codec.Verdict) outcome {
 	if o.label.Owed {
-		m.conn.loop.mqtt.verdicts.add(o.subscription, o.number())
+		m.conn.loop.mqtt.verdicts.add(o.subscription, o.number(), verdict)
 	}
 	return left
 }

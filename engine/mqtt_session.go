@@ -88,10 +88,10 @@ func (m *mqttConn) opened(stored *courier.Session, refusal error) {
 // restore takes up the filters and the exchanges of a session that was there.
 func (m *mqttConn) restore(stored *courier.Session) {
 	for name, f := range stored.Filters {
-		if _, err := m.addFilter(mqtt.Filter(name), mqtt.Options(f.Options), f.Share); err != nil {
-			m.conn.fail(err)
-			return
-		}
+		_, _ = m.addFilter(mqtt.Filter(name), mqtt.Options(f.Options), f.Share, func(*codec.Subscribe) error {
+			m.conn.session.Resubscribe() // or else it could not unsubscribe to get below a limit
+			return nil
+		})
 	}
 	for _, x := range stored.Exchanges {
 		if x.Stage == store.AwaitsPubrel {
@@ -113,6 +113,7 @@ func (m *mqttConn) depart() {
 	case l.refusing: // it is published at the next start
 		ends = false
 	default:
+		ends = false // until the will is stored
 		l.executeWill(m.seat, w, min(w.delay, m.expiry))
 	}
 	if s := m.session; s != nil {

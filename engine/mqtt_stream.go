@@ -8,6 +8,7 @@ import (
 	"github.com/panjf2000/gnet/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -18,6 +19,8 @@ const (
 	unsentBytes = 16 << 10
 	// A write is of about a burst, which grows while the socket takes it whole.
 	leastBurstBytes = 4 << 10
+	// cloggedBytes of answers that a client has not read stop the reading of its socket. It is above one for each packet identifier.
+	cloggedBytes = 512 << 10
 	// longestRetryPause is the most between two tries of a full socket, if the loop has turns.
 	longestRetryPause = 5 * time.Millisecond
 )
@@ -35,16 +38,26 @@ type shortStream struct {
 }
 
 func (s *shortStream) open(c *conn, socket gnet.Conn) stream {
-	*s = shortStream{tcpStream: tcpStream{socket}, conn: c, burstBytes: unsentBytes}
+	*s = shortStream{tcpStream: tcpStream{socket}, conn: c, burstBytes: leastBurstBytes}
 	_ = unix.SetsockoptInt(socket.Fd(), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, unsentBytes) // if it fails, the peer has left
 	return s
+}
+
+// largestBurst keeps the backlogs of all connections, which nothing can cut back, to a part of the budget.
+func (l *loop) largestBurst() int {
+	return min(max(l.config.BudgetBytes/8/int(max(l.broker.connections.Load(), 1)), leastBurstBytes), writeBytes)
+}
+
+// isLarge reports whether a payload is too much to be written at once.
+func (s *shortStream) isLarge(bytes int) bool {
+	return bytes > max(int(s.burstBytes), codec.MaxPacketBytes)
 }
 
 func (s *shortStream) write(data []byte) {
 	if s.backlog == nil {
 		n := s.try(data)
 		if n == len(data) {
-			s.burstBytes = max(s.burstBytes, int32(min(2*n, writeBytes)))
+			s.burstBytes = int32(min(max(int(s.burstBytes), 2*n), s.conn.loop.largestBurst()))
 			return
 		}
 		data, s.burstBytes = data[n:], max(s.burstBytes/4, leastBurstBytes)
@@ -78,7 +91,9 @@ func (s *shortStream) retry() {
 		return
 	}
 	if s.backlog.B = s.backlog.B[s.try(s.backlog.B):]; len(s.backlog.B) == 0 {
-		s.dropBacklog()
+		if s.dropBacklog(); s.deaf {
+			c.oweCredit()
+		}
 	}
 }
 
@@ -87,12 +102,7 @@ func (s *shortStream) dropBacklog() {
 	s.backlog = nil
 }
 
-func (s *shortStream) unsent() int {
-	if s.backlog == nil {
-		return 0
-	}
-	return len(s.backlog.B)
-}
+func (s *shortStream) unsent() int { return s.backlog.Len() }
 
 // listen has the socket read, or not. gnet has no call for that, so its poller is told directly.
 func (s *shortStream) listen(on bool) {

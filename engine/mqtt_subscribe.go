@@ -1,27 +1,16 @@
 package engine
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mqtt"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
 
-// lossFilter is "$gannet/loss", on which a client is told of its own losses, and gets nothing else.
-const lossFilter mqtt.Filter = "%24gannet.loss"
-
-// filter is an MQTT subscription: one of the engine's for each of its patterns.
-type filter struct {
-	name    mqtt.Filter
-	options mqtt.Options
-	// share is the durable of a shared one.
-	share         string
-	subscriptions [2]*subscription
-}
+// stepSearches is how many of a stored session's wildcard filters look for retained values in one commit.
+const stepSearches = 4
 
 // filterRequest is a SUBSCRIBE or an UNSUBSCRIBE on its way to an answer.
 type filterRequest struct {
@@ -32,6 +21,8 @@ type filterRequest struct {
 	changes []filterChange
 	// refusal is the last.
 	refusal error
+	// So many changes have gone to the store, the last step of which adds some bytes to the session.
+	stored, addedBytes int
 }
 
 type filterChange struct {
@@ -49,9 +40,11 @@ func (m *mqttConn) changeFilters(packet *mqtt.Packet) error {
 	}
 	r := &filterRequest{answer: packet.Type() + 1, id: id, reasons: make([]mqtt.Reason, len(requests)), changes: make([]filterChange, len(requests))}
 	m.conn.loop.mqtt.verdicts.finish()
+	places := map[*filter]int{}
 	for i, request := range requests {
 		if r.answer == mqtt.TypeSuback {
 			m.subscribe(r, i, request)
+			r.mergeRepeat(places, i)
 		} else if r.changes[i].filter = m.filters[request.Filter]; r.changes[i].filter != nil {
 			m.removeFilter(r.changes[i].filter)
 		} else {
@@ -74,7 +67,7 @@ func (m *mqttConn) subscribe(r *filterRequest, place int, request mqtt.Request) 
 	f, err := m.filters[name], m.checkFilter(name)
 	isNew := f == nil
 	if err == nil && isNew {
-		f, err = m.addFilter(name, options, share)
+		f, err = m.addFilter(name, options, share, m.conn.countSubscription)
 	}
 	if err != nil {
 		m.refuseFilter(r, place, err)
@@ -84,18 +77,14 @@ func (m *mqttConn) subscribe(r *filterRequest, place int, request mqtt.Request) 
 	r.reasons[place], r.changes[place] = mqtt.Reason(options.QoS()), filterChange{filter: f, isNew: isNew, wantsRetained: share == "" && options.WantsRetained(isNew)}
 }
 
-// checkFilter refuses one that is too long, or under which the user may read nothing.
-func (m *mqttConn) checkFilter(name mqtt.Filter) error {
-	patterns := name.Patterns()
-	if len(patterns) == 0 {
-		return mqtt.Errorf(mqtt.BadFilter, "a filter may have %d bytes as a pattern", codec.MaxSubjectBytes)
+// mergeRepeat makes one change of all that a packet has for a filter.
+func (r *filterRequest) mergeRepeat(places map[*filter]int, place int) {
+	change := &r.changes[place]
+	if earlier, repeated := places[change.filter]; repeated && change.filter != nil {
+		change.isNew, change.wantsRetained = r.changes[earlier].isNew, change.wantsRetained || r.changes[earlier].wantsRetained
+		r.changes[earlier] = filterChange{}
 	}
-	for _, pattern := range patterns {
-		if name == lossFilter || m.conn.grant.Reads.Reach(codec.AppendSubject(nil, pattern)) != codec.Nothing {
-			return nil
-		}
-	}
-	return m.conn.deny("read", codec.AppendSubject(nil, patterns[0]))
+	places[change.filter] = place
 }
 
 func (m *mqttConn) refuseFilter(r *filterRequest, place int, refusal error) {
@@ -103,72 +92,6 @@ func (m *mqttConn) refuseFilter(r *filterRequest, place int, refusal error) {
 	if r.refusal, r.reasons[place], r.changes[place] = refusal, refusalOf(refusal).Reason, (filterChange{}); r.reasons[place] == mqtt.BadTopic {
 		r.reasons[place] = mqtt.BadFilter
 	}
-}
-
-// addFilter makes one, whatever the rules allow at present.
-func (m *mqttConn) addFilter(name mqtt.Filter, options mqtt.Options, share string) (*filter, error) {
-	c, f, patterns := m.conn, &filter{name: name, share: share}, name.Patterns()
-	if name == lossFilter {
-		patterns = nil
-	}
-	for i, pattern := range patterns {
-		for m.lastSubscription++; m.lastSubscription == 0 || c.subscriptions[m.lastSubscription] != nil; {
-			m.lastSubscription++
-		}
-		request := codec.Subscribe{Subscription: m.lastSubscription, Pattern: codec.AppendSubject(nil, pattern)}
-		if share != "" {
-			request.Terms = codec.Terms{Durable: share, Shared: true, Expiry: durableExpiry(0), MostPrefetch: m.mostFlights()}
-		}
-		err := c.checkSubscribe(&request)
-		if err == nil {
-			err = c.session.Subscribe()
-		}
-		if err != nil {
-			m.removeFilter(f)
-			return nil, err
-		}
-		f.subscriptions[i] = c.newSubscription(&request, c.grant.Reads.Reach(request.Pattern))
-		f.subscriptions[i].filter = f
-		f.subscriptions[i].deferring.Store(m.lasting() != nil && options.QoS() > 0)
-	}
-	if m.setOptions(f, options); m.filters == nil {
-		m.filters = map[mqtt.Filter]*filter{}
-	}
-	m.filters[name] = f
-	for _, s := range f.subscriptions[:len(patterns)] {
-		if share == "" {
-			s.route()
-			continue
-		}
-		c.ask()
-		m.joining++
-		s.consumerIfAny().JoinShare(joinToken, patterns)
-	}
-	return f, nil
-}
-
-func (m *mqttConn) setOptions(f *filter, options mqtt.Options) {
-	if f.options.NoLocal() {
-		m.noLocals--
-	}
-	if f.options = options; options.NoLocal() {
-		m.noLocals++
-	}
-	for _, s := range f.subscriptions {
-		if s != nil && options.QoS() == 0 {
-			s.deferring.Store(false)
-		}
-	}
-}
-
-func (m *mqttConn) removeFilter(f *filter) {
-	for _, s := range f.subscriptions {
-		if s != nil {
-			s.remove(true)
-		}
-	}
-	m.setOptions(f, 0)
-	delete(m.filters, f.name)
 }
 
 // joined follows each attempt to join the durable of a shared subscription.
@@ -193,38 +116,53 @@ func (m *mqttConn) joined(refusal error) {
 	}
 }
 
-// storeRequest has the request answered once its changes last. A session is owed only what it takes above QoS 0.
+// storeRequest has the request answered once its changes last, which may take several steps.
 func (m *mqttConn) storeRequest() {
-	r, session := m.request, m.lasting()
-	var (
-		notes     []byte
-		unsettled *queue.Set
-	)
-	if session != nil { // what is in flight keeps its QoS, even after a crash
-		notes, unsettled = m.appendFlights(notes), m.unsettled()
-	}
-	for i := range r.changes {
-		change := &r.changes[i]
-		switch {
-		case change.filter == nil || session == nil:
-		case r.answer == mqtt.TypeUnsuback:
-			notes = session.AppendFilter(notes, string(change.name), nil, false)
-		default:
-			stored, replay := store.Filter{Options: uint64(change.options)}, false
-			if change.options.QoS() > 0 {
-				if stored.Share = change.share; change.share == "" {
-					stored.Patterns, replay = change.name.Patterns(), change.wantsRetained
-					change.wantsRetained, change.among = replay && unsettled != nil, unsettled
+	r, session, searches := m.request, m.lasting(), 0
+	var notes []byte
+	if r.addedBytes = 0; session != nil { // what is in flight keeps its QoS, even after a crash
+		notes = m.appendFlights(notes)
+		for unsettled := m.unsettled(); r.stored < len(r.changes) && searches < stepSearches; r.stored++ {
+			if change := &r.changes[r.stored]; change.filter != nil {
+				if change.wantsRetained && strings.ContainsAny(string(change.name), "*>") {
+					searches++
 				}
+				notes = r.appendChange(notes, session, change, unsettled)
 			}
-			notes = session.AppendFilter(notes, string(change.name), &stored, replay)
 		}
 	}
-	m.request = nil
+	if searches == 0 {
+		m.request, r.stored = nil, len(r.changes)
+	}
 	m.answerInTurn(answer{kind: r.answer, request: r}, notes)
 }
 
+// appendChange appends its note. A session is owed only what it takes above QoS 0, retained values included.
+func (r *filterRequest) appendChange(notes []byte, session *storedSession, change *filterChange, unsettled *queue.Set) []byte {
+	if r.answer == mqtt.TypeUnsuback {
+		return session.AppendFilter(notes, string(change.name), nil, false)
+	}
+	stored, replay := store.Filter{Options: uint64(change.options)}, false
+	if change.options.QoS() > 0 {
+		if stored.Share = change.share; change.share == "" {
+			stored.Patterns, replay = change.name.Patterns(), change.wantsRetained
+			change.wantsRetained, change.among = replay && unsettled != nil, unsettled
+		}
+	}
+	if change.isNew {
+		r.addedBytes += stored.Bytes(string(change.name))
+	}
+	return session.AppendFilter(notes, string(change.name), &stored, replay)
+}
+
 func (m *mqttConn) answerRequest(r *filterRequest) {
+	if r.stored < len(r.changes) {
+		m.storeRequest()
+		return
+	}
+	if m.request == r {
+		m.request = nil
+	}
 	cause := ""
 	if r.refusal != nil {
 		cause = refusalOf(r.refusal).Cause
@@ -235,27 +173,4 @@ func (m *mqttConn) answerRequest(r *filterRequest) {
 			m.conn.loop.port.SendRetained((*subscriber)(change.subscriptions[i]), change.isNew, change.among)
 		}
 	}
-}
-
-// sendLoss tells a client that has asked for it.
-func (m *mqttConn) sendLoss(loss codec.Loss) {
-	asking := m.filters[lossFilter]
-	if asking == nil {
-		return
-	}
-	news := struct {
-		Filter  string `json:"filter"`
-		Dropped uint64 `json:"dropped"`
-		Expired uint64 `json:"expired"`
-	}{"", loss.Dropped, loss.Expired}
-	if s := m.conn.subscriptions[loss.Subscription]; s != nil {
-		news.Filter = s.filter.name.String()
-	}
-	d := mqtt.Delivery{Subject: []byte(lossFilter)}
-	if id := asking.options.ID(); id != 0 {
-		d.SubscriptionIDs = []uint32{id}
-	}
-	payload, _ := json.Marshal(news) // which has nothing that JSON lacks
-	head, _ := m.AppendHead(nil, &d)
-	m.send(append(d.AppendPublish(m.scratch(), head, len(payload)), payload...))
 }

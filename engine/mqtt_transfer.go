@@ -20,16 +20,21 @@ type transfer struct {
 func (c *conn) isTransferring() bool { return c.jam != nil && c.jam.transfer.leftBytes > 0 }
 
 func (t *transfer) hold(c *conn, packet []byte) {
-	size := len(packet)
-	if t.held != nil {
-		size += len(t.held.B)
-	}
+	size := t.held.Len() + len(packet)
 	if size > maxUnreadBytes {
 		c.hangUpOnUnread()
 		return
 	}
 	t.held = c.loop.outboxMeter.Grow(t.held, size)
 	t.held.B = append(t.held.B, packet...)
+}
+
+// unreadBytes returns the size of what waits for the client outside its outbox.
+func (m *mqttConn) unreadBytes() int {
+	if j := m.conn.jam; j != nil {
+		return m.stream.unsent() + j.transfer.held.Len()
+	}
+	return m.stream.unsent()
 }
 
 func (t *transfer) release(l *loop) {
@@ -76,16 +81,20 @@ func (m *mqttConn) continueTransfer() bool {
 	}
 	if t.held != nil {
 		c.putFrames(t.held.B)
+		c.oweCredit() // in case it was too much
 	}
 	t.release(c.loop)
 	return true
 }
 
-// watchTransfer ends a connection that has stopped reading what others need the room of.
-func (m *mqttConn) watchTransfer() {
-	c, l := m.conn, m.conn.loop
-	if c.isTransferring() && c.jam.transfer.plain != nil && l.now-c.lastRead >= l.config.StallLimit && l.isShortOfPlain() {
+// watchUnread ends a connection that has stopped reading what others need the room of, and the budget cannot cut back.
+func (m *mqttConn) watchUnread() {
+	switch c, l := m.conn, m.conn.loop; {
+	case l.now-c.lastRead < l.config.StallLimit:
+	case c.isTransferring() && c.jam.transfer.plain != nil && l.isShortOfPlain():
 		c.fail(errCutShort)
+	case m.unreadBytes() > l.outboxLimit && l.outboxLimit < l.config.OutboxBytes:
+		c.hangUpOnUnread()
 	}
 }
 

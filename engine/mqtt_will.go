@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -21,7 +23,15 @@ type will struct {
 	packet    []byte
 	withdrawn bool
 	timer     *time.Timer
+	// refusals counts how often the store has had no room for it.
+	refusals int
 }
+
+// A will that the store cannot take is tried again, so often and so far apart.
+const (
+	willTries = 600
+	willPause = time.Second
+)
 
 // stored returns the delay in seconds, in four bytes, and then the packet.
 func (w *will) stored() store.Will {
@@ -83,7 +93,7 @@ func (l *loop) executeWill(seat string, w *will, delay time.Duration) {
 	})
 }
 
-// publishWill does so through a connection that is closed from the start, and then removes the stored one.
+// publishWill does so through a connection that is closed from the start.
 func (l *loop) publishWill(w *will) {
 	b, namespace := l.broker, w.session.Space.Name()
 	accounts := b.accounts.catalog
@@ -97,17 +107,37 @@ func (l *loop) publishWill(w *will) {
 		id: b.newConnID(), loop: l, state: closed, name: w.session.Name, packetBytes: codec.MaxPacketBytes,
 		session: accounts.Visit(account, namespace), grant: account.Grant(), namespace: b.table.Open(namespace),
 	}
-	c.mqtt = &mqttConn{conn: c}
+	c.mqtt = &mqttConn{conn: c, executing: w}
 	c.pressure.Store(gonePressure)
 	packet, err := willPacket(w.packet)
 	if err == nil {
 		_, err = c.mqtt.publish(&packet, nil)
 	}
-	if err != nil {
-		c.log().Warn("cannot publish a will", "error", err)
-	}
 	l.gathering.dispatch()
-	c.mqtt.answerInTurn(answer{}, w.appendRemoval(nil))
+	if l.proposing.finish(); c.custody == nil || !c.custody.proposed {
+		c.mqtt.executed(cmp.Or(err, l.mqtt.inbound.Refusal))
+	}
 	l.unlockRoutes()
 	b.table.Close(c.namespace)
+}
+
+// executed follows the publishing of a will, once. The refusal may be nil.
+func (m *mqttConn) executed(refusal error) {
+	c, l, w := m.conn, m.conn.loop, m.executing
+	if m.executing = nil; w == nil {
+		return
+	}
+	passing := errors.Is(refusal, codec.CodeStoreFull) || errors.Is(refusal, codec.CodeDiskFailed) || errors.Is(refusal, codec.CodeBusy)
+	seat := seatOf(w.session.Space, w.session.Name)
+	switch w.refusals++; {
+	case passing && l.refusing: // it stays for the next start
+	case passing && w.refusals < willTries && l.broker.seats.isVacant(seat):
+		if l.executeWill(seat, w, willPause); w.refusals == 1 {
+			c.log().Warn("cannot publish a will; still trying", "error", refusal)
+		}
+	default:
+		if l.port.Note(w.appendRemoval(nil)); refusal != nil {
+			c.log().Warn("cannot publish a will", "error", refusal)
+		}
+	}
 }

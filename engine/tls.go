@@ -70,10 +70,14 @@ func (s *tlsStream) read(c *conn, data []byte) {
 			c.receive(l.deciphered[:filled])
 		}
 	}
-	if s.wire.in = nil; err != nil && !errors.Is(err, errDry) && c.state != closed {
-		if !errors.Is(err, io.EOF) {
-			c.log().Warn("closing a connection", "error", err)
-		}
+	switch s.wire.in = nil; {
+	case err == nil || errors.Is(err, errDry) || c.state == closed:
+	case !errors.Is(err, io.EOF):
+		c.log().Warn("closing a connection", "error", err)
+		c.hangUp()
+	case c.mqtt != nil && c.mqtt.stalled && c.state < lingering:
+		c.mqtt.finished = true
+	default:
 		c.hangUp()
 	}
 }

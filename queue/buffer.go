@@ -42,6 +42,14 @@ func (b *Buffer) View(part []byte) *Buffer {
 // Shared reports whether b has an owner besides the caller.
 func (b *Buffer) Shared() bool { return b.refs.Load() > 1 }
 
+// Len returns the length of B, or 0 if b is nil.
+func (b *Buffer) Len() int {
+	if b == nil {
+		return 0
+	}
+	return len(b.B)
+}
+
 // Room returns how many more bytes B can take.
 func (b *Buffer) Room() int { return cap(b.B) - len(b.B) }
 

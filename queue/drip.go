@@ -4,13 +4,13 @@ import "time"
 
 const (
 	// dripTime is how much of its own reading a receiver is left to have, beside two round trips.
-	dripTime = 3 * time.Millisecond
+	dripTime = 2500 * time.Microsecond
 	// leastDripBytes is that for one that has not shown any speed.
-	leastDripBytes = 32 << 10
+	leastDripBytes = 12 << 10
 	// dripMemory is how long a change of the rate takes to be believed.
 	dripMemory = 32 * time.Millisecond
 	// The buffer counts as empty when, with little sent, the room has not grown over so many announcements.
-	plateauNews = 4
+	plateauNews = 8
 	// probeTime is how often the buffer is drained, to find that room again.
 	probeTime = 250 * time.Millisecond
 )

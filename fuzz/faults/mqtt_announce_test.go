@@ -18,7 +18,7 @@ var longest = []byte{0xFF, 0xFF, 0xFF, 0x7F}
 
 func TestMQTTHugePacketsAreRefusedAtTheirLength(t *testing.T) {
 	t.Parallel()
-	for name, head := range map[string]byte{"SUBSCRIBE": 0x82} {
+	for name, head := range map[string]byte{"PUBLISH": 0x30, "SUBSCRIBE": 0x82} {
 		t.Run(name, func(t *testing.T) {
 			announceMQTT(t, "1h", func(c *mqtttest.Client) {
 				c.Connect(cleanSession)

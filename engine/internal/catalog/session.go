@@ -99,6 +99,12 @@ func (s Session) Subscribe() error {
 	return err
 }
 
+// Resubscribe counts one that has been admitted before, whatever the limits are now.
+func (s Session) Resubscribe() {
+	s.subscriptions.Add(1)
+	s.place.subscriptions.Add(1)
+}
+
 // Unsubscribe undoes Subscribe.
 func (s Session) Unsubscribe() {
 	s.subscriptions.Add(-1)

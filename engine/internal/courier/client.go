@@ -60,6 +60,7 @@ type Client struct {
 	// The rest is the courier's.
 	// session is the MQTT session that it has open, or nil.
 	session *store.Durable
+	seeking []seeking
 	acks    uint64
 	late    bool
 	// heldBytes is, by priority, what has been read for it and not yet sent.

@@ -61,7 +61,7 @@ func (c *Courier) setTimer() {
 // review takes back what a consumer has had for too long.
 func (c *Courier) review(con *Consumer) {
 	w, cl, timeout := &con.window, con.client, c.config.AckTimeout
-	if c.checkAwaited(con); con.isPatient() {
+	if c.checkAwaited(con); cl.session != nil && cl.session == con.durable() { // which takes from no queue
 		return
 	}
 	if con.restsUntil != 0 && c.now >= con.restsUntil {
@@ -84,7 +84,7 @@ func (c *Courier) review(con *Consumer) {
 				f.since = max(f.since, readAt)
 			}
 		}
-		late := c.now-f.since >= timeout
+		late := c.now-f.since >= timeout && !con.isPatient(f.From)
 		stalled = stalled || late && !f.begun
 		return late
 	}) {

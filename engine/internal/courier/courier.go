@@ -77,7 +77,9 @@ type Courier struct {
 	copied map[string]*codec.Filter
 	// making counts the new durables that await their commit.
 	making int
-	feeds  map[*store.Lane]*feed
+	// willBytes is the same for the size of wills.
+	willBytes int64
+	feeds     map[*store.Lane]*feed
 	// active has the pools that may have both work and a free member.
 	active ranking[*pool]
 	// delayed has the messages that wait to be delivered again.
@@ -89,7 +91,9 @@ type Courier struct {
 	// searching has the replays whose history is still being found, and replays counts all.
 	searching []*Consumer
 	replays   int
-	turns     uint64
+	// seekers has the clients whose retained values are yet to be found.
+	seekers []*Client
+	turns   uint64
 	// topicsVersion counts the changes to the topics, from 1.
 	topicsVersion uint64
 	// heldBytes is what has been read for all clients and not yet sent.
@@ -175,6 +179,7 @@ func (c *Courier) round() {
 	c.handleRequests()
 	c.keepTime()
 	c.searchForReplay()
+	c.seekInTurn()
 	c.plan()
 	c.setTimer()
 	c.sending, c.outgoing = c.outgoing, c.sending[:0]
@@ -194,7 +199,7 @@ func (c *Courier) readClock() { c.now = time.Since(c.config.Epoch) }
 
 // wakeIfDue is for those who have done the courier's work outside a round.
 func (c *Courier) wakeIfDue() {
-	if len(c.outgoing)+len(c.active)+len(c.relieved)+len(c.searching) > 0 {
+	if len(c.outgoing)+len(c.active)+len(c.relieved)+len(c.searching)+len(c.seekers) > 0 {
 		c.bell.Ring()
 	}
 	c.setTimer()

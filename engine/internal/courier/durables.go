@@ -128,8 +128,11 @@ func (c *Courier) removeDurable(d *store.Durable, done func(error)) {
 func (c *Courier) sweepDurables() {
 	now := time.Now()
 	for d := range c.state.Durables() {
-		if !c.closing && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) {
-			c.config.Logger.Info("removing an idle durable subscription", "name", d.Name, "owed", d.Len())
+		hasWill := d.Session != nil && d.Session.Will.ID != 0 // which is yet to be published
+		if !c.closing && !hasWill && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) {
+			if !endsAtOnce(d) || d.Len() > 0 {
+				c.config.Logger.Info("removing an idle durable subscription", "name", d.Name, "owed", d.Len())
+			}
 			c.removeDurable(d, func(error) {})
 		}
 	}
@@ -145,6 +148,11 @@ func (c *Courier) isInUse(d *store.Durable) bool {
 	return pl != nil && (pl.opening || len(pl.members) > 0)
 }
 
+// endsAtOnce reports whether a durable stands for one of MQTT's that has no expiry to wait for.
+func endsAtOnce(d *store.Durable) bool {
+	return d.Expiry == time.Millisecond && store.IsForMQTT(d.Name)
+}
+
 // hasExpired reports whether a durable that is not being removed has been idle too long.
 func (c *Courier) hasExpired(d *store.Durable, now time.Time) bool {
 	if d.Expiry == 0 || c.isInUse(d) || d.IsHeld() {
@@ -157,5 +165,5 @@ func (c *Courier) hasExpired(d *store.Durable, now time.Time) bool {
 		}
 	}
 	// One that had a member when the broker crashed has been idle since the start.
-	return now.Sub(time.UnixMilli(cmp.Or(idleSince, c.started.UnixMilli()))) >= d.Expiry
+	return endsAtOnce(d) || now.Sub(time.UnixMilli(cmp.Or(idleSince, c.started.UnixMilli()))) >= d.Expiry
 }

@@ -1,7 +1,9 @@
 package courier
 
 import (
+	"bytes"
 	"slices"
+	"time"
 
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
@@ -10,7 +12,53 @@ import (
 // SendRetained has a routed subscription get the retained values that it matches, as
 // claims. A new one does without those that it has had since it was routed. It gets only those among a set, unless that is nil.
 func (p *Port) SendRetained(s Subscriber, isNew bool, among *queue.Set) {
-	p.requests = append(p.requests, request{call: func() { p.courier.claimRetained(s, isNew, among) }})
+	p.requests = append(p.requests, request{call: func() { p.courier.seekRetained(seeking{s, isNew, among}) }})
+}
+
+// seekTime is how long a round looks for the retained values of wildcards, before others have the partition.
+const seekTime = 2 * time.Millisecond
+
+type seeking struct {
+	Subscriber
+	isNew bool
+	among *queue.Set
+}
+
+// seekRetained does so at once, unless that could take long after others have. Clients then take turns.
+func (c *Courier) seekRetained(s seeking) {
+	if _, pattern := s.Interest(); !bytes.ContainsAny(pattern.Subject(), "*>") || len(c.seekers) == 0 && c.hasTimeToSeek() {
+		c.claimRetained(s.Subscriber, s.isNew, s.among)
+		return
+	}
+	con := s.Consumer()
+	switch {
+	case con == nil:
+	case len(con.client.seeking) == maxRequests:
+		c.tell(con.client, func() { con.client.peer.Warn(errFlood) })
+	default:
+		if con.client.seeking = append(con.client.seeking, s); len(con.client.seeking) == 1 {
+			c.seekers = append(c.seekers, con.client)
+		}
+	}
+}
+
+func (c *Courier) hasTimeToSeek() bool { return time.Since(c.config.Epoch)-c.now < seekTime }
+
+// seekInTurn is part of each round.
+func (c *Courier) seekInTurn() {
+	for first := true; len(c.seekers) > 0 && (first || c.hasTimeToSeek()); first = false {
+		cl := c.seekers[0]
+		s := cl.seeking[0]
+		if c.seekers, cl.seeking = c.seekers[1:], cl.seeking[1:]; len(cl.seeking) > 0 {
+			c.seekers = append(c.seekers, cl)
+		}
+		if s.Consumer() != nil && !s.Consumer().stopped {
+			c.claimRetained(s.Subscriber, s.isNew, s.among)
+		}
+	}
+	if len(c.seekers) > 0 {
+		c.bell.Ring()
+	}
 }
 
 func (c *Courier) claimRetained(s Subscriber, isNew bool, among *queue.Set) {

@@ -69,7 +69,7 @@ func (c *Courier) leaveRetries(pl *pool, inGoodOrder bool) {
 
 // markAway is for a start, at which no subscription has the member that it had at a crash.
 func (c *Courier) markAway(d *store.Durable) {
-	if d.RetryCount != nil && d.IdleSince == 0 {
+	if (d.RetryCount != nil || store.IsForMQTT(d.Name)) && d.IdleSince == 0 {
 		c.mark(c.poolOf(d))
 	}
 }

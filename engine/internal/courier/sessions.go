@@ -85,6 +85,8 @@ func (c *Courier) open(o *opening) {
 	switch d := c.durable(cl, o.Name); {
 	case d == nil && !o.Keep:
 		c.conclude(o, nil, nil)
+	case d == nil && c.partition.Failure != nil: // or else each attempt would leave more notes waiting
+		again(partition.Refusal(c.partition.Failure))
 	case d == nil:
 		o.made = true
 		c.makeDurable(cl, config, func() { c.open(o) }, again)
@@ -108,8 +110,20 @@ func (c *Courier) enterSession(o *opening, d *store.Durable, config *codec.Durab
 	} else if d.Session.Will.ID != 0 {
 		notes = s.AppendWill(notes, store.Will{ID: d.Session.Will.ID})
 	}
+	added := int64(max(len(o.Will.Message)-len(d.Session.Will.Message), 0))
+	refusal := c.partition.CheckSessionBytes(cl.user, cl.Session.Grant().Limits.StoredBytes, added, c.willBytes)
+	if len(notes) > 0 && c.partition.Failure != nil {
+		refusal = partition.Refusal(c.partition.Failure)
+	}
+	if refusal != nil {
+		if c.conclude(o, nil, refusal); o.made {
+			c.removeDurable(d, func(error) {})
+		}
+		return
+	}
+	c.willBytes += added
 	enter := func(refusal error) {
-		if pl.opening = false; refusal != nil {
+		if pl.opening, c.willBytes = false, c.willBytes-added; refusal != nil {
 			c.partition.Note(s.AppendWill(nil, store.Will{ID: o.Will.ID}))
 			c.conclude(o, nil, refusal)
 			return
@@ -163,8 +177,10 @@ func (con *Consumer) CloseSession(notes []byte, expiry time.Duration, ends bool)
 // JoinShare is Join for one of the patterns of an MQTT shared subscription.
 func (con *Consumer) JoinShare(token uint32, patterns []string) { con.join(token, patterns) }
 
-// isPatient reports whether the consumer has no ack timeout. MQTT sends nothing twice on one connection.
-func (con *Consumer) isPatient() bool { return con.client.MQTT && con.terms.Durable != "" }
+// isPatient reports whether a message has no ack timeout. MQTT sends what a durable is owed once on a connection.
+func (con *Consumer) isPatient(number uint64) bool {
+	return con.client.MQTT && con.durable() != nil && con.durable().Owes(number)
+}
 
 func checkOrigin(cl *Client, name string) error {
 	if store.IsForMQTT(name) && !cl.MQTT {
@@ -184,6 +200,8 @@ type Testament struct {
 
 // Testaments returns them with plain messages. It is for the time before Start.
 func (c *Courier) Testaments() (all []Testament) {
+	c.partition.Lock()
+	defer c.partition.Unlock()
 	for d := range c.state.Durables() {
 		if d.Session == nil || d.Session.Will.ID == 0 {
 			continue
@@ -192,6 +210,7 @@ func (c *Courier) Testaments() (all []Testament) {
 		plain, buffer, err := c.partition.Packer().Unpack(new(queue.Meter), t.Message)
 		if err != nil {
 			c.config.Logger.Error("cannot read a will", "session", d.Name, "error", err)
+			c.partition.Note(t.AppendWill(nil, store.Will{ID: t.ID}))
 			continue
 		}
 		if t.Message = bytes.Clone(plain); d.IdleSince != 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
 	"github.com/gannetmq/gannet/wal"
 )
 
@@ -34,10 +35,21 @@ func (p *Partition) load() error {
 	}
 	// The checkpoint says which key the log has from there on.
 	if p.volume.Size(checkpointFile) == 0 || at.Key != p.packer.Key() {
+		p.State.RepackWills(p.repack)
 		return p.checkpoint()
 	}
 	p.janitor.firstEntry, p.janitor.oldKeys = at.Entry, p.hasOldKeys()
 	return p.sweep()
+}
+
+// repack puts a payload under the present key. One that cannot be read stays as it is.
+func (p *Partition) repack(packed []byte) []byte {
+	plain, buffer, err := p.packer.Unpack(new(queue.Meter), packed)
+	if err != nil {
+		return packed
+	}
+	defer buffer.Release()
+	return p.packer.Pack(nil, plain)
 }
 
 // restore reads the checkpoint and the indexes into the State.

@@ -51,8 +51,10 @@ type Proposal struct {
 	Messages *queue.Buffer
 	Bytes    int
 	// Notes, unless nil, is applied with the messages or not at all, and released likewise. A proposal
-	// without Bytes has nothing else, if that, and is refused only if the commit fails.
+	// without Bytes has nothing else, if that, and is not refused for a full store.
 	Notes *queue.Buffer
+	// SessionBytes is what the notes add to the State's. It can have them refused.
+	SessionBytes int
 	// Denial, if set, takes the place of the messages, and refuses those that are not stored already.
 	Denial error
 	// TTL, unless 0, replaces the partition's for the messages that have none.
@@ -186,6 +188,7 @@ func (p *Partition) admit(proposals []Proposal) {
 		case proposal.Denial != nil:
 			proposal.refusal = proposal.Denial
 		case proposal.Bytes == 0:
+			proposal.refusal = p.chargeSession(proposal)
 		case gap != nil:
 			proposal.refusal = gap
 		case diskFull != nil:

@@ -4,12 +4,16 @@ import "github.com/gannetmq/gannet/codec"
 
 // charges is what the admitted proposals of a batch add to the users and
 // namespaces that have a limit. Until its commit, a message counts as owed.
-type charges struct{ users, spaces charged }
+type charges struct {
+	users, spaces charged
+	sessions      int64
+}
 
 // charged finds its entries again by bytes, so that it allocates only for a new name.
 type charged map[string]*int64
 
 func (c *charges) reset() {
+	c.sessions = 0
 	for _, m := range [...]*charged{&c.users, &c.spaces} {
 		if len(*m) > 1<<10 {
 			*m = nil
@@ -67,4 +71,30 @@ func (p *Partition) makesRoom(proposal *Proposal) bool {
 	defer p.Unlock()
 	return proposal.Bytes <= smallBytes && p.used() < p.ceiling()+p.headroom()/2 &&
 		len(p.State.Retained(p.State.Space(proposal.Space), codec.Frame(proposal.Messages.B).Address(), false)) > 0
+}
+
+// maxSessionBytes bounds the filters and wills of all sessions, which are in memory and in the checkpoint.
+const maxSessionBytes = 1 << 30
+
+// CheckSessionBytes reports why a user's sessions may not have some bytes more, after others that are on their way.
+// They count apart from messages, so that a full store locks out none of those who could empty it. The caller holds the lock.
+func (p *Partition) CheckSessionBytes(user []byte, userLimit, bytes, pending int64) error {
+	switch limit := min(p.limitBytes.Load()/8, maxSessionBytes); {
+	case bytes <= 0:
+	case p.State.SessionBytes+pending+bytes > limit:
+		return codec.Errorf(codec.CodeStoreFull, "the filters and wills of all sessions may have %d bytes", limit)
+	case userLimit != 0 && p.State.User(user).SessionBytes+bytes > userLimit:
+		return codec.Errorf(codec.CodeStoreFull, "the filters and wills of this user's sessions may have %d bytes", userLimit)
+	}
+	return nil
+}
+
+func (p *Partition) chargeSession(proposal *Proposal) error {
+	p.Lock()
+	defer p.Unlock()
+	err := p.CheckSessionBytes(proposal.User, proposal.UserLimit, int64(proposal.SessionBytes), p.charged.sessions)
+	if err == nil {
+		p.charged.sessions += int64(proposal.SessionBytes)
+	}
+	return err
 }

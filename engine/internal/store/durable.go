@@ -135,6 +135,7 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 		for name := range d.Session.Filters {
 			s.setFilter(d, name, nil)
 		}
+		s.setWill(d, Will{})
 	}
 	s.filters.Close(d.routes)
 	delete(d.Space.Durables, d.Name)

@@ -126,9 +126,9 @@ func (s *State) applyToSession(of kind, r *reader, fx *Effects) {
 		}
 	default:
 		if will := r.will(); d != nil && len(will.Message) > 0 {
-			d.Session.Will = will
+			s.setWill(d, will)
 		} else if d != nil && d.Session.Will.ID == will.ID {
-			d.Session.Will = Will{}
+			s.setWill(d, Will{})
 		}
 	}
 }
@@ -138,6 +138,7 @@ func (s *State) setFilter(d *Durable, name string, f *Filter) {
 	shares := d.Space.shares
 	if old := d.Session.Filters[name]; old != nil {
 		s.unrouteFilters(d, old.members)
+		s.countSessionBytes(d, -old.Bytes(name))
 		if shares[old.Share]--; shares[old.Share] == 0 {
 			delete(shares, old.Share)
 		}
@@ -146,6 +147,29 @@ func (s *State) setFilter(d *Durable, name string, f *Filter) {
 	if f != nil {
 		f.members, d.Session.Filters[name] = s.routeFilters(d, f.Patterns), f
 		shares[f.Share]++
+		s.countSessionBytes(d, f.Bytes(name))
+	}
+}
+
+// Bytes returns what a filter of some name counts for.
+func (f *Filter) Bytes(name string) int { return 3*len(name) + len(f.Share) + 16 }
+
+func (s *State) setWill(d *Durable, will Will) {
+	s.countSessionBytes(d, len(will.Message)-len(d.Session.Will.Message))
+	d.Session.Will = will
+}
+
+func (s *State) countSessionBytes(d *Durable, bytes int) {
+	s.SessionBytes += int64(bytes)
+	s.users.list[d.user].SessionBytes += int64(bytes)
+}
+
+// RepackWills replaces the message of each will. A checkpoint must follow, as no record tells of it.
+func (s *State) RepackWills(repack func(packed []byte) []byte) {
+	for d := range s.durables {
+		if d.Session != nil && d.Session.Will.ID != 0 {
+			s.setWill(d, Will{d.Session.Will.ID, repack(d.Session.Will.Message)})
+		}
 	}
 }
 
@@ -228,5 +252,6 @@ func (s *State) restoreSession(r *reader, d *Durable) {
 		x := r.exchange()
 		d.Session.Exchanges[x.key()] = x
 	})
-	d.Session.Will, d.Session.Replayed = r.will(), r.set()
+	s.setWill(d, r.will())
+	d.Session.Replayed = r.set()
 }

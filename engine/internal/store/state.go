@@ -35,6 +35,8 @@ type State struct {
 	NextNumber, NextID uint64
 	// Messages counts the rows, and Queued those that are in a queue or dead letters.
 	Messages, Queued int
+	// SessionBytes is about the size of all sessions' filters and wills.
+	SessionBytes int64
 	// Notices is the failure notices that are due, oldest first.
 	Notices []Notice
 

@@ -12,7 +12,9 @@ type User struct {
 	Name string
 	// OwedBytes is the size of the messages that it has published and that are still owed.
 	OwedBytes int64
-	Durables  int
+	// SessionBytes is its part of the State's.
+	SessionBytes int64
+	Durables     int
 	// Reads is a copy of its rules, so that its durables are not owed what it could never be sent.
 	Reads *codec.Filter
 }
