@@ -154,12 +154,12 @@ func TestOnlyAPersistentMessageHasTheOptionsOfStorage(t *testing.T) {
 }
 
 func TestARetainedOrAssuredMessageLastsUnlessItHasATTL(t *testing.T) {
-	for _, e := range []codec.Envelope{{Retain: true}, {Assurance: codec.AtMostOnce}, {Assurance: codec.ExactlyOnce}} {
+	for _, e := range []codec.Envelope{{Retain: true}, {Assurance: codec.AtLeastOnce}, {Assurance: codec.ExactlyOnce}} {
 		wantEqual(t, e.Lasts(), true)
 		e.TTL = time.Millisecond
 		wantEqual(t, e.Lasts(), false)
 	}
-	wantEqual(t, (&codec.Envelope{Hold: true}).Lasts(), false)
+	wantEqual(t, (&codec.Envelope{Hold: true, Assurance: codec.AtMostOnce}).Lasts(), false)
 }
 
 func TestAPersistentMessageHasNoChannelAmongItsFurtherAddresses(t *testing.T) {

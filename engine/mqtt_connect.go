@@ -91,6 +91,7 @@ func (m *mqttConn) accept(stored *courier.Session) {
 		c.fail(mqtt.Errorf(mqtt.PacketTooLarge, "CONNACK has %d bytes, which is more than the client takes", len(packet)))
 	}
 	if c.state != open {
+		m.withdrawWill()
 		return
 	}
 	m.connect = nil
@@ -108,8 +109,8 @@ func (m *mqttConn) disconnect(packet *mqtt.Packet) error {
 	if err != nil {
 		return err
 	}
-	if m.expiry = expiry; reason == mqtt.Success && m.will != nil {
-		m.will.withdrawn = true
+	if m.expiry = expiry; reason == mqtt.Success {
+		m.withdrawWill()
 	}
 	return io.EOF
 }

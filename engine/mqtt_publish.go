@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -14,8 +15,10 @@ import (
 const (
 	// transcodedBytes is how much of a read's messages is dispatched at a time.
 	transcodedBytes = 128 << 10
-	// followTime is how long, at least, a client's messages at QoS 0 are stored after a retained one on the same topic.
+	// After a retained message, a client's messages at QoS 0 on the same topic are stored, until it has sent none for followTime.
 	followTime = 5 * time.Second
+	// With maxFollowed such topics, all count as one.
+	maxFollowed = 1 << 16
 )
 
 // mqttPublisher is what a connection has once it publishes more than plain messages at QoS 0.
@@ -25,7 +28,7 @@ type mqttPublisher struct {
 	received map[uint16]struct{}
 	// aliases has an empty address for a topic that is too long.
 	aliases map[uint16]codec.Address
-	// retained has hashes of the addresses that it has given a value: since turnedAt, and for a while before.
+	// retained has hashes of the addresses that are followed: since turnedAt, and for a while before.
 	retained [2]map[uint64]struct{}
 	turnedAt queue.Time
 	mark     []byte
@@ -49,21 +52,23 @@ func (p *mqttPublisher) tidy(now queue.Time, silence time.Duration) {
 
 var addressSeed = maphash.MakeSeed()
 
-// followsRetained notes a retained message, and reports whether any message could overtake one.
+// followsRetained reports whether a message is retained, or could overtake one that is stored for that reason.
 func (m *mqttConn) followsRetained(address codec.Address, retain bool) bool {
 	if p := m.publisher; !retain && (p == nil || len(p.retained[0])+len(p.retained[1]) == 0) {
 		return false
 	}
 	p, hash := m.publishing(), maphash.Bytes(addressSeed, address)
-	if retain {
-		if p.retained[0] == nil {
-			p.retained[0] = map[uint64]struct{}{}
-		}
+	follows := retain || slices.ContainsFunc(p.retained[:], func(hashes map[uint64]struct{}) bool {
+		_, found := hashes[hash]
+		return found || len(hashes) == maxFollowed
+	})
+	if p.retained[0] == nil {
+		p.retained[0] = map[uint64]struct{}{}
+	}
+	if follows && len(p.retained[0]) < maxFollowed {
 		p.retained[0][hash] = struct{}{}
 	}
-	_, recent := p.retained[0][hash]
-	_, earlier := p.retained[1][hash]
-	return recent || earlier
+	return follows
 }
 
 // parsePublish fills the loop's inbound message and address. It returns only errors that are fatal.

@@ -87,6 +87,16 @@ func (m *mqttConn) continueTransfer() bool {
 	return true
 }
 
+// mayFinish reports whether a persistent message that has been begun stays. If the courier
+// wants it back, it does as long as the client reads, and may read it.
+func (c *conn) mayFinish(e *entry) bool {
+	t := &e.Tag
+	if c.loop.now-c.lastRead < c.loop.config.StallLimit && t.revocations != t.subscription.revocations && t.subscription.mayRead(codec.Frame(e.Frames).Address(), codec.Frame(e.Frames).Original()) {
+		t.revocations = t.subscription.revocations
+	}
+	return t.revocations == t.subscription.revocations
+}
+
 // watchUnread ends a connection that has stopped reading what others need the room of, and the budget cannot cut back.
 func (m *mqttConn) watchUnread() {
 	switch c, l := m.conn, m.conn.loop; {

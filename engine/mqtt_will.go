@@ -42,6 +42,12 @@ func (w *will) appendRemoval(notes []byte) []byte {
 	return w.session.AppendWill(notes, store.Will{ID: w.id})
 }
 
+func (m *mqttConn) withdrawWill() {
+	if m.will != nil {
+		m.will.withdrawn = true
+	}
+}
+
 func willPacket(packet []byte) (mqtt.Packet, error) {
 	p := mqtt.Packet{Version: mqtt.V5}
 	_, err := p.Next(packet)

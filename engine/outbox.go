@@ -10,9 +10,9 @@ type outboxOwner conn
 
 func (o *outboxOwner) Wanted(e *entry) bool {
 	switch t := &e.Tag; {
-	case t.begun && !e.Class.Persistent():
-		return true
-	case t.subscription.ended && !t.begun:
+	case t.begun:
+		return !e.Class.Persistent() || (*conn)(o).mayFinish(e)
+	case t.subscription.ended:
 		return false
 	case e.Class.Persistent():
 		return t.revocations == t.subscription.revocations

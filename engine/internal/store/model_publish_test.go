@@ -66,7 +66,7 @@ func (m *model) store(p *store.Publish, msg message, subject name) {
 	r := &row{
 		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
 		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
-		lasts: msg.ttl == 0 && (msg.retain || msg.assurance != 0),
+		lasts: msg.ttl == 0 && (msg.retain || msg.assurance > codec.AtMostOnce),
 	}
 	if m.rows[number] = r; subject.space == string(linkSpace) {
 		m.rows[number].toAny, msg.toAny, msg.hold, msg.retain = false, false, false, false
