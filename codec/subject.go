@@ -80,6 +80,8 @@ func nextCharacter(level []byte) (width int, fault string) {
 		return 1, ""
 	case c == '%':
 		return escapeBytes, escapeFault(level)
+	case c == '/':
+		return 0, `has "/"; levels are parted by ".", also those of an MQTT topic, and the character is spelled %2F`
 	case c == '*' || c == '>':
 		return 0, fmt.Sprintf("has %c inside a level; a wildcard is a whole level, and the character is spelled %%%02X", c, c)
 	}

@@ -156,7 +156,7 @@ func (c *conn) fail(err error) {
 	case c.uplink != nil:
 		c.uplink.cause = err
 	case c.mqtt != nil:
-		c.mqtt.sendFailure(err)
+		err = c.mqtt.sendFailure(err)
 	case coded(err).Code.Fatal():
 		c.sendError(coded(err), 0)
 	default:

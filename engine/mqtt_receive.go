@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"io"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mqtt"
@@ -115,7 +116,7 @@ func (l *loop) throttleAll() {
 	}
 	l.mqtt.nextThrottle = l.now + jamTick
 	for c := range l.conns {
-		if c.mqtt != nil && c.state == open && c.mqtt.publisher != nil {
+		if c.mqtt != nil && c.state == open && c.mqtt.publisher != nil && l.now-c.lastHeard < time.Second {
 			c.keep().proposed = true
 			c.mqtt.throttle()
 		}

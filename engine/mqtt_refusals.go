@@ -47,13 +47,17 @@ func refusalOf(err error) *mqtt.Error {
 	return &mqtt.Error{Reason: mqtt.Unspecified, Cause: err.Error()}
 }
 
-// sendFailure tells the client why the connection ends, as far as its version can, and no packet is under way.
-func (m *mqttConn) sendFailure(err error) {
+// sendFailure tells the client why the connection ends, as far as its version can, and no packet is under way. It returns what to log.
+func (m *mqttConn) sendFailure(err error) error {
 	if m.connect != nil {
 		m.send(m.AppendRefusal(m.scratch(), *refusalOf(err)))
 	} else {
 		m.send(m.AppendDisconnect(m.scratch(), *refusalOf(err)))
 	}
+	if errors.Is(err, errNoAnonymous) || errors.Is(err, errNeedsTLS) { // whose advice is for native clients
+		return refusalOf(err)
+	}
+	return err
 }
 
 // refuseUnanswered deals with the refusal of a message at QoS 0, and with the engine's other warnings.
