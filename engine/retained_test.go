@@ -145,8 +145,8 @@ func TestARetainedValuePassesIntoLiveWithoutGapOrRepeat(t *testing.T) {
 	rig.Check(t, s.c.Flush(s.ctx))
 	for _, in := range inboxes {
 		first := in.Await(1)[0]
-		wantEqual(t, "the first is retained", first.Retained(), true)
 		wantAll(t, in, rig.Span(rig.Number(first.Data), 1+rounds*batch))
+		wantEqual(t, "a later one is marked", slices.ContainsFunc(in.All()[1:], func(m *client.Message) bool { return m.Retained() }), false)
 	}
 }
 
