@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/mqtt"
 )
 
 // receive handles the bytes of one read, in place.
@@ -13,6 +14,10 @@ func (c *conn) receive(data []byte) {
 	}
 	if c.mqtt != nil {
 		c.mqtt.receive(data)
+		return
+	}
+	if c.state == greeting && mqtt.StartsWithConnect(data) {
+		c.fail(codec.Errorf(codec.CodeProtocol, "this port is for native clients, and the client speaks MQTT; use the port of --mqtt"))
 		return
 	}
 	l := c.loop

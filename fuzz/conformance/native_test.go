@@ -1,11 +1,13 @@
 package conformance
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
@@ -260,4 +262,61 @@ func TestAMessageForAnyGoesToOneSubscriber(t *testing.T) {
 	rig.Check(t, native.Flush(rig.Context(t)))
 	gather(t, 30, clients...)
 	equal(t, "the deliveries", rig.Settled(t, b.Broker).Delivered, 30)
+}
+
+func TestAQueuesMessageThatIsTooLargeForOneWorkerGoesToAnother(t *testing.T) {
+	b, large := startV5(t), strings.Repeat("x", 1000)
+	small := b.subscriber("jobs", 1, mq.MaximumPacketSize.Number(200))
+	b.publishNative("jobs", large, client.Persistent(), client.Any())
+	b.publishNative("jobs", "later", client.Persistent(), client.Any())
+	want(t, small, message("jobs", "later", 1))
+	small.Disconnect()
+	want(t, b.subscriber("jobs", 1), message("jobs", large, 1))
+	b.awaitEmptyQueues()
+}
+
+func TestAHeldMessageOutlastsItsPublishersNoLocalSubscription(t *testing.T) {
+	b := startV5(t)
+	b.createTopic(client.Topic{Name: "held", Hold: true})
+	c := b.client()
+	c.TrySubscribe(mq.Filter{Topic: "other", QoS: 1, NoLocal: true}) // so that its messages are marked
+	c.Publish(message("held", "mine", 1))
+	b.publish(message("held", "later", 1))
+	c.Send(subscribe(mq.Filter{Topic: "held", QoS: 1, NoLocal: true}))
+	same(t, messageAnd(t, c, mq.Suback), message("held", "later", 1))
+	c.Disconnect()
+	equal(t, "the payload", string(b.subscriber("held", 1).Receive().Payload), "mine")
+}
+
+func TestAQueuesMessageTimesOutAtAMemberOfAShare(t *testing.T) {
+	b := start(t, mq.V5, engine.Config{Store: engine.StoreConfig{AckTimeout: 200 * time.Millisecond}})
+	member, job := b.subscriber("$share/g/jobs", 1), message("jobs", "x", 1)
+	b.publishNative("jobs", "x", client.Persistent(), client.Any())
+	offers := take(t, member, job, job)
+	equal(t, "the packet IDs are the same", offers[0].ID == offers[1].ID, false)
+	member.Acknowledge(offers[1])
+	b.awaitEmptyQueues()
+}
+
+// [MQTT-3.8.4-8]
+func TestAHoldTopicLeavesQoS0AsItIs(t *testing.T) {
+	b := startV5(t)
+	b.createTopic(client.Topic{Name: "held", Hold: true})
+	b.leave("away", "held", 2)
+	present := b.begin("present")
+	present.Subscribe("held", 2)
+	b.publish(message("held", "x", 0))
+	want(t, present, message("held", "x", 0))
+	b.awaitEmptyQueues()
+	quiet(t, b.resume("away"))
+}
+
+func TestTheNativePortTellsOfAnMQTTClient(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		c := mq.Dialer{Addr: b.Addr(), Version: b.version}.Dial(t)
+		c.Send(clean())
+		_, err := io.Copy(io.Discard, c.Conn)
+		rig.Check(t, err)
+		b.awaitLog("this port is for native clients, and the client speaks MQTT")
+	})
 }

@@ -1,7 +1,9 @@
 package conformance
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -128,4 +130,72 @@ func TestRetainedValuesCountAsTheirPublishersBytes(t *testing.T) {
 		b.publish(retained(m.Topic, "", 1))
 	}
 	b.publish(values[:4]...)
+}
+
+// overSessionLimits runs a test with room for 128 KiB of filters and wills.
+func overSessionLimits(t *testing.T, test func(*testing.T, *broker)) {
+	t.Parallel()
+	t.Run("of the store", func(t *testing.T) {
+		test(t, start(t, mq.V5, engine.Config{Store: engine.StoreConfig{LimitBytes: 1 << 20}}))
+	})
+	t.Run("of a user", func(t *testing.T) {
+		b := startV5(t)
+		b.limit(client.Limits{StoredBytes: 128 << 10})
+		test(t, b)
+	})
+}
+
+func TestStoredWillsHaveALimit(t *testing.T) {
+	overSessionLimits(t, func(t *testing.T, b *broker) {
+		watcher, will := b.subscriber("will", 1), message("will", string(rig.Numbered(0, 50<<10)), 1)
+		b.connect(willing(clean(), will))
+		c := b.connect(willing(lasting("s"), will))
+		wantRefused(t, b.dialer(), willing(lasting("refused"), will), quotaExceeded)
+		quiet(t, watcher)
+		c.Disconnect()
+		b.resume("s")
+		equal(t, "Session Present", b.connect(willing(lasting("refused"), will)).Connack.SessionPresent, false)
+	})
+}
+
+func TestStoredFiltersHaveALimit(t *testing.T) {
+	overSessionLimits(t, func(t *testing.T, b *broker) {
+		topic := func(n int) string { return strconv.Itoa(n) + strings.Repeat("x", 200) }
+		request := func(kind mq.Type, from, to int) mq.Packet {
+			p := mq.Packet{Type: kind, ID: 1}
+			for n := from; n < to; n++ {
+				p.Filters = append(p.Filters, mq.Filter{Topic: topic(n), QoS: 1})
+			}
+			return p
+		}
+		c := b.begin("s")
+		c.Ask(request(mq.Subscribe, 0, 150), mq.Suback)
+		c.Send(request(mq.Subscribe, 150, 300))
+		wantDisconnect(t, c, quotaExceeded)
+
+		c = b.resume("s")
+		b.publish(message(topic(150), "x", 1), message(topic(0), "x", 1))
+		want(t, c, message(topic(0), "x", 1))
+		c.Ask(request(mq.Unsubscribe, 0, 150), mq.Unsuback)
+		equalLists(t, "the codes", c.Ask(request(mq.Subscribe, 150, 300), mq.Suback).Codes, slices.Repeat([]byte{1}, 150))
+	})
+}
+
+func TestASessionIsResumedAboveTheLimitOnSubscriptions(t *testing.T) {
+	b := startV5(t)
+	b.limit(client.Limits{Subscriptions: 3})
+	for _, id := range []string{"1", "2"} {
+		c := b.begin(id)
+		c.Subscribe("a", 1)
+		c.Subscribe("b", 1)
+		c.Disconnect()
+	}
+	b.resume("1").Ping()
+	c := b.resume("2")
+	b.publish(message("a", "x", 1), message("b", "x", 1))
+	want(t, c, message("a", "x", 1), message("b", "x", 1))
+	c.Unsubscribe("a")
+	wantFilterRefused(t, c, "c", quotaExceeded)
+	c.Unsubscribe("b")
+	c.Subscribe("c", 1)
 }

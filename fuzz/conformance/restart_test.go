@@ -1,7 +1,11 @@
 package conformance
 
 import (
+	"bytes"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -212,4 +216,71 @@ func TestADeliveryKeepsItsQoSOverARestartThoughTheSubscriptionHasChanged(t *test
 		restart()
 		wantResent(t, b.resume("s"), got...)
 	})
+}
+
+func TestASessionIsAwayFromTheStartAfterACrash(t *testing.T) {
+	b := start(t, mq.V5, onDisk(t))
+	b.connect(expiring("brief", 1))
+	b.begin("s").Subscribe("a", 1)
+	b.crash()
+	b.retain(retained("a", "x", 0))
+	quiet(t, b.resume("s"))
+
+	b.Stop()
+	time.Sleep(time.Second)
+	b.Start()
+	equal(t, "Session Present", b.connect(expiring("brief", 1)).Connack.SessionPresent, false)
+}
+
+// inFiles reports whether a file of the stopped broker's store has a text.
+func (b *broker) inFiles(text string) (found bool) {
+	b.t.Helper()
+	files := os.DirFS(b.Config.Store.Dir)
+	rig.Check(b.t, fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := fs.ReadFile(files, path)
+		found = found || bytes.Contains(data, []byte(text))
+		return err
+	}))
+	return found
+}
+
+// startWithKeys starts the stopped broker, and waits until it needs only the first of some keys, each of which repeats a digit.
+func (b *broker) startWithKeys(digits ...string) {
+	b.t.Helper()
+	const done = "any others can be removed"
+	var keys strings.Builder
+	for _, digit := range digits {
+		keys.WriteString(strings.Repeat(digit, 64) + "\n")
+	}
+	b.Config.Store.KeyFile = filepath.Join(b.t.TempDir(), "keys")
+	rig.Check(b.t, os.WriteFile(b.Config.Store.KeyFile, []byte(keys.String()), 0o600))
+	before := strings.Count(b.log(), done)
+	b.Start()
+	rig.Until(b.t, "all is under the first key", func() bool { return strings.Count(b.log(), done) > before })
+}
+
+func TestAWaitingWillMovesToTheFirstKey(t *testing.T) {
+	b := start(t, mq.V5, onDisk(t))
+	leaveWill := func(id, payload string) {
+		drop(t, b.connect(willing(lasting(id), message("will", payload, 1, mq.WillDelay.Number(1000)))))
+		b.Stop()
+	}
+	leaveWill("plain", "SECRET")
+	equal(t, "it is readable without a key", b.inFiles("SECRET"), true)
+	b.startWithKeys("1")
+	leaveWill("sealed", "x")
+	equal(t, "it is readable with a key", b.inFiles("SECRET"), false)
+	b.startWithKeys("2", "1")
+	b.Stop()
+
+	rig.Check(t, os.WriteFile(b.Config.Store.KeyFile, []byte(strings.Repeat("2", 64)+"\n"), 0o600))
+	b.Start()
+	watcher := b.subscriber("will", 1)
+	for id, payload := range map[string]string{"plain": "SECRET", "sealed": "x"} {
+		b.connect(mq.Packet{ClientID: id, Clean: true})
+		want(t, watcher, message("will", payload, 1))
+	}
 }

@@ -3,6 +3,7 @@ package conformance
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -222,4 +223,73 @@ func TestOnlyWhatFollowsAValueOnItsTopicIsStored(t *testing.T) {
 		payload := string(m.Data)
 		equal(t, payload+" is persistent", m.Persistent(), payload == "value" || payload == "after")
 	}
+}
+
+func TestAFilterThatAPacketRepeatsGetsItsValuesOnceWithTheLastOptions(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		values := []mq.Packet{retained("a/1", "x", 1), retained("a/2", "x", 1)}
+		b.publish(values...)
+		c, filters := b.connect(connect), append(slices.Repeat([]mq.Filter{{Topic: "a/+"}}, 1000), mq.Filter{Topic: "a/+", QoS: 1})
+		equalLists(t, "the codes", c.Ask(mq.Packet{Type: mq.Subscribe, ID: 1, Filters: filters}, mq.Suback).Codes, append(make([]byte, 1000), 1))
+		wantAnyOrder(t, c, values...)
+		quiet(t, c)
+	})
+}
+
+// The broker looks for them a few filters at a time.
+func TestEachOfManyWildcardFiltersGetsItsValues(t *testing.T) {
+	inBothSessions(t, mq.V5, func(t *testing.T, b *broker, connect mq.Packet) {
+		var (
+			values  []mq.Packet
+			filters []mq.Filter
+			codes   []byte
+		)
+		for n := range 150 {
+			name, qos := strconv.Itoa(n), byte(n%3)
+			values = append(values, withID(uint16(2*n+1), retained("a/"+name, "x", 2)), withID(uint16(2*n+2), retained("b/"+name, "x", 2)))
+			filters, codes = append(filters, mq.Filter{Topic: "+/" + name, QoS: qos}), append(codes, qos)
+		}
+		b.pipeline(values)
+		for i := range values {
+			values[i].QoS = codes[i/2]
+		}
+		c := b.connect(connect)
+		c.Send(mq.Packet{Type: mq.Subscribe, ID: 1, Filters: filters})
+		var got []mq.Packet
+		for answered := false; !answered || len(got) < len(values); {
+			p, err := c.Read()
+			if rig.Check(t, err); p.Type == mq.Suback {
+				equalLists(t, "the codes", p.Codes, codes)
+				answered = true
+			} else {
+				got = append(got, p)
+			}
+		}
+		byTopic := func(a, b mq.Packet) int { return strings.Compare(a.Topic, b.Topic) }
+		slices.SortFunc(got, byTopic)
+		for i, value := range slices.SortedFunc(slices.Values(values), byTopic) {
+			same(t, got[i], value)
+		}
+		quiet(t, c)
+	})
+}
+
+func TestAPubrecDoesNotAcknowledgeTheValueOfTheSubscribeBehindIt(t *testing.T) {
+	b, value := start(t, mq.V5, onDisk(t)), retained("a", "x", 2)
+	b.publish(value)
+	c := b.begin("s")
+	c.Subscribe("a", 2)
+	first := take(t, c, value)[0]
+	c.Send(mq.Packet{Type: mq.Pubrec, ID: first.ID}, subscribe(mq.Filter{Topic: "+", QoS: 2}))
+	c.Expect(mq.Pubrel)
+	c.Expect(mq.Suback)
+	drop(t, c)
+
+	c = b.resume("s")
+	equal(t, "the packet ID", c.Expect(mq.Pubrel).ID, first.ID)
+	c.Send(mq.Packet{Type: mq.Pubcomp, ID: first.ID}) // which frees the identifier for the second copy
+	second := c.Receive()
+	second.Dup = false
+	same(t, second, value)
+	quiet(t, c)
 }

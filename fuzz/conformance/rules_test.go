@@ -5,6 +5,8 @@ import (
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
 
@@ -136,4 +138,19 @@ func TestAWillGoesByTheRulesOfItsTime(t *testing.T) {
 		want(t, watcher, message("will/b", "x", 1))
 		quiet(t, watcher)
 	})
+}
+
+func TestAChangeOfRulesCutsALargeMessageOnlyIfItForbidsIt(t *testing.T) {
+	b := start(t, mq.V5, engine.Config{StallLimit: rig.Patience})
+	b.mayRead(allBut("other"))
+	allowed, forbidden, payload := b.narrow("a"), b.narrow("b"), string(rig.Numbered(0, 1<<20))
+	b.publish(message("a", payload, 1), message("b", payload, 1))
+	rig.Until(t, "both have begun", func() bool { return unread(t, allowed) > 0 && unread(t, forbidden) > 0 })
+	b.mayRead(allBut("b"))
+	b.awaitLog("closing a connection")
+	want(t, allowed, message("a", payload, 1))
+	quiet(t, allowed)
+	if p, err := forbidden.Read(); err == nil {
+		t.Fatalf("got %v, want the end of the connection", p)
+	}
 }

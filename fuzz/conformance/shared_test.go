@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gannetmq/gannet/fuzz/rig"
@@ -166,4 +167,13 @@ func TestAShareEndsWhenItsLastSessionExpires(t *testing.T) {
 	disconnectWith(t, c, 0, mq.SessionExpiry.Number(1))
 	b.publish(message("a", "x", 1))
 	b.awaitNoSession()
+}
+
+func TestAShareNameHasUpTo255Bytes(t *testing.T) {
+	b, name := startV5(t), strings.Repeat("x", 255)
+	c := b.begin("s")
+	wantFilterRefused(t, c, "$share/x"+name+"/a", badFilter)
+	c.Subscribe("$share/"+name+"/a", 1)
+	b.publish(message("a", "x", 1))
+	want(t, c, message("a", "x", 1))
 }

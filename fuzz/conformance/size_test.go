@@ -139,3 +139,21 @@ func TestANativeMessageThatMQTTCannotHoldIsLeftOut(t *testing.T) {
 	b.publishNative("a", "x", tooLong, client.Persistent())
 	quiet(t, c)
 }
+
+// Packets that repeat the start of the one before take a shorter way.
+func TestLargePropertiesDoNotLiftTheLimitsOfTheNextPacket(t *testing.T) {
+	b := start(t, mq.V5, engine.Config{MaxPayloadBytes: 1024})
+	watcher, property := b.subscriber("a", 0), mq.User("k", strings.Repeat("v", 2000))
+	first := message("a", "", 0, property)
+	const fixedHeaderBytes = 3
+	for code, next := range map[byte][]byte{
+		tooLarge:  message("a", strings.Repeat("x", 1025), 0, property).Encode(mq.V5),
+		malformed: append([]byte{0x30, 2}, first.Encode(mq.V5)[fixedHeaderBytes:]...),
+	} {
+		c := b.client()
+		c.SendBytes(append(first.Encode(mq.V5), next...))
+		wantDisconnect(t, c, code)
+		want(t, watcher, first)
+		quiet(t, watcher)
+	}
+}

@@ -70,3 +70,20 @@ func TestACertificateLogsItsUserIn(t *testing.T) {
 		}
 	})
 }
+
+// The broker has all of it, and the end of TLS, while CONNECT waits for the disk.
+func TestWhatComesBetweenConnectAndTheEndOfTLSIsHandled(t *testing.T) {
+	authority, config := rig.NewAuthority(t), onDisk(t)
+	config.TLS = authority.Broker()
+	b := start(t, mq.V5, config)
+	d := b.secure(authority, "")[0]
+	watcher := d.Connect(t, clean())
+	watcher.Subscribe("#", 0)
+	for _, m := range numbered("a", 5, 0) {
+		c := d.Dial(t)
+		c.Send(willing(clean(), message("will", "x", 0)), m, mq.Packet{Type: mq.Disconnect})
+		drop(t, c)
+		want(t, watcher, m)
+	}
+	quiet(t, watcher)
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -135,4 +136,18 @@ func TestOnlySomeWebPagesMayConnect(t *testing.T) {
 		authority := rig.NewAuthority(t)
 		checkVisits(t, start(t, mq.V5, engine.Config{TLS: authority.Broker()}).secure(authority, "")[1], foreign, ownName(true))
 	})
+}
+
+// [MQTT-3.1.2-22]
+func TestWebSocketPingsKeepNobodyAlive(t *testing.T) {
+	c := startV5(t).webSocket().Connect(t, keeping(1, clean()))
+	var pinging sync.WaitGroup
+	defer pinging.Wait()
+	defer c.Close()
+	pinging.Go(func() {
+		for c.WebSocket.WriteControl(websocket.PingMessage, nil, time.Time{}) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	})
+	wantReason(t, c.Expect(mq.Disconnect), keepaliveTimeout)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
@@ -164,4 +165,28 @@ func TestAWillThatCannotBePublishedIsRefused(t *testing.T) {
 	b := startV5(t)
 	wantRefused(t, b.dialer(), willing(clean(), message(strings.Repeat("x", 224), "x", 0)), badTopic)
 	wantRefused(t, b.dialer(), willing(clean(), message("will", "x", 0, mq.User("gannet-priority", "16"))), implementation)
+}
+
+func TestAWillWaitsForRoomInTheStore(t *testing.T) {
+	b := start(t, mq.V5, engine.Config{Store: engine.StoreConfig{LimitBytes: 1 << 20}})
+	watcher, will := b.subscriber("will", 1), message("will", string(rig.Numbered(0, 40<<10)), 1)
+	c := b.connect(willing(clean(), will))
+	b.leave("s", "a", 1)
+	stored := b.fill(func(_ int, payload string) mq.Packet { return message("a", payload, 1) })
+	drop(t, c)
+	b.awaitLog("cannot publish a will; still trying")
+	b.resume("s").ReceiveMany(len(stored))
+	want(t, watcher, will)
+	quiet(t, watcher)
+}
+
+// [MQTT-3.1.2-7]
+func TestARefusedConnectHasNoWill(t *testing.T) {
+	b := startV5(t)
+	watcher, c := b.subscriber("will", 1), b.dialer().Dial(t)
+	connect := willing(clean(mq.MaximumPacketSize.Number(8)), message("will", "x", 1))
+	c.Send(connect)
+	c.UntilClosed()
+	b.connect(mq.Packet{ClientID: connect.ClientID, Clean: true}) // which waits for the end of the first
+	quiet(t, watcher)
 }

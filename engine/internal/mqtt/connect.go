@@ -1,6 +1,8 @@
 package mqtt
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math"
 	"time"
 )
@@ -178,4 +180,13 @@ func (to *Peer) AppendRefusal(dst []byte, refusal Error) []byte {
 		return begin(dst, TypeConnack).u8(0).u8(code).end(dst)
 	}
 	return dst
+}
+
+// StartsWithConnect reports whether the first bytes of a connection are those of an MQTT client.
+func StartsWithConnect(data []byte) bool {
+	if len(data) == 0 || Type(data[0]>>4) != TypeConnect {
+		return false
+	}
+	_, n := binary.Uvarint(data[1:]) // the Remaining Length
+	return n > 0 && bytes.HasPrefix(data[1+n:], []byte("\x00\x04MQTT"))
 }

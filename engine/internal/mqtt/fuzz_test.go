@@ -47,6 +47,9 @@ func FuzzPacket(f *testing.F) {
 			return
 		}
 		original, p := bytes.Clone(stream), &mqtt.Packet{Version: versionOf(isV5)}
+		if mqtt.StartsWithConnect(stream) && bytes.HasPrefix(stream[2:], []byte("\x01GNET")) {
+			t.Fatal("a native HELLO is taken for CONNECT")
+		}
 		size, err := p.Next(stream)
 		if reasonOf(t, err) != mqtt.Success {
 			return

@@ -21,8 +21,9 @@ const maxRequestBytes = 32 << 10
 var subprotocols = []string{"mqtt", "mqttv3.1"}
 
 var (
-	errNotHTTP  = errors.New("this port is for MQTT over WebSocket, and the client's first bytes are not HTTP")
-	errTooLarge = fmt.Errorf("the request has more than %d bytes", maxRequestBytes)
+	errNotHTTP   = errors.New("this port is for MQTT over WebSocket, and the client's first bytes are not HTTP")
+	errNoUpgrade = errors.New("this port is for MQTT over WebSocket, and the request asks for no upgrade to WebSocket")
+	errTooLarge  = fmt.Errorf("the request has more than %d bytes", maxRequestBytes)
 )
 
 // Upgrade reads a client's request and answers it, with the cause if it is refused. It
@@ -100,6 +101,9 @@ func (p Policy) respond(request []byte) ([]byte, error) {
 		io.Reader
 		io.Writer
 	}{bytes.NewReader(request), &response})
+	if errors.Is(err, ws.ErrHandshakeBadUpgrade) {
+		return refusal(http.StatusBadRequest, errNoUpgrade), errNoUpgrade
+	}
 	if response.Len() == 0 { // it does not answer a request whose first line is broken
 		return refusal(http.StatusBadRequest, err), err
 	}

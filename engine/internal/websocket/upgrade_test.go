@@ -93,7 +93,7 @@ func TestABadRequestIsToldTheCause(t *testing.T) {
 		cause  string
 	}{
 		{request("mq"), 400, `the subprotocol "mqtt"`},
-		{"GET / HTTP/1.1\r\nHost: mq\r\n\r\n", 400, `"Upgrade"`},
+		{"GET / HTTP/1.1\r\nHost: mq\r\n\r\n", 400, "this port is for MQTT over WebSocket"},
 		{"GET\r\n\r\n", 400, "malformed"},
 		{"\x10\x0C\x00\x04MQTT\x04\x02\x00\x00\x00\x00", 400, "not HTTP"},
 		{strings.Replace(good, "GET", "POST", 1), 405, "method"},
