@@ -19,7 +19,7 @@ UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
-.PHONY: build run test test-tls test-udp system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run test test-allocations test-tls test-udp system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -30,13 +30,15 @@ run: build
 	bin/gannet serve
 
 ## test: run the tests with the race detector, and then those that count allocations, which it would disturb,
-## and then the engine's over TLS and UDP
+## beside the engine's over TLS and UDP
 # The engine's take longest, so they start first.
 test:
 	go test -race $(UNCACHED) ./engine ./...
-	go test -p 1 -run 'Alloc|Idle' ./...
+	$(MAKE) -j 3 --output-sync test-allocations test-tls test-udp
 	go -C bench/peers test -race ./...
-	$(MAKE) -j 2 --output-sync test-tls test-udp
+
+test-allocations:
+	go test -p 1 -run 'Alloc|Idle' ./...
 
 ## test-tls, test-udp: run the engine's tests over that transport
 test-tls test-udp: test-%:
