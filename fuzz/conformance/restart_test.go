@@ -268,7 +268,8 @@ func TestAWaitingWillMovesToTheFirstKey(t *testing.T) {
 		drop(t, b.connect(willing(lasting(id), message("will", payload, 1, mq.WillDelay.Number(1000)))))
 		b.Stop()
 	}
-	leaveWill("plain", "SECRET")
+	const secret = "SECRET SECRET" // as a checksum may come in the middle of one
+	leaveWill("plain", secret)
 	equal(t, "it is readable without a key", b.inFiles("SECRET"), true)
 	b.startWithKeys("1")
 	leaveWill("sealed", "x")
@@ -279,7 +280,7 @@ func TestAWaitingWillMovesToTheFirstKey(t *testing.T) {
 	rig.Check(t, os.WriteFile(b.Config.Store.KeyFile, []byte(strings.Repeat("2", 64)+"\n"), 0o600))
 	b.Start()
 	watcher := b.subscriber("will", 1)
-	for id, payload := range map[string]string{"plain": "SECRET", "sealed": "x"} {
+	for id, payload := range map[string]string{"plain": secret, "sealed": "x"} {
 		b.connect(mq.Packet{ClientID: id, Clean: true})
 		want(t, watcher, message("will", payload, 1))
 	}
