@@ -103,7 +103,10 @@ func (m *mqttConn) watchUnread() {
 	case l.now-c.lastRead < l.config.StallLimit:
 	case c.isTransferring() && c.jam.transfer.plain != nil && l.isShortOfPlain():
 		c.fail(errCutShort)
-	case m.unreadBytes() > l.outboxLimit && l.outboxLimit < l.config.OutboxBytes:
+	case l.outboxLimit == l.config.OutboxBytes:
+	case c.isTransferring() && c.jam.HeldBytes()+m.unreadBytes() > l.outboxLimit: // its share of a budget that is tight
+		c.fail(errCutShort)
+	case m.unreadBytes() > l.outboxLimit:
 		c.hangUpOnUnread()
 	}
 }
