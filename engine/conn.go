@@ -156,7 +156,8 @@ func (c *conn) fail(err error) {
 	case c.uplink != nil:
 		c.uplink.cause = err
 	case c.mqtt != nil:
-		err = c.mqtt.sendFailure(err)
+		err = forMQTT(err)
+		c.mqtt.sendFailure(err)
 	case coded(err).Code.Fatal():
 		c.sendError(coded(err), 0)
 	default:

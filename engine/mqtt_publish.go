@@ -17,7 +17,7 @@ const (
 	transcodedBytes = 128 << 10
 	// After a retained message, a client's messages at QoS 0 on the same topic are stored, until it has sent none for followTime.
 	followTime = 5 * time.Second
-	// With maxFollowed such topics, all count as one.
+	// With maxFollowed such topics, so are those on any other.
 	maxFollowed = 1 << 16
 )
 
@@ -62,10 +62,10 @@ func (m *mqttConn) followsRetained(address codec.Address, retain bool) bool {
 		_, found := hashes[hash]
 		return found || len(hashes) == maxFollowed
 	})
-	if p.retained[0] == nil {
-		p.retained[0] = map[uint64]struct{}{}
-	}
 	if follows && len(p.retained[0]) < maxFollowed {
+		if p.retained[0] == nil {
+			p.retained[0] = map[uint64]struct{}{}
+		}
 		p.retained[0][hash] = struct{}{}
 	}
 	return follows

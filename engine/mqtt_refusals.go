@@ -30,6 +30,17 @@ var reasons = map[codec.Code]mqtt.Reason{
 	codec.CodeStoreFull:            mqtt.QuotaExceeded,
 }
 
+// forMQTT rewords the failures whose advice is for native clients.
+func forMQTT(err error) error {
+	switch {
+	case errors.Is(err, errNoAnonymous):
+		return mqtt.Errorf(mqtt.NotAuthorized, "this broker has users; give a user name and a password")
+	case errors.Is(err, errNeedsTLS):
+		return mqtt.Errorf(mqtt.NotAuthorized, "this broker takes only TLS")
+	}
+	return err
+}
+
 // refusalOf returns what an MQTT client is told of an error.
 func refusalOf(err error) *mqtt.Error {
 	switch own, isOwn := errors.AsType[*mqtt.Error](err); {
@@ -37,27 +48,19 @@ func refusalOf(err error) *mqtt.Error {
 		return own
 	case errors.Is(err, errWrongLogin):
 		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: coded(err).Cause}
-	case errors.Is(err, errNoAnonymous):
-		return &mqtt.Error{Reason: mqtt.NotAuthorized, Cause: "this broker has users; give a user name and a password"}
-	case errors.Is(err, errNeedsTLS):
-		return &mqtt.Error{Reason: mqtt.NotAuthorized, Cause: "this broker takes only TLS"}
 	case coded(err) != nil:
 		return &mqtt.Error{Reason: cmp.Or(reasons[coded(err).Code], mqtt.Unspecified), Cause: coded(err).Error()}
 	}
 	return &mqtt.Error{Reason: mqtt.Unspecified, Cause: err.Error()}
 }
 
-// sendFailure tells the client why the connection ends, as far as its version can, and no packet is under way. It returns what to log.
-func (m *mqttConn) sendFailure(err error) error {
+// sendFailure tells the client why the connection ends, as far as its version can, and no packet is under way.
+func (m *mqttConn) sendFailure(err error) {
 	if m.connect != nil {
 		m.send(m.AppendRefusal(m.scratch(), *refusalOf(err)))
 	} else {
 		m.send(m.AppendDisconnect(m.scratch(), *refusalOf(err)))
 	}
-	if errors.Is(err, errNoAnonymous) || errors.Is(err, errNeedsTLS) { // whose advice is for native clients
-		return refusalOf(err)
-	}
-	return err
 }
 
 // refuseUnanswered deals with the refusal of a message at QoS 0, and with the engine's other warnings.

@@ -91,7 +91,7 @@ func (m *mqttConn) continueTransfer() bool {
 // wants it back, it does as long as the client reads, and may read it.
 func (c *conn) mayFinish(e *entry) bool {
 	t := &e.Tag
-	if c.loop.now-c.lastRead < c.loop.config.StallLimit && t.revocations != t.subscription.revocations && t.subscription.mayRead(codec.Frame(e.Frames).Address(), codec.Frame(e.Frames).Original()) {
+	if c.loop.now-c.lastRead < c.loop.config.StallLimit && t.revocations != t.subscription.revocations && c.session.Grant().Reads.AllowsFrame(e.Frames) {
 		t.revocations = t.subscription.revocations
 	}
 	return t.revocations == t.subscription.revocations

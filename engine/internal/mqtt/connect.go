@@ -2,7 +2,6 @@ package mqtt
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"time"
 )
@@ -187,6 +186,6 @@ func StartsWithConnect(data []byte) bool {
 	if len(data) == 0 || Type(data[0]>>4) != TypeConnect {
 		return false
 	}
-	_, n := binary.Uvarint(data[1:]) // the Remaining Length
+	_, n := varint(data[1:]) // the Remaining Length
 	return n > 0 && bytes.HasPrefix(data[1+n:], []byte("\x00\x04MQTT"))
 }
