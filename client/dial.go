@@ -88,7 +88,11 @@ func (c *Conn) openSocket(ctx context.Context, s dial.Server) (net.Conn, error) 
 	if s.Scheme == dial.UDP {
 		return udp.Dial(ctx, s.Address, c.settings.datagramBytes)
 	}
-	socket, err := s.Open(ctx)
+	open := s.Open
+	if c.settings.dialer != nil {
+		open = c.settings.dialer
+	}
+	socket, err := open(ctx)
 	if err != nil || s.Scheme == dial.TCP {
 		return socket, err
 	}

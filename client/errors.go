@@ -53,6 +53,8 @@ const (
 	ErrLost = codec.CodeLost
 	// ErrTooSlow comes with ErrDisconnected if a topic's overflow policy has ended the connection.
 	ErrTooSlow = codec.CodeTooSlow
+	// ErrEjected says that an administrator has ended the connection.
+	ErrEjected = codec.CodeEjected
 	// ErrNoListener says that a request, or a message to a private address, has no subscription to go to.
 	ErrNoListener = codec.CodeNoListener
 	// ErrRetriesExhausted ends a subscription that has failed more often than its RetryCount allows.

@@ -2,10 +2,12 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"fmt"
 	"math"
+	"net"
 	"time"
 
 	"github.com/gannetmq/gannet/client/dial"
@@ -32,6 +34,7 @@ type settings struct {
 	keepalive     time.Duration
 	noReconnect   bool
 	tls           *tls.Config
+	dialer        func(context.Context) (net.Conn, error)
 
 	onIdle       func()
 	onLoss       func(Loss)
@@ -75,6 +78,11 @@ func (s *settings) certificateHolder() string {
 // TLS sets whom to trust, and which certificate to show. Each URL must then start
 // with gannet+tls://. Without it, such a URL trusts the system's authorities.
 func TLS(config *tls.Config) ConnectOption { return func(s *settings) { s.tls = config } }
+
+// Dialer opens each socket in place of TCP to the URL's address, as through a tunnel. It is not for UDP.
+func Dialer(open func(context.Context) (net.Conn, error)) ConnectOption {
+	return func(s *settings) { s.dialer = open }
+}
 
 // Name labels the connection in the broker's log.
 func Name(name string) ConnectOption { return func(s *settings) { s.name = name } }

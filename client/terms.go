@@ -158,3 +158,12 @@ func Prefetch(n int) SubscribeOption {
 		return codec.CheckRange("the prefetch", n, 1, codec.MaxPrefetch)
 	}
 }
+
+// Tail watches what is published, queue messages included, without taking any and without slowing anybody.
+// It gets about 100 messages a second at most. Those in between count as lost, with the next one. It goes with no other option.
+func Tail() SubscribeOption {
+	return func(t *terms) error {
+		t.Tail = true
+		return nil
+	}
+}

@@ -19,6 +19,8 @@ type User struct {
 	Name string `json:"name"`
 	// Admin lets it manage users and the store, and log in to any namespace.
 	Admin bool `json:"admin"`
+	// Viewer is the read-only role. It lets it see all that an administrator sees, in any namespace, and manage nothing.
+	Viewer bool `json:"viewer"`
 	// Certificate lets it log in without a password, with a client certificate
 	// whose common name is Name.
 	Certificate bool `json:"certificate"`

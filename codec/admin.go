@@ -37,6 +37,15 @@ const (
 	SetLink    Operation = "set-link"
 	RemoveLink Operation = "remove-link"
 	ListLinks  Operation = "links"
+
+	DescribeStatus    Operation = "status"
+	ListHistory       Operation = "history"
+	ListConnections   Operation = "connections"
+	Disconnect        Operation = "disconnect"
+	ListSubscriptions Operation = "subscriptions"
+	ListSubjects      Operation = "subjects"
+	ListEvents        Operation = "events"
+	ListLicences      Operation = "licences"
 )
 
 const (
@@ -71,6 +80,23 @@ type Admin struct {
 	Link Link `json:"link,omitzero"`
 	// After continues a list behind this name or subject. A list has ended when it gives no item.
 	After string `json:"after,omitempty"`
+	// A list of connections, subscriptions, subjects or events has only what contains Match, and at most Limit items, unless that is 0.
+	Match string `json:"match,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+	// Connection is what to disconnect, or unless 0, whose subscriptions to list.
+	Connection uint32 `json:"connection,omitempty"`
+	// Since leaves out of the history what is not later.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// OnlyLooks reports whether an operation changes nothing and gives away no message, so that a viewer may ask for it.
+func (o Operation) OnlyLooks() bool {
+	switch o {
+	case ListDurables, ListQueues, DescribeStore, DescribeUser, ListUsers, ListNamespaces, DescribeTopic, ListTopics, ListLinks,
+		DescribeStatus, ListHistory, ListConnections, ListSubscriptions, ListSubjects, ListEvents, ListLicences:
+		return true
+	}
+	return false
 }
 
 // Durable describes a durable subscription.
@@ -149,6 +175,13 @@ type Item struct {
 	Namespace *NamespaceInfo `json:"namespace,omitempty"`
 	Topic     *Topic         `json:"topic,omitempty"`
 	Link      *LinkInfo      `json:"link,omitempty"`
+
+	Status       *Status           `json:"status,omitempty"`
+	Connection   *ConnectionInfo   `json:"connection,omitempty"`
+	Subscription *SubscriptionInfo `json:"subscription,omitempty"`
+	Subject      *SubjectInfo      `json:"subject,omitempty"`
+	Event        *Event            `json:"event,omitempty"`
+	Licence      *LicenceInfo      `json:"licence,omitempty"`
 	// Count is how many messages were purged or resent.
 	Count int `json:"count,omitempty"`
 }

@@ -20,6 +20,7 @@ const (
 	CodeLicence
 	CodeNeedsTLS
 	CodeTooSlow
+	CodeEjected
 )
 
 // Codes that refuse one message or request.
@@ -76,6 +77,7 @@ var codeNames = map[Code]string{
 	CodeForbidden:            "forbidden",
 	CodeLost:                 "lost in transit",
 	CodeTooSlow:              "receiver too slow",
+	CodeEjected:              "disconnected by an administrator",
 	CodeNoListener:           "nobody listens",
 	CodeRetriesExhausted:     "retries exhausted",
 	CodeTopicDeleted:         "topic deleted",

@@ -26,6 +26,8 @@ type Terms struct {
 	Peek bool
 	// Retained asks for the retained values of the matching subjects first. With Peek it asks for those alone.
 	Retained bool
+	// Tail asks for a sample of what is published, to anybody or to any, which takes nothing from others and slows nobody.
+	Tail bool
 	// From is the least ID of the stored messages to start with, or 0 for none.
 	From uint64
 	// Expiry removes a new durable once it has had no member for so long, unless 0.
@@ -42,13 +44,13 @@ type Terms struct {
 }
 
 // Observes reports whether the subscription leaves queue messages to others.
-func (t Terms) Observes() bool { return t.Peek || t.From != 0 && t.Durable == "" }
+func (t Terms) Observes() bool { return t.Peek || t.Tail || t.From != 0 && t.Durable == "" }
 
 // Append appends the frame.
 func (s Subscribe) Append(dst []byte) []byte {
 	w := begin(dst, TypeSubscribe).u32(s.Token).u32(s.Subscription).bytes(s.Pattern)
 	if s.Terms != (Terms{}) {
-		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries, s.Retained)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
+		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries, s.Retained, s.Tail)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
 			u32(uint32(s.LeastPrefetch)).u32(uint32(s.MostPrefetch))
 	}
 	if s.Retries {
@@ -62,7 +64,7 @@ func ParseSubscribe(f Frame) (Subscribe, error) {
 	r := read(f)
 	s := Subscribe{Token: r.u32(), Subscription: r.u32(), Pattern: r.address()}
 	if len(r.rest) > 0 {
-		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries, &s.Retained)
+		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries, &s.Retained, &s.Tail)
 		s.Durable, s.From, s.Expiry = string(r.text()), r.u64(), r.duration()
 		s.LeastPrefetch, s.MostPrefetch = int(r.u32()), int(r.u32())
 	}
@@ -77,7 +79,9 @@ func (s Subscribe) Check() error {
 	switch {
 	case s.Pattern.IsPrivate():
 		return checkPublic(s.Pattern.Subject())
-	case s.Terms == Terms{}:
+	case s.Tail && s.Terms != Terms{Tail: true}:
+		return Errorf(CodeOutOfRange, "a tail has no other terms")
+	case s.Terms == Terms{} || s.Tail:
 		return s.Pattern.CheckPattern()
 	case s.Pattern.IsChannel() && (s.Durable != "" || s.Observes() || s.Retained):
 		return Errorf(CodeUnsupported, "a channel has no durable subscriptions, no retry count, no replay and no retained values; use a subject")
