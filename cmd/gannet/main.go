@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/spf13/cobra"
 )
 
 const (
@@ -18,24 +19,25 @@ const (
 )
 
 type commands struct {
-	Serve     serveCommand     `cmd:"" help:"Run a broker."`
-	Pub       pubCommand       `cmd:"" help:"Publish a message, a file, or each line of stdin."`
-	Sub       subCommand       `cmd:"" help:"Subscribe, and print the messages that arrive."`
-	Request   requestCommand   `cmd:"" help:"Send a request, or each line of stdin as one, and print the replies."`
-	Reply     replyCommand     `cmd:"" help:"Answer requests, and print them."`
-	Topic     topicCommand     `cmd:"" help:"Manage topics, which give subjects settings of their own."`
-	Link      linkCommand      `cmd:"" help:"Manage links between subjects, in this broker or to another."`
-	Durable   durableCommand   `cmd:"" help:"List, add and remove durable subscriptions."`
-	Queue     queueCommand     `cmd:"" help:"Look into queues, and resend dead letters."`
-	Retained  retainedCommand  `cmd:"" help:"Show the retained values under a pattern."`
-	Purge     purgeCommand     `cmd:"" help:"Remove the stored messages under a pattern."`
-	Store     storeCommand     `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
-	User      userCommand      `cmd:"" help:"Manage users and what they may do."`
-	Namespace namespaceCommand `cmd:"" help:"List namespaces, and set their limits."`
-	Licence   licenceCommand   `cmd:"" help:"Make keys, and sign and read licences."`
-	Config    configCommand    `cmd:"" help:"Check a broker's settings."`
-	Bench     benchCommand     `cmd:"" help:"Measure a broker's throughput and latency."`
-	Version   versionCommand   `cmd:"" help:"Print the versions of Gannet, its protocol and Go."`
+	Serve      serveCommand      `cmd:"" help:"Run a broker."`
+	Pub        pubCommand        `cmd:"" help:"Publish a message, a file, or each line of stdin."`
+	Sub        subCommand        `cmd:"" help:"Subscribe, and print the messages that arrive."`
+	Request    requestCommand    `cmd:"" help:"Send a request, or each line of stdin as one, and print the replies."`
+	Reply      replyCommand      `cmd:"" help:"Answer requests, and print them."`
+	Topic      topicCommand      `cmd:"" help:"Manage topics, which give subjects settings of their own."`
+	Link       linkCommand       `cmd:"" help:"Manage links between subjects, in this broker or to another."`
+	Durable    durableCommand    `cmd:"" help:"List, add and remove durable subscriptions."`
+	Queue      queueCommand      `cmd:"" help:"Look into queues, and resend dead letters."`
+	Retained   retainedCommand   `cmd:"" help:"Show the retained values under a pattern."`
+	Purge      purgeCommand      `cmd:"" help:"Remove the stored messages under a pattern."`
+	Store      storeCommand      `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
+	User       userCommand       `cmd:"" help:"Manage users and what they may do."`
+	Namespace  namespaceCommand  `cmd:"" help:"List namespaces, and set their limits."`
+	Licence    licenceCommand    `cmd:"" help:"Make keys, and sign and read licences."`
+	Config     configCommand     `cmd:"" help:"Check a broker's settings."`
+	Bench      benchCommand      `cmd:"" help:"Measure a broker's throughput and latency."`
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+	Version    versionCommand    `cmd:"" help:"Print the versions of Gannet, its protocol and Go."`
 }
 
 func main() {
@@ -47,13 +49,20 @@ func main() {
 		args = append(args[1:], "--help")
 	case args[0] == "--version":
 		args[0] = "version"
+	case args[0] == cobra.ShellCompRequestCmd:
+		exitIfFailed(complete(args), args)
+		return
 	}
 	command, err := new(commands).parse(args)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "gannet: %s (see --help)\n", errorLine(explainUsage(err, args), args))
 		os.Exit(exitUsage)
 	}
-	if err := command.Run(); err != nil {
+	exitIfFailed(command.Run(), args)
+}
+
+func exitIfFailed(err error, args []string) {
+	if err != nil {
 		if !errors.Is(err, errAnswerIsNo) {
 			fmt.Fprintf(os.Stderr, "gannet: %s\n", errorLine(err, args))
 		}
@@ -62,14 +71,17 @@ func main() {
 }
 
 func (c *commands) parse(args []string) (*kong.Context, error) {
-	return kong.Must(c,
-		onlyCommand(args[0]),
+	return c.parser(onlyCommand(args[0])).Parse(args)
+}
+
+func (c *commands) parser(options ...kong.Option) *kong.Kong {
+	return kong.Must(c, append(options,
 		kong.Name("gannet"),
 		kong.Description("Gannet is a message broker. Try 'gannet serve', \"gannet sub 'md.>'\" and 'gannet pub md.AAPL 187.20' in three terminals."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		verbatimStrings(), humanDurations(),
 		serveDefaults(), connectionDefaults(), messageDefaults(), peekDefaults(), benchDefaults(),
-	).Parse(args)
+	)...)
 }
 
 // onlyCommand spares Kong the flags of all other commands, which would take most of
