@@ -80,7 +80,7 @@ type Admin struct {
 	Link Link `json:"link,omitzero"`
 	// After continues a list behind this name or subject. A list has ended when it gives no item.
 	After string `json:"after,omitempty"`
-	// A list of connections, subscriptions, subjects or events has only what contains Match, and at most Limit items, unless that is 0.
+	// A list of connections, subscriptions, subjects, durables, queues or events has only what contains Match, and at most Limit items, unless that is 0.
 	Match string `json:"match,omitempty"`
 	Limit int    `json:"limit,omitempty"`
 	// Connection is what to disconnect, or unless 0, whose subscriptions to list.

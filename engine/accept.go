@@ -77,6 +77,8 @@ func (a *arrival) open(socket gnet.Conn) {
 	var s stream = tcpStream{socket}
 	if c.mqtt != nil {
 		s = c.mqtt.stream.open(c, socket)
+	} else if c.inside != nil {
+		s = insideStream{tcpStream{socket}, c.inside.peer}
 	}
 	if a.session != nil {
 		a.session.stream, a.session.wire.loop, s = s, c.loop, a.session

@@ -61,6 +61,9 @@ func (b *Broker) openAccounts() error {
 	if err != nil {
 		return err
 	}
+	if b.web.isExposed() && !c.HasUsers() {
+		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.config.HTTP.Listen, errHTTPNeedsUsers), c.Close())
+	}
 	if !b.onLoopback && !b.config.AllowAnonymous && !c.HasUsers() {
 		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.ports.exposed(), ErrNotLoopback), c.Close())
 	}

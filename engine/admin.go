@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/admin"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 )
 
 const (
@@ -20,11 +23,27 @@ const (
 	pageRules    = 2 * codec.MaxRules
 )
 
-// isAdmin goes by the user's newest grant, given one under which it was logged in. Any goroutine may call it.
-func (c *conn) isAdmin(then *catalog.Grant) bool {
-	grant := c.session.Grant()
-	return c.checkLogin(then, grant, c.namespace.Name()) == nil && (grant.Admin || grant.Name == codec.Anonymous && c.loop.broker.onLoopback)
+// roleOf returns that of a user. Without users, the HTTP API is only for this machine, which may always look.
+func (b *Broker) roleOf(grant *catalog.Grant, overHTTP bool) admin.Role {
+	switch anonymous := grant.Name == codec.Anonymous; {
+	case grant.Admin || anonymous && b.onLoopback:
+		return admin.Administrator
+	case grant.Viewer || anonymous && overHTTP:
+		return admin.Viewer
+	}
+	return admin.Member
 }
+
+// role goes by the user's newest grant, given one under which it was logged in. Any goroutine may call it.
+func (c *conn) role(then *catalog.Grant) admin.Role {
+	grant := c.session.Grant()
+	if c.checkLogin(then, grant, c.namespace.Name()) != nil {
+		return admin.Member
+	}
+	return c.loop.broker.roleOf(grant, c.inside != nil)
+}
+
+func (c *conn) isAdmin(then *catalog.Grant) bool { return c.role(then) == admin.Administrator }
 
 // requester is a connection as the work on its request sees it, off its loop.
 type requester struct {
@@ -34,6 +53,9 @@ type requester struct {
 }
 
 func (r requester) isAdmin() bool { return r.conn.isAdmin(r.then) }
+
+// seesAll reports whether lists leave nothing out for it.
+func (r requester) seesAll() bool { return r.role(r.then) != admin.Member }
 
 func (r requester) namespace() codec.Namespace { return r.conn.namespace.Name() }
 
@@ -64,9 +86,13 @@ func (c *conn) administer(frame codec.Frame) error {
 		return err
 	}
 	var refusal error
-	switch admin, manages := c.isAdmin(c.grant), managesAccounts(request.Operation) || managesTopics(request.Operation) || managesLinks(request.Operation); {
-	case !admin && c.needsAdmin(&request):
-		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", request.Operation))
+	operation, role := request.Operation, c.role(c.grant)
+	privileged := role == admin.Administrator || role == admin.Viewer && operation.OnlyLooks()
+	switch manages := managesAccounts(operation) || managesTopics(operation) || managesLinks(operation) || oversees(operation); {
+	case !privileged && c.needsAdmin(&request):
+		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", operation))
+	case request.Limit < 0 || request.Limit > paging.MostNames:
+		refusal = codec.CheckRange("the limit", request.Limit, 0, paging.MostNames)
 	case !manages && c.loop.port == nil:
 		refusal = errNoStore
 	case k.asked >= maxAdmins || k.managing >= maxManaging:
@@ -74,7 +100,10 @@ func (c *conn) administer(frame codec.Frame) error {
 	case manages:
 		c.manage(&request)
 	default:
-		c.ask().Administer(request, admin)
+		if privileged && !operation.OnlyLooks() && operation != codec.PutDurable {
+			c.log().Info("asked to change the store", "operation", operation, "of", cmp.Or(request.Pattern, request.Durable.Name))
+		}
+		c.ask().Administer(request, privileged)
 	}
 	if refusal != nil {
 		c.reply(request.Token, nil, refusal)
@@ -134,6 +163,9 @@ func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin
 	switch {
 	case managesTopics(request.Operation):
 		return b.topics.serve(from, request)
+	case oversees(request.Operation):
+		items, err = b.oversee(from, request)
+		return items, "", err
 	case managesLinks(request.Operation):
 		return b.links.serve(ctx, from, request)
 	}

@@ -26,18 +26,22 @@
 //
 // Requests and their replies take private.go and replies.go. A link to another broker is
 // kept connected by remote.go, and its connection is an uplink.go. MQTT starts at mqtt_conn.go.
+//
+// Operators ask through admin.go and overview.go, natively or through http.go and inside.go.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/eventlog"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
@@ -51,6 +55,9 @@ type Broker struct {
 	links    links
 	seats    seats
 	ports    ports
+	web      web
+	events   *eventlog.Log
+	history  history
 	udp      *udp.Listener // nil without UDP
 	loops    []*loop
 	table    route.Table[*subscription]
@@ -65,8 +72,8 @@ type Broker struct {
 	jams            atomic.Int64
 	outboxBytes     atomic.Int64
 	unfinishedBytes atomic.Int64
-	// replyBytes is the replies that wait, and uplinks is among the connections.
-	replyBytes, uplinks atomic.Int64
+	// replyBytes is the replies that wait, ownConnections is among the connections, and tails among the subscriptions.
+	replyBytes, ownConnections, tails atomic.Int64
 
 	lastConnection atomic.Uint32
 	acceptors      sync.WaitGroup
@@ -87,6 +94,8 @@ type Broker struct {
 // Start starts a broker. It is listening when Start returns.
 func Start(config Config) (*Broker, error) {
 	config = config.withDefaults()
+	events := new(eventlog.Log)
+	config.Logger = slog.New(slog.NewMultiHandler(config.Logger.Handler(), events.Handler()))
 	trust, err := config.load()
 	if err != nil {
 		return nil, err
@@ -96,7 +105,7 @@ func Start(config Config) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{
-		config: &config, ports: ports, udp: datagrams, epoch: time.Now(), onLoopback: ports.exposed() == "",
+		config: &config, ports: ports, udp: datagrams, epoch: time.Now(), events: events,
 		seats: seats{all: map[string]seat{}}, lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
 	}
 	b.life, b.end = context.WithCancel(context.Background())
@@ -105,8 +114,13 @@ func Start(config Config) (*Broker, error) {
 	for index := range config.Loops {
 		b.loops = append(b.loops, newLoop(b, index))
 	}
-	if err := b.open(); err != nil { // after listening, so that a port in use leaves the directory alone
+	if err = b.web.listen(&config); err == nil {
+		b.onLoopback = ports.exposed() == "" && !b.web.isExposed()
+		err = b.open() // after listening, so that a port in use leaves the directory alone
+	}
+	if err != nil {
 		b.end()
+		b.web.close()
 		ports.close()
 		_ = b.closeUDP()
 		return nil, err
@@ -117,6 +131,7 @@ func Start(config Config) (*Broker, error) {
 		}
 	}
 	b.serveUDP()
+	b.web.serve(b)
 	return b, nil
 }
 

@@ -42,6 +42,7 @@ type Config struct {
 	// DatagramBytes is the most that a UDP datagram holds, 512 to 8,952. A client may ask for less.
 	DatagramBytes int
 	MQTT          MQTTConfig
+	HTTP          HTTPConfig
 	Licences      LicenceConfig
 	// Loops is the number of event loops. The default is one for each core.
 	Loops int

@@ -71,6 +71,9 @@ type conn struct {
 	socketFull    bool
 	jam           *jam
 
+	// These are only to be shown.
+	readBytes, writtenBytes, dropped, expired uint64
+
 	// Other loops and the courier read these. All but the atomic ones are set before they can know of the conn.
 	id          uint32
 	pressure    atomic.Int32
@@ -81,23 +84,28 @@ type conn struct {
 	packetBytes int
 	pacer       *pacer    // nil until the first message
 	uplink      *uplink   // nil for a client
+	inside      *inside   // nil unless it serves the HTTP API
 	mqtt        *mqttConn // nil for the native protocol
 	client      atomic.Pointer[courier.Client]
 }
 
 func (c *conn) open(socket transport) {
 	l := c.loop
-	c.socket, c.lastHeard = socket, l.now
+	c.socket, c.lastHeard, c.welcomedAt = socket, l.now, l.now
 	l.conns[c] = struct{}{}
-	if count, limit := l.broker.connections.Add(1), l.config.MaxConnections; c.uplink != nil {
-		l.broker.uplinks.Add(1)
-		c.admitUplink()
-	} else if excess := count-l.broker.uplinks.Load() > int64(limit); c.mqtt != nil {
+	if count, limit := l.broker.connections.Add(1), l.config.MaxConnections; c.isOwn() {
+		if l.broker.ownConnections.Add(1); c.uplink != nil {
+			c.admitUplink()
+		}
+	} else if excess := count-l.broker.ownConnections.Load() > int64(limit); c.mqtt != nil {
 		c.mqtt.excess = excess // it can be told only once its version is known
 	} else if excess {
 		c.fail(l.errTooManyConnections())
 	}
 }
+
+// isOwn reports whether the broker has made the connection itself, so that no limit counts it.
+func (c *conn) isOwn() bool { return c.uplink != nil || c.inside != nil }
 
 func (l *loop) errTooManyConnections() error {
 	return codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", l.config.MaxConnections)
@@ -196,8 +204,8 @@ func (c *conn) closed() {
 	if c.socket = nil; c.mqtt != nil {
 		c.mqtt.stream.dropBacklog()
 	}
-	if delete(c.loop.conns, c); c.uplink != nil {
-		c.loop.broker.uplinks.Add(-1)
+	if delete(c.loop.conns, c); c.isOwn() {
+		c.loop.broker.ownConnections.Add(-1)
 	}
 	if b := c.loop.broker; b.connections.Add(-1) == 0 {
 		b.noteLastLeft()
@@ -238,7 +246,7 @@ func (c *conn) release() {
 	}
 	if c.uplink != nil {
 		close(c.uplink.ended)
-	} else if c.namespace != nil {
+	} else if c.namespace != nil && c.inside == nil {
 		l.broker.accounts.catalog.Leave(c.session)
 	}
 	l.readMeter.Release(c.partial)

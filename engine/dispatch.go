@@ -25,6 +25,8 @@ type delivery struct {
 	largestBody int
 	// mixed says that the frames may have different addresses.
 	mixed bool
+	// sampled says that it has been picked for a tail.
+	sampled bool
 	// hasOriginal is the same for all of them, and so is their topic's overflow.
 	hasOriginal bool
 	overflow    codec.Overflow
@@ -49,6 +51,7 @@ func (l *loop) route(d *delivery, namespace *route.Namespace[*subscription], toA
 	buckets := l.pushBuckets(found.Buckets)
 	if d.overflow = found.Overflow(); toAny {
 		l.offerTo(takeTurn(found, d), d)
+		l.showTails(d, buckets)
 	} else {
 		l.dispatchToAll(d, buckets)
 	}
@@ -135,7 +138,7 @@ func takeTurn(r matches, d *delivery) (chosen *subscription) {
 			b, m = (b+1)%len(r.Buckets), m-len(r.Buckets[b].Members)
 		}
 		s := r.Buckets[b].Members[m].Subscription
-		if pressure := s.conn.pressure.Load(); pressure < least && s.mayRead(codec.Frame(d.Frames).Address(), codec.Frame(d.Frames).Original()) {
+		if pressure := s.conn.pressure.Load(); pressure < least && !s.isTail() && s.mayRead(codec.Frame(d.Frames).Address(), codec.Frame(d.Frames).Original()) {
 			chosen, least, r.Turn = s, pressure, uint32(first+step+1)
 		}
 	}
@@ -153,6 +156,9 @@ func (s *subscription) offer(d *delivery) {
 	case (s.screened() || d.hasOriginal) && !s.mayReadAll(d):
 		s.offerReadable(d)
 		return
+	case s.isTail() && !d.sampled:
+		s.offerSample(d)
+		return
 	case d.largestBody > c.packetBytes:
 		s.offerInSmallerPackets(d)
 		return
@@ -168,7 +174,7 @@ func (s *subscription) offer(d *delivery) {
 	case room <= 0 || c.jam != nil || d.Expired(l.now):
 	case c.mqtt != nil:
 		sent, count, _ = c.mqtt.sendDripping(d.Run, &tag{subscription: s, source: d.source, id: d.id, grant: c.grant.Stamp, offered: true})
-		if l.stats.Delivered += uint64(count); count == d.Count {
+		if l.countSentAtOnce(count); count == d.Count {
 			return
 		}
 	case d.SplitBytes > 0:

@@ -3,9 +3,7 @@ package engine
 import (
 	"errors"
 	"net"
-	"os"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/panjf2000/gnet/v2"
 )
@@ -13,7 +11,7 @@ import (
 // doorbell wakes a loop from any goroutine. It is a socket pair, with one end in
 // the loop, because gnet's own ways to wake a loop allocate.
 type doorbell struct {
-	button *os.File
+	button net.Conn
 	rung   atomic.Bool
 }
 
@@ -24,30 +22,12 @@ func (d *doorbell) open(poller *gnet.Client) (gnet.EventLoop, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = bell.Close() }() // the loop gets a copy
+	enrolled, err := poller.Enroll(bell)
+	if err != nil {
+		return nil, errors.Join(err, button.Close())
+	}
 	d.button = button
-	socket, err := net.FileConn(bell)
-	if err != nil {
-		return nil, errors.Join(err, button.Close())
-	}
-	enrolled, err := poller.Enroll(socket)
-	if err != nil {
-		return nil, errors.Join(err, button.Close())
-	}
 	return enrolled.EventLoop(), nil
-}
-
-func socketPair() (a, b *os.File, err error) {
-	// The lock keeps a child process from inheriting the descriptors.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	syscall.CloseOnExec(fds[0])
-	syscall.CloseOnExec(fds[1])
-	return os.NewFile(uintptr(fds[0]), "doorbell"), os.NewFile(uintptr(fds[1]), "doorbell"), nil
 }
 
 // ring makes the loop take a turn soon. At most one byte is ever on its way, so

@@ -38,6 +38,8 @@ type tag struct {
 	overflow codec.Overflow
 	// offered says that it is not in an outbox, and begun that a part of it has been sent over MQTT.
 	offered, begun bool
+	// forbidden says that it is dropped for a change of rules.
+	forbidden bool
 	// grant is the stamp of the rules under which a non-persistent entry was queued.
 	grant uint32
 	// Persistent messages have these.
@@ -109,7 +111,7 @@ func (c *conn) enqueue(run *queue.Run, t tag) {
 	}
 	c.sweep()
 	if j.Bytes() >= l.outboxLimit && c.turnsAway(run, t) {
-		c.retireStreamed(&t, run.Count, queue.Dropped)
+		c.retireStreamed(&t, run.Class, run.Count, queue.Dropped)
 		return
 	}
 	// An outbox that pacing has let grow past its limit is not cut back by

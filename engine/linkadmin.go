@@ -54,15 +54,15 @@ func (m *links) find(from requester, key catalog.Key, isNew bool) (*liveLink, er
 		return nil, codec.Errorf(codec.CodeNotFound, "there is no link %.800q", key.Name)
 	case old != nil && isNew:
 		return nil, codec.Errorf(codec.CodeConflict, "there is a link %.800q already", key.Name)
-	case old != nil && !m.shows(from, old.stored):
+	case old != nil && !from.isAdmin() && !m.isOwnedBy(from, old.stored):
 		return nil, codec.Errorf(codec.CodeForbidden, "the link %.800q belongs to another user", key.Name)
 	default:
 		return old, nil
 	}
 }
 
-func (m *links) shows(from requester, l *catalog.Link) bool {
-	return from.isAdmin() || m.broker.accounts.catalog.Owner(l.Owner) == from.session.Name
+func (m *links) isOwnedBy(from requester, l *catalog.Link) bool {
+	return m.broker.accounts.catalog.Owner(l.Owner) == from.session.Name
 }
 
 func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew bool) (*liveLink, error) {
@@ -140,7 +140,10 @@ func (m *links) remove(from requester, key catalog.Key) error {
 
 func (m *links) list(from requester, after string) (items []codec.Item) {
 	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(after)) {
-		if live, _ := m.find(from, l.Key, false); live != nil {
+		m.mu.Lock()
+		live := m.all[l.Key]
+		m.mu.Unlock()
+		if live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
 			if items = append(items, codec.Item{Link: live.info()}); len(items) == pageLinks {
 				break
 			}

@@ -90,10 +90,12 @@ func (p *ports) close() {
 	}
 }
 
+func onLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
+
 // exposed returns the address of one that other machines can reach, or "".
 func (p *ports) exposed() string {
 	for _, listener := range p {
-		if listener != nil && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		if listener != nil && !onLoopback(listener) {
 			return listener.Addr().String()
 		}
 	}

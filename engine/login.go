@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/admin"
 	"github.com/gannetmq/gannet/engine/internal/auth"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/route"
@@ -39,7 +40,9 @@ func (c *conn) hello(frame codec.Frame) error {
 
 func (c *conn) logIn(hello codec.Hello) error {
 	l := c.loop
-	c.name = hello.Name
+	if c.name = hello.Name; c.inside != nil {
+		return c.admitInsider(hello)
+	}
 	if s, isStream := c.socket.(stream); isStream && s.secured() == nil && l.config.TLS.required() {
 		return errNeedsTLS
 	}
@@ -95,14 +98,20 @@ func (c *conn) checkPassword(in *login) {
 	})
 }
 
-// checked takes the verdict on a password. Only the log tells an unknown user from a wrong password.
+// wrongLogin is errWrongLogin for the log, which alone tells an unknown user from a wrong password.
+func wrongLogin(user string, known bool) error {
+	cause := auth.ErrWrong
+	if !known {
+		cause = errors.New("unknown user")
+	}
+	return fmt.Errorf("%w (%w, for %q)", errWrongLogin, cause, user)
+}
+
+// checked takes the verdict on a password.
 func (c *conn) checked(in *login, verdict error) error {
 	switch l := c.loop; {
 	case errors.Is(verdict, auth.ErrWrong):
-		if in.account == nil {
-			verdict = errors.New("unknown user")
-		}
-		refusal := fmt.Errorf("%w (%w, for %q)", errWrongLogin, verdict, in.User)
+		refusal := wrongLogin(in.User, in.account != nil)
 		if c.state != checking {
 			c.log().Warn("a client has left before its refusal", "error", refusal)
 		}
@@ -131,11 +140,7 @@ func (c *conn) admit(in *login) (err error) {
 	if err := c.checkLogin(in.grant, grant, namespace); err != nil {
 		return err
 	}
-	licensed, err := b.trust.Load().licences.Admits(namespace, time.Now())
-	if err != nil {
-		return codec.Errorf(codec.CodeLicence, "%v", err)
-	}
-	if c.session, err = b.accounts.catalog.Enter(in.account, namespace, licensed); err != nil {
+	if c.session, err = c.enter(in.account, namespace); err != nil {
 		return err
 	}
 	c.state, c.grant, c.keepalive, c.packetBytes, c.instance = open, grant, in.Keepalive, in.PacketBytes, in.Instance
@@ -152,17 +157,37 @@ func (c *conn) admit(in *login) (err error) {
 	return nil
 }
 
+// enter counts the connection towards its limits. One of the HTTP server's counts for none, so that
+// an operator gets in when they are reached, and an expired licence keeps out only members.
+func (c *conn) enter(account *catalog.Account, namespace codec.Namespace) (catalog.Session, error) {
+	b := c.loop.broker
+	licensed, err := b.trust.Load().licences.Admits(namespace, time.Now())
+	switch {
+	case err != nil && (c.inside == nil || b.roleOf(account.Grant(), true) == admin.Member):
+		return catalog.Session{}, codec.Errorf(codec.CodeLicence, "%v", err)
+	case c.inside != nil:
+		return b.accounts.catalog.Visit(account, namespace), nil
+	}
+	return b.accounts.catalog.Enter(account, namespace, licensed)
+}
+
 // checkLogin reports why a login that was proved under one grant does not hold under another.
 func (c *conn) checkLogin(then, now *catalog.Grant, namespace codec.Namespace) error {
+	err := checkCredentials(now, c.byCertificate && now.Certificate || !c.byCertificate && now.Hash == then.Hash)
+	if err == nil && (!now.Admits(namespace) || route.IsLinkSpace(namespace)) {
+		return codec.Errorf(codec.CodeLogin, "the user %q may not use the namespace %q", now.Name, namespace)
+	}
+	return err
+}
+
+func checkCredentials(now *catalog.Grant, unchanged bool) error {
 	switch {
 	case now.Revoked && now.Name == codec.Anonymous:
 		return errNoAnonymous
 	case now.Revoked:
 		return codec.Errorf(codec.CodeLogin, "the user %q has been removed", now.Name)
-	case c.byCertificate && !now.Certificate || !c.byCertificate && now.Hash != then.Hash:
+	case !unchanged:
 		return codec.Errorf(codec.CodeLogin, "the credentials of the user %q have been changed", now.Name)
-	case !now.Admits(namespace) || route.IsLinkSpace(namespace):
-		return codec.Errorf(codec.CodeLogin, "the user %q may not use the namespace %q", now.Name, namespace)
 	}
 	return nil
 }

@@ -81,6 +81,7 @@ type loop struct {
 	tickEvery                                        time.Duration
 	refusing, closing                                bool
 	stats                                            Stats
+	counts
 
 	// Other loops use the rest.
 	_        [64]byte

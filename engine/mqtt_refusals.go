@@ -15,6 +15,7 @@ var reasons = map[codec.Code]mqtt.Reason{
 	codec.CodeTimeout:              mqtt.KeepaliveTimeout,
 	codec.CodeShutDown:             mqtt.ShuttingDown,
 	codec.CodeShuttingDown:         mqtt.ShuttingDown,
+	codec.CodeEjected:              mqtt.Administrative,
 	codec.CodeLoginBusy:            mqtt.Busy,
 	codec.CodeLogin:                mqtt.NotAuthorized,
 	codec.CodeLicence:              mqtt.NotAuthorized,

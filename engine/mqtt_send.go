@@ -191,7 +191,7 @@ func (m *mqttConn) drop(o *outgoing) outcome {
 	if m.conn.jam == nil {
 		m.conn.beginJam()
 	}
-	m.conn.dropAfterAll(o.subscription, 1)
+	m.conn.dropAfterAll(o.subscription, o.Class, 1)
 	return m.judge(o, codec.Handled)
 }
 

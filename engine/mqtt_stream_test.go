@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"net"
 	"testing"
 	"time"
 
@@ -34,13 +33,11 @@ func TestGnetReadsNoSocketThatIsTakenOffItsPoller(t *testing.T) {
 	enroll := func() (gnet.Conn, func(string)) {
 		near, far, err := socketPair()
 		check(err)
-		t.Cleanup(func() { _, _ = near.Close(), far.Close() })
-		socket, err := net.FileConn(near)
-		check(err)
-		enrolled, err := poller.Enroll(socket)
+		t.Cleanup(func() { _ = far.Close() })
+		enrolled, err := poller.Enroll(near)
 		check(err)
 		return enrolled, func(text string) {
-			_, err := far.WriteString(text)
+			_, err := far.Write([]byte(text))
 			check(err)
 		}
 	}

@@ -17,7 +17,8 @@ func (o *outboxOwner) Wanted(e *entry) bool {
 	case e.Class.Persistent():
 		return t.revocations == t.subscription.revocations
 	}
-	return !o.rulesChanged(e) || e.Count > 1 || o.grant.Reads.AllowsFrame(e.Frames)
+	e.Tag.forbidden = o.rulesChanged(e) && e.Count == 1 && !o.grant.Reads.AllowsFrame(e.Frames)
+	return !e.Tag.forbidden
 }
 
 // rulesChanged reports whether a non-persistent entry may hold messages that are forbidden by now.
@@ -39,15 +40,18 @@ func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) [
 }
 
 func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
+	if fate == queue.Sent {
+		o.loop.delay.Add(e.Waited(o.loop.now), uint64(count))
+	}
 	if e.Tag.id += uint64(count); e.Class.Persistent() {
 		(*conn)(o).retireStored(e, count, fate)
 	} else {
-		(*conn)(o).retireStreamed(&e.Tag, count, fate)
+		(*conn)(o).retireStreamed(&e.Tag, e.Class, count, fate)
 	}
 }
 
 // retireStreamed is retire for non-persistent messages.
-func (c *conn) retireStreamed(t *tag, count int32, fate queue.Fate) {
+func (c *conn) retireStreamed(t *tag, class codec.Class, count int32, fate queue.Fate) {
 	if u := c.uplink; u != nil {
 		if u.waiting.Add(-int64(count)); fate != queue.Sent {
 			u.traffic.Lost.Add(uint64(count))
@@ -59,22 +63,22 @@ func (c *conn) retireStreamed(t *tag, count int32, fate queue.Fate) {
 		c.jam.tooSlow = true
 		c.markDirty()
 	}
-	c.retire(t.subscription, count, fate)
+	c.retire(t, class, count, fate)
 }
 
 // retire counts messages that no longer wait.
-func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
-	stats, n := &c.loop.stats, uint64(count)
+func (c *conn) retire(t *tag, class codec.Class, count int32, fate queue.Fate) {
+	s, stats, n := t.subscription, &c.loop.stats, uint64(count)
 	s.waiting -= int64(count)
 	stats.Waiting -= n
 	switch fate {
 	case queue.Sent:
 		stats.Delivered += n
 	case queue.Dropped:
-		stats.Dropped += n
+		c.lose(c.whyDropped(t), class, n)
 		s.dropped += n
 	case queue.Expired:
-		stats.Expired += n
+		c.lose(&c.loop.drops.Expired, class, n)
 		s.expired += n
 	case givenBack:
 		stats.Offered -= n
@@ -85,9 +89,9 @@ func (c *conn) retire(s *subscription, count int32, fate queue.Fate) {
 }
 
 // dropAfterAll counts messages as dropped that are about to be retired as sent.
-func (c *conn) dropAfterAll(s *subscription, count int32) {
+func (c *conn) dropAfterAll(s *subscription, class codec.Class, count int32) {
 	c.loop.stats.Delivered -= uint64(count)
-	c.loop.stats.Dropped += uint64(count)
+	c.lose(&c.loop.drops.Unsendable, class, uint64(count))
 	s.dropped += uint64(count)
 	s.unjudged -= int64(count)
 	c.noteNews(s)

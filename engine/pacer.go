@@ -41,7 +41,7 @@ func (r receiver) healthy(now queue.Time) bool {
 }
 
 func (s *subscription) healthy() bool {
-	return !s.unrouted.Load() && s.conn.pressure.Load() < unhealthyPressure
+	return !s.isTail() && !s.unrouted.Load() && s.conn.pressure.Load() < unhealthyPressure
 }
 
 // noteSource lets a publisher know that it has this receiver.

@@ -51,7 +51,7 @@ type hold struct {
 
 // spares reports whether a full outbox keeps an entry and relies on pacing.
 func (c *conn) spares(e *entry) bool {
-	return e.Class.Paceable() && c.mayPace(e.Tag.source, e.Tag.published(e.Frames), e.Tag.overflow)
+	return e.Class.Paceable() && !e.Tag.subscription.isTail() && c.mayPace(e.Tag.source, e.Tag.published(e.Frames), e.Tag.overflow)
 }
 
 // published returns the address that the publisher gave the first of some messages.

@@ -78,7 +78,7 @@ func (l *loop) isHeard(namespace *route.Namespace[*subscription], e *codec.Envel
 	found, _ := l.routes.Lookup(namespace, e.Address) // checked on arrival
 	for _, b := range found.Buckets {
 		for _, member := range b.Members {
-			if s := member.Subscription; (evenDurable || !s.durable) && s.mayRead(e.Address, e.Original) {
+			if s := member.Subscription; (evenDurable || !s.durable) && !s.isTail() && s.mayRead(e.Address, e.Original) {
 				return true
 			}
 		}

@@ -12,7 +12,7 @@ func (c *conn) receive(data []byte) {
 	if c.state >= lingering {
 		return
 	}
-	if c.mqtt != nil {
+	if c.readBytes, c.loop.readBytes = c.readBytes+uint64(len(data)), c.loop.readBytes+uint64(len(data)); c.mqtt != nil {
 		c.mqtt.receive(data)
 		return
 	}

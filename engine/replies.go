@@ -57,7 +57,7 @@ func (c *conn) takeReply(d *delivery) {
 	}
 	r := reply{Run: d.Run, head: codec.Reply{Request: request, Connection: d.source.id, ID: d.id, LeftBytes: int(d.SplitBytes)}}
 	if l.stats.Offered++; d.SplitBytes == 0 && !c.socketFull {
-		l.stats.Delivered++
+		l.countSentAtOnce(1)
 		c.putReply(append(r.head.AppendHead(c.reserve(codec.ReplyHeadBytes+len(d.Frames)), len(d.Frames)), d.Frames...))
 		return
 	}
@@ -67,7 +67,7 @@ func (c *conn) takeReply(d *delivery) {
 		most += l.config.BudgetBytes / 8
 	}
 	if own > 0 && own+bytes > replyOutboxes*l.config.OutboxBytes || all > 0 && all+bytes > most {
-		l.stats.Dropped++
+		c.lose(&l.drops.Overflow, d.Class, 1)
 		c.unanswered(request, codec.Errorf(codec.CodeBusy, "the reply was dropped, as %d bytes of others wait to be read, %d of them by this connection", all, own))
 		return
 	}
@@ -122,7 +122,7 @@ func (c *conn) pumpReplies() {
 	for all.occupied != 0 && !c.socketFull && c.state == open {
 		r := all.front()
 		if r.Frames != nil && r.Expired(l.now) {
-			c.dropReply(&l.stats.Expired, errReplyExpired)
+			c.dropReply(&l.drops.Expired, errReplyExpired)
 			continue
 		}
 		if r.Frames == nil && c.custody.asker.allowance.Room() <= 0 {
@@ -138,7 +138,8 @@ func (c *conn) pumpReplies() {
 			out = r.body.Append(r.head.AppendHead(out, n), n)
 		}
 		if all.bytes, all.movedAt, c.lastRead = all.bytes-n, l.now, l.now; r.head.LeftBytes == 0 {
-			c.retireReply(&l.stats.Delivered)
+			l.stats.Delivered++
+			c.retireReply()
 		}
 		c.putReply(out)
 	}
@@ -158,17 +159,19 @@ func (c *conn) reviewReplies() {
 
 func (c *conn) dropReplies() {
 	for c.jam.replies.occupied != 0 {
-		c.dropReply(&c.loop.stats.Dropped, errReplyUnread)
+		c.dropReply(c.whyDropped(nil), errReplyUnread)
 	}
 }
 
-func (c *conn) dropReply(count *uint64, cause error) {
-	c.unanswered(c.jam.replies.front().head.Request, cause)
-	c.retireReply(count)
+func (c *conn) dropReply(reason *codec.ByQoS, cause error) {
+	r := c.jam.replies.front()
+	c.unanswered(r.head.Request, cause)
+	c.lose(reason, r.Class, 1)
+	c.retireReply()
 }
 
-// retireReply takes out the first, and counts it.
-func (c *conn) retireReply(count *uint64) {
+// retireReply takes out the first.
+func (c *conn) retireReply() {
 	l, all := c.loop, &c.jam.replies
 	r := all.front()
 	priority := r.Class.Priority()
@@ -179,7 +182,6 @@ func (c *conn) retireReply(count *uint64) {
 		all.occupied &^= 1 << priority
 	}
 	l.stats.Waiting--
-	*count++
 }
 
 // clearJam drops all that waits.

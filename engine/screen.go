@@ -116,7 +116,7 @@ func (c *conn) appendReadable(dst []byte, t *tag, frames []byte, count int32) []
 		count -= stretch.count
 	}
 	if count > 0 {
-		c.dropAfterAll(t.subscription, count)
+		c.dropAfterAll(t.subscription, codec.Frame(frames).Class(), count)
 	}
 	return dst
 }

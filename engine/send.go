@@ -96,7 +96,7 @@ func (c *conn) sendError(failure *codec.Error, token uint32) {
 
 // sendRun sends the first count messages of a delivery.
 func (c *conn) sendRun(s *subscription, d *delivery, frames []byte, count int32) {
-	c.loop.stats.Delivered += uint64(count)
+	c.loop.countSentAtOnce(count)
 	s.unjudged += int64(count)
 	out := c.reserve(codec.OriginBytes + len(frames))
 	c.putData(c.appendRun(out, originOf(s, d.source, d.id), frames, count))
@@ -109,7 +109,7 @@ func (c *conn) sendSplit(s *subscription, d *delivery, room int) bool {
 	if size > room {
 		return false
 	}
-	c.loop.stats.Delivered++
+	c.loop.countSentAtOnce(1)
 	s.unjudged++
 	out := c.appendRun(c.reserve(size), originOf(s, d.source, d.id), d.Frames, 1)
 	body := queue.NewCursor(d.Buffer.Next)
@@ -166,6 +166,7 @@ func (c *conn) write() {
 	if c.state != closed && len(out.B) > 0 {
 		l.post() // an OK must not overtake the messages that it stands for
 		c.socket.write(out.B)
+		c.writtenBytes, l.writtenBytes = c.writtenBytes+uint64(len(out.B)), l.writtenBytes+uint64(len(out.B))
 	}
 	l.writeMeter.Release(out)
 	c.checkUnsent()

@@ -35,6 +35,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	err := b.awaitLastConnection(ctx)
 	b.withCourier((*courier.Courier).Dismiss)
 	b.onEachLoop((*loop).closeAll)
+	b.web.close()
 	b.errands.Wait()
 	b.seats.close()
 

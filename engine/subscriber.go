@@ -36,6 +36,8 @@ func (s *subscriber) Claimant() *courier.Client {
 	return s.conn.asClient()
 }
 
+func (s *subscriber) IsTail() bool { return (*subscription)(s).isTail() }
+
 func (s *subscriber) Guarded() bool { return s.conn.mqtt != nil }
 
 func (s *subscriber) Interest() (route.Name, codec.Address) {
@@ -83,8 +85,11 @@ func (s *subscriber) Lost(lost store.Losses) {
 	if c.state != open || s.ended {
 		return
 	}
-	stats := &c.loop.stats
-	stats.Offered, stats.Dropped, stats.Expired = stats.Offered+lost.Dropped+lost.Expired, stats.Dropped+lost.Dropped, stats.Expired+lost.Expired
+	if l, class := c.loop, codec.NewClass(codec.Persistent, codec.MaxQoS, codec.MinPriority); !s.IsTail() {
+		l.stats.Offered += lost.Dropped + lost.Expired
+		c.lose(&l.drops.Removed, class, lost.Dropped)
+		c.lose(&l.drops.Expired, class, lost.Expired)
+	}
 	c.sendLoss(codec.Loss{Subscription: s.id, Dropped: lost.Dropped, Expired: lost.Expired})
 }
 
@@ -123,7 +128,7 @@ func (c *conn) retireStored(e *entry, count int32, fate queue.Fate) {
 		fate = givenBack
 	}
 	e.Tag.retire(e.Class, count, count == e.Count, stored, max(c.custody.position, c.allowance.Sent))
-	c.retire(e.Tag.subscription, count, fate)
+	c.retire(&e.Tag, e.Class, count, fate)
 }
 
 func (t *tag) fateOf(fate queue.Fate) courier.Fate {

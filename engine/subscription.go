@@ -16,6 +16,8 @@ type subscription struct {
 	conn    *conn
 	pattern string // an Address
 	durable bool
+	// sampler is nil unless it is a tail. Only its loop looks into it.
+	sampler *queue.Sampler
 	// unrouted says that nothing more is offered to it.
 	unrouted atomic.Bool
 	// deferring says that its persistent messages come through its MQTT session alone, and so in order.
@@ -86,9 +88,11 @@ func (c *conn) addSubscription(request *codec.Subscribe) {
 	if !request.Peek {
 		s.route()
 	}
-	if request.Observes() {
+	switch {
+	case con == nil:
+	case request.Observes():
 		con.Observe()
-	} else if request.Retained && con != nil {
+	case request.Retained:
 		c.loop.port.SendRetained((*subscriber)(s), true, nil)
 	}
 	c.answer(request.Token, nil)
@@ -106,6 +110,10 @@ func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *sub
 	}
 	if c.instance != (codec.Instance{}) {
 		s.member.Key = c.instance.SubscriptionKey(s.id)
+	}
+	if request.Tail {
+		s.sampler = new(queue.Sampler)
+		l.broker.tails.Add(1)
 	}
 	if request.Retries {
 		c.keep().startWatching(s)
@@ -139,7 +147,7 @@ func (c *conn) checkSubscribe(request *codec.Subscribe) error {
 	if maxLevels := max(levelsPerSubscription*limit, codec.MaxSubjectBytes); len(c.subscriptions) >= limit || c.levels+levelsOf(request.Pattern) > maxLevels {
 		return codec.Errorf(codec.CodeTooManySubscriptions, "a connection may have %d, with %d levels in all", limit, maxLevels)
 	}
-	if c.loop.port == nil && (request.Durable != "" || request.Observes()) {
+	if c.loop.port == nil && (request.Durable != "" || request.Observes() && !request.Tail) {
 		return errNoStore
 	}
 	return request.Check()

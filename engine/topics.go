@@ -63,7 +63,7 @@ func (t *topics) serve(from requester, request *codec.Admin) (items []codec.Item
 
 func sees(from requester, topic string) bool {
 	grant, pattern := from.session.Grant(), codec.AppendSubject(nil, topic)
-	return from.isAdmin() || grant.Reads.Reach(pattern) != codec.Nothing || grant.Writes.Reach(pattern) != codec.Nothing
+	return from.seesAll() || grant.Reads.Reach(pattern) != codec.Nothing || grant.Writes.Reach(pattern) != codec.Nothing
 }
 
 func (t *topics) list(from requester, after string) (items []codec.Item) {

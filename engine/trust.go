@@ -43,6 +43,9 @@ func (c Config) load() (t *trust, err error) {
 	if _, err := c.addresses(); err != nil {
 		return nil, err
 	}
+	if _, err := c.httpAddress(); err != nil {
+		return nil, err
+	}
 	t = &trust{config: &c}
 	if t.tls, err = c.TLS.load(); err != nil {
 		return nil, err

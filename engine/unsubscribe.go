@@ -79,7 +79,9 @@ func (s *subscription) remove(inGoodOrder bool) {
 	if delete(c.subscriptions, s.id); c.custody != nil {
 		delete(c.custody.watched, s)
 	}
-	c.levels -= int(s.levels)
+	if c.levels -= int(s.levels); s.isTail() {
+		c.loop.broker.tails.Add(-1)
+	}
 	c.loop.stats.Subscriptions--
 	c.session.Unsubscribe()
 	if con := s.consumerIfAny(); con != nil {

@@ -33,6 +33,12 @@ func (o *Outbox[T]) BytesAhead(priority int) (bytes int) {
 	return bytes
 }
 
+// BytesAt returns the part of Bytes that has a priority.
+func (o *Outbox[T]) BytesAt(priority int) int { return o.priorityBytes[priority] }
+
+// Waited returns how long an entry has been in its outbox.
+func (e *Entry[T]) Waited(now Time) Time { return now - e.arrival }
+
 // Age returns how long the oldest message has been here.
 func (o *Outbox[T]) Age(now Time) Time {
 	if e := o.oldest(); e != nil {

@@ -89,7 +89,7 @@ func (s *server) start() (err error) {
 		return err
 	}
 	addThreads(diskThreads + passwordThreads)
-	s.announce.Info("ready", "address", s.broker.Addr(), "mqtt", s.broker.MQTTAddr(), "mqtt_ws", s.broker.WebSocketAddr(), "version", version())
+	s.announce.Info("ready", "address", s.broker.Addr(), "http", s.broker.HTTPAddr(), "mqtt", s.broker.MQTTAddr(), "mqtt_ws", s.broker.WebSocketAddr(), "version", version())
 	return nil
 }
 

@@ -29,6 +29,7 @@ type serveFlags struct {
 	LogLevel        string        `reload:"" enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info (the default), warn or error."`
 	ShutdownTimeout time.Duration `reload:"" default:"5s" help:"How long to go on delivering after SIGINT or SIGTERM."`
 
+	HTTP httpFlags `embed:"" group:"Console and HTTP API:"`
 	MQTT mqttFlags `embed:"" group:"MQTT:"`
 
 	TLSCert     string `reload:"" group:"TLS:" name:"tls-cert" placeholder:"FILE" help:"Require TLS, with this PEM certificate and its chain."`
@@ -89,7 +90,7 @@ func (f *serveFlags) check() error {
 	case f.LicenceKey != "" && len(f.Licence) == 0:
 		return errors.New("there is no licence for it to verify, so nothing would be limited")
 	}
-	return cmp.Or(checkListen(f.Listen, "7420"), f.MQTT.check(), f.Store.check(), refusePassphrase(f.TLSKey), f.config().Check())
+	return cmp.Or(checkListen(f.Listen, "7420"), f.HTTP.check(), f.MQTT.check(), f.Store.check(), refusePassphrase(f.TLSKey), f.config().Check())
 }
 
 // checkListen passes an address that is not set. It does not quote a bad one, which may be a URL with a password.
@@ -114,6 +115,7 @@ func (f *serveFlags) config() engine.Config {
 		AllowAnonymous:    f.AllowAnonymous,
 		UDP:               udpModes[f.UDP],
 		DatagramBytes:     int(f.DatagramSize),
+		HTTP:              f.HTTP.config(),
 		MQTT:              f.MQTT.config(),
 		Loops:             valueOr(f.Loops, 0),
 		TLS:               engine.TLSConfig{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, Optional: f.TLSOptional},

@@ -94,3 +94,15 @@ func (s Set) Faults(now time.Time) (faults []error) {
 	}
 	return faults
 }
+
+// InForce describes the one that counts for each namespace, in no order.
+func (s Set) InForce(now time.Time) (all []codec.LicenceInfo) {
+	for _, f := range s.deciding {
+		info := codec.LicenceInfo{Namespace: f.Namespace, Connections: f.Connections, Expires: f.Expires}
+		if err := f.fault(now); err != nil {
+			info.Fault = err.Error()
+		}
+		all = append(all, info)
+	}
+	return all
+}

@@ -69,7 +69,7 @@ func filterOf(rules codec.Rules, old *codec.Filter) *codec.Filter {
 
 // Admits reports whether the user may log in to a namespace.
 func (g *Grant) Admits(namespace codec.Namespace) bool {
-	return g.Admin || g.Name == codec.Anonymous || slices.Contains(g.Namespaces, namespace)
+	return g.Admin || g.Viewer || g.Name == codec.Anonymous || slices.Contains(g.Namespaces, namespace)
 }
 
 // cloned returns a user that shares no list with u, and has none that is nil.

@@ -42,8 +42,8 @@ func (c *Catalog) SetUser(u codec.User, hash string) error {
 	switch g := a.Grant(); {
 	case u.Revision != 0 && u.Revision != g.Revision:
 		return codec.Errorf(codec.CodeConflict, "the user %q has been changed meanwhile; try again", u.Name)
-	case a == c.anonymous && (u.Admin || u.Certificate || hash != "" || len(u.Namespaces) > 0):
-		return codec.Errorf(codec.CodeOutOfRange, "the user %q has only rules and limits, and is never an administrator", u.Name)
+	case a == c.anonymous && (u.Admin || u.Viewer || u.Certificate || hash != "" || len(u.Namespaces) > 0):
+		return codec.Errorf(codec.CodeOutOfRange, "the user %q has only rules and limits, and is never an administrator or a viewer", u.Name)
 	case g.Admin && !u.Admin && c.admins == 1:
 		return lastAdmin(u.Name)
 	default:

@@ -122,5 +122,5 @@ func checkFilters(cl *Client, filters []string) error {
 }
 
 func (a *audience) Hears(space store.SpaceKey, subject codec.Address) bool {
-	return slices.ContainsFunc((*Courier)(a).find(space.Name(), subject, anyone), func(s Subscriber) bool { return s.MayRead(subject, nil) })
+	return slices.ContainsFunc((*Courier)(a).find(space.Name(), subject, anyone), func(s Subscriber) bool { return !s.IsTail() && s.MayRead(subject, nil) })
 }

@@ -1,19 +1,17 @@
 package courier
 
 import (
+	"bytes"
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
-
-// pageItems is the most items in one answer.
-const pageItems = 1000
 
 var everySubject = codec.AppendSubject(nil, ">")
 
@@ -31,9 +29,9 @@ func (c *Courier) administer(cl *Client, request *codec.Admin, admin bool, reply
 	space, done := c.state.Space(cl.space), func(refusal error) { reply(refusal) }
 	switch request.Operation {
 	case codec.ListDurables:
-		reply(nil, c.listDurables(space, request.After, func(d *store.Durable) bool { return admin || c.owns(cl, d) })...)
+		reply(nil, c.listDurables(space, request, func(d *store.Durable) bool { return admin || c.owns(cl, d) })...)
 	case codec.ListQueues:
-		reply(nil, c.listQueues(space, request.After, func(l *store.Ledger) bool { return l.Len() > 0 && (admin || allowsQueue(cl.reads(), l)) })...)
+		reply(nil, c.listQueues(space, request, func(l *store.Ledger) bool { return l.Len() > 0 && (admin || allowsQueue(cl.reads(), l)) })...)
 	case codec.DescribeStore:
 		reply(nil, codec.Item{Store: new(c.partition.Info())})
 	case codec.PutDurable:
@@ -99,17 +97,17 @@ func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Ad
 	c.whenTried(note, func() { reply(c.outcome(), codec.Item{Count: count}) })
 }
 
-func (c *Courier) listDurables(space *store.Space, after string, shown func(*store.Durable) bool) (items []codec.Item) {
+func (c *Courier) listDurables(space *store.Space, request *codec.Admin, shown func(*store.Durable) bool) (items []codec.Item) {
 	if space == nil {
 		return nil
 	}
-	for _, d := range page(after, func(yield func(string, *store.Durable) bool) {
-		for name, d := range space.Durables {
-			if shown(d) {
-				yield(name, d)
-			}
+	page := paging.New[*store.Durable](request.After, request.Limit)
+	for name, d := range space.Durables {
+		if page.Wants([]byte(name)) && strings.Contains(name, request.Match) && shown(d) {
+			page.Add(name, d)
 		}
-	}) {
+	}
+	for _, d := range page.Items() {
 		config := d.Config
 		if d.Session != nil {
 			config.Filters = d.Session.Patterns(codec.MaxFilters)
@@ -123,17 +121,16 @@ func (c *Courier) listDurables(space *store.Space, after string, shown func(*sto
 }
 
 // listQueues sums up the queues that a subject has for each original address.
-func (c *Courier) listQueues(space *store.Space, after string, shown func(*store.Ledger) bool) (items []codec.Item) {
-	for _, subject := range slices.Compact(page(after, func(yield func(name, subject string) bool) {
-		for _, dead := range [...]bool{false, true} {
-			for ledger := range space.Queues(everySubject, dead) {
-				if shown(ledger) {
-					subject := ledger.Subject.Address.String()
-					yield(subject, subject)
-				}
+func (c *Courier) listQueues(space *store.Space, request *codec.Admin, shown func(*store.Ledger) bool) (items []codec.Item) {
+	page := paging.New[string](request.After, request.Limit)
+	for _, dead := range [...]bool{false, true} {
+		for ledger := range space.Queues(everySubject, dead) {
+			if subject := ledger.Subject.Address.Subject(); page.Wants(subject) && bytes.Contains(subject, []byte(request.Match)) && shown(ledger) {
+				page.Add(string(subject), string(subject))
 			}
 		}
-	})) {
+	}
+	for _, subject := range slices.Compact(page.Items()) {
 		info, address := &codec.QueueInfo{Subject: subject}, codec.AppendSubject(nil, subject)
 		for ledger := range space.Queues(address, false) {
 			if backlog := c.state.Backlog(ledger); shown(ledger) {
@@ -150,34 +147,4 @@ func (c *Courier) listQueues(space *store.Space, after string, shown func(*store
 		items = append(items, codec.Item{Queue: info})
 	}
 	return items
-}
-
-// page returns, in order, the values whose names come first after one. It sorts no more than it must.
-func page[T any](after string, all iter.Seq2[string, T]) (values []T) {
-	type named struct {
-		name  string
-		value T
-	}
-	var (
-		first  []named
-		cutoff string
-	)
-	trim := func() {
-		slices.SortFunc(first, func(a, b named) int { return strings.Compare(a.name, b.name) })
-		if len(first) > pageItems {
-			cutoff, first = first[pageItems].name, first[:pageItems]
-		}
-	}
-	for name, value := range all {
-		if name > after && (cutoff == "" || name < cutoff) {
-			if first = append(first, named{name, value}); len(first) == 2*pageItems {
-				trim()
-			}
-		}
-	}
-	trim()
-	for _, n := range first {
-		values = append(values, n.value)
-	}
-	return values
 }

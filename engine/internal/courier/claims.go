@@ -8,7 +8,7 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-// A plain subscription, a replay and a peek are owed nothing. They have claims,
+// A plain subscription, a replay, a peek and a tail are owed nothing. They have claims,
 // which are in memory only, need no acknowledgement, and are lost when the store is full.
 
 // replayPriority is that of all of a replay, which goes by number alone.
@@ -37,6 +37,11 @@ func (c *Courier) observe(con *Consumer) {
 	c.reviewRules(con)
 	if con.terms.Retained {
 		c.claimRetained(con.subscriber, false, nil)
+		return
+	}
+	if con.terms.Tail {
+		c.claimsOf(con, replayPriority, false)
+		c.replays++
 		return
 	}
 	if !con.terms.Peek {
@@ -78,6 +83,8 @@ func (c *Courier) claimRun(run *store.Run) {
 			continue
 		}
 		switch span := run.Span; {
+		case con.terms.Tail:
+			c.claimSample(con, span)
 		case con.terms.From == 0 && !run.Queued:
 			con.firstClaim = cmp.Or(con.firstClaim, span.From)
 			c.claim(c.claimsOf(con, run.Priority, false), span)
@@ -91,6 +98,22 @@ func (c *Courier) claimRun(run *store.Run) {
 			c.claim(con.claims[0], span)
 		}
 	}
+}
+
+// claimSample gives a tail the start of some new messages, unless observe is still to come.
+func (c *Courier) claimSample(con *Consumer, span codec.Span) {
+	if con.own.pool == nil {
+		return
+	}
+	for row := range c.state.Rows(span) {
+		if !con.sampler.Takes(row.Size(), con.claimed(), c.now) {
+			break
+		}
+		c.reportLoss(con, store.Losses{Dropped: con.sampler.Skipped})
+		c.claim(con.claims[0], row.Span())
+		con.sampler.Skipped, span.From = 0, row.Number()+1
+	}
+	con.sampler.Skipped += uint64(span.Len())
 }
 
 func (c *Courier) claim(f *feed, span codec.Span) {

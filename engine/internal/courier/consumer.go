@@ -11,7 +11,7 @@ import (
 
 // Subscriber is a subscription.
 type Subscriber interface {
-	// Any goroutine may call these five. Consumer makes one at the first call, so
+	// Any goroutine may call these six. Consumer makes one at the first call, so
 	// that a subscription which meets no persistent message costs nothing here. It
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
@@ -20,6 +20,7 @@ type Subscriber interface {
 	Interest() (route.Name, codec.Address)
 	// Guarded is as in a route.Member.
 	Guarded() bool
+	IsTail() bool
 	MayRead(subject, original codec.Address) bool
 
 	// Port.Receive calls the rest.
@@ -54,7 +55,9 @@ type Consumer struct {
 	claims []*feed
 	// firstClaim is the first new message among them, or 0.
 	firstClaim uint64
-	window     window
+	// sampler picks those of a tail.
+	sampler queue.Sampler
+	window  window
 	// turn is when it was last served, counted in the turns of all.
 	turn uint64
 	// restsUntil keeps messages that others can take from a consumer that has stalled.
@@ -96,7 +99,7 @@ func (con *Consumer) join(token uint32, filters []string) {
 	con.client.ask(func(c *Courier) { c.joinDurable(con, token, false) })
 }
 
-// Observe starts a replay or a peek.
+// Observe starts a replay, a peek or a tail.
 func (con *Consumer) Observe() { con.client.ask(func(c *Courier) { c.observe(con) }) }
 
 // Drain has Drained called once all that is there for this consumer alone has been delivered.
@@ -151,6 +154,9 @@ func (con *Consumer) Retire(r Retirement) {
 		kind: retireRequest, consumer: con, span: r.Numbers, fate: r.Fate, priority: r.Priority, count: r.HeldBytes, position: r.Position,
 	})
 }
+
+// Durable returns the name of the one that it has asked for, or "". Any goroutine may call it.
+func (con *Consumer) Durable() string { return con.terms.Durable }
 
 func (con *Consumer) durable() *store.Durable {
 	if con.own.pool == nil {

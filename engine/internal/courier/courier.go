@@ -88,7 +88,7 @@ type Courier struct {
 	watched []*Consumer
 	// leased has the feeds whose leases may need trimming.
 	leased []*feed
-	// searching has the replays whose history is still being found, and replays counts all.
+	// searching has the replays whose history is still being found, and replays counts all, and the tails.
 	searching []*Consumer
 	replays   int
 	// seekers has the clients whose retained values are yet to be found.

@@ -1,8 +1,11 @@
 package courier
 
 import (
+	"runtime"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
 // Gauges is what a courier keeps for its clients. Without any, all are 0.
@@ -37,4 +40,45 @@ func (c *Courier) OwedByNamespace() map[codec.Namespace]int64 {
 		}
 	}
 	return owed
+}
+
+// Status describes the store. Any goroutine may call it.
+func (c *Courier) Status() *codec.StoreStatus {
+	p := c.partition
+	p.Lock()
+	defer p.Unlock()
+	s := &codec.StoreStatus{StoreInfo: p.Info(), Durables: c.state.DurableCount(), Queued: c.state.Queued, Fsync: p.Fsyncs}
+	for user := range c.state.Users() {
+		s.OwedBytes += user.OwedBytes
+	}
+	if err := p.Obstacle(); err != nil {
+		s.Failure = err.Error()
+	}
+	return s
+}
+
+// Obstacle returns why the store takes no messages at present, or nil. Any goroutine may call it.
+func (c *Courier) Obstacle() error {
+	c.partition.Lock()
+	defer c.partition.Unlock()
+	return c.partition.Obstacle()
+}
+
+// Subjects describes those of a namespace that have messages and are wanted, once for each original address.
+// Others have the partition in between, so that a subject which comes meanwhile may be missed.
+func (c *Courier) Subjects(namespace route.Name, wanted func(subject []byte) bool, found func(codec.SubjectInfo)) {
+	const step = 4096
+	c.partition.Lock()
+	defer c.partition.Unlock()
+	visited := 0
+	for s := range c.state.Space(store.KeyOf(namespace)).All() {
+		if s.Stored() > 0 && wanted(s.Address.Subject()) {
+			found(codec.SubjectInfo{Subject: s.Address.String(), Stored: s.Stored(), Queued: s.Queue.Len(), Retained: len(c.state.Retained(s.Space, s.Address, false)) > 0})
+		}
+		if visited++; visited%step == 0 {
+			c.partition.Unlock()
+			runtime.Gosched()
+			c.partition.Lock()
+		}
+	}
 }

@@ -63,7 +63,7 @@ func (c *Courier) leave(con *Consumer, inGoodOrder bool) {
 			}
 		}
 	}
-	if con.own.pool != nil && con.terms.From != 0 && con.terms.Durable == "" {
+	if con.own.pool != nil && con.terms.Observes() && !con.terms.Peek {
 		c.replays--
 	}
 	own := con.own.pool

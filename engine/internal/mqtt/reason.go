@@ -30,6 +30,7 @@ const (
 	BadAlias               Reason = 0x94
 	PacketTooLarge         Reason = 0x95
 	QuotaExceeded          Reason = 0x97
+	Administrative         Reason = 0x98
 )
 
 // Error is a failure with its cause.

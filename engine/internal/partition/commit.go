@@ -61,15 +61,20 @@ func (p *Partition) commit(proposals []Proposal) error {
 	var (
 		entry wal.Entry
 		err   error
+		took  time.Duration
 	)
 	if len(b.entry) > 0 {
+		began := time.Now()
 		entry, err = p.volume.Append(b.entry)
-		b.lastCommit = now
+		b.lastCommit, took = now, time.Since(began)
 		p.noteOutcome(err)
 	}
 
 	p.Lock()
 	defer p.Unlock()
+	if len(b.entry) > 0 {
+		p.Fsyncs.Add(took, 1)
+	}
 	if err == nil {
 		p.apply(entry, noteBytes)
 	}

@@ -64,7 +64,7 @@ type Partition struct {
 	// proposing is held from taking proposals until they are answered.
 	proposing sync.Mutex
 	taken     []Proposal
-	isFull    bool
+	isFull    atomic.Bool // which others may read
 	charged   charges
 	gaps      gaps
 
@@ -84,6 +84,8 @@ type Partition struct {
 	State *store.State
 	notes
 	ranks ranks
+	// Fsyncs has the time of each commit that has written anything.
+	Fsyncs codec.Histogram
 
 	inbox inbox
 
@@ -156,6 +158,19 @@ func (p *Partition) Transient() bool { return p.config.Dir == "" }
 
 // Packer returns what compresses and encrypts the partition's messages.
 func (p *Partition) Packer() *disk.Packer { return p.packer }
+
+// Obstacle returns why the partition takes no messages at present, or nil. The caller holds the lock.
+func (p *Partition) Obstacle() error {
+	switch diskFull := p.diskFull.Load(); {
+	case p.Failure != nil:
+		return Refusal(p.Failure)
+	case diskFull != nil:
+		return Refusal(*diskFull)
+	case p.isFull.Load() && p.ceiling()-p.used() < p.batchBytes():
+		return p.full(0)
+	}
+	return nil
+}
 
 // Info tells how full the store is. The caller holds the lock.
 func (p *Partition) Info() codec.StoreInfo {

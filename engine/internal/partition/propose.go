@@ -168,7 +168,7 @@ func (p *Partition) admit(proposals []Proposal) {
 		}
 	}
 	// Once full it stays so until a batch fits, or small messages would get in between refused ones.
-	if p.isFull && needed > 0 {
+	if p.isFull.Load() && needed > 0 {
 		needed = max(needed, p.batchBytes())
 	}
 	p.Lock()
@@ -177,7 +177,7 @@ func (p *Partition) admit(proposals []Proposal) {
 	if room < needed || p.diskFull.Load() != nil {
 		room = p.makeRoom(needed)
 	}
-	p.isFull = p.isFull && room < p.batchBytes()
+	p.isFull.Store(p.isFull.Load() && room < p.batchBytes())
 	diskFull := p.diskFull.Load()
 	p.charged.reset()
 	for i := range proposals {
@@ -194,8 +194,9 @@ func (p *Partition) admit(proposals []Proposal) {
 		case diskFull != nil:
 			proposal.refusal = Refusal(*diskFull)
 		case proposal.Clears && p.makesRoom(proposal):
-		case p.isFull || proposal.Size() > room:
-			proposal.refusal, p.isFull = p.full(proposal.Size()), room < p.batchBytes()
+		case p.isFull.Load() || proposal.Size() > room:
+			proposal.refusal = p.full(proposal.Size())
+			p.isFull.Store(room < p.batchBytes())
 		case proposal.Keyed && !takesKeys:
 			proposal.refusal = codec.Errorf(codec.CodeBusy, "the key window holds %d keys, which is the most for a store of this size; try again", p.mostKeys())
 		default:

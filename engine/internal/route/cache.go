@@ -2,6 +2,7 @@ package route
 
 import (
 	"hash/maphash"
+	"iter"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -124,6 +125,24 @@ func (c *Cache[S]) Lookup(ns *Namespace[S], address codec.Address) (Route[S], er
 		s = c.insert(hash, ns, address) // into a cache that it first empties
 	}
 	return routeOf(c.buckets[s.bucketsAt:][:s.bucketCount], &s.notes, s.policy), nil
+}
+
+// Addresses yields a value for each that the cache has met lately: the address if it is of a namespace, and else nil.
+// The cache may be used between two of them, at the price of some that are missed or repeated.
+func (c *Cache[S]) Addresses(ns *Namespace[S]) iter.Seq[codec.Address] {
+	return func(yield func(codec.Address) bool) {
+		for i := 0; i < len(c.slots); i++ { //nolint:intrange // the slots can grow
+			var address codec.Address
+			if s := &c.slots[i]; s.textBytes == 0 {
+				continue
+			} else if s.namespace == ns.id {
+				address = c.address(s)
+			}
+			if !yield(address) {
+				return
+			}
+		}
+	}
 }
 
 // find returns the address's slot, or the free one where it belongs.

@@ -20,6 +20,19 @@ func (f *Finder[S]) All(name Name, address codec.Address) iter.Seq[S] {
 	return f.Some(name, address, func(S) bool { return true })
 }
 
+// Count returns how many All would yield.
+func (f *Finder[S]) Count(name Name, address codec.Address) (n int) {
+	f.Table.mu.RLock()
+	defer f.Table.mu.RUnlock()
+	if ns := f.Table.namespaces[name]; ns != nil {
+		f.buckets = ns.match(f.buckets[:0], address)
+		for _, b := range f.buckets {
+			n += len(b.Members)
+		}
+	}
+	return n
+}
+
 // Some is All, but passes over each bucket whose first subscription is not wanted.
 func (f *Finder[S]) Some(name Name, address codec.Address, wanted func(S) bool) iter.Seq[S] {
 	return func(yield func(S) bool) {

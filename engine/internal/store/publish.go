@@ -137,6 +137,7 @@ func (s *State) enliven(row Row) {
 	row.File().liveSize += int64(row.Size())
 	s.Messages++
 	s.Subject(row).uses++
+	s.Subject(row).rows++
 	if id := row.field(notifyField); id != 0 {
 		s.byID[id].uses++
 	}

@@ -105,6 +105,7 @@ func (s *State) kill(row Row, fx *Effects) {
 	row.File().Live--
 	row.File().liveSize -= int64(row.Size())
 	s.Messages--
+	s.Subject(row).rows--
 	if len(s.deadlines) > 0 {
 		delete(s.deadlines, row.Number())
 	}

@@ -51,8 +51,9 @@ type Subject struct {
 	// Queue and Dead are nil until it has had such a message.
 	Queue, Dead *Ledger
 
-	id, uses uint32
-	matched  matched
+	// uses counts the rows that have it, and rows those whose subject it is.
+	id, uses, rows uint32
+	matched        matched
 	// places is where it is in the lists of the queueIndex, by depth.
 	places []uint32
 }
@@ -84,6 +85,17 @@ func (t *subjects) Space(key SpaceKey) *Space { return t.spaces[string(key)] }
 
 // Spaces yields the namespaces.
 func (t *subjects) Spaces() iter.Seq[*Space] { return maps.Values(t.spaces) }
+
+// All yields the subjects of a namespace, which may be nil.
+func (space *Space) All() iter.Seq[*Subject] {
+	if space == nil {
+		return func(func(*Subject) bool) {}
+	}
+	return maps.Values(space.subjects)
+}
+
+// Stored returns how many messages the subject has.
+func (s *Subject) Stored() int { return int(s.rows) }
 
 // Subjects returns how many subjects there are.
 func (t *subjects) Subjects() int { return len(t.byID) - 1 - len(t.free) }

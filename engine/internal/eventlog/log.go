@@ -1,0 +1,93 @@
+// Package eventlog keeps the last lines of a log in memory, for those who ask the broker.
+package eventlog
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+const (
+	// Capacity is how many events a Log keeps.
+	Capacity = 10_000
+	// maxValueBytes is the most that it keeps of a field.
+	maxValueBytes = 1 << 10
+)
+
+// Log is safe for concurrent use. The zero value is empty.
+type Log struct {
+	mu sync.Mutex
+	// ring has each event at its ID less 1, modulo the Capacity.
+	ring   []codec.Event
+	lastID uint64
+}
+
+// Handler returns what adds to the log, from the level Info on.
+func (l *Log) Handler() slog.Handler { return handler{log: l} }
+
+func (l *Log) add(e codec.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.ring) < Capacity {
+		l.ring = append(l.ring, codec.Event{})
+	}
+	e.ID = l.lastID + 1
+	l.ring[l.lastID%Capacity], l.lastID = e, e.ID
+}
+
+// Before returns, newest first, at most some of the events below an ID that contain a text.
+func (l *Log) Before(id uint64, text string, most int) (events []codec.Event) {
+	l.mu.Lock()
+	ring, last := slices.Clone(l.ring), l.lastID // so that no search holds up a loop that logs
+	l.mu.Unlock()
+	for n := min(max(id, 1)-1, last); n > last-uint64(len(ring)) && len(events) < most; n-- {
+		if e := &ring[(n-1)%Capacity]; contains(e, text) {
+			events = append(events, *e)
+		}
+	}
+	return events
+}
+
+func contains(e *codec.Event, text string) bool {
+	return e.Level == text || strings.Contains(e.Message, text) ||
+		slices.ContainsFunc(e.Fields, func(f codec.EventField) bool { return strings.Contains(f.Key+"="+f.Value, text) })
+}
+
+type handler struct {
+	log    *Log
+	fields []codec.EventField
+}
+
+func (handler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+
+// WithGroup keeps the fields flat.
+func (h handler) WithGroup(string) slog.Handler { return h }
+
+func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	h.fields = slices.Clip(h.fields)
+	for _, a := range attrs {
+		h.fields = append(h.fields, fieldOf(a))
+	}
+	return h
+}
+
+func (h handler) Handle(_ context.Context, r slog.Record) error {
+	fields := append(make([]codec.EventField, 0, len(h.fields)+r.NumAttrs()), h.fields...)
+	for a := range r.Attrs {
+		fields = append(fields, fieldOf(a))
+	}
+	h.log.add(codec.Event{Time: r.Time, Level: strings.ToLower(r.Level.String()), Message: r.Message, Fields: fields})
+	return nil
+}
+
+func fieldOf(a slog.Attr) codec.EventField {
+	value := a.Value.Resolve().String()
+	if len(value) > maxValueBytes {
+		value = value[:maxValueBytes] + "…"
+	}
+	return codec.EventField{Key: a.Key, Value: value}
+}
