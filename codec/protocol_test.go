@@ -8,6 +8,7 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -69,7 +70,21 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 		Backlog: codec.Backlog{Owed: 2, Oldest: codec.IDTime(1000 << codec.IDTimeShift).UTC()},
 	}
 	fx, five := codec.Namespace{Group: "fx", Product: "eu"}, codec.Limits{Connections: 5}
+	start := codec.IDTime(0).UTC()
 	for name, text := range map[string]string{
+		"overview-requests": line(codec.Admin{Operation: codec.ListSubjects, After: "md.A", Match: "md.", Limit: 100}.Append(nil)) +
+			line(codec.Admin{Operation: codec.ListHistory, Since: start}.Append(nil)) +
+			line(codec.Admin{Operation: codec.Disconnect, Connection: 7}.Append(nil)),
+		"overview-items": line(codec.Item{Connection: &codec.ConnectionInfo{
+			Cursor: "fffffc1700000007", ID: 7, Name: "app", User: "desk", Namespace: fx, Peer: "192.0.2.1:50000", Protocol: "native", Transport: "tls", Since: start,
+			Subscriptions: 1, ReadBytes: 90, WrittenBytes: 8000, Behind: time.Second, PriorityBytes: [codec.MaxPriority]int{4096}, OutboxLimit: 16 << 20, Pacing: true,
+		}}.Append(nil)) +
+			line(codec.Item{Subscription: &codec.SubscriptionInfo{
+				Cursor: "0000000700000005", Connection: 7, Name: "app", User: "desk", Namespace: fx, Pattern: "md.*", Durable: "risk", Waiting: 2,
+			}}.Append(nil)) +
+			line(codec.Item{Subject: &codec.SubjectInfo{Subject: "md.A", Subscriptions: 1, Stored: 3}}.Append(nil)) +
+			line(codec.Item{Event: &codec.Event{ID: 12, Time: start, Level: "warn", Message: "text", Fields: []codec.EventField{{Key: "user", Value: "desk"}}}}.Append(nil)) +
+			line(codec.Item{Licence: &codec.LicenceInfo{Namespace: fx, Connections: 500, Expires: start}}.Append(nil)),
 		"notice": string(notice) + "\n",
 		"put-durable": line(codec.Admin{
 			Operation: codec.PutDurable, Durable: codec.Durable{Name: "risk", Filters: []string{"md.*", "fx.*"}, Shared: true, From: 1},
@@ -126,6 +141,34 @@ func TestEveryFrameTypeIsDocumentedWithAnExample(t *testing.T) {
 	}
 	if types == 0 {
 		t.Error("frame.go declares no frame types")
+	}
+}
+
+// The operations are read from the source too.
+func TestEveryOperationIsDocumented(t *testing.T) {
+	source, err := os.ReadFile("admin.go")
+	wantError(t, err, "")
+	document, operations := readProtocol(t), regexp.MustCompile(`Operation = "(.+)"`).FindAllSubmatch(source, -1)
+	for _, operation := range operations {
+		if row := regexp.MustCompile("(?m)^\\|[^|]*`" + string(operation[1]) + "`"); !row.MatchString(document) {
+			t.Errorf("the document has no row for the operation %s", operation[1])
+		}
+	}
+	if len(operations) == 0 {
+		t.Error("admin.go declares no operations")
+	}
+}
+
+func TestEveryMemberOfAStatusIsDocumented(t *testing.T) {
+	document := readProtocol(t)
+	for _, part := range []reflect.Type{
+		reflect.TypeFor[codec.Status](), reflect.TypeFor[codec.StoreStatus](), reflect.TypeFor[codec.Drops](), reflect.TypeFor[codec.Histogram](),
+	} {
+		for field := range part.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous && !strings.Contains(document, "`"+name+"`") {
+				t.Errorf("the document does not name %q, of %v", name, part)
+			}
+		}
 	}
 }
 

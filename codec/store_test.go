@@ -38,7 +38,7 @@ func TestTermsAreWholeOrAbsent(t *testing.T) {
 		wantCode(t, errorOf(codec.ParseSubscribe(frame[:n])), codec.CodeMalformed)
 	}
 	wantCode(t, errorOf(codec.ParseSubscribe(append(frame, 0))), codec.CodeMalformed)
-	for _, full.Terms = range []codec.Terms{{Peek: true}, {Retained: true}} {
+	for _, full.Terms = range []codec.Terms{{Peek: true}, {Retained: true}, {Tail: true}} {
 		is(full, codec.ParseSubscribe)(t, full.Append(nil))
 	}
 }
@@ -57,6 +57,9 @@ func TestSubscribeNamesWhatIsNotAllowed(t *testing.T) {
 		{codec.Terms{Retained: true, Ordered: true}, ""},
 		{codec.Terms{Retained: true, Durable: "d"}, "a subscription that starts with the retained values is neither durable nor a replay"},
 		{codec.Terms{Retained: true, From: 1}, "a subscription that starts with the retained values is neither durable nor a replay"},
+		{codec.Terms{Tail: true}, ""},
+		{codec.Terms{Tail: true, Durable: "d"}, "a tail has no other terms"},
+		{codec.Terms{Tail: true, MostPrefetch: 1}, "a tail has no other terms"},
 		{codec.Terms{From: 1 << 63}, "9223372036854775808 is the ID of a non-persistent message, from which no replay can start"},
 		{codec.Terms{Durable: "a\nb"}, `the durable name "a\nb" must be printable text`},
 		{codec.Terms{Durable: "\xff"}, `the durable name "\xff" must be printable text`},
@@ -74,6 +77,13 @@ func TestSubscribeNamesWhatIsNotAllowed(t *testing.T) {
 		wantCode(t, codec.Subscribe{Pattern: codec.AppendChannel(nil, 1), Terms: terms}.Check(), codec.CodeUnsupported)
 		wantCode(t, codec.Subscribe{Pattern: subject("a b"), Terms: terms}.Check(), codec.CodeInvalidSubject)
 	}
+}
+
+func TestATailMayWatchAChannelButNoPrivateAddress(t *testing.T) {
+	tail := codec.Terms{Tail: true}
+	wantError(t, codec.Subscribe{Pattern: codec.AppendChannel(nil, 1), Terms: tail}.Check(), "")
+	wantCode(t, codec.Subscribe{Pattern: subject("_private.>"), Terms: tail}.Check(), codec.CodeInvalidSubject)
+	wantCode(t, codec.Subscribe{Pattern: subject("a b"), Terms: tail}.Check(), codec.CodeInvalidSubject)
 }
 
 func TestAcksRoundTrip(t *testing.T) {
