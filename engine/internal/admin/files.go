@@ -15,32 +15,30 @@ import (
 //go:embed openapi.json
 var openAPI []byte
 
-// file is served to anybody. A browser keeps it, and asks each time whether it has changed.
-type file struct {
-	name, etag string
-	content    []byte
-}
-
-func newFile(name string, content []byte) file {
-	sum := sha256.Sum256(content)
-	return file{name, fmt.Sprintf(`"%x"`, sum[:16]), content}
-}
-
-// files returns them by their patterns.
-func files() map[string]file {
-	all := map[string]file{"/api/v1/openapi.json": newFile("openapi.json", openAPI)}
+func consoleRoutes() (all []route) {
 	_ = fs.WalkDir(console.Files, ".", func(name string, _ fs.DirEntry, _ error) error {
-		if content, err := console.Files.ReadFile(name); err == nil { // and else it is a directory
-			all["/"+name] = newFile(name, content)
+		content, err := console.Files.ReadFile(name)
+		if err != nil { // it is a directory
+			return nil
 		}
+		path := "/" + name
+		if name == "index.html" {
+			path = "/"
+		}
+		all = append(all, on("GET "+path, anySite, fileHandler(name, content)))
 		return nil
 	})
-	all["/{$}"] = all["/index.html"]
 	return all
 }
 
-func (f file) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("ETag", f.etag)
-	w.Header().Set("Cache-Control", "no-cache")
-	http.ServeContent(w, r, f.name, time.Time{}, bytes.NewReader(f.content))
+// fileHandler lets a browser keep a file, and has it ask each time whether that has changed.
+func fileHandler(name string, content []byte) handler {
+	sum := sha256.Sum256(content)
+	etag := fmt.Sprintf(`"%x"`, sum[:16])
+	return func(c *call) error {
+		c.w.Header().Set("ETag", etag)
+		c.w.Header().Set("Cache-Control", "no-cache")
+		http.ServeContent(c.w, c.r, name, time.Time{}, bytes.NewReader(content))
+		return nil
+	}
 }

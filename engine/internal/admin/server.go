@@ -1,10 +1,14 @@
 package admin
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"net/http"
-	"time"
+	"net/netip"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // Config is what a Server serves.
@@ -17,28 +21,81 @@ type Config struct {
 
 // Server is a running HTTP server.
 type Server struct {
-	http   *http.Server
-	served chan struct{}
+	config Config
+	http   http.Server
+	// routes has them by path, and then by method.
+	routes   map[string]map[string]*route
+	sessions sessions
+	pool     pool
+	probes   singleflight.Group
+
+	sockets, requests, tails, peeks, largeBodies *quota
+
+	// open has, for each socket, what gives its place back.
+	open    sync.Map
+	stop    context.CancelFunc
+	running sync.WaitGroup
 }
 
 // Serve answers requests until Close, which closes the listener too.
 func Serve(listener net.Listener, config Config) *Server {
-	mux := http.NewServeMux()
-	for path, f := range files() {
-		mux.Handle("GET "+path, f)
+	life, stop := context.WithCancel(context.Background())
+	s := &Server{
+		config: config, routes: byPath(routes()), stop: stop,
+		sessions:    sessions{cookie: cookieName(listener.Addr()), all: map[string]*session{}},
+		sockets:     newQuota("connections", maxSockets, maxSocketsEach),
+		requests:    newQuota("requests", maxRequests, maxRequestsEach),
+		tails:       newQuota("tails", maxTails, maxTailsEach),
+		peeks:       newQuota("requests for stored messages", maxPeeks, maxPeeksEach),
+		largeBodies: newQuota("requests with a large body", maxLargeBodies, maxLargeBodiesEach),
 	}
-	s := &Server{served: make(chan struct{}), http: &http.Server{
-		Handler: mux, ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
-	}}
-	go func() {
-		defer close(s.served)
-		_ = s.http.Serve(listener)
-	}()
+	s.http = http.Server{
+		Handler:           http.HandlerFunc(s.serve),
+		BaseContext:       func(net.Listener) context.Context { return life },
+		ConnState:         s.track,
+		ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, WriteTimeout: requestTime, IdleTimeout: idleTime,
+		MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
+		Protocols: new(http.Protocols),
+		ErrorLog:  slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug), // which any peer can fill, with failed handshakes
+	}
+	s.http.Protocols.SetHTTP1(true) // in which a request ends before its socket does, so that Close need only wait for those
+	s.running.Go(func() {
+		if err := s.http.Serve(listener); life.Err() == nil {
+			config.Logger.Error("no longer serving HTTP", "error", err)
+		}
+	})
 	return s
 }
 
 // Close ends all requests, and waits for them.
 func (s *Server) Close() {
+	s.stop()
 	_ = s.http.Close()
-	<-s.served
+	s.running.Wait()
+	s.sessions.endAll()
+	s.pool.close()
+}
+
+// track counts the sockets, and closes at once one that is too many.
+func (s *Server) track(socket net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.running.Add(1)
+		if release, err := s.sockets.take(peerOf(socket.RemoteAddr().String()).Addr().String()); err != nil {
+			_ = socket.Close()
+		} else {
+			s.open.Store(socket, release)
+		}
+	case http.StateClosed:
+		if release, found := s.open.LoadAndDelete(socket); found {
+			release.(func())()
+		}
+		s.running.Done()
+	default:
+	}
+}
+
+func peerOf(address string) netip.AddrPort {
+	peer, _ := netip.ParseAddrPort(address) // which is TCP's
+	return netip.AddrPortFrom(peer.Addr().Unmap(), peer.Port())
 }
