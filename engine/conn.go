@@ -10,6 +10,7 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -39,7 +40,10 @@ type conn struct {
 	byCertificate bool
 	// uninformed says that it has yet to be sent its new write rules.
 	uninformed bool
-	name       string
+	// measured says that the round trip from WELCOME to the first CREDIT is known.
+	measured                             bool
+	owedCredit, paced, dirty, socketFull bool
+	name                                 string
 	// lastHeard is when input last came to an open connection, and else when its state began.
 	lastHeard queue.Time
 	keepalive time.Duration
@@ -53,12 +57,8 @@ type conn struct {
 	partial    *queue.Buffer // the start of a frame
 	unfinished codec.Reassembler[unfinished]
 	window     queue.Window
-	owedCredit bool
-	// measured says that the round trip from WELCOME to the first CREDIT is known.
-	measured   bool
 	welcomedAt queue.Time
 	refusedAt  queue.Time
-	paced      bool
 
 	// Output.
 	subscriptions map[uint32]*subscription
@@ -67,12 +67,11 @@ type conn struct {
 	lastRead      queue.Time   // when it last took data, or said that it had handled some
 	origin        codec.Origin // what the peer assumes of the next message
 	out           *queue.Buffer
-	dirty         bool
-	socketFull    bool
 	jam           *jam
 
 	// These are only to be shown.
-	readBytes, writtenBytes, dropped, expired uint64
+	readBytes, writtenBytes uint64
+	losses                  *store.Losses // nil until the first
 
 	// Other loops and the courier read these. All but the atomic ones are set before they can know of the conn.
 	id          uint32

@@ -71,10 +71,13 @@ func (c *conn) info() *codec.ConnectionInfo {
 	l := c.loop
 	info := &codec.ConnectionInfo{
 		ID: c.id, Peer: c.socket.peer().String(), Since: l.broker.epoch.Add(c.welcomedAt), Subscriptions: len(c.subscriptions),
-		ReadBytes: c.readBytes, WrittenBytes: c.writtenBytes, Behind: c.behind(), OutboxLimit: l.outboxLimit, Dropped: c.dropped, Expired: c.expired, Paced: c.paced,
+		ReadBytes: c.readBytes, WrittenBytes: c.writtenBytes, Behind: c.behind(), OutboxLimit: l.outboxLimit, Paced: c.paced,
 	}
 	info.Name, info.User, info.Namespace = c.who()
 	info.Protocol, info.Transport = c.speaks()
+	if c.losses != nil {
+		info.Dropped, info.Expired = c.losses.Dropped, c.losses.Expired
+	}
 	if j := c.jam; j != nil {
 		for i := range info.PriorityBytes {
 			info.PriorityBytes[i] = j.BytesAt(codec.MinPriority + i)

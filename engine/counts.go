@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/gannetmq/gannet/codec"
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
 
 // counts is what a loop counts for a Status beside its Stats.
 type counts struct {
@@ -31,16 +34,21 @@ func (c *conn) whyDropped(t *tag) *codec.ByQoS {
 
 // lose counts messages that the connection does not get, under one of its loop's reasons.
 func (c *conn) lose(reason *codec.ByQoS, class codec.Class, count uint64) {
+	if count == 0 {
+		return
+	}
 	l := c.loop
-	switch reason.Add(class, count); reason {
-	case &l.drops.Expired:
-		l.stats.Expired, c.expired = l.stats.Expired+count, c.expired+count
-	case &l.drops.Gone:
-		l.stats.Dropped += count
-	default:
-		if c.dropped == 0 && count > 0 {
-			c.log().Warn("a receiver has begun to lose messages")
-		}
-		l.stats.Dropped, c.dropped = l.stats.Dropped+count, c.dropped+count
+	if reason.Add(class, count); c.losses == nil {
+		c.losses = new(store.Losses)
+	}
+	if reason == &l.drops.Expired {
+		l.stats.Expired, c.losses.Expired = l.stats.Expired+count, c.losses.Expired+count
+		return
+	}
+	if l.stats.Dropped += count; reason == &l.drops.Gone {
+		return
+	}
+	if c.losses.Dropped += count; c.losses.Dropped == count {
+		c.log().Warn("a receiver has begun to lose messages")
 	}
 }

@@ -15,7 +15,6 @@ import (
 type subscription struct {
 	conn    *conn
 	pattern string // an Address
-	durable bool
 	// sampler is nil unless it is a tail. Only its loop looks into it.
 	sampler *queue.Sampler
 	// unrouted says that nothing more is offered to it.
@@ -32,6 +31,8 @@ type subscription struct {
 	id              uint32
 	levels          uint8
 	routed, ordered bool
+	// durable never changes, so others read it too.
+	durable bool
 	// ended says that nothing more is sent to it either.
 	ended bool
 	// hasNews says that it is in its jam's list for report.

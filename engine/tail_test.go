@@ -1,0 +1,72 @@
+package engine_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+func TestATailWatchesAndTakesNothing(t *testing.T) {
+	g := newGuarded(t, engine.Config{Loops: 3})
+	rig.Check(t, g.root.CreateTopic(g.ctx, client.Topic{Name: "held", Hold: true}))
+	tail, worker := rig.Subscribe(t, g.as("root"), ">", client.Tail()), rig.Subscribe(t, g.as("root"), "any")
+	g.send([]string{"plain"}, 0)
+	g.send(slices.Repeat([]string{"any"}, 4), 0, client.Any())
+	g.send([]string{"stored", "held"}, 0, persistent)
+	g.send([]string{"queued"}, 0, persistent, client.Any())
+
+	wantEqual(t, "what it sees", slices.Sorted(slices.Values(mapped(tail.Await(8), (*client.Message).Subject))), []string{"any", "any", "any", "any", "held", "plain", "queued", "stored"})
+	worker.Await(4)
+	queues, err := g.root.Queues(g.ctx)
+	rig.Check(t, err)
+	wantEqual(t, "what waits", mapped(queues, func(q client.QueueInfo) int { return q.Owed }), []int{1, 1})
+	wantError(t, "a request", errorOf(g.root.Request(g.ctx, "plain", nil)), client.ErrNoListener)
+}
+
+func TestATailGetsOnlyWhatItsUserMayRead(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	tail := rig.Subscribe(t, g.add(client.User{Name: "u", Read: client.Rules{Allow: []string{">"}, Deny: []string{"secret"}}}), ">", client.Tail())
+	for _, options := range [][]client.PublishOption{nil, {client.Any()}, {persistent}, {persistent, client.Any()}} {
+		g.send([]string{"secret", "open"}, 0, options...)
+	}
+	wantEqual(t, "what it sees", mapped(tail.Await(4), (*client.Message).Subject), slices.Repeat([]string{"open"}, 4))
+}
+
+func TestATailGetsASampleAndIsToldOfTheRest(t *testing.T) {
+	for name, options := range map[string][]client.PublishOption{"streamed": nil, "persistent": {persistent}} {
+		t.Run(name, func(t *testing.T) {
+			const burst = 20_000
+			g := newGuarded(t, engine.Config{})
+			inbox := rig.NewInbox(t)
+			tail, err := g.as("root").Subscribe(g.ctx, "a", inbox.Handle, client.Tail())
+			rig.Check(t, err)
+			g.send(slices.Repeat([]string{"a"}, burst), 0, options...)
+			sent := burst
+			rig.Until(t, "all are seen or told of", func() bool {
+				if inbox.Len()+int(tail.Lost()) >= burst {
+					return true
+				}
+				g.send([]string{"a"}, 0, options...)
+				sent++
+				return false
+			})
+			if seen := inbox.Len(); seen > burst/4 || seen+int(tail.Lost()) > sent {
+				t.Errorf("of %d it has seen %d, and was told of %d", sent, seen, tail.Lost())
+			}
+			wantEqual(t, "the broker's drops", g.Stats().Dropped, 0)
+		})
+	}
+}
+
+func TestAStalledTailHoldsLittleAndPacesNobody(t *testing.T) {
+	t.Parallel()
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: rig.Patience})
+	rig.Subscribe(t, rig.Connect(t, b.Addr()), "a", client.Tail()).Pause()
+	publish(t, rig.Connect(t, b.Addr()), "a", 0, 3000, 10_000)
+	if s := b.Stats(); s.Paced > 0 || s.Dropped > 0 || s.Waiting == 0 || s.OutboxBytes > smallOutbox/4 {
+		t.Errorf("got %+v", s)
+	}
+}
