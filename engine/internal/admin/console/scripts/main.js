@@ -1,1 +1,46 @@
-document.body.append("Gannet");
+// Shows the login, or the page that the URL names.
+
+import { here } from "./address.js";
+import { logins } from "./api.js";
+import { login } from "./pages/login.js";
+import { poll } from "./poll.js";
+import { routeGroups } from "./routes.js";
+import { show } from "./screen.js";
+import { loadSession, session, sessions } from "./session.js";
+import { shell } from "./shell.js";
+import { closeDialogs } from "./ui/dialog.js";
+import { h } from "./ui/dom.js";
+import { problem } from "./ui/widgets.js";
+
+const retryMs = 2000;
+
+let page = null;
+
+function navigate() {
+  closeDialogs();
+  page?.close?.();
+  const routes = routeGroups().flat();
+  const route = routes.find(({ id }) => id === here().page) ?? routes[0];
+  page = session.loggedIn ? route.open(here().query) : null;
+  document.title = `${page ? route.title : "Log in"} · Gannet`;
+  poll(page);
+  show(page ? shell(route, page) : login());
+  document.querySelector(page ? "h1" : "input").focus();
+}
+
+async function start() {
+  try {
+    await loadSession();
+  } catch (error) {
+    show(() => h("main.login", problem(error.message, " Trying again…")));
+    setTimeout(start, retryMs);
+    return;
+  }
+  sessions.addEventListener("change", navigate);
+  // If this fails too, the page shows why.
+  logins.addEventListener("refused", () => loadSession().catch(() => {}));
+  addEventListener("hashchange", navigate);
+  navigate();
+}
+
+start();

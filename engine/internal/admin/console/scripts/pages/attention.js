@@ -1,0 +1,160 @@
+// What needs attention now, each with the means to mend it.
+
+import { addressOf } from "../address.js";
+import { get, since } from "../api.js";
+import { age, bytes, count, duration, namespaceName, namespacePath, percent, plural, second, short } from "../format.js";
+import { sum } from "../history.js";
+import { session } from "../session.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icon.js";
+import { button, code, name, note } from "../ui/widgets.js";
+import { oldAge } from "./backlog.js";
+import { disconnectButton, isBehind, nameOf } from "./connections.js";
+import { deadLetterButtons, peekQueueButton } from "./queues.js";
+import { purgeButton, purgePattern } from "./purge.js";
+import { Survey } from "./survey.js";
+
+/** Of each kind, the worst are shown. */
+const shownOfEach = 3;
+
+export class Attention {
+  #status = null;
+  #behind = [];
+  #survey = new Survey();
+
+  async load({ status }, signal) {
+    const { items } = status.jammed > 0 ? await get("connections", { limit: shownOfEach + 1 }, signal) : { items: [] };
+    [this.#status, this.#behind] = [status, items.filter(isBehind)];
+    if (status.store) await this.#survey.load(signal);
+  }
+
+  view() {
+    if (!this.#status) return null;
+    const { queues, durables, links, licences, partial } = this.#survey;
+    const waiting = (backlogs) => backlogs.filter(isStuck).toSorted((a, b) => b.growth - a.growth || b.owed - a.owed);
+    const kinds = [
+      ["events", storeConcerns(this.#status.store)],
+      ["connections", budgetConcerns(this.#status)],
+      ["connections", this.#behind.map(clientConcern)],
+      ["queues", waiting(queues).map(queueConcern)],
+      ["durables", waiting(durables).map(durableConcern)],
+      ["queues", queues.filter((queue) => queue.dead_letters > 0).toSorted((a, b) => b.dead_letters - a.dead_letters).map(deadConcern)],
+      ["topics", links.filter((link) => link.state !== "up").map(linkConcern)],
+      ["namespaces", licences.filter((licence) => licence.fault).map(licenceConcern)],
+    ];
+    const rows = kinds.flatMap(([page, all]) => all.slice(0, shownOfEach).map((concern, i) =>
+      row(concern, i === shownOfEach - 1 && all[shownOfEach] && addressOf(page, { namespace: all[shownOfEach].namespace }))));
+    return h("section.panel.attention", { "aria-label": "Needs attention" },
+      h("h2.unseen", { "aria-live": "polite" }, rows.length > 0 ? "Needs attention" : "Nothing needs attention"),
+      h("ul", rows.length > 0 ? rows : row(allIsWell)),
+      partial && h("footer", note(partial)));
+  }
+}
+
+function row({ key, tone, glyph, title, detail, namespace, remedies }, more) {
+  return h("li", { key, class: tone },
+    h("span.sign", icon(glyph)),
+    h("p", h("span.unseen", { warn: "Warning: ", bad: "Urgent: " }[tone]), h("strong", title), " ",
+      h("span.none", detail, namespace && namespace !== "/" && [" · in ", name(namespaceName(namespace))], more && [" · ", h("a", { href: more }, "more like this")])),
+    h("div.tools", remedies));
+}
+
+const allIsWell = {
+  tone: "good", glyph: "check",
+  title: "Nothing needs attention.",
+  detail: "No client is behind, no backlog is stuck, and the store has room.",
+};
+
+const show = (page, query, about) => h("a.button", { href: addressOf(page, query), "aria-label": `Show ${about}` }, "Show");
+const facts = (...list) => list.filter(Boolean).join(" · ");
+
+// A store makes room by itself at 80%, so being fuller, or owing most of it, is what matters.
+function storeConcerns(store) {
+  if (!store) return [];
+  const share = store.bytes / store.limit_bytes;
+  if (!store.failure && share < 0.82 && store.owed_bytes / store.limit_bytes < 0.6) return [];
+  return [{
+    key: "store", tone: store.failure ? "bad" : "warn", glyph: "store",
+    title: store.failure ? "The store refuses messages" : `The store is ${percent(share)} full`,
+    detail: facts(store.failure, `${bytes(store.bytes)} of ${bytes(store.limit_bytes)} used`, `${bytes(store.owed_bytes)} owed`),
+    remedies: [show("namespaces", {}, "what each namespace stores"), session.manages && button("Purge", () => purgePattern(), { kind: "danger", about: "stored messages" })],
+  }];
+}
+
+function budgetConcerns(status) {
+  const share = status.outbox_bytes / status.budget_bytes;
+  if (share < 0.75) return [];
+  return [{
+    key: "budget", tone: "bad", glyph: "alert",
+    title: `Outboxes use ${percent(share)} of their memory`,
+    detail: `Each is cut to an equal share · ${plural(status.jammed, "connection")} jammed`,
+    remedies: show("connections", {}, "the connections"),
+  }];
+}
+
+function clientConcern(c) {
+  return {
+    key: `connection ${c.id}`, tone: "bad", glyph: "connections", namespace: namespacePath(c.namespace),
+    title: [name(nameOf(c)), ` is ${duration(c.behind_ns)} behind`],
+    detail: facts(c.stalled && "reads nothing", c.pacing && "holds publishers back",
+      `${bytes(sum(c.priority_bytes) + c.persistent_bytes)} waiting`, c.dropped > 0 && `${short(c.dropped)} dropped`),
+    remedies: [show("connections", { match: c.peer }, nameOf(c)), disconnectButton(c)],
+  };
+}
+
+/** A backlog whose head is young is being worked off, however it swings. */
+function isStuck({ oldest, growth }) {
+  return oldest !== undefined && since(oldest) >= (growth > 0 ? 5 * second : oldAge);
+}
+
+function backlogConcern(backlog, label, ...more) {
+  return {
+    tone: "warn", namespace: backlog.namespace,
+    title: [label, backlog.growth > 0 ? " is growing" : " has old messages"],
+    detail: facts(`${count(backlog.owed)} waiting`, backlog.growth > 0 && `+${short(Math.ceil(backlog.growth * 60))} a minute`, `oldest ${age(since(backlog.oldest))}`, ...more),
+  };
+}
+
+function queueConcern(queue) {
+  return {
+    ...backlogConcern(queue, ["Queue ", code(queue.subject)]),
+    key: `queue ${queue.key}`, glyph: "queues",
+    remedies: [peekQueueButton(queue.namespace, queue), purgeButton(queue.namespace, [queue.subject], queue.subject)],
+  };
+}
+
+function durableConcern(durable) {
+  return {
+    ...backlogConcern(durable, ["Durable ", name(durable.name)], durable.members === 0 && "no member is connected"),
+    key: `durable ${durable.key}`, glyph: "durables",
+    remedies: [show("durables", { namespace: durable.namespace, match: durable.name }, durable.name), purgeButton(durable.namespace, durable.filters, durable.name)],
+  };
+}
+
+function deadConcern(queue) {
+  return {
+    key: `dead ${queue.key}`, tone: "warn", glyph: "alert", namespace: queue.namespace,
+    title: [code(queue.subject), ` has ${plural(queue.dead_letters, "dead letter")}`],
+    detail: "failed too often to be delivered again",
+    remedies: deadLetterButtons(queue.namespace, queue),
+  };
+}
+
+function linkConcern(link) {
+  return {
+    key: `link ${link.key}`, tone: "warn", glyph: "topics", namespace: link.namespace,
+    title: ["The link from ", code(link.from), ` is ${link.state}`],
+    detail: link.error,
+    remedies: show("topics", { namespace: link.namespace, links: link.from }, `the link from ${link.from}`),
+  };
+}
+
+function licenceConcern(licence) {
+  const path = namespacePath(licence.namespace);
+  return {
+    key: `licence ${path}`, tone: "bad", glyph: "namespaces",
+    title: ["The licence of ", name(namespaceName(path)), " refuses logins"],
+    detail: licence.fault,
+    remedies: show("namespaces", {}, "the licences"),
+  };
+}

@@ -1,0 +1,51 @@
+// Who is logged in, and what that user may do. The broker decides; this only hides what it would refuse.
+
+import { here } from "./address.js";
+import { get, post, remove } from "./api.js";
+import { namespacePath } from "./format.js";
+
+export const session = {
+  loggedIn: false,
+  hasUsers: true,
+  user: "",
+  role: "",
+  /** Those of a member. The other roles may name any. */
+  namespaces: [],
+  /** Whether its rules allow anything at all. */
+  reads: false,
+  writes: false,
+
+  get manages() { return this.role === "administrator"; },
+  get oversees() { return this.role !== "member"; },
+  /** A member may change what it owns. */
+  get changes() { return this.role !== "viewer"; },
+  get namespace() {
+    return here().query.namespace ?? (this.oversees || this.namespaces.includes("/") ? "/" : this.namespaces[0] ?? "/");
+  },
+};
+
+/** It has the event "change" when the user or its role is another. */
+export const sessions = new EventTarget();
+
+export async function loadSession() {
+  const { logged_in: loggedIn, has_users: hasUsers, user = "", role = "", namespaces = [] } = await get("session");
+  const account = loggedIn ? await get("user", { name: user }) : null;
+  const changed = loggedIn !== session.loggedIn || user !== session.user || role !== session.role;
+  Object.assign(session, {
+    loggedIn, hasUsers, user, role,
+    namespaces: namespaces.map(namespacePath),
+    reads: account?.read.allow.length > 0,
+    writes: role !== "viewer" && account?.write.allow.length > 0,
+  });
+  if (changed) sessions.dispatchEvent(new Event("change"));
+}
+
+export async function logIn(user, password) {
+  await post("session", {}, { user, password });
+  await loadSession();
+}
+
+export async function logOut() {
+  await remove("session");
+  await loadSession();
+}
