@@ -17,8 +17,8 @@ export const session = {
 
   get manages() { return this.role === "administrator"; },
   get oversees() { return this.role !== "member"; },
-  /** A member may change what it owns. */
-  get changes() { return this.role !== "viewer"; },
+  /** Whether it may remove a durable or a link. */
+  controls({ owner }) { return this.manages || owner === this.user; },
   get namespace() {
     return here().query.namespace ?? (this.oversees || this.namespaces.includes("/") ? "/" : this.namespaces[0] ?? "/");
   },
@@ -35,7 +35,7 @@ export async function loadSession() {
     loggedIn, hasUsers, user, role,
     namespaces: namespaces.map(namespacePath),
     reads: account?.read.allow.length > 0,
-    writes: role !== "viewer" && account?.write.allow.length > 0,
+    writes: account?.write.allow.length > 0,
   });
   if (changed) sessions.dispatchEvent(new Event("change"));
 }

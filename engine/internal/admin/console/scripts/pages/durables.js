@@ -19,9 +19,9 @@ export function durables() {
     ...backlogColumns(items),
     numbers("Members", (d) => (d.members > 0 ? count(d.members) : badge("away", d.owed > 0 && "warn"))),
     numbers("Lost", (d) => (d.expired + d.dropped === 0 ? none() : [count(d.expired + d.dropped), d.expired > 0 && note(`${count(d.expired)} expired`)])),
-    (session.reads || session.changes) && actions((d) => [
+    (session.reads || items.some((d) => session.controls(d))) && actions((d) => [
       d.owed > 0 && [peekAt(namespace, d), purgeButton(namespace, d.filters, d.name)],
-      session.changes && d.members === 0 && button("Remove", () => removeDurable(namespace, d), { kind: "danger", about: d.name }),
+      session.controls(d) && d.members === 0 && button("Remove", () => removeDurable(namespace, d), { kind: "danger", about: d.name }),
     ]),
   ];
   return {

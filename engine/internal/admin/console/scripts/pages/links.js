@@ -18,25 +18,26 @@ const target = (link) => [code(link.to), link.remote && note(name(remoteOf(link)
 
 export function links(namespace) {
   const list = new List("links", { namespace }, { size: 20, parameter: "links" });
-  const columns = () => [
+  const columns = (items) => [
     column("From", (l) => [code(l.from), note(name(l.owner), l.cost > 0 && ` · up to cost ${count(l.cost)}`)]),
     column("To", target),
     column("State", (l) => [badge(l.state, tones[l.state]), l.error && h("p.note.cause", l.error)]),
     numbers("Backlog", (l) => tally(l.owed + l.waiting)),
     numbers("Taken", (l) => short(l.taken)),
     numbers("Lost", (l) => (l.lost > 0 ? short(l.lost) : none())),
-    session.changes && actions((l) => button("Remove", () => removeLink(namespace, l), { kind: "danger", about: `the link from ${l.from} to ${l.to}` })),
+    items.some((l) => session.controls(l)) && actions((l) =>
+      session.controls(l) && button("Remove", () => removeLink(namespace, l), { kind: "danger", about: `the link from ${l.from} to ${l.to}` })),
   ];
   const edge = (l) => ({
     from: { key: l.from, view: code(l.from) },
     to: { key: `${l.to} ${remoteOf(l)}`, view: target(l) },
     tone: l.state === "up" ? "sea" : tones[l.state],
   });
-  const add = () => session.changes && button("New link", () => addLink(namespace), { glyph: "plus" });
+  const add = () => (session.manages || session.reads && session.writes) && button("New link", () => addLink(namespace), { glyph: "plus" });
   return {
     load: (signal) => list.load(signal),
     view: () => panel("Links", [list.filter("Filter links"), add()], list.view(
-      (items) => [graph("A graph of the links in the table that follows", items.map(edge)), table("Links", columns(), items, (l) => l.name)],
+      (items) => [graph("A graph of the links in the table that follows", items.map(edge)), table("Links", columns(items), items, (l) => l.name)],
       empty("There are no links", "Make one to gather subjects under another, or to carry their messages to another broker."))),
   };
 }
