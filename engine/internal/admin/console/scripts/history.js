@@ -6,6 +6,9 @@ import { spanMs } from "./ui/chart.js";
 /** The bound of a histogram's first bucket, in nanoseconds. Each next one has twice the bound. */
 export const firstBound = 50e3;
 
+/** Percentiles are of so many seconds, as one has too few fsyncs to tell. */
+export const percentileSeconds = 5;
+
 export class History {
   points = [];
   /** The latest, or null. */
@@ -16,7 +19,7 @@ export class History {
     // A broker that has just started has no history yet.
     if (!this.status && statuses.length === 0) statuses.push(await get("status", {}, signal));
     for (const status of statuses) {
-      if (this.status?.started === status.started) this.points.push(between(this.status, status));
+      if (this.status?.started === status.started) this.points.push(pointOf(status, this.status, this.points.at(-percentileSeconds)?.status));
       else this.points = [];
       this.status = status;
     }
@@ -26,12 +29,11 @@ export class History {
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
-function between(before, status) {
+function pointOf(status, before, earlier = before) {
   const time = Date.parse(status.time);
   const seconds = Math.max(time - Date.parse(before.time), 1) / 1000;
-  const gain = (read) => Math.max(read(status) - read(before), 0);
-  const rate = (read) => gain(read) / seconds;
-  const histogram = (read) => read(status).counts.map((_, i) => gain((s) => read(s).counts[i]));
+  const rate = (read) => Math.max(read(status) - read(before), 0) / seconds;
+  const histogram = (read) => read(status).counts.map((n, i) => Math.max(n - read(earlier).counts[i], 0));
   return {
     time,
     status,

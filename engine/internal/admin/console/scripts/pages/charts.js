@@ -1,7 +1,7 @@
 // The overview's charts.
 
 import { bytes, count, duration, percent, short } from "../format.js";
-import { firstBound, percentile, sum } from "../history.js";
+import { firstBound, percentile, percentileSeconds, sum } from "../history.js";
 import { byteAxis, chart, countAxis, timeAxis } from "../ui/chart.js";
 import { h } from "../ui/dom.js";
 
@@ -25,18 +25,24 @@ const byReason = [["Overflow", "coral"], ["Budget", "buff"], ["Expired", "sea"],
 
 export function charts({ points, status }) {
   const { store } = status;
+  const drops = (all) => ({
+    unit: "per second", ...counts, style: "stacked",
+    series: all.filter(({ value }) => points.some((point) => value(point) > 0)),
+    otherwise: "Nothing has been dropped in this time.",
+  });
+  const recent = `over ${percentileSeconds}\u00a0s`;
   return h("div.charts", [
     { title: "Messages", unit: "per second", ...counts, style: "areas", series: [
       series("Published", "sea", (p) => p.published),
       series("Delivered", "teal", (p) => p.delivered),
       series("Refused", "coral", (p) => p.refused),
     ] },
-    { title: "Queueing delay", unit: "of delivered messages", ...times, series: percentiles("delay") },
+    { title: "Queueing delay", unit: recent, ...times, series: percentiles("delay") },
     { title: "Outboxes", unit: `${percent(status.outbox_bytes / status.budget_bytes)} of ${bytes(status.budget_bytes)}`, ...sizes, style: "areas", series: [
       series("Memory", "sea", (p) => p.status.outbox_bytes),
     ] },
-    { title: "Drops by QoS", unit: "per second", ...counts, style: "stacked", series: byQoS },
-    { title: "Drops by reason", unit: "per second", ...counts, style: "stacked", series: byReason },
+    { title: "Drops by QoS", ...drops(byQoS) },
+    { title: "Drops by reason", ...drops(byReason) },
     { title: "Traffic", unit: "per second", ...sizes, style: "areas", series: [
       series("In", "sea", (p) => p.read),
       series("Out", "teal", (p) => p.written),
@@ -45,7 +51,7 @@ export function charts({ points, status }) {
       series("Used", "sea", (p) => p.status.store.bytes),
       series("Owed", "buff", (p) => p.status.store.owed_bytes),
     ] },
-    store && { title: "Fsync time", unit: store.transient ? "the store is transient" : "of each write to the log", ...times, series: percentiles("fsync") },
+    store && { title: "Fsync time", unit: store.transient ? "the store is transient" : recent, ...times, series: percentiles("fsync") },
     { title: "Connections", unit: `of at most ${count(status.max_connections)}`, ...counts, series: [
       series("Open", "sea", (p) => p.status.connections),
       series("Jammed", "coral", (p) => p.status.jammed),

@@ -12,6 +12,13 @@ import { button, code, empty, note, panel, problem } from "../ui/widgets.js";
 const kept = 100;
 const drawMs = 250;
 
+/** New messages would push away those that the user has scrolled to or selected. */
+function isBeingRead() {
+  const list = document.querySelector("main .messages");
+  const selection = getSelection();
+  return list !== null && (list.scrollTop > 0 || !selection.isCollapsed && list.contains(selection.anchorNode));
+}
+
 export class Tail {
   #namespace;
   #pattern = ">";
@@ -68,7 +75,8 @@ export class Tail {
     if (name === "end") throw new Error(`The tail has ended: ${data.error.cause}`);
     if (name === "ready") this.#ready = true;
     if (name === "skipped") this.#skipped += data.count;
-    if (name === "message") this.#lines = [message(data, ++this.#shown, Date.now()), ...this.#lines.slice(0, kept - 1)];
+    if (name === "message" && isBeingRead()) this.#skipped++;
+    else if (name === "message") this.#lines = [message(data, ++this.#shown, Date.now()), ...this.#lines.slice(0, kept - 1)];
     this.#timer ??= setTimeout(() => {
       this.#timer = null;
       redraw();
@@ -99,7 +107,7 @@ export class Tail {
         : live ? empty("Listening", ["Nothing has been published on ", code(this.#pattern), " since the tail began."])
         : !this.#error && empty("Watch messages as they pass", "Give a subject or a pattern, and start. A tail takes no message and slows nobody."),
       (live || this.#shown > 0) && h("footer",
-        h("span.note", { role: "status" }, h("span.swatch", { class: live ? "good" : "slate" }), live ? "Live" : "Stopped"),
+        h("span.note", { role: "status" }, h("span.swatch", { class: live ? "good" : "slate" }), !live ? "Stopped" : isBeingRead() ? "Held while you read" : "Live"),
         note(`${count(this.#shown)} sampled`, this.#skipped > 0 && `, ${count(this.#skipped)} passed over`)));
   }
 }

@@ -14,9 +14,9 @@ let pointed = null;
 
 /**
  * Each point has a time. A series has a label, a colour, and a function from a point to its value, or to null for a gap.
- * The axis makes ticks for the largest value. The style is "lines", "areas" or "stacked".
+ * The axis makes ticks for the largest value. The style is "lines", "areas" or "stacked". `otherwise` is the legend if there is no series.
  */
-export function chart({ title, unit, points, series, format, axis, style = "lines" }) {
+export function chart({ title, unit, points, series, format, axis, style = "lines", otherwise }) {
   const end = points.at(-1)?.time ?? 0;
   const across = (time) => 1 - (end - time) / spanMs;
   let below = points.map(() => 0);
@@ -49,9 +49,9 @@ export function chart({ title, unit, points, series, format, axis, style = "line
       onblur: () => pointAt(null),
       onkeydown: (event) => step(event, points),
     },
-      ticks.map((tick, i) => {
+      ticks.map((tick) => {
         const y = `${100 * (1 - height(tick))}%`;
-        return [h("line.rule", { x2: "100%", y1: y, y2: y }), h("text.tick", { x: -8, y }, i || tick ? format(tick) : 0)];
+        return [h("line.rule", { x2: "100%", y1: y, y2: y }), h("text.tick", { x: -8, y }, tick ? format(tick) : 0)];
       }),
       [["0%", "start", "5 min ago"], ["100%", "end", "now"]].map(([x, anchor, text]) => h("text", { x, y: "100%", dy: 15, "text-anchor": anchor }, text)),
       points.length > 0 && h("svg", { viewBox: `0 0 ${size} ${size}`, preserveAspectRatio: "none" },
@@ -59,7 +59,7 @@ export function chart({ title, unit, points, series, format, axis, style = "line
           style !== "lines" && h("path.area", { class: style, d: area(layer) }),
           h("path.line", { d: line(edge(layer)) }))).reverse()),
       chosen && h("line.cursor", { x1: cursor, x2: cursor, y2: "100%" })),
-    h("dl.legend", series.map((each) => h("div", h("dt", h("span.swatch", { class: each.colour }), each.label), h("dd", reading(each))))));
+    series.length === 0 ? h("p.none", otherwise) : h("dl.legend", series.map((each) => h("div", h("dt", h("span.swatch", { class: each.colour }), each.label), h("dd", reading(each))))));
 }
 
 function shareOfWidth(event) {
@@ -97,10 +97,10 @@ export const byteAxis = (largest) => evenAxis(2 ** Math.ceil(Math.log2(Math.max(
 export function timeAxis(largest) {
   const low = 4;
   const decades = Math.max(3, Math.ceil(Math.log10(largest)) - low);
-  const stride = decades > 3 ? 2 : 1;
+  const stride = Math.ceil(decades / 3);
   const steps = Math.ceil(decades / stride);
   return {
-    ticks: Array.from({ length: steps }, (_, i) => 10 ** (low + (i + 1) * stride)),
+    ticks: Array.from({ length: steps + 1 }, (_, i) => 10 ** (low + i * stride)),
     height: (value) => (Math.log10(value) - low) / (steps * stride),
   };
 }
