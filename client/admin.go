@@ -119,22 +119,37 @@ func (c *Conn) askOne(ctx context.Context, question codec.Admin, invalid error) 
 
 // ask puts a question, unless it is invalid, as soon as there is a link.
 func (c *Conn) ask(ctx context.Context, question codec.Admin, invalid error) ([]codec.Item, error) {
+	if invalid != nil {
+		return nil, invalid
+	}
+	r, err := c.putOnceLinked(ctx, question)
+	if err == nil {
+		err = r.Wait(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.items, nil
+}
+
+func (c *Conn) putOnceLinked(ctx context.Context, question codec.Admin) (*request, error) {
 	c.mu.Lock()
-	err := cmp.Or(invalid, c.gone, ctx.Err())
+	defer c.mu.Unlock()
+	err := cmp.Or(c.gone, ctx.Err())
 	for err == nil && c.link == nil {
 		err = c.wait(ctx)
 	}
 	if err != nil {
-		c.mu.Unlock()
 		return nil, err
 	}
+	return c.putQuestion(question), nil
+}
+
+// putQuestion sends a question on the present link. The caller holds the lock.
+func (c *Conn) putQuestion(question codec.Admin) *request {
 	c.sendAcks()
 	r := c.markSent(c.newRequest())
 	question.Token = r.token
 	c.link.put(question.Append(c.link.out))
-	c.mu.Unlock()
-	if err := r.Wait(ctx); err != nil {
-		return nil, err
-	}
-	return r.items, nil
+	return r
 }

@@ -141,6 +141,8 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 			r.items = append(r.items, item)
 		}
 		return err
+	case codec.TypeChunk:
+		return c.chunk(frame)
 	case codec.TypeMore:
 		return l.more.Add(frame)
 	case codec.TypeRules:

@@ -22,6 +22,7 @@ type request struct {
 	ends         *Subscription // whose end it tells of
 	then         func()        // for the dispatcher to call on success
 	items        []codec.Item  // of the answer to an ADMIN frame
+	chunks       []byte        // of that answer, which may fill its capacity
 }
 
 // newRequest returns a request under a free token.

@@ -85,6 +85,8 @@ type Admin struct {
 	Limit int    `json:"limit,omitempty"`
 	// Connection is what to disconnect, or unless 0, whose subscriptions to list.
 	Connection uint32 `json:"connection,omitempty"`
+	// Backup is the token of the request that began the backup to read or end.
+	Backup uint32 `json:"backup,omitempty"`
 	// Since leaves out of the history what is not later.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -182,6 +184,7 @@ type Item struct {
 	Subject      *SubjectInfo      `json:"subject,omitempty"`
 	Event        *Event            `json:"event,omitempty"`
 	Licence      *LicenceInfo      `json:"licence,omitempty"`
+	Backup       *BackupInfo       `json:"backup,omitempty"`
 	// Count is how many messages were purged or resent.
 	Count int `json:"count,omitempty"`
 }

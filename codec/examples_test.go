@@ -112,6 +112,7 @@ var examples = map[string][]check{
 	"settled":           {is(codec.Settled{Acks: 1}, codec.ParseSettled)},
 	"admin":             {is(codec.Admin{Token: 4, Operation: codec.DescribeStore}, alone(codec.ParseAdmin))},
 	"item":              {is(codec.Item{Token: 4, Count: 3}, alone(codec.ParseItem))},
+	"chunk":             {is(codec.Chunk{Token: 5, Data: []byte("backup.json")}, codec.ParseChunk)},
 
 	"message-with-original": {isMessage(codec.Envelope{Address: subject("b"), Original: subject("a"), Class: codec.DefaultClass}, "hi")},
 	"sequence-in-lane":      {is(codec.Sequence{Next: codec.InLane(9, 12), Floor: codec.InLane(9, 10)}, codec.ParseSequence)},

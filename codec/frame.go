@@ -72,6 +72,7 @@ const (
 	TypeReply
 	TypeUnanswered
 	TypeReplyCredit
+	TypeChunk
 )
 
 // Data frames, which use up credit.

@@ -85,6 +85,10 @@ func (c *conn) administer(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
+	if managesBackup(request.Operation) {
+		c.manageBackup(&request)
+		return nil
+	}
 	var refusal error
 	operation, role := request.Operation, c.role(c.grant)
 	privileged := role == admin.Administrator || role == admin.Viewer && operation.OnlyLooks()

@@ -53,6 +53,7 @@ type Broker struct {
 	accounts *Accounts
 	topics   topics
 	links    links
+	backups  backups
 	seats    seats
 	ports    ports
 	web      web

@@ -229,6 +229,9 @@ func (c *conn) release() {
 	if c.custody != nil && c.custody.asker != nil {
 		c.custody.asker.unroute()
 	}
+	if c.custody != nil && c.custody.backup != nil {
+		c.custody.backup.end(errBackupDeserted)
+	}
 	if c.jam != nil {
 		c.clearJam()
 		c.endJam()

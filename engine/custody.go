@@ -39,6 +39,8 @@ type custody struct {
 	// more is the start of the next ADMIN frame, and tooLong says that it was not kept.
 	more    codec.More
 	tooLong bool
+	// backup is the last that it has begun.
+	backup *backupRun
 }
 
 func (c *conn) keep() *custody {

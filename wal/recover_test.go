@@ -154,7 +154,7 @@ func TestAMissingSegmentIsDamage(t *testing.T) {
 		wantRefusal(t, l, 1, want.Path, want.Offset)
 		whole.restore(t, l.dir)
 	}
-	files{sealName: whole[sealName]}.restore(t, l.dir)
+	files{SealName: whole[SealName]}.restore(t, l.dir)
 	wantRefusal(t, l, 1, l.Path(1), 0)
 }
 

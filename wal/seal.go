@@ -9,13 +9,15 @@ import (
 	"path/filepath"
 )
 
+// SealName is the name of the seal in a log's directory.
+const SealName = "seal"
+
 // The seal file has two slots, in different disk blocks. They are overwritten
 // in turn, so a seal needs no free space and a torn one leaves the one before.
 // The valid slot with the higher index counts.
 //
 //	| first index that is not sealed 8 | salt 4 | CRC32C 4 |
 const (
-	sealName    = "seal"
 	slotBytes   = 16
 	slotSpacing = 4096
 )
@@ -38,7 +40,7 @@ func (l *Log) Seal() error {
 	return l.writeSeal(l.next)
 }
 
-func (l *Log) sealPath() string { return filepath.Join(l.dir, sealName) }
+func (l *Log) sealPath() string { return filepath.Join(l.dir, SealName) }
 
 func (l *Log) readSeal() error {
 	l.seal = seal{}
@@ -61,14 +63,17 @@ func (l *Log) readSeal() error {
 	return nil
 }
 
+func (s *seal) slot(next uint64) []byte {
+	slot := le.AppendUint32(le.AppendUint64(nil, next), s.salt)
+	return le.AppendUint32(slot, crc32.Checksum(slot, castagnoli))
+}
+
 func (l *Log) writeSeal(next uint64) error {
-	slot := le.AppendUint32(le.AppendUint64(nil, next), l.seal.salt)
-	slot = le.AppendUint32(slot, crc32.Checksum(slot, castagnoli))
 	f, err := os.OpenFile(l.sealPath(), os.O_WRONLY|os.O_CREATE, fileMode)
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteAt(slot, int64(l.seal.spare*slotSpacing))
+	_, err = f.WriteAt(l.seal.slot(next), int64(l.seal.spare*slotSpacing))
 	if err := errors.Join(err, l.sync(f), f.Close()); err != nil {
 		return err
 	}

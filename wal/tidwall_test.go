@@ -111,7 +111,7 @@ func TestTidwallHasNoLock(t *testing.T) {
 }
 
 func TestTidwallCannotJumpButGoesOnFromTheLastSegmentAlone(t *testing.T) {
-	others := files{segmentName(3): []byte("\xFFdamaged"), sealName: nil, "torn-3-123456789012345": nil, "." + segmentName(3) + "77": nil, segmentName(50): nil}
+	others := files{segmentName(3): []byte("\xFFdamaged"), SealName: nil, "torn-3-123456789012345": nil, "." + segmentName(3) + "77": nil, segmentName(50): nil}
 	log, dir := bare(t, others)
 	wantError(t, log.Write(51, nil), tidwall.ErrOutOfOrder)
 	must(t, log.Write(50, []byte("a")))

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func (s script) lines(file string, args []string) {
@@ -15,6 +16,15 @@ func (s script) lines(file string, args []string) {
 		text = append(text, number+"\n"...)
 	}
 	s.Check(os.WriteFile(s.MkAbs(file), text, 0o600))
+}
+
+func (s script) appears(file string, _ []string) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		if _, err := os.Stat(s.MkAbs(file)); err == nil || time.Now().After(deadline) {
+			s.Check(err)
+			return
+		}
+	}
 }
 
 func (s script) bytes(file string, args []string) {

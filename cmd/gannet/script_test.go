@@ -37,6 +37,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": mai
 //	capture VARIABLE REGEXP        set a variable to the group that matches in stdout or stderr
 //	damage DIR TEXT                flip a bit where the files of DIR hold TEXT
 //	absent DIR TEXT                fail if they hold it
+//	appears FILE                   wait until it exists
 //	lines FILE COUNT BYTES         write numbered lines, each with an LF
 //	bytes FILE QUOTED              write a Go string literal
 //	join FILE PART...              write files one after the other
@@ -70,6 +71,7 @@ func TestScripts(t *testing.T) {
 			"capture":    command(script.capture),
 			"damage":     command(script.damage),
 			"absent":     command(script.absent),
+			"appears":    command(script.appears),
 			"lines":      command(script.lines),
 			"join":       command(script.join),
 			"windows":    command(script.windows),

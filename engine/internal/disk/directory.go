@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gannetmq/gannet/wal"
 )
@@ -24,6 +25,8 @@ type directory struct {
 	log     *wal.Log
 	readers *readers
 	cached  []uint64 // oldest first
+	// snapshot is the one that is open, if any.
+	snapshot atomic.Pointer[Snapshot]
 }
 
 func (d *directory) Recover(from uint64, visit func(wal.Entry) error) error {
@@ -93,6 +96,7 @@ func (d *directory) Write(f File, data []byte) error {
 	if err := d.spareTail(f); err != nil {
 		return err
 	}
+	d.snapshot.Load().keep(f)
 	path := d.Path(f)
 	if err := replace(path, bytes.NewReader(data)); err != nil {
 		return err
@@ -106,6 +110,7 @@ func (d *directory) Remove(f File) error {
 	if err := d.spareTail(f); err != nil {
 		return err
 	}
+	d.snapshot.Load().keep(f)
 	var err error
 	if f.Kind == Segment {
 		err = d.log.Remove(f.Number)

@@ -131,7 +131,7 @@ func (e *Examined) Prepare() error {
 	if err := e.keep(formatName); err != nil {
 		return err
 	}
-	return replace(e.BadFormat.Path, strings.NewReader(formatPrefix+formatVersion+"\n"))
+	return replace(e.BadFormat.Path, strings.NewReader(formatText))
 }
 
 // Close unlocks the directory.

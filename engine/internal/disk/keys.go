@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -30,6 +31,16 @@ func (id KeyID) String() string {
 		return "none"
 	}
 	return fmt.Sprintf("%08x", uint32(id))
+}
+
+// MarshalText spells it as messages do.
+func (id KeyID) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%08x", uint32(id)), nil }
+
+// UnmarshalText is the reverse of MarshalText.
+func (id *KeyID) UnmarshalText(text []byte) error {
+	number, err := strconv.ParseUint(string(text), 16, 32)
+	*id = KeyID(number)
+	return err
 }
 
 type key [keyBytes]byte

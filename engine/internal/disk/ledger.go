@@ -37,6 +37,12 @@ func (l *ledger) Files() []File {
 	return files
 }
 
+func (l *ledger) allSizes() map[File]int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.sizes)
+}
+
 func (l *ledger) note(f File, size int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -162,6 +163,8 @@ func (m *memory) Remove(f File) error {
 	m.forget(f)
 	return nil
 }
+
+func (*memory) Snapshot() (*Snapshot, error) { return nil, errors.ErrUnsupported }
 
 func (*memory) Path(f File) string { return "memory:" + f.String() }
 func (*memory) Seal() error        { return nil }

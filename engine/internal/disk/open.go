@@ -17,6 +17,10 @@ const (
 	formatName    = "format"
 	formatPrefix  = "gannet data format "
 	formatVersion = "1"
+	formatText    = formatPrefix + formatVersion + "\n"
+
+	// RestoringName is the directory in which a restore gathers the files of the one around it.
+	RestoringName = ".restoring"
 )
 
 // Open locks a data directory, and makes it if it is missing or empty. It
@@ -57,14 +61,16 @@ func Claim(dir string) error {
 		return err
 	}
 	for _, f := range files {
-		if name := f.Name(); name != "lost+found" && temporaryFor(name) != formatName {
+		if name := f.Name(); name == RestoringName {
+			return fmt.Errorf("a restore into %s has not finished: wait for it, or run it again", dir)
+		} else if name != "lost+found" && temporaryFor(name) != formatName {
 			return fmt.Errorf("%s is not a Gannet data directory: it holds %q and no file %q; use a new or empty directory", dir, name, formatName)
 		}
 	}
 	if err := syncParents(dir); err != nil {
 		return err
 	}
-	if err := replace(path, strings.NewReader(formatPrefix+formatVersion+"\n")); err != nil {
+	if err := replace(path, strings.NewReader(formatText)); err != nil {
 		return err
 	}
 	return wal.Sync(dir)

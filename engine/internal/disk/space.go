@@ -66,6 +66,7 @@ func (d *directory) Reserve() error {
 
 // Release frees a part at a time, as whatever has filled the disk may take that too.
 func (d *directory) Release() {
+	d.snapshot.Load().yield(errNeedsSpace)
 	size := d.reserved()
 	_ = os.Truncate(d.reservePath(), max(size-max(size/4, leastReleaseBytes), 0)) // the next write tells whether it helped
 }

@@ -39,7 +39,7 @@ func (f File) String() string {
 // term is the term of every entry of a broker that is in no cluster.
 const term = 1
 
-// Volume is a log and the files beside it. The methods down to Restart, and
+// Volume is a log and the files beside it. The methods down to Snapshot, and
 // Close, are for one goroutine at a time. Any goroutine may call the others, and
 // they never wait for the fsync of an Append.
 type Volume interface {
@@ -49,6 +49,8 @@ type Volume interface {
 	Seal() error
 	Roll() error
 	Restart(index uint64) error
+	// Snapshot returns the files as they are now. It must not overlap Write or Remove, or an earlier one that is open.
+	Snapshot() (*Snapshot, error)
 
 	// Reserve sets some space aside, unless that is done. If less than as much
 	// again would stay free it does not, and its error matches syscall.ENOSPC.

@@ -28,6 +28,8 @@ type Config struct {
 	Dir, KeyFile string
 	// Progress may be nil.
 	Progress func(doneBytes, totalBytes int64)
+	// Interrupted, unless nil, is asked before each file. Its error ends the work.
+	Interrupted func() error
 }
 
 // Report is what was found. Files and Bytes are those before a repair, and Messages the readable ones.
@@ -68,6 +70,7 @@ type job struct {
 	// Of some messages, only the numbers are left: in the checkpoint, or as gaps in the log since.
 	unindexed, hidden queue.Set
 
+	interrupted           func() error
 	progress              func(doneBytes, totalBytes int64)
 	doneBytes, totalBytes int64
 }
@@ -83,7 +86,7 @@ func run(config Config, ifDamaged func(*job) error) (_ Report, err error) {
 	}
 	defer func() { err = errors.Join(err, examined.Close()) }()
 	j := &job{
-		examined: examined, now: time.Now(), seen: map[disk.File]bool{}, damaged: map[disk.File]bool{},
+		examined: examined, now: time.Now(), interrupted: config.Interrupted, seen: map[disk.File]bool{}, damaged: map[disk.File]bool{},
 		report: Report{Files: len(examined.Files()), Bytes: examined.Bytes()}, progress: config.Progress, totalBytes: examined.Bytes(),
 	}
 	j.Loader = partition.Loader{Config: partition.Config{Dir: config.Dir, KeyFile: config.KeyFile}, Volume: examined, Packer: packer, Mended: j.condemn}

@@ -45,6 +45,9 @@ func (r *record) numbers() codec.Span { return codec.Span{From: r.from.number, T
 
 // read reads a data file. The first time, it reports the damage in it.
 func (j *job) read(name disk.File) (*sheet, error) {
+	if j.interrupted != nil && j.interrupted() != nil {
+		return nil, j.interrupted()
+	}
 	content, err := j.Volume.Read(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/gannetmq/gannet/engine"
+)
+
+type restoreCommand struct {
+	File    string `arg:"" placeholder:"FILE" help:"The backup, or - for stdin."`
+	Data    string `required:"" placeholder:"DIR" help:"The data directory to make. If it exists, it must be empty."`
+	KeyFile string `placeholder:"FILE" help:"The keys that the broker was given, if the store is encrypted."`
+}
+
+func (*restoreCommand) Help() string {
+	return `Verifies all of the backup and the store in it before anything appears in the directory. Run it as the user that the broker runs as.
+
+Examples:
+
+	gannet restore gannet.tar --data /var/lib/gannet
+	zstd -dc gannet.tar.zst | gannet restore - --data restored --key-file gannet.key`
+}
+
+// AfterApply is called by Kong.
+func (c *restoreCommand) AfterApply() error {
+	if c.Data == "" {
+		return errors.New("--data is empty: name a directory")
+	}
+	return nil
+}
+
+func (c *restoreCommand) Run() (err error) {
+	source := os.Stdin
+	if c.File != standardStream {
+		if source, err = os.Open(c.File); err != nil {
+			return err
+		}
+		defer source.Close() //nolint:errcheck // only read
+	} else if term.IsTerminal(int(source.Fd())) {
+		return errors.New("stdin is a terminal: redirect it, or name a file")
+	}
+	show, erase := newByteProgress(os.Stderr, "restoring and checking")
+	report, err := engine.Restore(untilInterrupted(), source, engine.StoreConfig{Dir: c.Data, KeyFile: c.KeyFile}, show)
+	erase()
+	switch {
+	case errors.Is(err, engine.ErrBackupDamaged), errors.Is(err, engine.ErrBackupOfDamage):
+		return withHint(err, "nothing was changed; if there is no better backup, unpack this one with tar, and run 'gannet store repair' on that")
+	case err != nil:
+		return explainInterruption(err)
+	}
+	return say("%s: %s and %s, as of %s", c.Data, messages(report.Messages), counted(report.Durables, "durable subscription"), report.Created.Format(time.RFC3339))
+}
+
+// untilInterrupted returns a context that ends with the first SIGINT or SIGTERM. A second one ends the process.
+func untilInterrupted() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+func explainInterruption(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted; nothing was changed")
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package backup
+
+import (
+	"bytes"
+	"errors"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+)
+
+func TestTheSampleIsWhatIsWritten(t *testing.T) {
+	t.Parallel()
+	if !bytes.Equal(pack(t, sampleFiles(t)), sample(t)) {
+		t.Fatal("the same files give another archive: that needs a new format, and a reader for both")
+	}
+}
+
+// smallest has each file that the reader insists on.
+func smallest(t testing.TB) []byte {
+	var files []member
+	for i, name := range neededFiles {
+		files = append(files, member{name, bytes.Repeat([]byte{'x'}, []int{0, 1, 512, 21}[i])})
+	}
+	return pack(t, files)
+}
+
+func TestNoByteCanChangeUnnoticed(t *testing.T) {
+	t.Parallel()
+	archive := smallest(t)
+	_, err := unpack(archive)
+	must(t, err)
+	for at := range archive {
+		bit := byte(1) << (at % 8)
+		archive[at] ^= bit
+		if _, err := unpack(archive); err == nil {
+			t.Fatalf("a flip at offset %d has passed", at)
+		}
+		archive[at] ^= bit
+	}
+}
+
+func TestAnArchiveThatIsCutShortIsRefused(t *testing.T) {
+	t.Parallel()
+	archive := smallest(t)
+	for size := 0; size < len(archive); size += blockBytes / 2 {
+		for _, cut := range []int{size, size + 1, size + blockBytes/2 - 1} {
+			if _, err := unpack(archive[:cut]); cut < blockBytes {
+				wantError(t, err, "not a Gannet backup")
+			} else {
+				wantError(t, err, "cut short")
+			}
+		}
+	}
+}
+
+func TestALaterFormatIsRefusedByItsNumber(t *testing.T) {
+	t.Parallel()
+	_, err := unpack(repack(t, []member{{labelName, []byte(`{"bytes":"many","gannet_backup":2}`)}}))
+	wantError(t, err, "has format 2, and this Gannet reads format 1")
+}
+
+func FuzzReader(f *testing.F) {
+	f.Add(sample(f))
+	f.Add(smallest(f))
+	f.Add(pack(f, append(sampleFiles(f), member{"../escape", nil})))
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		files, err := unpack(archive)
+		for _, file := range files {
+			if !filepath.IsLocal(file.name) {
+				t.Fatalf("%q would have been written", file.name)
+			}
+		}
+		if err != nil {
+			return
+		}
+		if members := membersOf(t, archive); !reflect.DeepEqual(members[1:len(members)-1], files) {
+			t.Fatal("tar finds other files")
+		}
+		if _, err := unpack(append(slices.Clip(archive), 0)); !errors.Is(err, ErrDamaged) {
+			t.Fatalf("with one more byte: %v", err)
+		}
+	})
+}
