@@ -46,6 +46,10 @@ const (
 	ListSubjects      Operation = "subjects"
 	ListEvents        Operation = "events"
 	ListLicences      Operation = "licences"
+
+	BeginBackup Operation = "backup"
+	ReadBackup  Operation = "read-backup"
+	EndBackup   Operation = "end-backup"
 )
 
 const (

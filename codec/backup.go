@@ -1,12 +1,5 @@
 package codec
 
-// The operations of a backup. A connection begins one, and then asks for one part after another.
-const (
-	BeginBackup Operation = "backup"
-	ReadBackup  Operation = "read-backup"
-	EndBackup   Operation = "end-backup"
-)
-
 const (
 	// BackupPartBytes is the size of each part of a backup but the last.
 	BackupPartBytes = 256 << 10
