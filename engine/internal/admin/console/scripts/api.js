@@ -10,7 +10,7 @@ export class Failure extends Error {
   }
 }
 
-/** It has the event "refused" when the broker no longer knows the session. */
+/** It has the event "refused" when the session may have ended, or lost a right. */
 export const logins = new EventTarget();
 
 /** Counts the requests that have changed something, after which nothing that was loaded is fresh. */
@@ -39,7 +39,7 @@ async function send(method, path, query = {}, { body, signal } = {}) {
   clockOffsetMs = Math.abs(offset) > 3000 ? offset : 0;
   if (method !== "GET") changes++;
   if (response.ok) return response;
-  if (response.status === 401 && path !== "session") logins.dispatchEvent(new Event("refused"));
+  if ([401, 403].includes(response.status) && path !== "session" && path !== "user") logins.dispatchEvent(new Event("refused"));
   const cause = await response.json().then(({ error }) => error.cause).catch(() => `the answer has the status ${response.status}`);
   throw new Failure(response.status, cause);
 }

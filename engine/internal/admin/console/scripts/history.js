@@ -1,4 +1,4 @@
-// The broker's last five minutes, as the rates and percentiles between one status and the next.
+// The broker's last five minutes, as rates and percentiles.
 
 import { get } from "./api.js";
 import { spanMs } from "./ui/chart.js";
@@ -6,8 +6,8 @@ import { spanMs } from "./ui/chart.js";
 /** The bound of a histogram's first bucket, in nanoseconds. Each next one has twice the bound. */
 export const firstBound = 50e3;
 
-/** Percentiles are of so many seconds, as one has too few fsyncs to tell. */
-export const percentileSeconds = 5;
+/** Each point is of so many seconds, as a single one is mostly noise. */
+const smoothing = 5;
 
 export class History {
   points = [];
@@ -19,7 +19,7 @@ export class History {
     // A broker that has just started has no history yet.
     if (!this.status && statuses.length === 0) statuses.push(await get("status", {}, signal));
     for (const status of statuses) {
-      if (this.status?.started === status.started) this.points.push(pointOf(status, this.status, this.points.at(-percentileSeconds)?.status));
+      if (this.status?.started === status.started) this.points.push(between((this.points.at(-smoothing) ?? this.points[0] ?? this).status, status));
       else this.points = [];
       this.status = status;
     }
@@ -29,11 +29,11 @@ export class History {
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
-function pointOf(status, before, earlier = before) {
+function between(before, status) {
   const time = Date.parse(status.time);
   const seconds = Math.max(time - Date.parse(before.time), 1) / 1000;
   const rate = (read) => Math.max(read(status) - read(before), 0) / seconds;
-  const histogram = (read) => read(status).counts.map((n, i) => Math.max(n - read(earlier).counts[i], 0));
+  const histogram = (read) => read(status).counts.map((n, i) => Math.max(n - read(before).counts[i], 0));
   return {
     time,
     status,

@@ -5,7 +5,7 @@ import { logins } from "./api.js";
 import { login } from "./pages/login.js";
 import { poll } from "./poll.js";
 import { routeGroups } from "./routes.js";
-import { show } from "./screen.js";
+import { redraw, show } from "./screen.js";
 import { loadSession, session, sessions } from "./session.js";
 import { shell } from "./shell.js";
 import { closeDialogs } from "./ui/dialog.js";
@@ -17,6 +17,7 @@ const retryMs = 2000;
 let page = null;
 
 function navigate() {
+  const landing = document.activeElement.matches(".namespace select") ? ".namespace select" : "h1";
   closeDialogs();
   page?.close?.();
   const routes = routeGroups().flat();
@@ -25,7 +26,7 @@ function navigate() {
   document.title = `${page ? route.title : "Log in"} · Gannet`;
   poll(page);
   show(page ? shell(route, page) : login());
-  document.querySelector(page ? "h1" : "input").focus();
+  document.querySelector(page ? landing : "input")?.focus();
 }
 
 async function start() {
@@ -37,9 +38,11 @@ async function start() {
     return;
   }
   sessions.addEventListener("change", navigate);
-  // If this fails too, the page shows why.
-  logins.addEventListener("refused", () => loadSession().catch(() => {}));
   addEventListener("hashchange", navigate);
+  // Another administrator may have changed this user. If asking fails, so does the page, which shows why.
+  const recheck = () => loadSession().then(redraw, () => {});
+  logins.addEventListener("refused", recheck);
+  addEventListener("hashchange", recheck);
   navigate();
 }
 

@@ -27,9 +27,13 @@ export const session = {
 /** It has the event "change" when the user or its role is another. */
 export const sessions = new EventTarget();
 
+let loads = 0;
+
 export async function loadSession() {
+  const load = ++loads;
   const { logged_in: loggedIn, has_users: hasUsers, user = "", role = "", namespaces = [] } = await get("session");
   const account = loggedIn ? await get("user", { name: user }) : null;
+  if (load !== loads) return;
   const changed = loggedIn !== session.loggedIn || user !== session.user || role !== session.role;
   Object.assign(session, {
     loggedIn, hasUsers, user, role,

@@ -23,14 +23,14 @@ export class Attention {
   #survey = new Survey();
 
   async load({ status }, signal) {
+    this.#survey.renew();
     const { items } = status.jammed > 0 ? await get("connections", { limit: shownOfEach + 1 }, signal) : { items: [] };
     [this.#status, this.#behind] = [status, items.filter(isBehind)];
-    if (status.store) await this.#survey.load(signal);
   }
 
   view() {
     if (!this.#status) return null;
-    const { queues, durables, links, licences, partial } = this.#survey;
+    const { queues, durables, links, licences, partial, done, error } = this.#survey;
     const waiting = (backlogs) => backlogs.filter(isStuck).toSorted((a, b) => b.growth - a.growth || b.owed - a.owed);
     const kinds = [
       ["events", storeConcerns(this.#status.store)],
@@ -41,12 +41,14 @@ export class Attention {
       ["queues", queues.filter((queue) => queue.dead_letters > 0).toSorted((a, b) => b.dead_letters - a.dead_letters).map(deadConcern)],
       ["topics", links.filter((link) => link.state !== "up").map(linkConcern)],
       ["namespaces", licences.filter((licence) => licence.fault).map(licenceConcern)],
+      ["events", error ? [{ key: "survey", tone: "warn", glyph: "alert", title: "The backlogs could not be checked", detail: error.message }] : []],
     ];
     const rows = kinds.flatMap(([page, all]) => all.slice(0, shownOfEach).map((concern, i) =>
       row(concern, i === shownOfEach - 1 && all[shownOfEach] && addressOf(page, { namespace: all[shownOfEach].namespace }))));
+    const calm = done ? allIsWell : { tone: "slate", glyph: "search", title: "Checking the backlogs…" };
     return h("section.panel.attention", { "aria-label": "Needs attention" },
-      h("h2.unseen", { "aria-live": "polite" }, rows.length > 0 ? "Needs attention" : "Nothing needs attention"),
-      h("ul", rows.length > 0 ? rows : row(allIsWell)),
+      h("h2.unseen", { "aria-live": "polite" }, rows.length > 0 ? "Needs attention" : calm.title),
+      h("ul", rows.length > 0 ? rows : row(calm)),
       partial && h("footer", note(partial)));
   }
 }
@@ -111,7 +113,7 @@ function backlogConcern(backlog, label, ...more) {
   return {
     tone: "warn", namespace: backlog.namespace,
     title: [label, backlog.growth > 0 ? " is growing" : " has old messages"],
-    detail: facts(`${count(backlog.owed)} waiting`, backlog.growth > 0 && `+${short(Math.ceil(backlog.growth * 60))} a minute`, `oldest ${age(since(backlog.oldest))}`, ...more),
+    detail: facts(`${count(backlog.owed)} waiting`, backlog.growth > 0 && `+${short(Math.ceil(backlog.growth * 60))} a minute`, `oldest\u00a0${age(since(backlog.oldest))}`, ...more),
   };
 }
 

@@ -1,7 +1,7 @@
 // The overview's charts.
 
-import { bytes, count, duration, percent, short } from "../format.js";
-import { firstBound, percentile, percentileSeconds, sum } from "../history.js";
+import { bytes, count, duration, percent, second, short, timeUnits } from "../format.js";
+import { firstBound, percentile, sum } from "../history.js";
 import { byteAxis, chart, countAxis, timeAxis } from "../ui/chart.js";
 import { h } from "../ui/dom.js";
 
@@ -9,7 +9,12 @@ const series = (label, colour, value) => ({ label, colour, value });
 
 const counts = { format: (n) => short(n < 10 ? Math.round(n * 10) / 10 : Math.round(n)), axis: countAxis };
 const sizes = { format: bytes, axis: byteAxis };
-const times = { format: (ns) => (ns === firstBound ? `≤\u00a0${duration(ns)}` : duration(ns)), axis: timeAxis };
+const times = { format: wait, axis: timeAxis };
+
+function wait(ns) {
+  if (ns === firstBound) return `≤\u00a0${duration(ns)}`;
+  return ns < timeUnits.min ? duration(ns) : `${count(ns / second)}\u00a0s`;
+}
 
 const percentiles = (histogram) => [
   series("Median", "teal", (p) => percentile(p[histogram], 0.5)),
@@ -30,14 +35,13 @@ export function charts({ points, status }) {
     series: all.filter(({ value }) => points.some((point) => value(point) > 0)),
     otherwise: "Nothing has been dropped in this time.",
   });
-  const recent = `over ${percentileSeconds}\u00a0s`;
   return h("div.charts", [
     { title: "Messages", unit: "per second", ...counts, style: "areas", series: [
       series("Published", "sea", (p) => p.published),
       series("Delivered", "teal", (p) => p.delivered),
       series("Refused", "coral", (p) => p.refused),
     ] },
-    { title: "Queueing delay", unit: recent, ...times, series: percentiles("delay") },
+    { title: "Queueing delay", unit: "in an outbox", ...times, series: percentiles("delay") },
     { title: "Outboxes", unit: `${percent(status.outbox_bytes / status.budget_bytes)} of ${bytes(status.budget_bytes)}`, ...sizes, style: "areas", series: [
       series("Memory", "sea", (p) => p.status.outbox_bytes),
     ] },
@@ -51,7 +55,7 @@ export function charts({ points, status }) {
       series("Used", "sea", (p) => p.status.store.bytes),
       series("Owed", "buff", (p) => p.status.store.owed_bytes),
     ] },
-    store && { title: "Fsync time", unit: store.transient ? "the store is transient" : recent, ...times, series: percentiles("fsync") },
+    store && { title: "Fsync time", unit: store.transient ? "the store is transient" : "of a write to the log", ...times, series: percentiles("fsync") },
     { title: "Connections", unit: `of at most ${count(status.max_connections)}`, ...counts, series: [
       series("Open", "sea", (p) => p.status.connections),
       series("Jammed", "coral", (p) => p.status.jammed),

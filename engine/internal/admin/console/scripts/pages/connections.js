@@ -55,7 +55,7 @@ function outbox(c) {
     .map((size, i) => ({ size, label: `P${i + 1}`, colour: priorityColours[Math.floor(i / 3)] }))
     .filter(({ size }) => size > 0);
   const used = sum(c.priority_bytes);
-  if (used + c.persistent_bytes === 0) return none("empty");
+  if (used + c.persistent_bytes === 0) return h("div.outbox", none("empty"));
   const part = ({ size, label, colour }) => h("span.part", h("span.swatch", { class: colour }), `${label} ${bytes(size)}`);
   return h("div.outbox",
     h("div.gauge", meter(parts.map(({ size, colour }) => ({ colour, share: size / Math.max(used, c.outbox_limit) }))), note(percent(used / c.outbox_limit))),

@@ -15,7 +15,7 @@ export function durables() {
   const list = new List("durables", { namespace });
   const columns = (items) => [
     column("Name", identity),
-    column("Patterns", (d) => h("div.cluster", d.filters.map(code))),
+    column("Patterns", (d) => h("div.cluster.rules", d.filters.map((filter) => h("span", code(filter))))),
     ...backlogColumns(items),
     numbers("Members", (d) => (d.members > 0 ? count(d.members) : badge("away", d.owed > 0 && "warn"))),
     numbers("Lost", (d) => (d.expired + d.dropped === 0 ? none() : [count(d.expired + d.dropped), d.expired > 0 && note(`${count(d.expired)} expired`)])),

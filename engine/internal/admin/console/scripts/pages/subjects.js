@@ -11,7 +11,7 @@ export function subjects() {
   const { namespace } = session;
   const list = session.oversees && new List("subjects", { namespace }, { size: 20 });
   const tail = new Tail(namespace);
-  const publish = session.writes && publishPanel(namespace);
+  const publish = publishPanel(namespace);
   const columns = () => [
     column("Subject", (s) => h("div.cluster", code(s.subject), s.retained && badge("retained"))),
     numbers("Receivers", (s) => tally(s.subscriptions)),
@@ -22,12 +22,12 @@ export function subjects() {
   return {
     everyMs: 5000,
     load: async (signal) => list && list.load(signal),
-    summary: () => "What has lately been published to, or has stored messages.",
+    summary: () => (list ? "Those that have lately been published to, or have stored messages." : "Watch and publish what your rules allow."),
     view: () => h("div.split",
       list && panel("By name", list.filter("Filter by subject"), list.view(
         (items) => table("Subjects", columns(), items, (s) => s.subject),
         empty("Nothing has been published lately", "A subject needs no declaring. Publish to one, and it appears here:", "gannet pub md.AAPL 187.42"))),
-      h("div.stack", tail.view(), publish && publish())),
+      h("div.stack", tail.view(), session.writes && publish())),
     close: () => tail.stop(),
   };
 }

@@ -2,8 +2,9 @@
 
 import { changes, get } from "../api.js";
 import { count, namespacePath } from "../format.js";
+import { redraw } from "../screen.js";
 
-const everyMs = 3000;
+const everyMs = 2500;
 /** Growth is measured over about so long. */
 const windowMs = 30_000;
 const mostNamespaces = 8;
@@ -16,17 +17,29 @@ export class Survey {
   licences = [];
   /** Says what has been left out, if anything. */
   partial = "";
+  /** Whether one has ended yet, and why the last has failed. */
+  done = false;
+  error = null;
   /** Oldest first, each with its time and what each backlog was owed. */
   #samples = [];
   #changes = changes;
+  #due = 0;
+  #busy = false;
 
-  async load(signal) {
+  /** Begins another if one is due. Nothing waits for it, since a store in trouble may be slow to answer. */
+  async renew() {
+    if (Date.now() < this.#due && this.#changes === changes || this.#busy) return;
+    [this.#busy, this.#changes] = [true, changes];
+    this.error = await this.#load().then(() => null, (error) => error);
+    [this.#busy, this.#due, this.done] = [false, Date.now() + everyMs, true];
+    redraw();
+  }
+
+  async #load() {
     const time = Date.now();
-    if (time - this.#samples.at(-1)?.time < everyMs && this.#changes === changes) return;
-    const seen = changes;
     let cut = false;
     async function list(path, namespace) {
-      const { items, next } = await get(path, { namespace, limit: mostItems }, signal);
+      const { items, next } = await get(path, { namespace, limit: mostItems });
       cut ||= next !== "";
       return items;
     }
@@ -45,7 +58,6 @@ export class Survey {
     }));
 
     this.#measure(time, [...queues, ...durables]);
-    this.#changes = seen;
     const partial = cut ? `This covers the first ${count(mostItems)} queues, durables and links of the ${mostNamespaces} namespaces that store most. Their own pages have all.` : "";
     Object.assign(this, { queues, durables, links, licences, partial });
   }

@@ -18,7 +18,7 @@ export function editUser(old) {
   const isFirst = !old && !session.hasUsers;
   const rules = isFirst ? allRules : noRules;
   const user = old ?? { admin: isFirst, namespaces: [], read: rules, write: rules };
-  const lines = (label, field, list, options) => textArea(label, field, list.join("\n"), { width: "half", rows: 2, ...options });
+  const lines = (label, field, list, hint) => textArea(label, field, list.join("\n"), { width: "half", rows: Math.min(Math.max(list.length, 2), 8), hint });
   // The user "anonymous" has rules and limits, but no login.
   const hasLogin = session.hasUsers || isFirst;
   ask({
@@ -30,7 +30,7 @@ export function editUser(old) {
       hasLogin && [
         input("Password", "password", { width: "half", type: "password", autocomplete: "new-password", required: isFirst, placeholder: old?.has_password && "unchanged" }),
         select("Role", "role", isFirst ? roles.slice(-1) : roles, roleOf(user), { width: "half" }),
-        lines("Namespaces", "namespaces", user.namespaces.map(namespacePath), { rows: 1, hint: "One group/product to a line. None is the default one." }),
+        lines("Namespaces", "namespaces", user.namespaces.map(namespacePath), "One group/product to a line. The default one is /, or none."),
         checkbox("May log in with a client certificate", "certificate", user.certificate, "Its common name must be the user's name."),
       ],
       h("h3", "Rules ", h("span.note", "One to a line: md.AAPL, md.*.bid, md.> or channel:*")),

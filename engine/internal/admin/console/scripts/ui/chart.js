@@ -93,14 +93,10 @@ export function countAxis(largest) {
 /** From 0 to a power of two. */
 export const byteAxis = (largest) => evenAxis(2 ** Math.ceil(Math.log2(Math.max(largest, 2048))));
 
-/** In nanoseconds, by powers of ten. */
+/** In nanoseconds, by powers of ten from 100 µs. The step below that holds all the rest. */
 export function timeAxis(largest) {
-  const low = 4;
-  const decades = Math.max(3, Math.ceil(Math.log10(largest)) - low);
-  const stride = Math.ceil(decades / 3);
-  const steps = Math.ceil(decades / stride);
-  return {
-    ticks: Array.from({ length: steps + 1 }, (_, i) => 10 ** (low + i * stride)),
-    height: (value) => (Math.log10(value) - low) / (steps * stride),
-  };
+  const stride = largest > 1e7 ? 100 : 10;
+  const ticks = [0, 1e5];
+  while (ticks.length < 4 || ticks.at(-1) < largest) ticks.push(ticks.at(-1) * stride);
+  return { ticks, height: (value) => Math.max(1 + Math.log(value / 1e5) / Math.log(stride), 0) / (ticks.length - 1) };
 }

@@ -27,7 +27,8 @@ export const name = (text) => h("bdi", text);
 
 export const note = (...content) => h("div.note", content);
 
-export const none = (text = "–") => h("span.none", text);
+/** Text that steps back. Without any, it stands for a value that is absent. */
+export const none = (text) => h("span.none", { class: !text && "nothing" }, text ?? "–");
 
 /** A count, where 0 steps back. */
 export const tally = (n) => (n ? count(n) : none("0"));
@@ -45,9 +46,12 @@ export function panel(title, tools, ...content) {
 
 /** A bar of parts, each with its share of the whole and a class for its colour. */
 export function meter(parts) {
+  // The least part can be seen, at the others' cost.
+  const least = 1.5;
+  const room = 100 - least * parts.length;
   let x = 0;
   return h("svg.meter", { "aria-hidden": "true" }, parts.map(({ share, colour }) => {
-    const width = share && Math.max(100 * share, 2);
+    const width = share && least + room * share;
     x += width;
     return h("rect", { class: colour, x: `${x - width}%`, width: `${width}%`, height: "100%" });
   }));
