@@ -47,7 +47,7 @@ var brokers = map[brokerName]broker{
 	gannetName: {
 		title: "Gannet", colour: "#e08a00", versionFlag: "version",
 		arguments: func(port, data string) []string {
-			return []string{"serve", "--listen", loopback + ":" + port, "--data", data}
+			return []string{"serve", "--listen", loopback + ":" + port, "--http", "off", "--data", data}
 		},
 		tlsArguments: func(c engine.TLSConfig) []string { return []string{"--tls-cert", c.CertFile, "--tls-key", c.KeyFile} },
 		forMQTT:      gannetForMQTT,

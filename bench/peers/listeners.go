@@ -47,7 +47,7 @@ func gannetForMQTT(s *server) (arguments []string, config string) {
 	if s.mqtt.client.WebSocket {
 		listener = "--mqtt-ws"
 	}
-	return []string{"serve", "--listen", anyPort, "--data", s.dataDir(), listener, s.address}, ""
+	return []string{"serve", "--listen", anyPort, "--http", "off", "--data", s.dataDir(), listener, s.address}, ""
 }
 
 // natsForMQTT needs JetStream, which keeps its sessions.

@@ -87,7 +87,7 @@ var readyLine = regexp.MustCompile(`\bready\b.*?(127\.0\.0\.1:\d+)\D`)
 // serveArgs fixes the count of loops, so that a broker's memory and descriptors
 // do not depend on the machine.
 func serveArgs(address, dir string, flags ...string) []string {
-	return append([]string{"serve", "--listen", address, "--data", dir, "--loops", "2"}, flags...)
+	return append([]string{"serve", "--listen", address, "--http", "off", "--data", dir, "--loops", "2"}, flags...)
 }
 
 // serve starts a broker on a free port and a new data directory.

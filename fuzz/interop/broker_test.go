@@ -45,7 +45,7 @@ var readyLine = regexp.MustCompile(`\bready address=(\S+) .*\bmqtt=\S+:(\d+) .*\
 func launch(t *testing.T, flags []string) (b *broker, address string) {
 	t.Helper()
 	free := net.JoinHostPort(host, "0")
-	args := []string{"serve", "--data", t.TempDir(), "--loops", "2", "--listen", free, "--mqtt", free, "--mqtt-ws", free}
+	args := []string{"serve", "--data", t.TempDir(), "--loops", "2", "--listen", free, "--http", "off", "--mqtt", free, "--mqtt-ws", free}
 	for p := start(t, binary, append(args, flags...)...); ; {
 		if ready := readyLine.FindStringSubmatch(next(t, p.lines)); ready != nil {
 			return &broker{mqttPort: ready[2], webSocketPort: ready[3]}, ready[1]
