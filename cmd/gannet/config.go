@@ -14,7 +14,7 @@ type configCommand struct {
 
 type configCheckCommand struct {
 	File *string `arg:"" optional:"" help:"The configuration file. Default: $$GANNET_CONFIG, or none."`
-	JSON bool    `name:"json" help:"Print a line of JSON for each setting, not a table."`
+	jsonFlag
 }
 
 func (*configCheckCommand) Help() string {

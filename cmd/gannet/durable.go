@@ -31,7 +31,7 @@ func (f durableFlags) check() error {
 }
 
 type durableListCommand struct {
-	JSON   bool       `name:"json" help:"Print a line of JSON for each, not a table."`
+	jsonFlag
 	Broker brokerFlag `embed:""`
 }
 

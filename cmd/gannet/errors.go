@@ -10,8 +10,8 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// errAnswerIsNo fails a command that has printed all that there is to say.
-var errAnswerIsNo = errors.New("no")
+// errAllSaid fails a command that has printed all that there is to say.
+var errAllSaid = errors.New("failed")
 
 // urlPassword finds a password even in a URL that does not parse.
 var urlPassword = regexp.MustCompile(`^(?:.*?://)?[^:]*(:.+@)`)

@@ -35,6 +35,7 @@ var (
 		client.ErrConflict: "'gannet link set' changes it",
 		client.ErrNotFound: "'gannet link list' shows them, and one to another broker needs its --remote",
 	}
+	connectionHints   = hints{client.ErrNotFound: "'gannet connection list' shows them"}
 	subscriptionHints = hints{client.ErrRetriesExhausted: "raise --retry-count, or give -1 for no limit"}
 )
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/engine/licence"
 )
 
@@ -16,6 +18,7 @@ type licenceCommand struct {
 	Keygen licenceKeygenCommand `cmd:"" help:"Make the pair of keys that signs and verifies licences."`
 	Sign   licenceSignCommand   `cmd:"" help:"Print a licence for a namespace."`
 	Show   licenceShowCommand   `cmd:"" help:"Show what a licence grants, and verify it."`
+	List   licenceListCommand   `cmd:"" help:"List the licences that a running broker has."`
 }
 
 type licenceKeygenCommand struct {
@@ -92,7 +95,7 @@ func (c *licenceSignCommand) Run() error {
 type licenceShowCommand struct {
 	File string  `arg:"" help:"The licence."`
 	Key  *string `placeholder:"FILE" help:"The public key. Without it the signature is not verified."`
-	JSON bool    `name:"json" help:"Print a line of JSON, not a table."`
+	jsonFlag
 }
 
 func (*licenceShowCommand) Help() string {
@@ -113,8 +116,9 @@ type shownLicence struct {
 var licenceListing = listing[shownLicence]{
 	heading: []string{"NAMESPACE", "CONNECTIONS", "EXPIRES", "STATE"},
 	row: func(l shownLicence) []string {
-		return []string{l.Namespace, strconv.Itoa(l.Connections), l.Expires, l.State}
+		return []string{l.Namespace, strconv.Itoa(l.Connections), optionalCell(l.Expires), l.State}
 	},
+	none: "the broker has no licences",
 }
 
 func (c *licenceShowCommand) Run() error {
@@ -140,4 +144,26 @@ func (c *licenceShowCommand) Run() error {
 		note("give --key to verify the signature")
 	}
 	return cmp.Or(licenceListing.print([]shownLicence{{l.Namespace.String(), l.Connections, l.Expires.Format(time.DateOnly), state}}, c.JSON), expired)
+}
+
+type licenceListCommand struct {
+	jsonFlag
+	Broker brokerFlag `embed:""`
+}
+
+func (c *licenceListCommand) Run() error {
+	return c.Broker.administer(func(ctx context.Context, conn *client.Conn) error {
+		licences, err := conn.Licences(ctx)
+		if err != nil {
+			return err
+		}
+		shown := make([]shownLicence, len(licences))
+		for i, l := range licences {
+			shown[i] = shownLicence{Namespace: l.Namespace.String(), Connections: l.Connections, State: cmp.Or(l.Fault, "valid")}
+			if !l.Expires.IsZero() {
+				shown[i].Expires = l.Expires.UTC().Format(time.DateOnly)
+			}
+		}
+		return licenceListing.print(shown, c.JSON)
+	})
 }

@@ -114,7 +114,7 @@ func (c *linkSetCommand) set(ctx context.Context, conn *client.Conn, link client
 }
 
 type linkListCommand struct {
-	JSON   bool       `name:"json" help:"Print a line of JSON for each, not a table."`
+	jsonFlag
 	Broker brokerFlag `embed:""`
 }
 

@@ -14,7 +14,7 @@ type namespaceCommand struct {
 }
 
 type namespaceListCommand struct {
-	JSON     bool          `name:"json" help:"Print a line of JSON for each, not a table."`
+	jsonFlag
 	Accounts accountsFlags `embed:""`
 }
 

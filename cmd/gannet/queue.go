@@ -17,7 +17,7 @@ type queueCommand struct {
 }
 
 type queueListCommand struct {
-	JSON   bool       `name:"json" help:"Print a line of JSON for each, not a table."`
+	jsonFlag
 	Broker brokerFlag `embed:""`
 }
 

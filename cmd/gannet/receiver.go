@@ -22,6 +22,8 @@ type receiver struct {
 	losses       lossReporter
 	// resumes says that it is durable or a replay, and so need not be drained at the end.
 	resumes bool
+	// samples says that it is a tail, for which no gap is a failure.
+	samples bool
 
 	// These belong to the connection's callbacks. The first two are of the latest outage.
 	orderly, missing bool
@@ -50,7 +52,7 @@ func (r *receiver) connect(flags connectionFlags, name string) (err error) {
 
 func (r *receiver) handle(m *client.Message) error {
 	r.out.print(m, m.Receipt())
-	if !r.tookFromQueue && m.Queued() {
+	if !r.tookFromQueue && !r.samples && m.Queued() {
 		r.tookFromQueue = true
 		fmt.Fprintln(os.Stderr, "taking messages from a queue, so no other subscriber gets them; 'gannet queue peek' only looks")
 	}
@@ -58,6 +60,9 @@ func (r *receiver) handle(m *client.Message) error {
 }
 
 func (r *receiver) onLoss(loss client.Loss) {
+	if r.samples {
+		return
+	}
 	if loss.Reason != client.Disconnected {
 		r.losses.add(loss)
 	} else if r.missing = true; !r.orderly {
@@ -118,7 +123,7 @@ func (r *receiver) receive() ending {
 	go func() { ended <- r.end() }()
 	select {
 	case result := <-ended:
-		return ending{result, r.missed.Load(), cutShort}
+		return ending{result, r.missed.Load(), cutShort && !r.samples}
 	case <-interruptedAgain.Done():
 		return ending{printout: printout{err: errors.New("stopped by a second signal, with messages not yet written to stdout")}}
 	}
@@ -169,7 +174,9 @@ func (r *receiver) end() printout {
 // lost returns an error if messages are known to be lost.
 func (r *receiver) lost() error {
 	r.losses.flush()
-	if lost := r.subscription.Lost(); lost > 0 {
+	if lost := r.subscription.Lost(); lost > 0 && r.samples {
+		note("skipped %s", messages(lost))
+	} else if lost > 0 {
 		return fmt.Errorf("lost %s in total", messages(lost))
 	} else if r.damaged.Load() {
 		return errors.New("some messages are damaged in the broker's store, and were not delivered")

@@ -86,6 +86,8 @@ func noteIfPowerless(user codec.User) {
 	case len(user.Read.Allow)+len(user.Write.Allow) > 0:
 	case user.Admin:
 		note("%q has no rules that allow anything, so it can administer but neither publish nor subscribe; 'gannet user set' takes --read and --write", user.Name)
+	case user.Viewer:
+		note("%q has no rules that allow anything, so it can watch the broker but read no message; 'gannet user set' takes --read", user.Name)
 	default:
 		note("%q has no rules that allow anything, so it can do nothing; 'gannet user set' takes --read and --write", user.Name)
 	}

@@ -15,6 +15,9 @@ import (
 // The race detector would otherwise hold each process for a second at its exit.
 const raceOptions = "GORACE=atexit_sleep_ms=0"
 
+// noHTTP keeps brokers off the default port. A script that needs one gives --http.
+const noHTTP = "GANNET_HTTP=off"
+
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gannet": main}) }
 
 // TestScripts runs the transcripts in testdata. Testscript cannot wait for what
@@ -49,7 +52,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = slices.Concat(env.Vars, certificates, []string{raceOptions})
+			env.Vars = slices.Concat(env.Vars, certificates, []string{raceOptions, noHTTP})
 			env.Values[processesKey{}] = map[string]*process{}
 			return nil
 		},
@@ -98,7 +101,7 @@ func command(run func(s script, name string, args []string)) func(*testscript.Te
 func (s script) processes() map[string]*process { return s.Value(processesKey{}).(map[string]*process) }
 
 func (s script) start(name string, args ...string) *process {
-	p, err := startProcess(s.MkAbs("."), []string{raceOptions, "GANNET_URL=" + s.Getenv("GANNET_URL"), "GANNET_TLS_CA=" + s.Getenv("GANNET_TLS_CA")}, args...)
+	p, err := startProcess(s.MkAbs("."), []string{raceOptions, noHTTP, "GANNET_URL=" + s.Getenv("GANNET_URL"), "GANNET_TLS_CA=" + s.Getenv("GANNET_TLS_CA")}, args...)
 	s.Check(err)
 	s.Defer(p.kill)
 	s.processes()[name] = p

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"runtime"
 
 	"github.com/alecthomas/kong"
@@ -40,16 +39,19 @@ Examples:
 func (*serveCommand) Run(command *kong.Context) error {
 	interrupted, interruptedAgain := interruptions()
 	hungUp := hangups()
-	s := newServer(command.Args[1:])
-	if err := s.start(); err != nil {
+	s, err := newServer(command.Args[1:])
+	if err != nil {
 		return err
+	}
+	if err := s.start(); err != nil {
+		return s.report("cannot start", err)
 	}
 	for {
 		select {
 		case <-hungUp:
 			s.reload()
 		case <-interrupted.Done():
-			return s.stop(interruptedAgain)
+			return s.report("cannot stop in good order", s.stop(interruptedAgain))
 		}
 	}
 }
@@ -65,17 +67,26 @@ type server struct {
 	log, announce *slog.Logger
 }
 
-func newServer(args []string) *server {
-	s := &server{args: args, announce: slog.New(slog.NewTextHandler(os.Stderr, nil))}
-	s.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: &s.level}))
-	return s
+func newServer(args []string) (s *server, err error) {
+	s = &server{args: args}
+	if s.settings, err = loadSettings(args); err != nil {
+		return nil, err
+	}
+	s.level.Set(logLevels[s.settings.LogLevel])
+	s.log, s.announce = newLog(s.settings.LogFormat, &s.level), newLog(s.settings.LogFormat, slog.LevelInfo)
+	return s, nil
+}
+
+// report puts a failure into a log of JSON, whose reader would not take the line that main prints.
+func (s *server) report(what string, err error) error {
+	if err == nil || s.settings.LogFormat != jsonLog {
+		return err
+	}
+	s.log.Error(what, "error", errorLine(err, s.args))
+	return errAllSaid
 }
 
 func (s *server) start() (err error) {
-	if s.settings, err = loadSettings(s.args); err != nil {
-		return err
-	}
-	s.level.Set(logLevels[s.settings.LogLevel])
 	for _, warning := range s.settings.misspelledVariables() {
 		s.log.Warn(warning)
 	}

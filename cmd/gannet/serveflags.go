@@ -27,6 +27,7 @@ type serveFlags struct {
 	DatagramSize    byteSize      `default:"${datagram_size}" help:"The largest UDP datagram, 512 to 8952 bytes. A client may ask for less."`
 	Loops           *int          `placeholder:"N" help:"The number of event loops. Default: one for each core."`
 	LogLevel        string        `reload:"" enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info (the default), warn or error."`
+	LogFormat       string        `enum:"text,json" default:"text" placeholder:"text|json" help:"Log lines of key=value (the default), or of JSON."`
 	ShutdownTimeout time.Duration `reload:"" default:"5s" help:"How long to go on delivering after SIGINT or SIGTERM."`
 
 	HTTP httpFlags `embed:"" group:"Console and HTTP API:"`

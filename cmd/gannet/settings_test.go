@@ -118,6 +118,19 @@ func TestMQTTIsSetAlikeByFlagsFileAndVariables(t *testing.T) {
 	check(loadSettings(nil))
 }
 
+func TestOnlyTheDefaultHTTPPortMayBeTaken(t *testing.T) {
+	for text, want := range map[string]engine.HTTPConfig{
+		`loops = 1`:                 {Listen: engine.DefaultHTTP, IfFree: true},
+		`http = "127.0.0.1:7421"`:   {Listen: "127.0.0.1:7421"},
+		`http = "Off"`:              {},
+		`http-host = ["a", "b.eu"]`: {Listen: engine.DefaultHTTP, Hosts: []string{"a", "b.eu"}, IfFree: true},
+	} {
+		if got := must(loadText(t, text)).config().HTTP; !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v", text, got)
+		}
+	}
+}
+
 func TestTheStrongerSourceChoosesTheStore(t *testing.T) {
 	if got := must(loadText(t, `data = "d"`, "--transient")).config().Store; !got.Transient || got.Dir != "" {
 		t.Errorf("got %+v", got)

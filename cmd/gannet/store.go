@@ -20,7 +20,7 @@ type storeCommand struct {
 }
 
 type storeStatusCommand struct {
-	JSON   bool       `name:"json" help:"Print a line of JSON, not a table."`
+	jsonFlag
 	Broker brokerFlag `embed:""`
 }
 

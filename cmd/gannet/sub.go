@@ -19,6 +19,7 @@ type subCommand struct {
 	Listening  listeningFlags `embed:""`
 	Channel    bool           `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
 	Ordered    bool           `help:"Take messages one at a time, in the order of publishing, whatever their priority."`
+	Tail       bool           `help:"Only watch: print a sample of about 100 messages a second, take none from a queue, and slow nobody."`
 	RetryCount *retryCount    `placeholder:"N" help:"Have the broker store the subscription, and keep it through N failures in a row, such as lost connections. -1 is no limit."`
 
 	Connection connectionFlags `embed:""`
@@ -41,6 +42,7 @@ Examples:
 	gannet sub 'orders.>' --durable billing >> orders.txt
 	gannet sub 'orders.>' --from 10m --json
 	gannet sub 'rooms.>' --retained
+	gannet sub '>' --tail --json
 	gannet sub 'alerts.>' --ordered --retry-count 2`
 }
 
@@ -52,6 +54,8 @@ func (c *subCommand) AfterApply() (err error) {
 
 func (c *subCommand) checkStored() error {
 	switch retries := c.RetryCount != nil; {
+	case c.Tail && (c.Ordered || c.Retained || retries || c.resumes()):
+		return errors.New("--tail only watches, so it does not go with --durable, --from, --ordered, --retained or --retry-count")
 	case c.Channel && c.resumes():
 		return errors.New("a channel has no durable subscriptions and no replay; use a subject")
 	case c.Channel && retries:
@@ -76,6 +80,9 @@ func (c *subCommand) checkStored() error {
 func (c *subCommand) resumes() bool { return c.Durable != nil || c.Stored.From != 0 }
 
 func (c *subCommand) options() []client.SubscribeOption {
+	if c.Tail {
+		return []client.SubscribeOption{client.Tail()}
+	}
 	options := c.Listening.options(c.Ordered)
 	addIf := func(given bool, option client.SubscribeOption) {
 		if given {
@@ -93,7 +100,7 @@ func (c *subCommand) options() []client.SubscribeOption {
 
 func (c *subCommand) Run() (err error) {
 	r := c.Listening.newReceiver(c.Channel)
-	r.resumes = c.resumes()
+	r.resumes, r.samples = c.resumes(), c.Tail
 	if err := r.connect(c.Connection, "gannet sub"); err != nil {
 		return err
 	}

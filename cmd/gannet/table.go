@@ -3,11 +3,17 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
 )
+
+// jsonFlag is for the commands that list or show something.
+type jsonFlag struct {
+	JSON bool `name:"json" help:"Print a line of JSON for each item, not a table."`
+}
 
 // listing is how to show values of one type.
 type listing[T any] struct {
@@ -28,18 +34,25 @@ func (l listing[T]) print(items []T, asJSON bool) error {
 	case len(items) == 0:
 		fmt.Fprintln(os.Stderr, l.none)
 	default:
-		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		_, _ = fmt.Fprintln(table, strings.Join(l.heading, "\t"))
-		for _, item := range items {
-			cells := l.row(item)
-			for i := range cells {
-				cells[i] = printable(cells[i])
-			}
-			_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
-		}
-		_ = table.Flush()
+		l.writeTable(out, items)
 	}
 	return out.Flush()
+}
+
+// writeTable is for a writer that keeps its error, or has none.
+func (l listing[T]) writeTable(out io.Writer, items []T) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if l.heading != nil {
+		_, _ = fmt.Fprintln(table, strings.Join(l.heading, "\t"))
+	}
+	for _, item := range items {
+		cells := l.row(item)
+		for i := range cells {
+			cells[i] = printable(cells[i])
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	_ = table.Flush()
 }
 
 // timeCell is a time in the local zone, as --from takes it.
@@ -48,6 +61,15 @@ func timeCell(t time.Time) string {
 		return "-"
 	}
 	return t.Local().Format(time.RFC3339)
+}
+
+// durationCell keeps about three digits.
+func durationCell(d time.Duration) string {
+	unit := time.Microsecond
+	for unit < time.Second && d >= 1000*unit {
+		unit *= 10
+	}
+	return d.Round(unit).String()
 }
 
 // optionalCell is for a value whose zero means that there is none.

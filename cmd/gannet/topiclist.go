@@ -25,7 +25,7 @@ var topicListing = listing[client.Topic]{
 }
 
 type topicListCommand struct {
-	JSON   bool       `name:"json" help:"Print a line of JSON for each, not a table."`
+	jsonFlag
 	Broker brokerFlag `embed:""`
 }
 
@@ -40,8 +40,8 @@ func (c *topicListCommand) Run() error {
 }
 
 type topicGetCommand struct {
-	Name   topicName  `arg:"" help:"Its name."`
-	JSON   bool       `name:"json" help:"Print a line of JSON."`
+	Name topicName `arg:"" help:"Its name."`
+	jsonFlag
 	Broker brokerFlag `embed:""`
 }
 

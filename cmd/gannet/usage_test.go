@@ -34,6 +34,15 @@ func TestAMistakeIsExplainedWithoutItsPassword(t *testing.T) {
 		"link set a b --remote ann@mq --remote-password-stdin hush": "an argument too many",
 		"link set a b --remote ann@mq --remote-password-stdin=hush": "an argument too many",
 
+		"top --interval 1ms":                 "--interval is 1ms, and must be 100ms to 1h",
+		"subject list --count 0":             "--count must be more than 0",
+		"connection disconnect 0":            "an ID from 'gannet connection list'",
+		"subscription list --connection app": "an ID from 'gannet connection list'",
+		"sub a --tail --durable d":           "--tail only watches",
+		"sub a --tail --ordered":             "--tail only watches",
+		"user add a --admin --viewer":        "can't be used together",
+		"user set a --admin --viewer":        "not both",
+
 		"request a.*":                            "invalid subject",
 		"request _private.abc":                   "is none",
 		"pub _private.abc x":                     "is none",

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -32,7 +33,8 @@ type userAddCommand struct {
 	Name          userName      `arg:"" help:"Its name."`
 	PasswordStdin bool          `help:"Read the password from stdin. Without this, a terminal is asked."`
 	Certificate   bool          `help:"Let it log in with a client certificate whose common name is its name. It then needs no password."`
-	Admin         bool          `help:"Let it manage users and the store, and log in to any namespace."`
+	Admin         bool          `xor:"role" help:"Let it manage users and the store, and log in to any namespace."`
+	Viewer        bool          `xor:"role" help:"Let it see what an administrator sees, in any namespace, and manage nothing."`
 	Namespace     []namespace   `sep:"none" placeholder:"GROUP/PRODUCT" help:"Where it may log in; repeat it for more. Default: the namespace of the URL."`
 	Accounts      accountsFlags `embed:""`
 	Rules         ruleFlags     `embed:"" group:"Rules:"`
@@ -53,7 +55,7 @@ Examples:
 func (c *userAddCommand) AfterApply() error { return c.Limits.check() }
 
 func (c *userAddCommand) user(home codec.Namespace) codec.User {
-	user := codec.User{Name: string(c.Name), Admin: c.Admin, Certificate: c.Certificate, Limits: c.Limits.over(codec.Limits{})}
+	user := codec.User{Name: string(c.Name), Admin: c.Admin, Viewer: c.Viewer, Certificate: c.Certificate, Limits: c.Limits.over(codec.Limits{})}
 	c.Rules.addTo(&user)
 	for _, n := range c.Namespace {
 		user.Namespaces = with(user.Namespaces, n.Namespace)
@@ -76,6 +78,9 @@ func (c *userAddCommand) Run() (err error) {
 		// connection, so there is no asking afterwards.
 		_, err := a.User(ctx, codec.Anonymous)
 		first := err == nil
+		if first && c.Viewer {
+			return errors.New("the first user is an administrator, so it cannot be a --viewer; add an administrator first")
+		}
 		user := c.user(homeNamespace(a))
 		if err := a.AddUser(ctx, user, password); err != nil {
 			return err
@@ -154,9 +159,9 @@ func (c *userCanCommand) Run() error {
 		case allowed:
 			return say("yes: allowed by --%s '%s'", c.Action, rule)
 		case rule != "":
-			return cmp.Or(say("no: denied by --deny-%s '%s'", c.Action, rule), errAnswerIsNo)
+			return cmp.Or(say("no: denied by --deny-%s '%s'", c.Action, rule), errAllSaid)
 		default:
-			return cmp.Or(say("no: no --%s rule matches", c.Action), errAnswerIsNo)
+			return cmp.Or(say("no: no --%s rule matches", c.Action), errAllSaid)
 		}
 	})
 }

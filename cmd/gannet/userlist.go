@@ -10,15 +10,15 @@ import (
 )
 
 type userListCommand struct {
-	JSON     bool          `name:"json" help:"Print a line of JSON for each, not a table."`
+	jsonFlag
 	Accounts accountsFlags `embed:""`
 }
 
 var userListing = listing[codec.UserInfo]{
-	heading: append([]string{"NAME", "ADMIN", "LOGIN", "NAMESPACES", "RULES"}, usageHeading...),
+	heading: append([]string{"NAME", "ROLE", "LOGIN", "NAMESPACES", "RULES"}, usageHeading...),
 	row: func(u codec.UserInfo) []string {
 		rules := u.Read.Len() + u.Write.Len()
-		return append([]string{u.Name, yesOrNo(u.Admin), loginCell(u), strings.Join(namespaceNames(u), ","), strconv.Itoa(rules)},
+		return append([]string{u.Name, roleCell(u), loginCell(u), strings.Join(namespaceNames(u), ","), strconv.Itoa(rules)},
 			usageCells(u.Usage, u.Limits)...)
 	},
 }
@@ -37,8 +37,8 @@ func (c *userListCommand) Run() error {
 }
 
 type userShowCommand struct {
-	Name     userName      `arg:"" help:"Its name."`
-	JSON     bool          `name:"json" help:"Print a line of JSON."`
+	Name userName `arg:"" help:"Its name."`
+	jsonFlag
 	Accounts accountsFlags `embed:""`
 }
 
@@ -63,7 +63,7 @@ func showUser(u codec.UserInfo) (err error) {
 		}
 	}
 	show("name", u.Name)
-	show("admin", yesOrNo(u.Admin))
+	show("role", roleCell(u))
 	show("login", loginCell(u))
 	show("namespace", namespaceNames(u)...)
 	show("read", u.Read.Allow...)
@@ -81,6 +81,16 @@ func namespaceNames(u codec.UserInfo) (names []string) {
 		names = append(names, n.String())
 	}
 	return names
+}
+
+func roleCell(u codec.UserInfo) string {
+	switch {
+	case u.Admin:
+		return "administrator"
+	case u.Viewer:
+		return "viewer"
+	}
+	return "member"
 }
 
 func loginCell(u codec.UserInfo) string {

@@ -21,6 +21,7 @@ type userChanges struct {
 	AskPassword     bool             `xor:"password" help:"Ask for a new password on the terminal."`
 	Certificate     *bool            `negatable:"" help:"Whether it may log in with a client certificate."`
 	Admin           *bool            `negatable:"" help:"Whether it is an administrator."`
+	Viewer          *bool            `negatable:"" help:"Whether it is a viewer, who sees what an administrator sees. Either role replaces the other."`
 	Namespace       []namespace      `sep:"none" placeholder:"GROUP/PRODUCT" help:"Add a namespace that it may log in to."`
 	RemoveNamespace []namespace      `sep:"none" placeholder:"GROUP/PRODUCT" help:"Remove one."`
 	Rules           ruleFlags        `embed:"" group:"Rules:"`
@@ -42,6 +43,9 @@ Examples:
 func (c *userSetCommand) AfterApply() error {
 	if reflect.ValueOf(c.Changes).IsZero() {
 		return errors.New("name something to change, such as --read 'md.>'")
+	}
+	if valueOr(c.Changes.Admin, false) && valueOr(c.Changes.Viewer, false) {
+		return errors.New("give --admin or --viewer, not both")
 	}
 	return c.Changes.Limits.check()
 }
@@ -93,7 +97,9 @@ func (c *userChanges) apply(user *codec.User) error {
 		return err
 	}
 	c.Rules.addTo(user)
-	user.Admin, user.Certificate = valueOr(c.Admin, user.Admin), valueOr(c.Certificate, user.Certificate)
+	user.Admin = valueOr(c.Admin, user.Admin && !valueOr(c.Viewer, false))
+	user.Viewer = valueOr(c.Viewer, user.Viewer && !valueOr(c.Admin, false))
+	user.Certificate = valueOr(c.Certificate, user.Certificate)
 	user.Limits = c.Limits.over(user.Limits)
 	if len(c.Namespace)+len(c.RemoveNamespace) == 0 {
 		return nil
