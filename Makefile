@@ -3,7 +3,9 @@ TOOLS    := $(CURDIR)/.tools
 LINT     := $(TOOLS)/golangci-lint-v2.16.0/golangci-lint
 NATS     := $(TOOLS)/nats-server-v2.15.4/nats-server
 MQTTJS   := fuzz/interop/node_modules/mqtt/dist/mqtt.esm.js
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME ?= 1m
+MINUTES  ?= 60
 KILLS    ?= 200
 CUTS     ?= 50
 SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -19,7 +21,7 @@ UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
-.PHONY: build run test test-allocations test-tls test-udp system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run dist image dist-test long-fuzz test test-allocations test-tls test-udp system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -28,6 +30,14 @@ build:
 ## run: start a broker on 127.0.0.1:7420
 run: build
 	bin/gannet serve
+
+## dist: make archives and Debian packages for PLATFORMS, in dist/
+dist:
+	packaging/build $(PLATFORMS)
+
+## image: make the Docker image "gannet"
+image:
+	docker build --tag gannet .
 
 ## test: run the tests with the race detector, and then those that count allocations, which it would disturb,
 ## beside the engine's over TLS and UDP
@@ -64,6 +74,10 @@ crash:
 interop: build mqtt-clients
 	go -C fuzz/interop test -count 1
 
+## dist-test: outside the checkout, install this machine's packages and the Go module, and use each
+dist-test:
+	go test -tags system -count 1 ./packaging
+
 ## lint: check all code, tests included
 lint: $(LINT)
 	go vet -tags system ./...
@@ -81,6 +95,10 @@ fuzz:
 			go -C $$dir test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x; \
 		done; \
 	done
+
+## long-fuzz: share MINUTES among the fuzz targets, however many there are
+long-fuzz:
+	$(MAKE) fuzz FUZZTIME=$$(($(MINUTES) * 60 / $$(grep -r --include '*_test.go' '^func Fuzz' . | wc -l)))s
 
 ## bench-peers: measure Gannet beside NATS, Redis and Mosquitto, and rewrite docs/performance.md
 # ONLY=^net- measures logins, TLS and UDP alone, ONLY=^fed- requests, links and topics, and ONLY=^mqtt- MQTT.
