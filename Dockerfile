@@ -6,7 +6,7 @@ RUN go mod download
 # With .git, from which the go command takes the version.
 COPY . .
 ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags '-s -w' -o /image/usr/bin/gannet ./cmd/gannet
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -buildvcs=true -trimpath -ldflags '-s -w' -o /image/usr/bin/gannet ./cmd/gannet
 # The authorities are for links to other brokers over TLS.
 RUN install -D -m 644 -t /image/etc/ssl/certs /etc/ssl/certs/ca-certificates.crt && mkdir -p /state/gannet
 
