@@ -3,16 +3,12 @@ package admin
 import (
 	"cmp"
 	"context"
-	jsonv1 "encoding/json"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"maps"
 	"net/http"
 	"net/netip"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -32,8 +28,8 @@ type call struct {
 	role    Role
 	session *session
 
-	// held gives back what the call has taken of quotas.
-	held []func()
+	// atEnd is called when the handler has returned.
+	atEnd []func()
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
@@ -99,14 +95,14 @@ func (c *call) admit(route *route) error {
 func (c *call) hold(q *quota) error {
 	release, err := q.take(c.login.User())
 	if err == nil {
-		c.held = append(c.held, release)
+		c.atEnd = append(c.atEnd, release)
 	}
 	return err
 }
 
 func (c *call) finish() {
-	for _, release := range c.held {
-		release()
+	for _, f := range c.atEnd {
+		f()
 	}
 	if fault := recover(); fault != nil {
 		if fault != http.ErrAbortHandler { //nolint:errorlint // as net/http compares it
@@ -125,45 +121,8 @@ func (c *call) refuse(r *refusal) {
 	case http.StatusInternalServerError:
 		c.server.config.Logger.Error("an HTTP request has failed", "path", c.r.URL.Path, "error", r.Cause)
 	}
+	if c.r.ContentLength < 0 || c.r.ContentLength > smallBodyBytes {
+		c.w.Header().Set("Connection", "close") // or net/http would wait for the rest of the body first
+	}
 	c.answer(r.status, errorBody{r})
-}
-
-// The codec's types are spelled as in the native protocol, but a list without items is [] and not null.
-var (
-	durations = jsonv1.FormatDurationAsNano(true)
-	encoding  = json.JoinOptions(durations, jsonv1.OmitEmptyWithLegacySemantics(true), jsontext.AllowInvalidUTF8(true))
-	decoding  = json.JoinOptions(durations, json.RejectUnknownMembers(true))
-)
-
-func appendJSON[T any](dst []byte, value T) []byte {
-	text, _ := json.Marshal(value, encoding) // which has nothing that JSON lacks
-	return append(append(dst, text...), '\n')
-}
-
-func (c *call) answer[T any](status int, body T) {
-	c.write(status, "application/json", appendJSON(nil, body))
-}
-
-// write sends a whole answer. Nobody is left to tell if that fails.
-func (c *call) write(status int, contentType string, body []byte) {
-	c.allowForWriting(requestTime)
-	c.w.Header().Set("Content-Type", contentType)
-	c.w.WriteHeader(status)
-	_, _ = c.w.Write(body)
-}
-
-func (c *call) done() {
-	c.allowForWriting(requestTime)
-	c.w.WriteHeader(http.StatusNoContent)
-}
-
-func (c *call) allowForWriting(d time.Duration) {
-	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(d))
-}
-
-// Write sends a part of a long answer at once, and fails if the reader has stalled.
-func (c *call) Write(part []byte) (int, error) {
-	c.allowForWriting(stallTime)
-	n, err := c.w.Write(part)
-	return n, cmp.Or(err, http.NewResponseController(c.w).Flush())
 }

@@ -34,9 +34,9 @@ const (
 
 const (
 	headerTime = 10 * time.Second
-	// requestTime is for reading a request and working on it, and again for writing its answer.
-	requestTime = 30 * time.Second
-	// stallTime is for each write of an answer that has no such limit.
+	// requestTime is for reading a request and working on it. The answer must be written by answerTime.
+	requestTime, answerTime = 30 * time.Second, time.Minute
+	// stallTime is for each write of a tail.
 	stallTime = 5 * time.Second
 	// idleTime is for sockets, and for connections to the broker.
 	idleTime    = 2 * time.Minute

@@ -54,8 +54,7 @@ func snapshots(p *pprof.Profile) handler {
 
 func records(start func(io.Writer) error, stop func()) handler {
 	return func(c *call) error {
-		c.w.Header().Set("Content-Type", binary)
-		if err := start(c); err != nil {
+		if err := start(c.stream(binary, answerTime)); err != nil {
 			return codec.Errorf(codec.CodeInUse, "%v", err)
 		}
 		defer stop()

@@ -63,6 +63,7 @@ func apiRoutes() []route {
 		on("GET /status", users, gives(status)),
 		on("GET /history since? after? limit?", users, gives(history)),
 		on("GET /store", users, gives(store)),
+		on("GET /backup", users, (*call).backup),
 		on("GET /events"+paged, users, gives(eventList.page)),
 		on("GET /connections"+paged, users, gives(connectionList.page)),
 		on("DELETE /connection id", users, does(disconnect)),

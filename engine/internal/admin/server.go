@@ -53,7 +53,7 @@ func Serve(listener net.Listener, config Config) *Server {
 		Handler:           http.HandlerFunc(s.serve),
 		BaseContext:       func(net.Listener) context.Context { return life },
 		ConnState:         s.track,
-		ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, WriteTimeout: requestTime, IdleTimeout: idleTime,
+		ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, WriteTimeout: answerTime, IdleTimeout: idleTime,
 		MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
 		Protocols: new(http.Protocols),
 		ErrorLog:  slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug), // which any peer can fill, with failed handshakes

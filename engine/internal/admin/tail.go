@@ -49,23 +49,23 @@ func (c *call) tail() error {
 		return err
 	}
 
-	c.w.Header().Set("Content-Type", "text/event-stream")
+	out := c.stream("text/event-stream", stallTime)
 	c.w.Header().Set("X-Accel-Buffering", "no") // for nginx
-	if cause := c.relay(events, conn, s); cause != nil {
-		_, _ = c.Write(event("end", errorBody{c.refusalOf(cause)}))
+	if cause := c.relay(out, events, conn, s); cause != nil {
+		_, _ = out.Write(event("end", errorBody{c.refusalOf(cause)}))
 	}
 	return nil
 }
 
 // relay returns why the tail has ended, or nil if there is nobody to tell.
-func (c *call) relay(events <-chan []byte, conn *client.Conn, s *client.Subscription) error {
+func (c *call) relay(out stream, events <-chan []byte, conn *client.Conn, s *client.Subscription) error {
 	var loggedOut <-chan struct{}
 	if c.session != nil {
 		loggedOut = c.session.life.Done()
 	}
 	pulse := time.Tick(pulsePeriod)
 	for next := event("ready", struct{}{}); ; {
-		if _, err := c.Write(next); err != nil {
+		if _, err := out.Write(next); err != nil {
 			return nil
 		}
 		select {
