@@ -13,18 +13,24 @@ import (
 	"github.com/gannetmq/gannet/client"
 )
 
-// snapshot is a sample as plain lines.
-func (s sample) snapshot() []string {
-	lines := append([]string{s.title()}, s.summary()...)
-	for _, table := range s.tables() {
+// view is what top shows.
+type view struct {
+	sample
+	backlogs
+}
+
+// snapshot is it as plain lines.
+func (v view) snapshot() []string {
+	lines := append([]string{v.title()}, v.summary()...)
+	for _, table := range v.tables() {
 		lines = slices.Concat(lines, []string{""}, table[:min(len(table), 1+snapshotRows)])
 	}
 	return lines
 }
 
-// frame is a sample as a terminal shows it. An alarm takes the place of the title.
-func (s sample) frame(height int, alarm string) []line {
-	lines := []line{{bold, s.title() + "; q quits"}}
+// frame is it as a terminal shows it. An alarm takes the place of the title.
+func (v view) frame(height int, alarm string) []line {
+	lines := []line{{bold, v.title() + "; q quits"}}
 	if alarm != "" {
 		lines[0] = line{alarming, alarm}
 	}
@@ -33,8 +39,8 @@ func (s sample) frame(height int, alarm string) []line {
 			lines = append(lines, line{style, text})
 		}
 	}
-	add("", s.summary()...)
-	tables := s.tables()
+	add("", v.summary()...)
+	tables := v.tables()
 	for i, rows := range shareRows(tables, height-len(lines)) {
 		if rows > 0 {
 			add(bold, "", tables[i][0])
@@ -62,15 +68,15 @@ func shareRows(tables [][]string, lines int) []int {
 	return rows
 }
 
-func (s sample) span() time.Duration { return max(s.now.Time.Sub(s.before.Time), time.Millisecond) }
+func (v view) span() time.Duration { return max(v.now.Time.Sub(v.before.Time), time.Millisecond) }
 
-func (s sample) title() string {
-	return fmt.Sprintf("%s, up %v, over the last %v", s.now.Time.Local().Format(time.TimeOnly), uptime(s.now), s.span().Round(100*time.Millisecond))
+func (v view) title() string {
+	return fmt.Sprintf("%s, up %v, over the last %v", v.now.Time.Local().Format(time.TimeOnly), uptime(v.now), v.span().Round(100*time.Millisecond))
 }
 
-func (s sample) summary() []string {
-	seconds := s.span().Seconds()
-	return summary(s.now, s.before, measure{
+func (v view) summary() []string {
+	seconds := v.span().Seconds()
+	return summary(v.now, v.before, measure{
 		count: func(n uint64) string { return rateCell(float64(n) / seconds) },
 		bytes: func(n uint64) string { return byteSize(float64(n)/seconds).String() + "/s" },
 	})
@@ -87,12 +93,12 @@ func rateCell(rate float64) string {
 }
 
 // tables returns those that have rows, each with its heading first. Names come last, where a long one pushes nothing off the screen.
-func (s sample) tables() [][]string {
+func (v view) tables() [][]string {
 	age := func(oldest time.Time) string {
 		if oldest.IsZero() {
 			return "-"
 		}
-		return max(s.now.Time.Sub(oldest), 0).Round(time.Second).String()
+		return max(v.now.Time.Sub(oldest), 0).Round(time.Second).String()
 	}
 	tables := [][]string{
 		listing[client.ConnectionInfo]{
@@ -101,19 +107,19 @@ func (s sample) tables() [][]string {
 				who := fmt.Sprintf("%s (%s at %s)", cmp.Or(c.Name, "-"), c.User, c.Peer)
 				return []string{durationCell(c.Behind), outboxCell(c), fmt.Sprint(c.Dropped), stateCell(c), fmt.Sprint(c.ID), who}
 			},
-		}.lines(s.connections),
+		}.lines(v.connections),
 		listing[client.QueueInfo]{
 			heading: []string{"OWED", "OLDEST", "DEAD-LETTERS", "QUEUE"},
 			row: func(q client.QueueInfo) []string {
 				return []string{strconv.Itoa(q.Owed), age(q.Oldest), strconv.Itoa(q.DeadLetters), q.Subject}
 			},
-		}.lines(s.queues),
+		}.lines(v.queues),
 		listing[client.DurableInfo]{
 			heading: []string{"OWED", "OLDEST", "MEMBERS", "DURABLE"},
 			row: func(d client.DurableInfo) []string {
 				return []string{strconv.Itoa(d.Owed), age(d.Oldest), strconv.Itoa(d.Members), d.Name}
 			},
-		}.lines(s.durables),
+		}.lines(v.durables),
 	}
 	return slices.DeleteFunc(tables, func(table []string) bool { return len(table) == 1 })
 }

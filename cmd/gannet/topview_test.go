@@ -10,8 +10,8 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// busySample is two seconds in which much has happened, with so many rows in each table.
-func busySample(name string, rows int) sample {
+// busyView is two seconds in which much has happened, with so many rows in each table.
+func busyView(name string, rows int) view {
 	started := time.Date(2027, 1, 4, 9, 0, 0, 0, time.Local)
 	s := sample{
 		before: client.Status{Time: started.Add(time.Minute), Published: 500, Delivered: 7, Store: &codec.StoreStatus{}},
@@ -24,6 +24,8 @@ func busySample(name string, rows int) sample {
 		connections: slices.Repeat([]client.ConnectionInfo{{
 			ID: 7, Name: name, User: name, Peer: "192.0.2.1:9", Behind: time.Second, PriorityBytes: [15]int{1024, 1024}, OutboxLimit: 4096, Stalled: true,
 		}}, rows),
+	}
+	b := backlogs{
 		queues:   slices.Repeat([]client.QueueInfo{{Subject: name, Backlog: codec.Backlog{Owed: 3, Oldest: started}, DeadLetters: 1}}, rows),
 		durables: slices.Repeat([]client.DurableInfo{{Durable: codec.Durable{Name: name}}}, rows),
 	}
@@ -34,7 +36,7 @@ func busySample(name string, rows int) sample {
 	s.now.Delay.Add(3*time.Millisecond, 1)
 	s.now.Delay.Add(time.Second, 1)
 	s.now.Store.Fsync.Add(time.Hour, 1)
-	return s
+	return view{s, b}
 }
 
 func TestASnapshotHasWhatHappenedBetweenTwoSamples(t *testing.T) {
@@ -57,13 +59,13 @@ OWED  OLDEST  DEAD-LETTERS  QUEUE
 
 OWED  OLDEST  MEMBERS  DURABLE
 0     -       0        x`
-	if got := strings.Join(busySample("x", 1).snapshot(), "\n"); got != want {
+	if got := strings.Join(busyView("x", 1).snapshot(), "\n"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
 func TestAFrameFillsItsHeightWithPrintableText(t *testing.T) {
-	s := busySample("\x1b]0;title\a\r\n\t\u009b2J\u202e\xff", topRows)
+	s := busyView("\x1b]0;title\a\r\n\t\u009b2J\u202e\xff", topRows)
 	for height := len(s.summary()) + 1; height < 50; height++ {
 		lines := s.frame(height, "")
 		if len(lines) > height || len(lines) < height-2 {
