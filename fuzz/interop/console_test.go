@@ -143,10 +143,11 @@ func testStored(browser context.Context, t *testing.T) {
 		t.Errorf("the worker has got %q", got)
 	}
 
-	rig.Until(t, "a growing durable on the overview", func() bool {
+	rig.Until(t, "a growing durable and its messages on the overview", func() bool {
 		order()
 		time.Sleep(100 * time.Millisecond)
-		return evaluate[bool](o, `all(".attention li").some((e) => /billing is growing.*acme.shop/.test(e.textContent))`)
+		return evaluate[bool](o, `all(".attention li").some((e) => /billing is growing.*acme.shop/.test(e.textContent)) &&
+			parseFloat(all("[aria-label=Messages] dd")[0].textContent) > 0 && all("[aria-label=Store] .line")[0].getTotalLength() > 0`)
 	})
 	o.press("Show billing")
 	o.press("Peek at billing")
@@ -333,6 +334,13 @@ func testEmptyAndAway(browser context.Context, t *testing.T) {
 	for _, page := range []string{"Connections", "Subscriptions", "Subjects", "Queues", "Durables"} {
 		o.goTo(page)
 		o.sees(".empty pre", "gannet ")
+	}
+
+	// 50 durations are up to 50 µs, and 50 are between 200 and 400 µs.
+	o.do(chromedp.Evaluate[chromedp.Void](`import("./scripts/history.js").then((m) => { window.percentile = m.percentile })`, chromedp.EvalAwaitPromise))
+	got := evaluate[[]int](o, `[0.5, 0.75, 1].map((share) => Math.round(percentile([50, 0, 0, 50], share) / 1000))`)
+	if want := []int{50, 283, 400}; !slices.Equal(got, want) {
+		t.Errorf("the percentiles are %v µs, want %v", got, want)
 	}
 
 	background := `getComputedStyle(document.body).backgroundColor`

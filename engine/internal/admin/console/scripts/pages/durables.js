@@ -1,5 +1,5 @@
-import { remove } from "../api.js";
-import { count, duration, plural } from "../format.js";
+import { remove, since } from "../api.js";
+import { count, duration, plural, second } from "../format.js";
 import { session } from "../session.js";
 import { confirm } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -20,7 +20,7 @@ export function durables() {
     numbers("Members", (d) => (d.members > 0 ? count(d.members) : badge("away", d.owed > 0 && "warn"))),
     numbers("Lost", (d) => (d.expired + d.dropped === 0 ? none() : [count(d.expired + d.dropped), d.expired > 0 && note(`${count(d.expired)} expired`)])),
     (session.reads || items.some((d) => session.controls(d))) && actions((d) => [
-      d.owed > 0 && [peekAt(namespace, d), purgeButton(namespace, d.filters, d.name)],
+      hasWaited(d) && [peekAt(namespace, d), purgeButton(namespace, d.filters, d.name)],
       session.controls(d) && d.members === 0 && button("Remove", () => removeDurable(namespace, d), { kind: "danger", about: d.name }),
     ]),
   ];
@@ -32,6 +32,9 @@ export function durables() {
       empty("There are no durable subscriptions", "Make one to keep messages while their receiver is away:", "gannet durable add billing 'orders.>'"))),
   };
 }
+
+/** Buttons for a message that is merely on its way would come and go. */
+const hasWaited = (d) => d.owed > 0 && (d.members === 0 || since(d.oldest) >= second);
 
 function identity(d) {
   const terms = [
