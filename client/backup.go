@@ -51,6 +51,8 @@ func (d *download) copy(ctx context.Context, w io.Writer, items []codec.Item, pr
 		}
 		if done == total {
 			return nil
+		} else if ctx.Err() != nil {
+			return ctx.Err()
 		}
 		for ; asked < total && len(d.reads) < codec.MaxBackupReads; asked, spare = asked+codec.BackupPartBytes, nil {
 			if spare == nil {
@@ -86,7 +88,7 @@ func (d *download) askForPart(buffer []byte) error {
 func (d *download) awaitPart(ctx context.Context, size int64) ([]byte, error) {
 	r := d.reads[0]
 	d.reads = d.reads[1:]
-	if err := cmp.Or(ctx.Err(), r.Wait(ctx)); err != nil {
+	if err := r.Wait(ctx); err != nil {
 		return nil, err
 	}
 	if int64(len(r.chunks)) != size {
