@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -30,9 +31,11 @@ type operator struct {
 
 func openConsole(browser context.Context, t *testing.T, address string) *operator {
 	t.Helper()
-	tab, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
+	// A window costs much more than a tab, and each broker's cookie has a name of its own.
+	tab, closeTab := chromedp.NewContext(browser, chromedp.WithNewWindow(false))
 	t.Cleanup(closeTab)
-	rig.Check(t, chromedp.Do(tab))
+	_, err := chromedp.Call(tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	rig.Check(t, err)
 	ctx, cancel := context.WithCancel(tab)
 	o, origin := &operator{t: t, ctx: ctx}, "http://"+address+"/"
 
