@@ -225,11 +225,21 @@ func testRoles(browser context.Context, t *testing.T) {
 	o := b.console(browser, "oncall")
 	o.sees(".attention", "dead letter")
 	o.sees(".attention", "behind")
-	for _, page := range pages {
+	offersOnly := func(page string, usable ...string) {
+		t.Helper()
 		o.goTo(page)
-		if offered := slices.DeleteFunc(o.offered(), func(name string) bool { return name == "Rules" }); len(offered) > 0 {
+		if offered := slices.DeleteFunc(o.offered(), func(name string) bool { return slices.Contains(usable, name) }); len(offered) > 0 {
 			t.Errorf("%s offers a viewer %q", page, offered)
 		}
+	}
+	for _, page := range pages {
+		offersOnly(page, "Rules")
+	}
+	rig.Check(t, b.admin.SetUser(rig.Context(t), client.User{Name: "oncall", Viewer: true, Read: codec.AllowAll()}, ""))
+	o.goTo("Subjects")
+	o.focus("Start")
+	for _, page := range []string{"Queues", "Durables", "Subjects"} {
+		offersOnly(page, "Peek", "Tail", "Start", "Stop")
 	}
 
 	o.press("Log out")
