@@ -77,6 +77,8 @@ func (in insider) Role() (admin.Role, error) {
 	return in.broker.roleOf(grant, true), nil
 }
 
+func (in insider) Namespaces() []codec.Namespace { return in.account.Grant().Namespaces }
+
 // grant returns the user's newest, as long as the login holds.
 func (in insider) grant() (*catalog.Grant, error) {
 	grant := in.account.Grant()

@@ -77,22 +77,22 @@ func TestAMemberHasItsRulesAndNamespaces(t *testing.T) {
 	root, acme := c.addRoot(), []codec.Namespace{{Group: "acme", Product: "a"}, {Group: "acme", Product: "b"}}
 	user := codec.User{Name: "ann", Namespaces: acme, Write: codec.Rules{Allow: []string{"mine"}}}
 	ann := c.addUser(user)
-	same(t, ann.get[admin.Identity]("/session"), admin.Identity{LoggedIn: true, HasUsers: true, User: "ann", Role: admin.Member})
-	ann.send("POST /publish?subject=mine&retain=true&namespace=acme/a", "first").is(http.StatusOK)
+	same(t, ann.get[admin.Identity]("/session"), admin.Identity{LoggedIn: true, HasUsers: true, User: "ann", Role: admin.Member, Namespaces: acme})
+	ann.send("POST /publish?subject=mine&retain=true", "first").is(http.StatusOK)
 	ann.send("POST /publish?subject=mine&retain=true&namespace=acme/b", "second").is(http.StatusOK)
 	for namespace, want := range map[string][]string{"acme/a": {"first"}, "acme/b": {"second"}, "/": nil} {
 		same(t, payloads(root.list[admin.Message]("/retained?pattern=mine&namespace="+namespace)), want)
 	}
-	ann.do("POST /publish?subject=theirs&namespace=acme/a").refused(403, "forbidden", "theirs")
-	ann.do("POST /publish?subject=mine&also=theirs&namespace=acme/a").refused(403, "forbidden", "theirs")
+	ann.do("POST /publish?subject=theirs").refused(403, "forbidden", "theirs")
+	ann.do("POST /publish?subject=mine&also=theirs").refused(403, "forbidden", "theirs")
 	ann.do("POST /publish?subject=mine&namespace=/").refused(403, "forbidden", "namespace")
-	ann.do("GET /retained?pattern=mine&namespace=acme/a").refused(403, "forbidden", "mine")
+	ann.do("GET /retained?pattern=mine").refused(403, "forbidden", "mine")
 
 	user.Namespaces, user.Write.Allow = acme[:1], []string{"theirs"}
 	rig.Check(t, c.broker.Accounts().SetUser(t.Context(), user, ""))
-	ann.do("POST /publish?subject=mine&namespace=acme/a").refused(403, "forbidden", "mine")
+	ann.do("POST /publish?subject=mine").refused(403, "forbidden", "mine")
 	ann.do("POST /publish?subject=theirs&namespace=acme/b").refused(403, "forbidden", "")
-	ann.do("POST /publish?subject=theirs&namespace=acme/a").is(http.StatusOK)
+	ann.do("POST /publish?subject=theirs").is(http.StatusOK)
 }
 
 func TestASessionFollowsItsUser(t *testing.T) {

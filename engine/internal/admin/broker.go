@@ -27,6 +27,8 @@ type Login interface {
 	User() string
 	// Role is as of now. It fails once the user has been removed, or its password changed.
 	Role() (Role, error)
+	// Namespaces is where a member may connect, as of now. The caller leaves it unchanged.
+	Namespaces() []codec.Namespace
 	// Connect returns a connection of the user's, which counts towards no limit on connections, is in no list, and does not reconnect.
 	Connect(ctx context.Context, namespace codec.Namespace, options ...client.ConnectOption) (*client.Conn, error)
 }

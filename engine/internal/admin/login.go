@@ -75,7 +75,7 @@ type identity struct {
 func (c *call) tellIdentity() {
 	who := identity{HasUsers: c.server.config.Broker.HasUsers()}
 	if c.login != nil {
-		who.LoggedIn, who.User, who.Role = true, c.login.User(), c.role
+		who.LoggedIn, who.User, who.Role, who.Namespaces = true, c.login.User(), c.role, c.login.Namespaces()
 	}
 	c.answer(http.StatusOK, who)
 }

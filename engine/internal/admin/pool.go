@@ -103,5 +103,10 @@ func (c *call) namespace() (n codec.Namespace) {
 	if c.query.namespace != nil {
 		return *c.query.namespace
 	}
+	if c.role == Member {
+		if own := c.login.Namespaces(); len(own) > 0 && !slices.Contains(own, n) {
+			return own[0]
+		}
+	}
 	return n
 }
