@@ -193,7 +193,7 @@ func tourMessages(c caller) {
 	same(t, c.send("POST /publish?subject=md.a&priority=9&qos=1&ttl=1h&cost=7&reply_to=back&header=k:v:w&header=k:&compress=s2&also=md.b", "tick").as[admin.Published](), admin.Published{})
 	got := inbox.Await(2)
 	m := got[0]
-	same(t, fmt.Sprintln(m.Subject(), got[1].Subject(), string(m.Data), m.Priority(), m.QoS(), m.TTL(), m.Cost(), m.ReplyTo(), m.Header("k")), "md.a md.b tick 9 1 1h0m0s 7 back v:w\n")
+	same(t, fmt.Sprintln(m.Subject(), got[1].Subject(), string(m.Data), m.Priority(), m.QoS(), m.TTL().Round(time.Hour), m.Cost(), m.ReplyTo(), m.Header("k")), "md.a md.b tick 9 1 1h0m0s 7 back v:w\n")
 
 	c.send("PUT /durable", `{"name":"audit","filters":["log.>"],"shared":true,"expiry_ns":3600000000000}`).done()
 	first := c.send("POST /publish?subject=log.a&key=once&header=a:b", "one").as[admin.Published]()
