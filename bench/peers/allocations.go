@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"runtime"
 
 	"github.com/gannetmq/gannet/bench"
@@ -43,12 +44,13 @@ func (l *lab) countAllocations(ctx context.Context, s *server, driver bench.Driv
 	}
 	var bytes []uint64
 	load.Warmup = l.duration // to fill the pools
+	dismiss := s.callWatchers(ctx)
 	result, mallocs, err := watch(ctx, l, driver, load, func() (uint64, error) {
 		objects, size, err := allocated(ctx, monitors)
 		bytes = append(bytes, size)
 		return objects, err
 	})
-	if err != nil {
+	if err = errors.Join(err, dismiss()); err != nil {
 		return nil, err
 	}
 	messages := max(publishesPerSecond(result)*result.Seconds, 1)

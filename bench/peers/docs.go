@@ -24,6 +24,7 @@ const (
 	networkPart
 	federationPart
 	mqttPart
+	officePart
 	parts
 )
 
@@ -34,6 +35,7 @@ var layout = [parts]struct{ prefix, marker, settingTitle string }{
 	networkPart:    {"net-", "<!-- network -->", "Setting for logins, TLS and UDP"},
 	federationPart: {"fed-", "<!-- federation -->", "Setting for requests, links and topics"},
 	mqttPart:       {"mqtt-", "<!-- mqtt -->", "Setting for MQTT"},
+	officePart:     {"http-", "<!-- http -->", "Setting for the console and the HTTP API"},
 }
 
 func (s scenario) part() part {

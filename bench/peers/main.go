@@ -26,7 +26,7 @@ import (
 type options struct {
 	Gannet        string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
 	NATS          string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
-	Docs          string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, ^fed- or ^mqtt-, the other results stay."`
+	Docs          string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, ^fed-, ^mqtt- or ^http-, the other results stay."`
 	Only          *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
 	List          bool           `help:"List the scenarios and exit."`
 	Brokers       []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`

@@ -43,6 +43,9 @@ const (
 	shareOfRate   metric = "share of that rate"
 	sharePerCPU   metric = "share of its messages per broker CPU-second"
 
+	unwatchedRate metric = "the same with --http off"
+	requestRate   metric = "requests/s"
+
 	brokerBusy        metric = "broker's CPU, % of its core"
 	loadBusy          metric = "load's CPU, % of its core"
 	lostDeliveries    metric = "deliveries lost"

@@ -34,7 +34,7 @@ func (s *server) restartMonitored(ctx context.Context) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	listen, config := s.address, engine.Config{Store: engine.StoreConfig{Dir: s.dataDir()}, TLS: s.tls, Loops: s.loops}
+	listen, config := s.address, engine.Config{Store: engine.StoreConfig{Dir: s.dataDir()}, TLS: s.tls, Loops: s.loops, HTTP: engine.HTTPConfig{Listen: s.http}}
 	if s.mqtt != nil {
 		listen, config.MQTT = anyPort, s.mqtt.engineConfig(s.address)
 	}

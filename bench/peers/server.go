@@ -14,9 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gannetmq/gannet/bench"
 	"github.com/gannetmq/gannet/engine"
-	"golang.org/x/sys/unix"
 )
 
 // A server is a broker's process, and a temporary directory that outlasts its restarts.
@@ -31,9 +32,12 @@ type server struct {
 	tls    engine.TLSConfig
 	loops  int // Gannet's, unless 0
 	mqtt   *mqttSetup
+	http   string // Gannet's address for it, unless ""
 	config string // added to a peer's configuration file
 	// far is the broker that this one is linked to, if any. What it uses counts as this one's.
 	far *server
+	// watchers use the HTTP port while a load is measured.
+	watchers []watcher
 
 	process *os.Process
 	exited  chan struct{}
@@ -64,6 +68,9 @@ func (s *server) start(ctx context.Context, as brokerName, extra ...string) erro
 	arguments = append(arguments, extra...)
 	if s.tls.CertFile != "" {
 		arguments = append(arguments, b.tlsArguments(s.tls)...)
+	}
+	if s.http != "" {
+		arguments = append(arguments, "--http", s.http)
 	}
 	if s.loops != 0 {
 		arguments = append(arguments, "--loops", strconv.Itoa(s.loops))

@@ -28,8 +28,9 @@ func watch[T time.Duration | uint64](ctx context.Context, l *lab, driver bench.D
 
 // measure runs a load through driver, and times the server over the same window.
 func (l *lab) measure(ctx context.Context, s *server, driver bench.Driver, load bench.Scenario) (figures, error) {
+	dismiss := s.callWatchers(ctx)
 	result, cpu, err := watch(ctx, l, driver, load, s.cpuTime)
-	if err != nil {
+	if err = errors.Join(err, dismiss()); err != nil {
 		return nil, err
 	}
 	if result.Lost > 0 {
