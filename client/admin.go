@@ -57,6 +57,16 @@ func (c *Conn) Queues(ctx context.Context) ([]QueueInfo, error) {
 	return list(ctx, c, codec.ListQueues, func(i codec.Item) *QueueInfo { return i.Queue }, func(q *QueueInfo) string { return q.Subject })
 }
 
+// DeepestQueues lists up to limit queues of the namespace: those with most messages and dead letters, in that order.
+func (c *Conn) DeepestQueues(ctx context.Context, limit int) ([]QueueInfo, error) {
+	return page(ctx, c, codec.Admin{Operation: codec.ListQueues, Deepest: true}, Page{Limit: limit}, func(i codec.Item) *QueueInfo { return i.Queue })
+}
+
+// DeepestDurables is DeepestQueues for durable subscriptions.
+func (c *Conn) DeepestDurables(ctx context.Context, limit int) ([]DurableInfo, error) {
+	return page(ctx, c, codec.Admin{Operation: codec.ListDurables, Deepest: true}, Page{Limit: limit}, func(i codec.Item) *DurableInfo { return i.Durable })
+}
+
 // Peek calls handler with each message that the matching queues hold now, oldest
 // first, and takes none. It must not be called from a handler, which it would wait for.
 func (c *Conn) Peek(ctx context.Context, pattern string, handler Handler) error {

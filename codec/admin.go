@@ -87,6 +87,8 @@ type Admin struct {
 	// A list of connections, subscriptions, subjects, durables, queues or events has only what contains Match, and at most Limit items, unless that is 0.
 	Match string `json:"match,omitempty"`
 	Limit int    `json:"limit,omitempty"`
+	// Deepest lists the durables or queues that have most messages, in that order, and in one part.
+	Deepest bool `json:"deepest,omitempty"`
 	// Connection is what to disconnect, or unless 0, whose subscriptions to list.
 	Connection uint32 `json:"connection,omitempty"`
 	// Backup is the token of the request that began the backup to read or end.

@@ -97,6 +97,8 @@ func (c *conn) administer(frame codec.Frame) error {
 		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", operation))
 	case request.Limit < 0 || request.Limit > paging.MostNames:
 		refusal = codec.CheckRange("the limit", request.Limit, 0, paging.MostNames)
+	case request.Deepest && request.After != "":
+		refusal = codec.Errorf(codec.CodeOutOfRange, "a list of the deepest has one part, so it cannot go on after a name")
 	case !manages && c.loop.port == nil:
 		refusal = errNoStore
 	case k.asked >= maxAdmins || k.managing >= maxManaging:

@@ -34,7 +34,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -96,7 +95,7 @@ type Broker struct {
 func Start(config Config) (*Broker, error) {
 	config = config.withDefaults()
 	events := new(eventlog.Log)
-	config.Logger = slog.New(slog.NewMultiHandler(config.Logger.Handler(), events.Handler()))
+	config.Logger = events.Behind(config.Logger)
 	trust, err := config.load()
 	if err != nil {
 		return nil, err

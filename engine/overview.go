@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
+	"log/slog"
 	"math"
 	"slices"
 	"strconv"
@@ -93,6 +94,9 @@ func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request
 	}
 	return items
 }
+
+// WithEvents returns a logger whose lines are also among the broker's events, as those of Config.Logger are.
+func (b *Broker) WithEvents(logger *slog.Logger) *slog.Logger { return b.events.Behind(logger) }
 
 func (b *Broker) listEvents(request *codec.Admin) (items []codec.Item, err error) {
 	before := uint64(math.MaxUint64)

@@ -128,6 +128,23 @@ func TestAListOfManySubjectsTakesSeveralTurns(t *testing.T) {
 	wantEqual(t, "the subjects", got, names)
 }
 
+func TestTheDeepestBacklogsComeFirst(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	for n, depth := range []int{2, 300, 1, 2, 5} {
+		name := fmt.Sprint("q", n)
+		rig.Check(t, g.root.PutDurable(g.ctx, client.DurableConfig{Name: name, Filters: []string{"d." + name}}))
+		g.send(slices.Repeat([]string{name}, depth), 0, persistent, client.Any())
+		g.send(slices.Repeat([]string{"d." + name}, depth), 0, persistent)
+	}
+	queues, err := g.root.DeepestQueues(g.ctx, 3)
+	rig.Check(t, err)
+	wantEqual(t, "the queues", mapped(queues, func(q client.QueueInfo) string { return fmt.Sprint(q.Subject, " ", q.Owed) }), []string{"q1 300", "q4 5", "q0 2"})
+	durables, err := g.root.DeepestDurables(g.ctx, 3)
+	rig.Check(t, err)
+	wantEqual(t, "the durables", mapped(durables, func(d client.DurableInfo) string { return fmt.Sprint(d.Name, " ", d.Owed) }), []string{"q1 300", "q4 5", "q0 2"})
+	wantError(t, "a second part", errorOf(g.root.Administer(g.ctx, codec.Admin{Operation: codec.ListQueues, Deepest: true, After: "q0"})), client.ErrOutOfRange)
+}
+
 func TestEventsAreListedNewestFirst(t *testing.T) {
 	g := newGuarded(t, engine.Config{})
 	for n := range 7 {

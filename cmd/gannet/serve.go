@@ -100,6 +100,7 @@ func (s *server) start() (err error) {
 		return err
 	}
 	addThreads(diskThreads + passwordThreads)
+	s.log, s.announce = s.broker.WithEvents(s.log), s.broker.WithEvents(s.announce)
 	s.announce.Info("ready", "address", s.broker.Addr(), "http", s.broker.HTTPAddr(), "mqtt", s.broker.MQTTAddr(), "mqtt_ws", s.broker.WebSocketAddr(), "version", version())
 	return nil
 }

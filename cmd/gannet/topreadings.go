@@ -1,19 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-)
-
-// Queues and durables can only be listed whole, so after that top rests from it for so many times as long as it took.
-const (
-	backlogRest        = 20
-	longestBacklogRest = time.Minute
 )
 
 // sample is the status at two times, and the connections that are furthest behind.
@@ -38,40 +30,27 @@ func (s sample) next(ctx context.Context, conn *client.Conn) (next sample, err e
 
 func (sample) rest(interval time.Duration) time.Duration { return interval }
 
-// backlogs is the deepest queues and durables.
+// backlogs is the deepest queues and durables. They are asked for apart, as a store in trouble may be slow to answer.
 type backlogs struct {
 	queues   []client.QueueInfo
 	durables []client.DurableInfo
 	listed   bool
-	took     time.Duration
 }
 
-func (backlogs) next(ctx context.Context, conn *client.Conn) (backlogs, error) {
-	// This waits out an outage, whose length would otherwise count as the listing's.
-	if _, err := conn.Store(ctx); errors.Is(err, client.ErrUnsupported) {
-		return backlogs{listed: true}, nil
+func (backlogs) next(ctx context.Context, conn *client.Conn) (next backlogs, err error) {
+	next.listed = true
+	if next.queues, err = conn.DeepestQueues(ctx, topRows); err == nil {
+		next.durables, err = conn.DeepestDurables(ctx, topRows)
 	}
-	began := time.Now()
-	queues, err := conn.Queues(ctx)
-	if err != nil {
-		return backlogs{}, err
+	if errors.Is(err, client.ErrUnsupported) {
+		return next, nil
 	}
-	durables, err := conn.Durables(ctx)
-	return backlogs{
-		queues:   deepest(queues, func(q client.QueueInfo) int { return q.Owed + q.DeadLetters }),
-		durables: deepest(durables, func(d client.DurableInfo) int { return d.Owed }),
-		listed:   true, took: time.Since(began),
-	}, err
+	return next, err
 }
 
 func (b backlogs) rest(interval time.Duration) time.Duration {
 	if !b.listed {
 		return 0
 	}
-	return max(interval, min(backlogRest*b.took, longestBacklogRest))
-}
-
-func deepest[T any](all []T, depth func(T) int) []T {
-	slices.SortStableFunc(all, func(a, b T) int { return cmp.Compare(depth(b), depth(a)) })
-	return slices.Clone(all[:min(len(all), topRows)])
+	return interval
 }

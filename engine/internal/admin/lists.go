@@ -37,7 +37,7 @@ type list[T any] struct {
 
 func (l list[T]) page(c *call, conn *client.Conn) (page[*T], error) {
 	q := &c.query
-	request := codec.Admin{Operation: l.operation, After: q.after, Match: q.match, Connection: q.connection}
+	request := codec.Admin{Operation: l.operation, After: q.after, Match: q.match, Connection: q.connection, Deepest: q.deepest}
 	var found []*T
 	for more := true; more && len(found) <= q.limit; {
 		request.Limit = min(q.limit+1-len(found), maxPageItems)
@@ -50,6 +50,9 @@ func (l list[T]) page(c *call, conn *client.Conn) (page[*T], error) {
 			if request.After = l.cursor(value); !l.byName || strings.Contains(request.After, q.match) {
 				found = append(found, value)
 			}
+		}
+		if q.deepest {
+			return page[*T]{Items: found[:min(len(found), q.limit)]}, nil
 		}
 		more = len(items) == request.Limit || l.byName && len(items) > 0
 	}

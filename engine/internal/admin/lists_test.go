@@ -83,11 +83,14 @@ func TestPagesAreBounded(t *testing.T) {
 		same(t, sizes, []int{1000, 1})
 	}
 	same(t, len(c.list[admin.Message]("/queues/messages?pattern=q.*")), 100)
+	rig.Check(t, conn.Publish(ctx, "q.999", nil, client.Persistent(), client.Any()))
+	deepest, sizes := c.walk("/queues?deepest=true", "subject", 2)
+	same(t, fmt.Sprint(deepest, sizes), `["q.999" "q.0"] [2]`)
 
 	for range 65 {
 		rig.Check(t, conn.Publish(ctx, "large", []byte(strings.Repeat("x", 64<<10)), client.Persistent()))
 	}
-	_, sizes := c.walk("/messages?pattern=large&payload_limit=65536", "id", 1000)
+	_, sizes = c.walk("/messages?pattern=large&payload_limit=65536", "id", 1000)
 	same(t, sizes, []int{64, 1})
 }
 

@@ -24,7 +24,7 @@ type query struct {
 	name, subject, pattern string
 	link                   codec.Link
 	connection             uint32
-	writes, purge          bool
+	writes, purge, deepest bool
 
 	after, match      string
 	limit, shownBytes int
@@ -49,6 +49,7 @@ var parameters = map[string]parameter{
 	"connection":    read(between[uint32](1, math.MaxUint32), func(q *query, n uint32) { q.connection = n }),
 	"action":        read(either("read", "write"), func(q *query, b bool) { q.writes = b }),
 	"purge":         read(boolean, func(q *query, b bool) { q.purge = b }),
+	"deepest":       read(boolean, func(q *query, b bool) { q.deepest = b }),
 	"after":         read(verbatim, func(q *query, s string) { q.after = s }),
 	"match":         read(verbatim, func(q *query, s string) { q.match = s }),
 	"limit":         read(between(1, maxPageItems), func(q *query, n int) { q.limit = n }),

@@ -80,10 +80,10 @@ func apiRoutes() []route {
 		on("PUT /namespace name", users, setNamespace),
 		on("GET /licences"+paged, users, gives(licenceList.page)),
 
-		on("GET /durables namespace?"+paged, users, gives(durableList.page)),
+		on("GET /durables namespace? deepest?"+paged, users, gives(durableList.page)),
 		on("PUT /durable namespace?", users, takes((*client.Conn).PutDurable)),
 		on("DELETE /durable namespace? name", users, does(removeDurable)),
-		on("GET /queues namespace?"+paged, users, gives(queueList.page)),
+		on("GET /queues namespace? deepest?"+paged, users, gives(queueList.page)),
 		on("GET /queues/messages"+peeked, users, peeks((*client.Conn).Peek)),
 		on("GET /dead-letters"+peeked, users, ofDeadLetters(peeks((*client.Conn).Peek))),
 		on("DELETE /dead-letters namespace? pattern", users, ofDeadLetters(counts((*client.Conn).Purge))),

@@ -1,19 +1,14 @@
 package courier
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
-
-var everySubject = codec.AppendSubject(nil, ">")
 
 // Administer has a request answered. Unless it is an administrator's, that is
 // confined to the user's own durables, and to the queues that it may read.
@@ -95,56 +90,4 @@ func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Ad
 		note = store.AppendRemove(nil, store.Purged, now, spans)
 	}
 	c.whenTried(note, func() { reply(c.outcome(), codec.Item{Count: count}) })
-}
-
-func (c *Courier) listDurables(space *store.Space, request *codec.Admin, shown func(*store.Durable) bool) (items []codec.Item) {
-	if space == nil {
-		return nil
-	}
-	page := paging.New[*store.Durable](request.After, request.Limit)
-	for name, d := range space.Durables {
-		if page.Wants([]byte(name)) && strings.Contains(name, request.Match) && shown(d) {
-			page.Add(name, d)
-		}
-	}
-	for _, d := range page.Items() {
-		config := d.Config
-		if d.Session != nil {
-			config.Filters = d.Session.Patterns(codec.MaxFilters)
-		}
-		items = append(items, codec.Item{Durable: &codec.DurableInfo{
-			Durable: config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
-			Failures: d.Failures,
-		}})
-	}
-	return items
-}
-
-// listQueues sums up the queues that a subject has for each original address.
-func (c *Courier) listQueues(space *store.Space, request *codec.Admin, shown func(*store.Ledger) bool) (items []codec.Item) {
-	page := paging.New[string](request.After, request.Limit)
-	for _, dead := range [...]bool{false, true} {
-		for ledger := range space.Queues(everySubject, dead) {
-			if subject := ledger.Subject.Address.Subject(); page.Wants(subject) && bytes.Contains(subject, []byte(request.Match)) && shown(ledger) {
-				page.Add(string(subject), string(subject))
-			}
-		}
-	}
-	for _, subject := range slices.Compact(page.Items()) {
-		info, address := &codec.QueueInfo{Subject: subject}, codec.AppendSubject(nil, subject)
-		for ledger := range space.Queues(address, false) {
-			if backlog := c.state.Backlog(ledger); shown(ledger) {
-				if info.Owed += backlog.Owed; info.Oldest.IsZero() || backlog.Oldest.Before(info.Oldest) {
-					info.Oldest = backlog.Oldest
-				}
-			}
-		}
-		for ledger := range space.Queues(address, true) {
-			if shown(ledger) {
-				info.DeadLetters += ledger.Len()
-			}
-		}
-		items = append(items, codec.Item{Queue: info})
-	}
-	return items
 }

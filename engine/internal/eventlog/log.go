@@ -26,8 +26,10 @@ type Log struct {
 	lastID uint64
 }
 
-// Handler returns what adds to the log, from the level Info on.
-func (l *Log) Handler() slog.Handler { return handler{log: l} }
+// Behind returns a logger that writes to another, and from the level Info on, to l.
+func (l *Log) Behind(logger *slog.Logger) *slog.Logger {
+	return slog.New(slog.NewMultiHandler(logger.Handler(), handler{log: l}))
+}
 
 func (l *Log) add(e codec.Event) {
 	l.mu.Lock()

@@ -10,7 +10,7 @@ import (
 
 func TestItKeepsTheNewest(t *testing.T) {
 	var l Log
-	log := slog.New(l.Handler()).With("from", "test")
+	log := l.Behind(slog.New(slog.DiscardHandler)).With("from", "test")
 	log.Debug("too low")
 	for n := 1; n <= Capacity+5; n++ {
 		log.Warn("event", "n", n)
@@ -35,7 +35,7 @@ func TestItKeepsTheNewest(t *testing.T) {
 
 func TestItCutsALongField(t *testing.T) {
 	var l Log
-	slog.New(l.Handler()).Info("event", "long", strings.Repeat("x", 1<<20))
+	l.Behind(slog.New(slog.DiscardHandler)).Info("event", "long", strings.Repeat("x", 1<<20))
 	if got := l.Before(2, "", 1)[0].Fields[0].Value; got != strings.Repeat("x", maxValueBytes)+"…" {
 		t.Errorf("it has %d bytes", len(got))
 	}

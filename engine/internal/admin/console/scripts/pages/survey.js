@@ -38,9 +38,9 @@ export class Survey {
   async #load() {
     const time = Date.now();
     let cut = false;
-    async function list(path, namespace) {
-      const { items, next } = await get(path, { namespace, limit: mostItems });
-      cut ||= next !== "";
+    async function list(path, query) {
+      const { items } = await get(path, { ...query, limit: mostItems });
+      cut ||= items.length === mostItems;
       return items;
     }
 
@@ -51,23 +51,23 @@ export class Survey {
     const [queues, durables, links] = await Promise.all(["queues", "durables", "links"].map(async (path) => {
       const all = [];
       for (const namespace of paths) {
-        const items = await list(path, namespace);
+        const items = await list(path, { namespace, deepest: path === "links" ? undefined : true });
         all.push(...items.map((item) => ({ ...item, namespace, key: [path, namespace, item.name ?? item.subject].join("\n") })));
       }
       return all;
     }));
 
     this.#measure(time, [...queues, ...durables]);
-    const partial = cut ? `This covers the first ${count(mostItems)} queues, durables and links of the ${mostNamespaces} namespaces that store most. Their own pages have all.` : "";
+    const partial = cut ? `This covers the ${count(mostItems)} deepest queues and durables, and as many links, in each of the ${mostNamespaces} namespaces that store most. Their own pages have all.` : "";
     Object.assign(this, { queues, durables, links, licences, partial });
   }
 
   /** Gives each backlog its growth, in messages a second. */
   #measure(time, backlogs) {
     this.#samples = this.#samples.filter((sample) => sample.time >= time - windowMs);
-    const [first] = this.#samples;
     for (const backlog of backlogs) {
-      backlog.growth = first ? (backlog.owed - (first.owed.get(backlog.key) ?? 0)) / ((time - first.time) / 1000) : 0;
+      const first = this.#samples.find(({ owed }) => owed.has(backlog.key));
+      backlog.growth = first ? (backlog.owed - first.owed.get(backlog.key)) / ((time - first.time) / 1000) : 0;
     }
     this.#samples.push({ time, owed: new Map(backlogs.map(({ key, owed }) => [key, owed])) });
   }
