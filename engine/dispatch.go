@@ -72,7 +72,9 @@ func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
 		case route.Anywhere:
 			l.dealOut(d, buckets[i:i+1])
 		default:
-			l.handOver(b.Loop, d, b, nil)
+			if l.broker.tails.Load() == 0 || !l.passOver(d, b) {
+				l.handOver(b.Loop, d, b, nil)
+			}
 		}
 	}
 }

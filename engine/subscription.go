@@ -15,8 +15,8 @@ import (
 type subscription struct {
 	conn    *conn
 	pattern string // an Address
-	// sampler is nil unless it is a tail. Only its loop looks into it.
-	sampler *queue.Sampler
+	// sampler is nil unless it is a tail.
+	sampler *sampler
 	// unrouted says that nothing more is offered to it.
 	unrouted atomic.Bool
 	// deferring says that its persistent messages come through its MQTT session alone, and so in order.
@@ -113,7 +113,7 @@ func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *sub
 		s.member.Key = c.instance.SubscriptionKey(s.id)
 	}
 	if request.Tail {
-		s.sampler = new(queue.Sampler)
+		s.sampler = new(sampler)
 		l.broker.tails.Add(1)
 	}
 	if request.Retries {

@@ -1,9 +1,22 @@
 package engine
 
-import "github.com/gannetmq/gannet/codec"
+import (
+	"sync/atomic"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
 
 // A tail is a subscription that only watches. It gets a sample of what matches, messages for any
 // included. It is nobody's receiver, so it takes no turn, paces nobody, and keeps nothing from being held.
+
+type sampler struct {
+	// Only the tail's loop looks into this.
+	queue.Sampler
+	// restsUntil tells other loops to hand it nothing before then, and only to count what they passed over.
+	restsUntil atomic.Int64
+	passedOver atomic.Uint64
+}
 
 func (s *subscription) isTail() bool { return s.sampler != nil }
 
@@ -14,9 +27,10 @@ func (s *subscription) offerSample(d *delivery) {
 	for rest := d.Frames; len(rest) > 0; taken++ {
 		frame := codec.First(rest)
 		if rest = rest[len(frame):]; !s.sampler.Takes(len(frame)+int(d.SplitBytes), int(s.waiting), c.loop.now) || s.waiting > 0 && c.jam.HeldBytes() > burstBytes {
+			s.sampler.restsUntil.Store(int64(c.loop.now + queue.SampleInterval))
 			break
 		}
-		if s.sampler.Skipped > 0 {
+		if s.sampler.Skipped += s.sampler.passedOver.Swap(0); s.sampler.Skipped > 0 {
 			c.sendLoss(codec.Loss{Subscription: s.id, Dropped: s.sampler.Skipped})
 			s.sampler.Skipped = 0
 		}
@@ -27,6 +41,21 @@ func (s *subscription) offerSample(d *delivery) {
 		}
 	}
 	s.sampler.Skipped += uint64(d.Count - taken)
+}
+
+// passOver spares a delivery the copy to another loop, if that is only for tails that would take none of it.
+// It leaves a tail with deny rules to its own loop, as the count must not give away what those hide.
+func (l *loop) passOver(d *delivery, b *bucket) bool {
+	l.routes.Lock()
+	for _, member := range b.Members {
+		if s := member.Subscription; !s.isTail() || int64(l.now) >= s.sampler.restsUntil.Load() || s.conn.session.Grant().Reads.HasDenials() {
+			return false
+		}
+	}
+	for _, member := range b.Members {
+		member.Subscription.sampler.passedOver.Add(uint64(d.Count))
+	}
+	return true
 }
 
 // showTails offers them a message for any.

@@ -36,10 +36,13 @@ func TestATailGetsOnlyWhatItsUserMayRead(t *testing.T) {
 }
 
 func TestATailGetsASampleAndIsToldOfTheRest(t *testing.T) {
-	for name, options := range map[string][]client.PublishOption{"streamed": nil, "persistent": {persistent}} {
+	for name, c := range map[string]struct {
+		loops   int
+		options []client.PublishOption
+	}{"streamed": {1, nil}, "from another loop": {3, nil}, "persistent": {1, []client.PublishOption{persistent}}} {
 		t.Run(name, func(t *testing.T) {
 			const burst = 20_000
-			g := newGuarded(t, engine.Config{})
+			g, options := newGuarded(t, engine.Config{Loops: c.loops}), c.options
 			inbox := rig.NewInbox(t)
 			tail, err := g.as("root").Subscribe(g.ctx, "a", inbox.Handle, client.Tail())
 			rig.Check(t, err)

@@ -4,11 +4,12 @@ import "time"
 
 // A sample has about 100 messages a second, or 4 MB, and a second's worth at once.
 const (
-	sampleMessageTime = 10 * time.Millisecond
-	sampleByteTime    = 250 * time.Nanosecond
-	sampleBurstTime   = time.Second
+	// SampleInterval is the time from one of its small messages to the next.
+	SampleInterval  = 10 * time.Millisecond
+	sampleByteTime  = 250 * time.Nanosecond
+	sampleBurstTime = time.Second
 	// sampleBacklog is how many of its messages may wait for the receiver.
-	sampleBacklog = int(sampleBurstTime / sampleMessageTime)
+	sampleBacklog = int(sampleBurstTime / SampleInterval)
 )
 
 // Sampler picks the messages of a tail. The zero value is ready.
@@ -23,6 +24,6 @@ func (s *Sampler) Takes(bytes, waiting int, now Time) bool {
 	if s.busyUntil-now >= sampleBurstTime || waiting >= sampleBacklog {
 		return false
 	}
-	s.busyUntil = max(s.busyUntil, now) + sampleMessageTime + Time(bytes)*sampleByteTime
+	s.busyUntil = max(s.busyUntil, now) + SampleInterval + Time(bytes)*sampleByteTime
 	return true
 }
