@@ -12,6 +12,10 @@ SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 # Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
 FAULTS   := PATH="$$PATH:/usr/sbin:/sbin" go -C fuzz/faults test -tags system -count 1
 
+# make lint has vet's checks.
+TEST     := go test -vet off -timeout 20m
+MEMORY   := Alloc|Idle
+
 # Property tests draw the same cases on each run. RAPID_SEED=0 draws fresh ones.
 export RAPID_SEED ?= 1
 export RAPID_NOFAILFILE ?= true
@@ -21,7 +25,7 @@ UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 # The tests of bench/peers skip a peer that they do not find.
 export PATH := $(dir $(NATS)):$(PATH)
 
-.PHONY: build run dist image dist-test long-fuzz test test-allocations test-tls test-udp system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run dist image dist-test long-fuzz test test-race test-allocations test-tls test-udp test-peers system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -39,20 +43,25 @@ dist:
 image:
 	docker build --tag gannet .
 
-## test: run the tests with the race detector, and then those that count allocations, which it would disturb,
-## beside the engine's over TLS and UDP
-# The engine's take longest, so they start first.
+## test: run the tests with the race detector, and beside them the engine's over TLS and UDP,
+## and those that count allocations, which the detector would disturb
 test:
-	go test -race $(UNCACHED) ./engine ./...
-	$(MAKE) -j 3 --output-sync test-allocations test-tls test-udp
-	go -C bench/peers test -race ./...
+	$(MAKE) -j 2 test-race test-tls test-udp test-allocations test-peers
 
-test-allocations:
-	go test -p 1 -run 'Alloc|Idle' ./...
+# The engine's take longest, so they start first.
+test-race:
+	$(TEST) -race $(UNCACHED) ./engine ./...
 
 ## test-tls, test-udp: run the engine's tests over that transport
 test-tls test-udp: test-%:
-	GANNET_TEST_TRANSPORT=$* go test $(UNCACHED) ./engine
+	GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) ./engine
+
+# It names the packages, so as not to build those that have nothing to run.
+test-allocations:
+	$(TEST) -p 1 -run '$(MEMORY)' $$(grep -rlE --include '*_test.go' --exclude-dir peers '^func Test\w*($(MEMORY))' . | xargs -n 1 dirname | sort -u)
+
+test-peers:
+	cd bench/peers && $(TEST) -race ./...
 
 ## system: run the fault scenarios, with real processes and signals
 system:

@@ -43,7 +43,7 @@ func startSite(t *testing.T, config engine.Config) *site {
 	t.Helper()
 	log := new(logBook)
 	config.Logger = slog.New(slog.NewTextHandler(log, nil))
-	s := &site{Site: rig.NewSite(t, config), t: t, ctx: rig.Context(t), log: log}
+	s := &site{Site: rig.NewSite(t, config), t: t, ctx: wholeTest(t), log: log}
 	s.c = s.connect()
 	return s
 }

@@ -27,7 +27,7 @@ type guarded struct {
 func newGuarded(t *testing.T, config engine.Config) *guarded {
 	t.Helper()
 	t.Parallel()
-	g := &guarded{t: t, ctx: rig.Context(t), log: new(logBook)}
+	g := &guarded{t: t, ctx: wholeTest(t), log: new(logBook)}
 	config.Logger = slog.New(slog.NewTextHandler(g.log, nil))
 	g.Site = rig.NewSite(t, config)
 	rig.Check(t, g.Accounts().AddUser(g.ctx, client.User{Name: "root", Read: codec.AllowAll(), Write: codec.AllowAll()}, passwordOf("root")))

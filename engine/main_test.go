@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"cmp"
+	"flag"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -11,6 +12,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// The parallel tests spend much of their time on timers and fsyncs, so they need not have a core each.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
 	// gnet starts a goroutine pool when it is imported.
 	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
 }

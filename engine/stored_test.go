@@ -35,12 +35,20 @@ type site struct {
 	log *logBook
 }
 
+// wholeTest is the context of all of a test's steps. There may be thousands, so on a busy
+// machine they can take longer than rig.Patience, which is for one.
+func wholeTest(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), 4*rig.Patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
 // newSite lets the test run beside others, as many of them wait for the broker's timers.
 func newSite(t *testing.T, config engine.StoreConfig) *site {
 	t.Helper()
 	t.Parallel()
 	log := new(logBook)
-	s := &site{Site: rig.NewSite(t, engine.Config{Store: config, Logger: slog.New(slog.NewTextHandler(log, nil))}), t: t, ctx: rig.Context(t), log: log}
+	s := &site{Site: rig.NewSite(t, engine.Config{Store: config, Logger: slog.New(slog.NewTextHandler(log, nil))}), t: t, ctx: wholeTest(t), log: log}
 	s.c = s.connect()
 	return s
 }
