@@ -93,7 +93,10 @@ func Connect(t testing.TB, url string, options ...client.ConnectOption) *client.
 }
 
 // Numbered returns a payload of at least 8 bytes that starts with n, and whose
-// other bytes depend on n and their place.
+// other bytes depend on n and their place. It shares nothing, and the race detector
+// would make it the slowest part of many tests.
+//
+//go:norace
 func Numbered(n, size int) []byte {
 	payload := binary.LittleEndian.AppendUint64(make([]byte, 0, size+8), uint64(n))
 	for len(payload) < size {

@@ -2,6 +2,8 @@ package rig
 
 import (
 	"errors"
+	"net/netip"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -14,6 +16,8 @@ type Site struct {
 	// Config is for the next Start.
 	Config engine.Config
 	t      testing.TB
+	// release gives up the port, which is held while the broker is down.
+	release func()
 }
 
 // NewSite starts a broker as Broker does, but by default on a temporary directory.
@@ -22,17 +26,21 @@ func NewSite(t testing.TB, config engine.Config) *Site {
 	if config.Store.Dir == "" && !config.Store.Transient {
 		config.Store.Dir = t.TempDir()
 	}
-	s := &Site{Config: withDefaults(t, config), t: t}
+	s := &Site{Config: withDefaults(t, config), t: t, release: func() {}}
 	s.Start()
 	s.Config.Listen = s.Addr()
 	// Registered once, so that clients which connect later are closed before the broker.
-	t.Cleanup(s.Stop)
+	t.Cleanup(func() {
+		s.Stop()
+		s.release()
+	})
 	return s
 }
 
 // Start starts the broker, which must have stopped.
 func (s *Site) Start() {
 	s.t.Helper()
+	s.release()
 	Until(s.t, "the port is free", func() bool { // an outgoing connection may have been given it
 		b, err := engine.Start(s.Config)
 		if errors.Is(err, syscall.EADDRINUSE) {
@@ -48,6 +56,20 @@ func (s *Site) Start() {
 func (s *Site) Stop() {
 	s.t.Helper()
 	Check(s.t, s.Close())
+	s.release()
+	s.release = hold(s.t, netip.MustParseAddrPort(s.Addr()).Port())
+}
+
+// hold keeps a port from the broker of another test, which would get this one's reconnecting
+// clients. The socket does not listen, so they are refused.
+func hold(t testing.TB, port uint16) (release func()) {
+	t.Helper()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	Check(t, err)
+	syscall.CloseOnExec(socket)
+	Check(t, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	_ = syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: int(port)}) // if it is taken already, Start waits
+	return sync.OnceFunc(func() { _ = syscall.Close(socket) })
 }
 
 // Restart is Stop and Start.
