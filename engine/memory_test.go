@@ -32,7 +32,7 @@ type traffic struct {
 }
 
 // mallocsPerMillion returns the fewest allocations in the whole process that a
-// million messages caused, once that is under goal. The first rounds fill the pools.
+// million messages caused, once that is under goal. A short round comes first, to fill the pools.
 func (load traffic) mallocsPerMillion(t *testing.T, loops int, goal uint64) uint64 {
 	b, ctx := rig.Broker(t, engine.Config{Loops: loops, OutboxBytes: smallOutbox}), t.Context()
 	if load.ruled {
@@ -62,14 +62,19 @@ func (load traffic) mallocsPerMillion(t *testing.T, loops int, goal uint64) uint
 	}
 	p, payload := rig.Connect(t, b.Addr()), make([]byte, load.size)
 
+	var published int64
+	stream := func(count int) {
+		for n := range count {
+			rig.Check(t, p.Publish(ctx, load.subjects[n%len(load.subjects)], payload, load.options...))
+		}
+		published += int64(count)
+		rig.Until(t, "all have come or are lost", func() bool { return received.Load()+int64(s.Lost()) == published })
+	}
+
+	stream(million / 10)
 	fewest := uint64(million)
-	for round := int64(1); round <= 30 && fewest >= goal; round++ {
-		fewest = min(fewest, mallocsDuring(func() {
-			for n := range million {
-				rig.Check(t, p.Publish(ctx, load.subjects[n%len(load.subjects)], payload, load.options...))
-			}
-			rig.Until(t, "all have come or are lost", func() bool { return received.Load()+int64(s.Lost()) == round*million })
-		}))
+	for round := 1; round <= 30 && fewest >= goal; round++ {
+		fewest = min(fewest, mallocsDuring(func() { stream(million) }))
 	}
 	if stats := b.Stats(); load.jammed && stats.Dropped < million/2 {
 		t.Fatalf("there was no jam: %+v", stats)
