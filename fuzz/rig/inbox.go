@@ -69,10 +69,12 @@ func (in *Inbox) Len() int {
 	return len(in.messages)
 }
 
-// Await returns the messages so far, once there are at least n.
+// Await returns the messages so far, once there are at least n. Each that comes renews its Patience.
 func (in *Inbox) Await(n int) []*client.Message {
 	in.t.Helper()
-	Until(in.t, fmt.Sprintf("%d messages have come", n), func() bool { return in.Len() >= n })
+	for had := in.Len(); had < n; had = in.Len() {
+		Until(in.t, fmt.Sprintf("%d messages have come, not %d", n, had), func() bool { return in.Len() > had })
+	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return slices.Clone(in.messages)
