@@ -41,12 +41,12 @@ func checkStalled(t *testing.T, subjects, qos int) {
 		r.Subscribe(1, subject(i))
 	}
 
-	ctx, publisher, payload := rig.Context(t), connect(t, address), make([]byte, size)
+	publisher, payload := connect(t, address), make([]byte, size)
 	for n := range count {
 		copy(payload, rig.Numbered(n/subjects, 8))
-		rig.Check(t, publisher.Publish(ctx, subject(n), payload, client.QoS(qos)))
+		rig.Check(t, publisher.Publish(rig.Context(t), subject(n), payload, client.QoS(qos)))
 	}
-	rig.Check(t, publisher.Flush(ctx))
+	rig.Check(t, publisher.Flush(rig.Context(t)))
 	checkServes(t, address)
 
 	checkPeakMemory(t, broker, mostResident)
