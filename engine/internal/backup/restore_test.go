@@ -195,6 +195,20 @@ func TestAKillAtAnyStepLeavesNoStoreAndARestoreCanBeRunAgain(t *testing.T) {
 	}
 }
 
+func TestAKilledRestoreIsClearedAwayThoughTheTargetWasMadeSince(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "new")
+	s, err := newStage(dir)
+	must(t, err)
+	must(t, s.lock.Close())
+	must(t, os.Mkdir(dir, 0o700))
+	_, err = restore(t, bytes.NewReader(sample(t)), dir)
+	must(t, err)
+	if _, err := os.Stat(s.dir); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("%s is left: %v", s.dir, err)
+	}
+}
+
 // hook is a reader that calls a function, and has no bytes.
 type hook func()
 

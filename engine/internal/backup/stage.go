@@ -34,10 +34,11 @@ type stage struct {
 func newStage(target string) (*stage, error) {
 	target = filepath.Clean(target)
 	s := &stage{target: target, buffer: make([]byte, copyBytes)}
+	beside := filepath.Join(nearestAbove(target), "."+filepath.Base(target)+disk.RestoringName)
 	if _, err := os.Lstat(target); err == nil {
 		s.dir, s.inside = filepath.Join(target, disk.RestoringName), true
 	} else if errors.Is(err, fs.ErrNotExist) {
-		s.dir = filepath.Join(nearestAbove(target), "."+filepath.Base(target)+disk.RestoringName)
+		s.dir = beside
 	} else {
 		return nil, err
 	}
@@ -45,16 +46,14 @@ func newStage(target string) (*stage, error) {
 		return nil, err
 	}
 	// One that is there is made anew, as it may be anybody's.
-	if _, err := os.Lstat(s.dir); err == nil {
-		if err := s.claim(); err != nil {
-			return nil, err
-		}
-		if err := s.close(); err != nil {
-			return nil, err
-		}
+	if err := s.clear(); err != nil {
+		return nil, err
+	}
+	if s.inside { // The target may be newer than a killed restore, whose stage is not in the way if it has to stay.
+		_ = (&stage{dir: beside, target: target}).clear()
 	}
 	if err := os.Mkdir(s.dir, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot restore into %s: %w", target, err)
 	}
 	if err := s.claim(); err != nil {
 		return nil, err
@@ -74,6 +73,17 @@ func nearestAbove(path string) string {
 		return nearestAbove(parent)
 	}
 	return parent
+}
+
+// clear removes what an earlier restore has left, unless that is still running.
+func (s *stage) clear() error {
+	if _, err := os.Lstat(s.dir); err != nil {
+		return nil //nolint:nilerr // there is none, or Mkdir says what is wrong
+	}
+	if err := s.claim(); err != nil {
+		return err
+	}
+	return s.close()
 }
 
 func (s *stage) claim() error {
