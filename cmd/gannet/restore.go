@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -47,11 +48,12 @@ func (c *restoreCommand) Run() (err error) {
 		return errors.New("stdin is a terminal: redirect it, or name a file")
 	}
 	show, erase := newByteProgress(os.Stderr, "restoring and checking")
-	report, err := engine.Restore(untilInterrupted(), source, engine.StoreConfig{Dir: c.Data, KeyFile: c.KeyFile}, show)
+	ctx := untilInterrupted()
+	report, err := engine.Restore(ctx, interruptible(ctx, source), engine.StoreConfig{Dir: c.Data, KeyFile: c.KeyFile}, show)
 	erase()
 	switch {
 	case errors.Is(err, engine.ErrBackupDamaged), errors.Is(err, engine.ErrBackupOfDamage):
-		return withHint(err, "nothing was changed; if there is no better backup, unpack this one with tar, and run 'gannet store repair' on that")
+		return withHint(err, "nothing was changed; if there is no better backup, unpack this one with 'tar -x --ignore-zeros', and run 'gannet store repair' on that")
 	case err != nil:
 		return explainInterruption(err)
 	}
@@ -63,6 +65,20 @@ func untilInterrupted() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	return ctx
+}
+
+// interruptible keeps a silent pipe from holding up a read once the context has ended.
+func interruptible(ctx context.Context, source *os.File) io.Reader {
+	if info, err := source.Stat(); err == nil && info.Mode().IsRegular() { // which never waits, and is spared a copy
+		return source
+	}
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(w, source)
+		w.CloseWithError(err)
+	}()
+	return r
 }
 
 func explainInterruption(err error) error {
