@@ -110,8 +110,8 @@ long-fuzz:
 	$(MAKE) fuzz FUZZTIME=$$(($(MINUTES) * 60 / $$(grep -r --include '*_test.go' '^func Fuzz' . | wc -l)))s
 
 ## bench-peers: measure Gannet beside NATS, Redis and Mosquitto, and rewrite docs/performance.md
-# ONLY=^net- measures logins, TLS and UDP alone, ONLY=^fed- requests, links and topics, and ONLY=^mqtt- MQTT.
-# The other results stay as they are.
+# ONLY=^net- measures logins, TLS and UDP alone, ONLY=^fed- requests, links and topics, ONLY=^mqtt- MQTT,
+# and ONLY=^http- the console and the API. The other results stay as they are.
 bench-peers: build peers
 	go -C bench/peers run . --gannet $(CURDIR)/bin/gannet --nats $(NATS) --docs $(CURDIR)/docs --only '$(ONLY)'
 
