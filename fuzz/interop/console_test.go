@@ -33,6 +33,9 @@ func TestConsole(t *testing.T) {
 		"users":          testUsers,
 		"jammed client":  testJammedClient,
 		"stored":         testStored,
+		"full store":     testFullStore,
+		"full budget":    testFullBudget,
+		"event stream":   testEventStream,
 		"markup":         testMarkup,
 		"roles":          testRoles,
 		"topics":         testTopics,
@@ -213,6 +216,11 @@ func testMarkup(browser context.Context, t *testing.T) {
 	o.press("Publish")
 	o.sees(".message pre", markup)
 	check("the tail")
+
+	// This would otherwise read "a.exe.txt".
+	o.fill("Subject", subject, "Payload", "a.\u202etxt.exe")
+	o.press("Publish")
+	o.sees(".message pre", `a.\u202etxt.exe`)
 }
 
 func testRoles(browser context.Context, t *testing.T) {
@@ -262,7 +270,7 @@ func testRoles(browser context.Context, t *testing.T) {
 	o.excuse("status of 401")
 	rig.Check(t, b.admin.RemoveUser(rig.Context(t), "desk"))
 	o.press("Queues")
-	o.sees("h1", "Log in")
+	o.sees("main.login", "Your session has ended")
 }
 
 func testTopics(browser context.Context, t *testing.T) {

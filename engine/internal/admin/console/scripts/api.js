@@ -10,13 +10,14 @@ export class Failure extends Error {
   }
 }
 
-/** It has the event "refused" when the session may have ended, or lost a right. */
+/** It has the event "doubt" when the session may have ended or lost a right, or the broker may be a new one. */
 export const logins = new EventTarget();
 
 /** Counts the requests that have changed something, after which nothing that was loaded is fresh. */
 export let changes = 0;
 
 let clockOffsetMs = 0;
+let wasUnreachable = false;
 
 /** The nanoseconds since a time, by the broker's clock. */
 export const since = (time) => Math.max(Date.now() + clockOffsetMs - Date.parse(time), 0) * 1e6;
@@ -38,13 +39,17 @@ async function send(method, path, query = {}, { body, signal } = {}) {
   const offset = Date.parse(response.headers.get("Date")) - Date.now();
   clockOffsetMs = Math.abs(offset) > 3000 ? offset : 0;
   if (method !== "GET") changes++;
+  const isRefused = [401, 403].includes(response.status) && path !== "session" && path !== "user";
+  if (isRefused || wasUnreachable) logins.dispatchEvent(new Event("doubt"));
+  wasUnreachable = false;
   if (response.ok) return response;
-  if ([401, 403].includes(response.status) && path !== "session" && path !== "user") logins.dispatchEvent(new Event("refused"));
   const cause = await response.json().then(({ error }) => error.cause).catch(() => `the answer has the status ${response.status}`);
   throw new Failure(response.status, cause);
 }
 
-function unreachable() {
+function unreachable(error) {
+  // What the page has called off says nothing about the broker.
+  wasUnreachable ||= error?.name !== "AbortError";
   throw new Failure(0, `the broker at ${location.host} is unreachable.`);
 }
 
@@ -61,7 +66,12 @@ export const remove = (path, query) => call("DELETE", path, query);
 /** Yields the name and the data of each server-sent event. Unlike an EventSource, it can tell why it is refused. */
 export async function* events(path, query, signal) {
   const response = await send("GET", path, query, { signal });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  yield* splitEvents(response.body);
+}
+
+/** Reads a stream of bytes as the broker writes it: an event is a line with its name and one with JSON. */
+export async function* splitEvents(stream) {
+  const reader = stream.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ; ) {
     const { value, done } = await reader.read().catch(unreachable);
     if (done) unreachable();

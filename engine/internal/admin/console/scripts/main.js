@@ -41,7 +41,7 @@ async function start() {
   addEventListener("hashchange", navigate);
   // Another administrator may have changed this user. If asking fails, so does the page, which shows why.
   const recheck = () => loadSession().then(redraw, () => {});
-  logins.addEventListener("refused", recheck);
+  logins.addEventListener("doubt", recheck);
   addEventListener("hashchange", recheck);
   navigate();
 }

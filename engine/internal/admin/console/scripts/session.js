@@ -9,9 +9,11 @@ export const session = {
   hasUsers: true,
   user: "",
   role: "",
+  /** Whether the last login has ended without the user's asking. */
+  ended: false,
   /** Those of a member. The other roles may name any. */
   namespaces: [],
-  /** Whether its rules allow anything at all. */
+  /** Whether its rules may allow anything at all. */
   reads: false,
   writes: false,
 
@@ -32,16 +34,22 @@ let loads = 0;
 export async function loadSession() {
   const load = ++loads;
   const { logged_in: loggedIn, has_users: hasUsers, user = "", role = "", namespaces = [] } = await get("session");
-  const account = loggedIn ? await get("user", { name: user }) : null;
+  const account = loggedIn ? await get("user", { name: user }).catch(unlessForbidden) : null;
   if (load !== loads) return;
   const changed = loggedIn !== session.loggedIn || user !== session.user || role !== session.role;
   Object.assign(session, {
     loggedIn, hasUsers, user, role,
+    ended: !loggedIn && session.hasUsers && (session.loggedIn || session.ended),
     namespaces: namespaces.map(namespacePath),
-    reads: account?.read.allow.length > 0,
-    writes: account?.write.allow.length > 0,
+    reads: !account || account.read.allow.length > 0,
+    writes: !account || account.write.allow.length > 0,
   });
   if (changed) sessions.dispatchEvent(new Event("change"));
+}
+
+// A licence may keep a member out of its first namespace, where its rules are looked up, and not out of the others.
+function unlessForbidden(error) {
+  if (error.status !== 403) throw error;
 }
 
 export async function logIn(user, password) {
@@ -51,5 +59,8 @@ export async function logIn(user, password) {
 
 export async function logOut() {
   await remove("session");
+  // The next user may have no access to this page or namespace.
+  history.replaceState(null, "", location.pathname);
+  session.loggedIn = false;
   await loadSession();
 }

@@ -19,28 +19,34 @@ const shownOfEach = 3;
 
 export class Attention {
   #status = null;
+  /** The rates of the last seconds, if there are any yet. */
+  #rates;
   #behind = [];
   #survey = new Survey();
 
-  async load({ status }, signal) {
+  async load({ status, points }, signal) {
     this.#survey.renew();
     const { items } = status.jammed > 0 ? await get("connections", { limit: shownOfEach + 1 }, signal) : { items: [] };
-    [this.#status, this.#behind] = [status, items.filter(isBehind)];
+    [this.#status, this.#rates, this.#behind] = [status, points.at(-1), items.filter(isBehind)];
   }
 
   view() {
     if (!this.#status) return null;
     const { queues, durables, links, licences, partial, done, error } = this.#survey;
-    const waiting = (backlogs) => backlogs.filter(isStuck).toSorted((a, b) => b.growth - a.growth || b.owed - a.owed);
+    const store = storeConcerns(this.#status.store);
+    // What has filled the store grows no more, and may be young.
+    const matters = store.length > 0 ? (backlog) => backlog.owed > 0 : isStuck;
+    const waiting = (backlogs) => backlogs.filter(matters).toSorted((a, b) => b.growth - a.growth || b.owed - a.owed);
     const kinds = [
-      ["events", storeConcerns(this.#status.store)],
-      ["connections", budgetConcerns(this.#status)],
+      ["events", store],
+      ["connections", budgetConcerns(this.#status, this.#rates)],
       ["connections", this.#behind.map(clientConcern)],
+      ["namespaces", licences.filter((licence) => licence.fault).map(licenceConcern)],
+      ["events", refusalConcerns(this.#rates)],
       ["queues", waiting(queues).map(queueConcern)],
       ["durables", waiting(durables).map(durableConcern)],
       ["queues", queues.filter((queue) => queue.dead_letters > 0).toSorted((a, b) => b.dead_letters - a.dead_letters).map(deadConcern)],
       ["topics", links.filter((link) => link.state !== "up").map(linkConcern)],
-      ["namespaces", licences.filter((licence) => licence.fault).map(licenceConcern)],
       ["events", error ? [{ key: "survey", tone: "warn", glyph: "alert", title: "The backlogs could not be checked", detail: error.message }] : []],
     ];
     const rows = kinds.flatMap(([page, all]) => all.slice(0, shownOfEach).map((concern, i) =>
@@ -83,14 +89,27 @@ function storeConcerns(store) {
   }];
 }
 
-function budgetConcerns(status) {
+// Outboxes are cut back as soon as they press on the budget, so their size alone seldom shows it.
+function budgetConcerns(status, rates) {
   const share = status.outbox_bytes / status.budget_bytes;
-  if (share < 0.75) return [];
+  const dropped = sum(rates?.drops.budget ?? []);
+  if (share < 0.75 && dropped === 0) return [];
   return [{
     key: "budget", tone: "bad", glyph: "alert",
-    title: `Outboxes use ${percent(share)} of their memory`,
-    detail: `Each is cut to an equal share · ${plural(status.jammed, "connection")} jammed`,
+    title: "The outboxes are short of memory",
+    detail: facts(`${percent(share)} of ${bytes(status.budget_bytes)} used`,
+      dropped > 0 && `${short(Math.ceil(dropped))} dropped a second`, `${plural(status.jammed, "connection")} jammed`),
     remedies: show("connections", {}, "the connections"),
+  }];
+}
+
+function refusalConcerns(rates) {
+  if (!rates?.refused) return [];
+  return [{
+    key: "refused", tone: "warn", glyph: "alert",
+    title: "Messages are being refused",
+    detail: `${short(Math.ceil(rates.refused * 60))} a minute, by a rule, a limit or the store`,
+    remedies: show("events", {}, "the log"),
   }];
 }
 
@@ -98,7 +117,7 @@ function clientConcern(c) {
   return {
     key: `connection ${c.id}`, tone: "bad", glyph: "connections", namespace: namespacePath(c.namespace),
     title: [name(nameOf(c)), ` is ${duration(c.behind_ns)} behind`],
-    detail: facts(c.stalled && "reads nothing", c.pacing && "holds publishers back",
+    detail: facts(c.peer, c.stalled && "reads nothing", c.pacing && "holds publishers back",
       `${bytes(sum(c.priority_bytes) + c.persistent_bytes)} waiting`, c.dropped > 0 && `${short(c.dropped)} dropped`),
     remedies: [show("connections", { match: c.peer }, nameOf(c)), disconnectButton(c)],
   };
@@ -112,7 +131,7 @@ function isStuck({ oldest, growth }) {
 function backlogConcern(backlog, label, ...more) {
   return {
     tone: "warn", namespace: backlog.namespace,
-    title: [label, backlog.growth > 0 ? " is growing" : " has old messages"],
+    title: [label, backlog.growth > 0 ? " is growing" : since(backlog.oldest) >= oldAge ? " has old messages" : " takes up the store"],
     detail: facts(`${count(backlog.owed)} waiting`, backlog.growth > 0 && `+${short(Math.ceil(backlog.growth * 60))} a minute`, `oldest\u00a0${age(since(backlog.oldest))}`, ...more),
   };
 }

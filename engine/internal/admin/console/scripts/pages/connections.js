@@ -37,7 +37,7 @@ export function connections() {
 function client(c) {
   return [
     h("div.cluster", h("strong", name(nameOf(c))), c.stalled && badge("stalled", "bad"), c.pacing && badge("paces others", "warn"), c.paced && badge("paced")),
-    note(c.peer, c.protocol !== "native" && ` · ${c.protocol}`, ` · ${c.transport}`),
+    note(c.peer, c.protocol !== "native" && ` · ${c.protocol}`, c.transport !== "tcp" && ` · ${c.transport}`),
   ];
 }
 

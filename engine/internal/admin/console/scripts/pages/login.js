@@ -1,5 +1,5 @@
 import { redraw } from "../screen.js";
-import { logIn } from "../session.js";
+import { logIn, session } from "../session.js";
 import { h } from "../ui/dom.js";
 import { input } from "../ui/fields.js";
 import { form } from "../ui/form.js";
@@ -19,5 +19,6 @@ export function login() {
   return () => h("main.login",
     brand(),
     h("div.panel", h("h1", "Log in"), credentials()),
-    note(`As a user of the broker at ${location.host}`));
+    note(`As a user of the broker at ${location.host}`),
+    session.ended && note("Your session has ended: it has expired, your user was changed, or the broker has restarted."));
 }

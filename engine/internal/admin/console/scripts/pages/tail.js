@@ -72,7 +72,7 @@ export class Tail {
   }
 
   #take(name, data) {
-    if (name === "end") throw new Error(`The tail has ended: ${data.error.cause}`);
+    if (name === "end") throw new Error(`The broker has ended the tail: ${data.error.cause}`);
     if (name === "ready") this.#ready = true;
     if (name === "skipped") this.#skipped += data.count;
     if (name === "message" && isBeingRead()) this.#skipped++;

@@ -36,14 +36,21 @@ export function render(parent, ...children) {
     if (isElement) {
       setAttributes(node, described.get(node)?.attributes ?? {}, child.attributes);
       render(node, child.children);
-    } else if (node.data !== String(child)) {
-      node.data = child;
+    } else {
+      // What is in a text area is sent back, so it must stay as it is.
+      const text = parent.localName === "textarea" ? String(child) : spellOut(String(child));
+      if (node.data !== text) node.data = text;
     }
     described.set(node, { identity, attributes: child.attributes });
     nodes.push(node);
   }
   spare.forEach((node) => node.remove());
   arrange(parent, nodes);
+}
+
+/** Control characters would not be seen, and those of direction can make one name look like another. */
+function spellOut(text) {
+  return text.replace(/[[\p{Cc}\p{Bidi_Control}]--[\t\n\r]]/gv, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 function flatten(child, place) {
