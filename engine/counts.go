@@ -33,19 +33,23 @@ func (c *conn) whyDropped(t *tag) *codec.ByQoS {
 }
 
 // lose counts messages that the connection does not get, under one of its loop's reasons.
+// The HTTP server only looks, so what it leaves unread is in no Status.
 func (c *conn) lose(reason *codec.ByQoS, class codec.Class, count uint64) {
 	if count == 0 {
 		return
 	}
 	l := c.loop
-	if reason.Add(class, count); c.losses == nil {
+	if c.inside == nil {
+		reason.Add(class, count)
+	}
+	if c.losses == nil {
 		c.losses = new(store.Losses)
 	}
 	if reason == &l.drops.Expired {
 		l.stats.Expired, c.losses.Expired = l.stats.Expired+count, c.losses.Expired+count
 		return
 	}
-	if l.stats.Dropped += count; reason == &l.drops.Gone {
+	if l.stats.Dropped += count; reason == &l.drops.Gone || c.inside != nil {
 		return
 	}
 	if c.losses.Dropped += count; c.losses.Dropped == count {

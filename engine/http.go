@@ -78,6 +78,10 @@ func (w *web) serve(b *Broker) {
 	}
 	w.server = admin.Serve(listener, admin.Config{Broker: (*backOffice)(b), Hosts: b.config.HTTP.Hosts, Logger: b.config.Logger})
 	b.errands.Go(func() { b.history.record(b) })
+	b.errands.Go(func() {
+		<-b.life.Done()
+		b.onEachLoop((*loop).dismissLookers)
+	})
 }
 
 func (w *web) close() {

@@ -128,6 +128,17 @@ func (c *conn) admitInsider(hello codec.Hello) error {
 	return c.admit(&login{hello, c.inside.account, grant})
 }
 
+// dismissLookers ends the HTTP server's tails and peeks. They are owed nothing, so no shutdown waits for their readers.
+func (l *loop) dismissLookers() {
+	for c := range l.conns {
+		if c.inside != nil && len(c.subscriptions) > 0 {
+			if c.fail(errShutDown); c.state != closed {
+				c.hangUp()
+			}
+		}
+	}
+}
+
 // insideStream has the address of the HTTP client as its peer.
 type insideStream struct {
 	tcpStream
