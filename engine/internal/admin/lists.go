@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,10 +34,17 @@ type list[T any] struct {
 	cursor func(*T) string
 	// byName says that the cursor is the name, and that the broker may leave it to its client to look for a match there.
 	byName bool
+	// cursors, unless nil, is the form of those that the broker makes up. It takes any other for a place too.
+	cursors *regexp.Regexp
 }
+
+var hexCursor = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 func (l list[T]) page(c *call, conn *client.Conn) (page[*T], error) {
 	q := &c.query
+	if q.after != "" && l.cursors != nil && !l.cursors.MatchString(q.after) {
+		return page[*T]{}, badCursor(q.after)
+	}
 	request := codec.Admin{Operation: l.operation, After: q.after, Match: q.match, Connection: q.connection, Deepest: q.deepest}
 	var found []*T
 	for more := true; more && len(found) <= q.limit; {
@@ -60,9 +68,9 @@ func (l list[T]) page(c *call, conn *client.Conn) (page[*T], error) {
 }
 
 var (
-	connectionList = list[codec.ConnectionInfo]{operation: codec.ListConnections,
+	connectionList = list[codec.ConnectionInfo]{operation: codec.ListConnections, cursors: hexCursor,
 		read: func(i codec.Item) *codec.ConnectionInfo { return i.Connection }, cursor: func(c *codec.ConnectionInfo) string { return c.Cursor }}
-	subscriptionList = list[codec.SubscriptionInfo]{operation: codec.ListSubscriptions,
+	subscriptionList = list[codec.SubscriptionInfo]{operation: codec.ListSubscriptions, cursors: hexCursor,
 		read: func(i codec.Item) *codec.SubscriptionInfo { return i.Subscription }, cursor: func(s *codec.SubscriptionInfo) string { return s.Cursor }}
 	subjectList = list[codec.SubjectInfo]{operation: codec.ListSubjects,
 		read: func(i codec.Item) *codec.SubjectInfo { return i.Subject }, cursor: func(s *codec.SubjectInfo) string { return s.Subject }}

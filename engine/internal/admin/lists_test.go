@@ -105,3 +105,11 @@ func TestNamesMayHoldAnyCharacter(t *testing.T) {
 		c.do("GET /user" + query).is(http.StatusNotFound)
 	}
 }
+
+func TestACursorFromElsewhereIsRefused(t *testing.T) {
+	t.Parallel()
+	c := start(t, engine.Config{})
+	for _, target := range []string{"/connections?after=zzz", "/connections?after=7", "/subscriptions?after=md.AAPL"} {
+		c.do("GET "+target).refused(400, "bad_request", "the parameter after")
+	}
+}

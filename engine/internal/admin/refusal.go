@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
@@ -92,6 +93,9 @@ func (c *call) refusalOf(err error) *refusal {
 	code, _ := errors.AsType[codec.Code](err)
 	if k, known := kinds[code]; known {
 		if e, found := errors.AsType[*codec.Error](err); found && e.Code == code {
+			if strings.HasPrefix(e.Cause, "it ") { // which only the code's name explains
+				return k.because("%v", e)
+			}
 			return k.because("%s", e.Cause)
 		}
 		return k.because("%v", err)

@@ -160,3 +160,8 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestACauseSaysWhatItIsAbout(t *testing.T) {
+	t.Parallel()
+	start(t, engine.Config{}).do("GET /tail?pattern=").refused(400, "invalid_subject", "subject: it has 0 bytes")
+}
