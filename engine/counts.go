@@ -10,12 +10,27 @@ type counts struct {
 	drops                   codec.Drops
 	delay                   codec.Histogram
 	readBytes, writtenBytes uint64
+	// shown is the part of Stats.Delivered that has gone to the HTTP server's tails and peeks.
+	shown uint64
 }
 
 // countSentAtOnce counts messages as delivered that have been in no outbox.
-func (l *loop) countSentAtOnce(count int32) {
-	l.stats.Delivered += uint64(count)
-	l.delay.Counts[0] += uint64(count)
+func (c *conn) countSentAtOnce(count int32) {
+	l := c.loop
+	if l.stats.Delivered += uint64(count); c.inside != nil {
+		l.shown += uint64(count)
+	} else {
+		l.delay.Counts[0] += uint64(count)
+	}
+}
+
+// countWait counts how long messages that are being sent have been in the outbox.
+func (c *conn) countWait(e *entry, count int32) {
+	if l := c.loop; c.inside != nil {
+		l.shown += uint64(count)
+	} else {
+		l.delay.Add(e.Waited(l.now), uint64(count))
+	}
 }
 
 // whyDropped returns the reason for which messages leave the outbox unsent. Their tag may be nil.

@@ -176,7 +176,7 @@ func (s *subscription) offer(d *delivery) {
 	case room <= 0 || c.jam != nil || d.Expired(l.now):
 	case c.mqtt != nil:
 		sent, count, _ = c.mqtt.sendDripping(d.Run, &tag{subscription: s, source: d.source, id: d.id, grant: c.grant.Stamp, offered: true})
-		if l.countSentAtOnce(count); count == d.Count {
+		if c.countSentAtOnce(count); count == d.Count {
 			return
 		}
 	case d.SplitBytes > 0:

@@ -41,7 +41,7 @@ func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) [
 
 func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
 	if fate == queue.Sent {
-		o.loop.delay.Add(e.Waited(o.loop.now), uint64(count))
+		(*conn)(o).countWait(e, count)
 	}
 	if e.Tag.id += uint64(count); e.Class.Persistent() {
 		(*conn)(o).retireStored(e, count, fate)
@@ -90,7 +90,9 @@ func (c *conn) retire(t *tag, class codec.Class, count int32, fate queue.Fate) {
 
 // dropAfterAll counts messages as dropped that are about to be retired as sent.
 func (c *conn) dropAfterAll(s *subscription, class codec.Class, count int32) {
-	c.loop.stats.Delivered -= uint64(count)
+	if c.loop.stats.Delivered -= uint64(count); c.inside != nil {
+		c.loop.shown -= uint64(count)
+	}
 	c.lose(&c.loop.drops.Unsendable, class, uint64(count))
 	s.dropped += uint64(count)
 	s.unjudged -= int64(count)

@@ -57,7 +57,7 @@ func (c *conn) takeReply(d *delivery) {
 	}
 	r := reply{Run: d.Run, head: codec.Reply{Request: request, Connection: d.source.id, ID: d.id, LeftBytes: int(d.SplitBytes)}}
 	if l.stats.Offered++; d.SplitBytes == 0 && !c.socketFull {
-		l.countSentAtOnce(1)
+		c.countSentAtOnce(1)
 		c.putReply(append(r.head.AppendHead(c.reserve(codec.ReplyHeadBytes+len(d.Frames)), len(d.Frames)), d.Frames...))
 		return
 	}

@@ -96,7 +96,7 @@ func (c *conn) sendError(failure *codec.Error, token uint32) {
 
 // sendRun sends the first count messages of a delivery.
 func (c *conn) sendRun(s *subscription, d *delivery, frames []byte, count int32) {
-	c.loop.countSentAtOnce(count)
+	c.countSentAtOnce(count)
 	s.unjudged += int64(count)
 	out := c.reserve(codec.OriginBytes + len(frames))
 	c.putData(c.appendRun(out, originOf(s, d.source, d.id), frames, count))
@@ -109,7 +109,7 @@ func (c *conn) sendSplit(s *subscription, d *delivery, room int) bool {
 	if size > room {
 		return false
 	}
-	c.loop.countSentAtOnce(1)
+	c.countSentAtOnce(1)
 	s.unjudged++
 	out := c.appendRun(c.reserve(size), originOf(s, d.source, d.id), d.Frames, 1)
 	body := queue.NewCursor(d.Buffer.Next)

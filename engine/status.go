@@ -24,7 +24,7 @@ func (b *Broker) Status() codec.Status {
 func (l *loop) addTo(s *codec.Status) {
 	own := &l.stats
 	s.Subscriptions, s.Paced, s.Waiting = s.Subscriptions+own.Subscriptions, s.Paced+own.Paced, s.Waiting+own.Waiting
-	s.Published, s.Refused, s.Delivered, s.Lost = s.Published+own.Published, s.Refused+own.Refused, s.Delivered+own.Delivered, s.Lost+own.Lost
+	s.Published, s.Refused, s.Delivered, s.Lost = s.Published+own.Published, s.Refused+own.Refused, s.Delivered+own.Delivered-l.shown, s.Lost+own.Lost
 	s.ReadBytes, s.WrittenBytes = s.ReadBytes+l.readBytes, s.WrittenBytes+l.writtenBytes
 	s.Drops.Merge(&l.drops)
 	s.Delay.Merge(&l.delay)

@@ -86,7 +86,8 @@ func (c *conn) addSubscription(request *codec.Subscribe) {
 		con.Join(request.Token)
 		return
 	}
-	if !request.Peek {
+	// The HTTP server's replay only looks at the store. With a route it would be a receiver of what is held, or is for any.
+	if !request.Peek && (c.inside == nil || request.From == 0) {
 		s.route()
 	}
 	switch {

@@ -1,8 +1,10 @@
 package admin_test
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,6 +30,38 @@ func TestAPeekIsNoTraffic(t *testing.T) {
 	rig.Until(t, "the peeks have ended", func() bool { return c.broker.Status().Subscriptions == 0 })
 	s := c.broker.Status()
 	same(t, s.Drops, codec.Drops{})
+	same(t, s.Delivered, 0)
+	same(t, s.Delay, codec.Histogram{})
+}
+
+func TestLookingAtTheStoreTakesNothingFromReceivers(t *testing.T) {
+	t.Parallel()
+	c := start(t, engine.Config{})
+	conn, worker := c.connect(), rig.Subscribe(t, c.connect(), "jobs")
+	ctx, enough := context.WithCancel(t.Context())
+	counted := make(chan int, 1)
+	go func() {
+		n := 0
+		for ; n == 0 || ctx.Err() == nil; n++ {
+			_, err := conn.PublishAsync(t.Context(), "held", nil, client.Hold())
+			if err = cmp.Or(err, conn.Publish(t.Context(), "jobs", nil, client.Any()), conn.Flush(t.Context())); err != nil {
+				t.Error(err)
+				break
+			}
+		}
+		counted <- n
+	}()
+	published := sync.OnceValue(func() int {
+		enough()
+		return <-counted
+	})
+	defer published()
+	for range 100 {
+		c.do("GET /messages?pattern=>&limit=1").is(http.StatusOK)
+	}
+	n := published()
+	same(t, c.list[codec.QueueInfo]("/queues")[0].Owed, n)
+	worker.Await(n)
 }
 
 func TestAStalledTailHoldsUpNoShutdown(t *testing.T) {

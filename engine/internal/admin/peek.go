@@ -66,7 +66,7 @@ func (c *call) gather(from source, skip int, cursor func(shown []message) uint64
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
-		case !m.Persistent() || ctx.Err() != nil: // a replay also gets what is published meanwhile
+		case ctx.Err() != nil:
 		case skip > 0:
 			skip--
 		case len(found.Items) == c.query.limit || bytes >= maxPageBytes:
