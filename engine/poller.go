@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
@@ -119,8 +120,14 @@ func (e *events) OnClose(socket gnet.Conn, _ error) gnet.Action {
 // gnetLog passes on gnet's warnings, which it would otherwise print to stdout.
 type gnetLog struct{ *slog.Logger }
 
+// Warnf leaves out the event of a socket that a failed write has closed since the poll, which is no fault.
+func (g gnetLog) Warnf(format string, args ...any) {
+	if !strings.Contains(format, "of a stale connection") {
+		g.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
 func (gnetLog) Debugf(string, ...any)               {}
 func (gnetLog) Infof(string, ...any)                {}
-func (g gnetLog) Warnf(format string, args ...any)  { g.Warn(fmt.Sprintf(format, args...)) }
 func (g gnetLog) Errorf(format string, args ...any) { g.Error(fmt.Sprintf(format, args...)) }
 func (g gnetLog) Fatalf(format string, args ...any) { g.Errorf(format, args...) }
