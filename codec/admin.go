@@ -171,6 +171,8 @@ type StoreInfo struct {
 	Bytes      int64 `json:"bytes"`
 	LimitBytes int64 `json:"limit_bytes"`
 	Transient  bool  `json:"transient"`
+	// Failure is why it takes no messages at present, or "".
+	Failure string `json:"failure,omitempty"`
 }
 
 // Item is a part of the answer to an Admin request. One field is set.

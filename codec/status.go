@@ -49,8 +49,6 @@ type StoreStatus struct {
 	Queued    int   `json:"queued"`
 	// Fsync is how long the writes to the log have taken, each with its fsync.
 	Fsync Histogram `json:"fsync"`
-	// Failure is why it takes no messages at present, or "".
-	Failure string `json:"failure,omitempty"`
 }
 
 // Drops counts the messages that subscriptions did not get, by reason.

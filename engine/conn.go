@@ -170,7 +170,7 @@ func (c *conn) fail(err error) {
 	default:
 		c.sendError(&codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}, 0)
 	}
-	if c.uplink == nil && !errors.Is(err, codec.CodeShutDown) && !errors.Is(err, codec.CodeLoginBusy) {
+	if !c.isOwn() && !errors.Is(err, codec.CodeShutDown) && !errors.Is(err, codec.CodeLoginBusy) {
 		c.log().Warn("closing a connection", "error", err)
 	}
 	c.linger()

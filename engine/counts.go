@@ -12,6 +12,8 @@ type counts struct {
 	readBytes, writtenBytes uint64
 	// shown is the part of Stats.Delivered that has gone to the HTTP server's tails and peeks.
 	shown uint64
+	// unread stands in for a reason when peeks and tails lose messages, and is in no Status.
+	unread codec.ByQoS
 }
 
 // countSentAtOnce counts messages as delivered that have been in no outbox.
@@ -36,6 +38,8 @@ func (c *conn) countWait(e *entry, count int32) {
 // whyDropped returns the reason for which messages leave the outbox unsent. Their tag may be nil.
 func (c *conn) whyDropped(t *tag) *codec.ByQoS {
 	switch l := c.loop; {
+	case t != nil && t.subscription.looks:
+		return &l.unread
 	case c.state != open || t != nil && t.subscription.ended:
 		return &l.drops.Gone
 	case t != nil && t.forbidden:
@@ -64,7 +68,7 @@ func (c *conn) lose(reason *codec.ByQoS, class codec.Class, count uint64) {
 		l.stats.Expired, c.losses.Expired = l.stats.Expired+count, c.losses.Expired+count
 		return
 	}
-	if l.stats.Dropped += count; reason == &l.drops.Gone || c.inside != nil {
+	if l.stats.Dropped += count; reason == &l.drops.Gone || reason == &l.unread || c.inside != nil {
 		return
 	}
 	if c.losses.Dropped += count; c.losses.Dropped == count {

@@ -37,6 +37,8 @@ type subscription struct {
 	ended bool
 	// hasNews says that it is in its jam's list for report.
 	hasNews bool
+	// looks says that it is a peek or a tail, to which nothing is owed.
+	looks bool
 
 	// lastSource was told at notedAt that it has this receiver.
 	notedAt    queue.Time
@@ -106,6 +108,7 @@ func levelsOf(pattern codec.Address) int { return 1 + bytes.Count(pattern.Subjec
 func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *subscription {
 	l, levels := c.loop, levelsOf(request.Pattern)
 	s := &subscription{conn: c, id: request.Subscription, levels: uint8(levels), pattern: string(request.Pattern), durable: request.Durable != "", ordered: request.Ordered}
+	s.looks = request.Peek || request.Tail
 	s.setScreen(reach)
 	if s.member.Subscription, s.member.Guarded = s, c.mqtt != nil; request.Shared {
 		s.member.Team = request.Durable

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -72,4 +73,16 @@ func TestAStalledTailHoldsLittleAndPacesNobody(t *testing.T) {
 	if s := b.Stats(); s.Paced > 0 || s.Dropped > 0 || s.Waiting == 0 || s.OutboxBytes > smallOutbox/4 {
 		t.Errorf("got %+v", s)
 	}
+}
+
+func TestWhatATailLeavesUnreadIsNoDrop(t *testing.T) {
+	t.Parallel()
+	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: rig.Patience})
+	watcher := rig.Connect(t, b.Addr(), client.NoReconnect())
+	rig.Subscribe(t, watcher, "a", client.Tail()).Pause()
+	operator := rig.Connect(t, b.Addr())
+	publish(t, operator, "a", 0, 300, 10_000)
+	rig.Check(t, operator.Disconnect(rig.Context(t), watcher.ID()))
+	rig.Until(t, "its outbox is dropped", func() bool { return b.Stats().Dropped > 0 })
+	wantEqual(t, "the drops", b.Status().Drops, codec.Drops{})
 }

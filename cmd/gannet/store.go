@@ -42,6 +42,9 @@ func (c *storeStatusCommand) Run() error {
 		if err != nil {
 			return err
 		}
+		if info.Failure != "" {
+			note("the store refuses messages: %q", info.Failure)
+		}
 		return storeListing.print([]client.StoreInfo{info}, c.JSON)
 	})
 }

@@ -19,7 +19,7 @@ func busyView(name string, rows int) view {
 			Time: started.Add(62 * time.Second), Started: started, Published: 3000, Delivered: 10, ReadBytes: 4 << 20, Lost: 40,
 			Connections: 3, MaxConnections: 9, Jammed: 1, Subscriptions: 2, Waiting: 5, OutboxBytes: 1 << 20, BudgetBytes: 4 << 20, Behind: 1234 * time.Millisecond,
 			Drops: codec.Drops{Overflow: codec.ByQoS{1: 30}, Gone: codec.ByQoS{8}, Removed: codec.ByQoS{4: 2}},
-			Store: &codec.StoreStatus{StoreInfo: client.StoreInfo{Messages: 6, Bytes: 1 << 10, LimitBytes: 2 << 10}, Queued: 4, OwedBytes: 512, Failure: name},
+			Store: &codec.StoreStatus{StoreInfo: client.StoreInfo{Messages: 6, Bytes: 1 << 10, LimitBytes: 2 << 10, Failure: name}, Queued: 4, OwedBytes: 512},
 		},
 		connections: slices.Repeat([]client.ConnectionInfo{{
 			ID: 7, Name: name, User: name, Peer: "192.0.2.1:9", Behind: time.Second, PriorityBytes: [15]int{1024, 1024}, OutboxLimit: 4096, Stalled: true,

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/fuzz/rig"
@@ -46,6 +47,34 @@ func TestBatchWhoseFsyncFailsIsNeverConfirmed(t *testing.T) {
 			s.cutPower(d)
 			orders.check(t, 0, s.start().drain("orders").of(orders))
 		})
+	}
+}
+
+func TestAFailingDiskIsReportedUntilAWriteSucceeds(t *testing.T) {
+	s := newSite(t, t.TempDir()).startGated()
+	c, orders, ctx := s.connect(), newFeed("orders.new", kib), rig.Context(t)
+	failure := func() string {
+		info, err := c.Store(ctx)
+		rig.Check(t, err)
+		return info.Failure
+	}
+	s.gate.set(func(c call) verdict {
+		if c.isCommit() {
+			return fail
+		}
+		return pass
+	})
+	if orders.try(ctx, c, 1) == nil {
+		t.Fatal("it was confirmed")
+	}
+	time.Sleep(300 * time.Millisecond) // for retries, which have nothing to write
+	if got := failure(); !strings.Contains(got, "input/output error") {
+		t.Errorf("the store's failure is %q", got)
+	}
+	s.gate.set(func(call) verdict { return pass })
+	rig.Until(t, "writes have resumed", func() bool { return orders.try(ctx, c, 1) == nil })
+	if got := failure(); got != "" {
+		t.Errorf("after a write, the store's failure is %q", got)
 	}
 }
 

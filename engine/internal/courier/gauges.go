@@ -51,9 +51,6 @@ func (c *Courier) Status() *codec.StoreStatus {
 	for user := range c.state.Users() {
 		s.OwedBytes += user.OwedBytes
 	}
-	if err := p.Obstacle(); err != nil {
-		s.Failure = err.Error()
-	}
 	return s
 }
 

@@ -74,6 +74,7 @@ func (p *Partition) commit(proposals []Proposal) error {
 	defer p.Unlock()
 	if len(b.entry) > 0 {
 		p.Fsyncs.Add(took, 1)
+		p.lastWrite = outcome{now, err}
 	}
 	if err == nil {
 		p.apply(entry, noteBytes)
@@ -176,9 +177,21 @@ func (p *Partition) confirmBatch() {
 	}
 }
 
+// outcome is how a write to the log has gone.
+type outcome struct {
+	at  time.Time
+	err error
+}
+
+// failsLately reports whether the disk still counts as failing. Only the next write can tell, and none may come.
+// A full disk is watched by other means.
+func (o outcome) failsLately() bool {
+	return o.err != nil && !isNoSpace(o.err) && time.Since(o.at) < time.Minute
+}
+
 // noteOutcome follows each write to the log.
 func (p *Partition) noteOutcome(err error) {
-	switch failing := p.Failure != nil; { // which only commits change
+	switch failing := p.lastWrite.err != nil; { // which only commits change
 	case err != nil && !failing:
 		p.config.Logger.Error("cannot write the log; persistent messages are refused until that passes", "error", err)
 	case err == nil && failing && p.diskFull.Load() == nil:

@@ -92,6 +92,8 @@ type Partition struct {
 	limitBytes atomic.Int64
 	// unsavedBytes is the log since the last checkpoint.
 	unsavedBytes atomic.Int64
+	// lastWrite is set by commits, under the lock.
+	lastWrite outcome
 	// diskFull is why the reserve is not in place.
 	diskFull atomic.Pointer[error]
 
@@ -164,6 +166,8 @@ func (p *Partition) Obstacle() error {
 	switch diskFull := p.diskFull.Load(); {
 	case p.Failure != nil:
 		return Refusal(p.Failure)
+	case p.lastWrite.failsLately():
+		return Refusal(p.lastWrite.err)
 	case diskFull != nil:
 		return Refusal(*diskFull)
 	case p.isFull.Load() && p.ceiling()-p.used() < p.batchBytes():
@@ -174,7 +178,11 @@ func (p *Partition) Obstacle() error {
 
 // Info tells how full the store is. The caller holds the lock.
 func (p *Partition) Info() codec.StoreInfo {
-	return codec.StoreInfo{Messages: p.State.Messages, Bytes: p.volume.Bytes(), LimitBytes: p.limitBytes.Load(), Transient: p.Transient()}
+	info := codec.StoreInfo{Messages: p.State.Messages, Bytes: p.volume.Bytes(), LimitBytes: p.limitBytes.Load(), Transient: p.Transient()}
+	if err := p.Obstacle(); err != nil {
+		info.Failure = err.Error()
+	}
+	return info
 }
 
 // Bell wakes a goroutine. Rings that it has not heard yet count as one.
