@@ -88,6 +88,8 @@ dist-test:
 	go test -tags system -count 1 ./packaging
 
 ## lint: check all code, tests included
+# The compiler and the linters get more memory and less garbage collection. Tests must not.
+lint $(NATS): export GOGC = 400
 lint: $(LINT)
 	go vet -tags system ./...
 	go -C bench/peers vet ./...

@@ -28,7 +28,7 @@ func TestTheModuleCanBeFetchedWithGit(t *testing.T) {
 			"GIT_ALLOW_PROTOCOL=file", "GONOPROXY="+module, "GOPROXY=file://"+downloads, "GOSUMDB=off",
 			"GOMODCACHE="+modules, "GOBIN="+bin, "GOWORK=off",
 			// As in `make dist`, so that the libraries are compiled once for both.
-			"CGO_ENABLED=0", "GOFLAGS=-trimpath -modcacherw")
+			"CGO_ENABLED=0", "GOFLAGS="+os.Getenv("GOFLAGS")+" -trimpath -modcacherw")
 		return cmd
 	}
 
