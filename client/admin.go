@@ -108,15 +108,9 @@ func (c *Conn) Store(ctx context.Context) (StoreInfo, error) {
 }
 
 func list[T any](ctx context.Context, c *Conn, operation codec.Operation, field func(codec.Item) *T, key func(*T) string) (all []T, err error) {
-	for question := (codec.Admin{Operation: operation}); ; {
-		items, err := c.ask(ctx, question, nil)
-		before := len(all)
-		for _, item := range items {
-			if found := field(item); found != nil {
-				all, question.After = append(all, *found), key(found)
-			}
-		}
-		if err != nil || len(all) == before {
+	for after := ""; ; after = key(&all[len(all)-1]) {
+		found, err := page(ctx, c, codec.Admin{Operation: operation}, Page{After: after}, field)
+		if all = append(all, found...); err != nil || len(found) == 0 {
 			return all, err
 		}
 	}

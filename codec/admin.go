@@ -55,6 +55,8 @@ const (
 const (
 	// MaxFilters is the most patterns that a durable subscription can have.
 	MaxFilters = 8
+	// MaxPageItems is the most that a part of a list has.
+	MaxPageItems = 1000
 	// DeadPrefix comes before a queue's subject in that of its dead letters.
 	DeadPrefix = "_dead."
 )

@@ -11,9 +11,10 @@ const (
 	// MaxRules is how many rules a user can have for reading, and again for writing.
 	MaxRules = 4096
 
-	channelPrefix = "channel:"
+	// ChannelPrefix marks a channel where a subject or a pattern could stand.
+	ChannelPrefix = "channel:"
 	// EveryChannel is the rule that matches all channels, as ">" does all subjects.
-	EveryChannel = channelPrefix + "*"
+	EveryChannel = ChannelPrefix + "*"
 )
 
 // Rules says what may be read, or written: what an Allow rule matches and no Deny
@@ -34,9 +35,22 @@ func (r Rules) Equal(other Rules) bool {
 	return slices.Equal(r.Allow, other.Allow) && slices.Equal(r.Deny, other.Deny)
 }
 
+// Decide reports whether the user may write to a valid address, or else read it, and by which rule.
+func (u User) Decide(writes bool, a Address) (allowed bool, rule string, err error) {
+	rules, decide := u.Read, (*Filter).DecideRead
+	if writes {
+		rules, decide = u.Write, (*Filter).Decide
+	}
+	filter, err := rules.Compile()
+	if err == nil {
+		allowed, rule = decide(filter, a)
+	}
+	return allowed, rule, err
+}
+
 // ParseRule checks a rule, and returns it in its one spelling.
 func ParseRule(text string) (string, error) {
-	name, isChannel := strings.CutPrefix(text, channelPrefix)
+	name, isChannel := strings.CutPrefix(text, ChannelPrefix)
 	switch {
 	case !isChannel:
 		return text, CheckPattern(text)
@@ -47,7 +61,7 @@ func ParseRule(text string) (string, error) {
 	return channelRule(channel), err
 }
 
-func channelRule(c Channel) string { return channelPrefix + c.String() }
+func channelRule(c Channel) string { return ChannelPrefix + c.String() }
 
 // Check reports the first rule that is misspelled.
 func (r Rules) Check() error {
@@ -104,7 +118,7 @@ func (r Rules) Compile() (*Filter, error) {
 // add takes in rules of one kind, and returns those that are for subjects.
 func (f *Filter) add(rules []string, kind verdict) (patterns []string) {
 	for _, rule := range rules {
-		switch name, isChannel := strings.CutPrefix(rule, channelPrefix); {
+		switch name, isChannel := strings.CutPrefix(rule, ChannelPrefix); {
 		case rule == EveryChannel:
 			f.everyChannel |= kind
 		case isChannel:
@@ -212,7 +226,7 @@ func (f *Filter) decide(a, original Address) (allowed bool, rule string) {
 }
 
 func ruleMatches(rule string, a Address) bool {
-	if strings.HasPrefix(rule, channelPrefix) {
+	if strings.HasPrefix(rule, ChannelPrefix) {
 		rule, _ = ParseRule(rule)
 		return a.IsChannel() && (rule == EveryChannel || rule == channelRule(a.Channel()))
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/admin"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/paging"
 )
 
 const (
@@ -95,8 +94,8 @@ func (c *conn) administer(frame codec.Frame) error {
 	switch manages := managesAccounts(operation) || managesTopics(operation) || managesLinks(operation) || oversees(operation); {
 	case !privileged && c.needsAdmin(&request):
 		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", operation))
-	case request.Limit < 0 || request.Limit > paging.MostNames:
-		refusal = codec.CheckRange("the limit", request.Limit, 0, paging.MostNames)
+	case request.Limit < 0 || request.Limit > codec.MaxPageItems:
+		refusal = codec.CheckRange("the limit", request.Limit, 0, codec.MaxPageItems)
 	case request.Deepest && request.After != "":
 		refusal = codec.Errorf(codec.CodeOutOfRange, "a list of the deepest has one part, so it cannot go on after a name")
 	case !manages && c.loop.port == nil:

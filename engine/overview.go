@@ -105,7 +105,7 @@ func (b *Broker) listEvents(request *codec.Admin) (items []codec.Item, err error
 			return nil, codec.Errorf(codec.CodeOutOfRange, "a list of events goes on after an ID, and %.40q is none", request.After)
 		}
 	}
-	for _, event := range b.events.Before(before, request.Match, cmp.Or(request.Limit, paging.MostNames)) {
+	for _, event := range b.events.Before(before, request.Match, cmp.Or(request.Limit, codec.MaxPageItems)) {
 		items = append(items, codec.Item{Event: &event})
 	}
 	return items, nil

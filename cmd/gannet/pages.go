@@ -6,10 +6,8 @@ import (
 	"math"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 )
-
-// pageItems is the most that a broker gives at once.
-const pageItems = 1000
 
 // pageFlags is for the lists that the broker filters, and gives in pages.
 type pageFlags struct {
@@ -29,7 +27,7 @@ type pages[T any] struct {
 // items asks at first for as many as are likely to be read. It ends after an error.
 func (p pages[T]) items(ctx context.Context, match string, likely int) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for page := (client.Page{Match: match, Limit: min(likely, pageItems)}); ; page.Limit = pageItems {
+		for page := (client.Page{Match: match, Limit: min(likely, codec.MaxPageItems)}); ; page.Limit = codec.MaxPageItems {
 			items, err := p.ask(ctx, page)
 			if err != nil {
 				yield(*new(T), err)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -58,13 +56,6 @@ func (c *restoreCommand) Run() (err error) {
 		return explainInterruption(err)
 	}
 	return say("%s: %s and %s, as of %s", c.Data, messages(report.Messages), counted(report.Durables, "durable subscription"), report.Created.Format(time.RFC3339))
-}
-
-// untilInterrupted returns a context that ends with the first SIGINT or SIGTERM. A second one ends the process.
-func untilInterrupted() context.Context {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx
 }
 
 // interruptible keeps a silent pipe from holding up a read once the context has ended.

@@ -29,3 +29,10 @@ func interruptions() (first, second context.Context) {
 	}()
 	return first, second
 }
+
+// untilInterrupted returns a context that ends with the first SIGINT or SIGTERM. A second one ends the process.
+func untilInterrupted() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}

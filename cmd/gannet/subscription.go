@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 )
 
 type subscriptionCommand struct {
@@ -26,7 +27,7 @@ var subscriptionListing = listing[client.SubscriptionInfo]{
 	heading: []string{"CONNECTION", "PATTERN", "DURABLE", "WAITING", "NAMESPACE", "USER", "NAME"},
 	row: func(s client.SubscriptionInfo) []string {
 		if s.Channel {
-			s.Pattern = "channel:" + s.Pattern
+			s.Pattern = codec.ChannelPrefix + s.Pattern
 		}
 		return []string{fmt.Sprint(s.Connection), s.Pattern, optionalCell(s.Durable), fmt.Sprint(s.Waiting), s.Namespace.String(), optionalCell(s.User), optionalCell(s.Name)}
 	},

@@ -136,7 +136,7 @@ Example:
 
 // AfterApply checks the subject, once Kong knows that it is not missing.
 func (c *userCanCommand) AfterApply() (err error) {
-	name, spelledAsRule := strings.CutPrefix(c.Subject, "channel:")
+	name, spelledAsRule := strings.CutPrefix(c.Subject, codec.ChannelPrefix)
 	c.target, err = parseTarget(name, c.Channel || spelledAsRule, codec.CheckSubject)
 	return err
 }
@@ -147,15 +147,9 @@ func (c *userCanCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		filter, err := map[string]codec.Rules{"read": user.Read, "write": user.Write}[c.Action].Compile()
-		if err != nil {
+		switch allowed, rule, err := user.Decide(c.Action == "write", c.target.address()); {
+		case err != nil:
 			return err
-		}
-		decide := filter.Decide
-		if c.Action == "read" {
-			decide = filter.DecideRead
-		}
-		switch allowed, rule := decide(c.target.address()); {
 		case allowed:
 			return say("yes: allowed by --%s '%s'", c.Action, rule)
 		case rule != "":

@@ -24,7 +24,7 @@ const (
 	smallBodyBytes = 64 << 10
 	maxLoginBytes  = 4 << 10
 
-	defaultPageItems, maxPageItems = 100, 1000
+	defaultPageItems = 100
 	// A page of messages ends with the one that brings it to maxPageBytes.
 	maxPageBytes = 4 << 20
 	// maxPeekDepth is how far into a queue a page may start. What comes before is read, and thrown away.

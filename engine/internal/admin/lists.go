@@ -48,7 +48,7 @@ func (l list[T]) page(c *call, conn *client.Conn) (page[*T], error) {
 	request := codec.Admin{Operation: l.operation, After: q.after, Match: q.match, Connection: q.connection, Deepest: q.deepest}
 	var found []*T
 	for more := true; more && len(found) <= q.limit; {
-		request.Limit = min(q.limit+1-len(found), maxPageItems)
+		request.Limit = min(q.limit+1-len(found), codec.MaxPageItems)
 		items, err := conn.Administer(c.ctx, request)
 		if err != nil {
 			return page[*T]{}, err

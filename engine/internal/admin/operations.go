@@ -121,20 +121,13 @@ func can(c *call, conn *client.Conn) (d decision, err error) {
 	if err != nil {
 		return d, err
 	}
-	rules, decide := info.Read, (*codec.Filter).DecideRead
-	if c.query.writes {
-		rules, decide = info.Write, (*codec.Filter).Decide
-	}
-	filter, err := rules.Compile()
-	if err == nil {
-		d.Allowed, d.Rule = decide(filter, address)
-	}
+	d.Allowed, d.Rule, err = info.Decide(c.query.writes, address)
 	return d, err
 }
 
 // addressOf reads a subject, or a channel that is spelled as in a rule.
 func addressOf(text string) (codec.Address, error) {
-	if name, isChannel := strings.CutPrefix(text, "channel:"); isChannel {
+	if name, isChannel := strings.CutPrefix(text, codec.ChannelPrefix); isChannel {
 		channel, err := codec.ParseChannel(name)
 		return codec.AppendChannel(nil, channel), err
 	}

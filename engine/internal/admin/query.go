@@ -52,7 +52,7 @@ var parameters = map[string]parameter{
 	"deepest":       read(boolean, func(q *query, b bool) { q.deepest = b }),
 	"after":         read(verbatim, func(q *query, s string) { q.after = s }),
 	"match":         read(verbatim, func(q *query, s string) { q.match = s }),
-	"limit":         read(between(1, maxPageItems), func(q *query, n int) { q.limit = n }),
+	"limit":         read(between(1, codec.MaxPageItems), func(q *query, n int) { q.limit = n }),
 	"payload_limit": read(between(0, maxShownBytes), func(q *query, n int) { q.shownBytes = n }),
 	"since":         read(instant, func(q *query, t time.Time) { q.since = t }),
 

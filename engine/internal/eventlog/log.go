@@ -21,8 +21,8 @@ const (
 // Log is safe for concurrent use. The zero value is empty.
 type Log struct {
 	mu sync.Mutex
-	// ring has each event at its ID less 1, modulo the Capacity.
-	ring   []codec.Event
+	// events has the oldest first. None is ever overwritten, so a search needs neither the lock nor a copy.
+	events []codec.Event
 	lastID uint64
 }
 
@@ -34,20 +34,18 @@ func (l *Log) Behind(logger *slog.Logger) *slog.Logger {
 func (l *Log) add(e codec.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.ring) < Capacity {
-		l.ring = append(l.ring, codec.Event{})
-	}
-	e.ID = l.lastID + 1
-	l.ring[l.lastID%Capacity], l.lastID = e, e.ID
+	l.lastID++
+	e.ID = l.lastID
+	l.events = append(l.events[max(len(l.events)+1-Capacity, 0):], e)
 }
 
 // Before returns, newest first, at most some of the events below an ID that contain a text.
 func (l *Log) Before(id uint64, text string, most int) (events []codec.Event) {
 	l.mu.Lock()
-	ring, last := slices.Clone(l.ring), l.lastID // so that no search holds up a loop that logs
+	all := l.events
 	l.mu.Unlock()
-	for n := min(max(id, 1)-1, last); n > last-uint64(len(ring)) && len(events) < most; n-- {
-		if e := &ring[(n-1)%Capacity]; contains(e, text) {
+	for i := len(all) - 1; i >= 0 && len(events) < most; i-- {
+		if e := &all[i]; e.ID < id && contains(e, text) {
 			events = append(events, *e)
 		}
 	}

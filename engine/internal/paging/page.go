@@ -5,10 +5,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-)
 
-// MostNames is how many a page has at most.
-const MostNames = 1000
+	"github.com/gannetmq/gannet/codec"
+)
 
 // Page gathers the items whose names come first after one. Several may have the same name. It sorts no more than it must.
 type Page[T any] struct {
@@ -28,7 +27,7 @@ type named[T any] struct {
 
 // New returns a Page for so many names, or with 0 for the most.
 func New[T any](after string, limit int) *Page[T] {
-	return &Page[T]{after: after, limit: min(cmp.Or(limit, MostNames), MostNames)}
+	return &Page[T]{after: after, limit: min(cmp.Or(limit, codec.MaxPageItems), codec.MaxPageItems)}
 }
 
 // Wants reports whether an item of some name could be on the page.

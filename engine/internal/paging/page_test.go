@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 func TestPagesListAllOnceAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		limit, copies := rapid.SampledFrom([]int{1, 7, MostNames}).Draw(t, "limit"), rapid.IntRange(1, 3).Draw(t, "copies")
+		limit, copies := rapid.SampledFrom([]int{1, 7, codec.MaxPageItems}).Draw(t, "limit"), rapid.IntRange(1, 3).Draw(t, "copies")
 		count := max(rapid.IntRange(0, 4).Draw(t, "pages")*limit+rapid.IntRange(-2, 2).Draw(t, "more"), 0)
 		var names []string
 		for _, n := range rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)).Perm(count) {
@@ -19,7 +21,7 @@ func TestPagesListAllOnceAndInOrder(t *testing.T) {
 		}
 		names = slices.Repeat(names, copies)
 		page := func(after string) []string {
-			p := New[string](after, limit%MostNames)
+			p := New[string](after, limit%codec.MaxPageItems)
 			for _, name := range names {
 				p.Add(name, name)
 			}
