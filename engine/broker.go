@@ -52,6 +52,7 @@ type Broker struct {
 	accounts *Accounts
 	topics   topics
 	links    links
+	nodes    nodes
 	backups  backups
 	seats    seats
 	ports    ports
