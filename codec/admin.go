@@ -50,6 +50,10 @@ const (
 	BeginBackup Operation = "backup"
 	ReadBackup  Operation = "read-backup"
 	EndBackup   Operation = "end-backup"
+
+	DescribeCluster Operation = "cluster"
+	DrainNode       Operation = "drain-node"
+	RemoveNode      Operation = "remove-node"
 )
 
 const (
@@ -95,6 +99,8 @@ type Admin struct {
 	Connection uint32 `json:"connection,omitempty"`
 	// Backup is the token of the request that began the backup to read or end.
 	Backup uint32 `json:"backup,omitempty"`
+	// Node is what to drain or remove.
+	Node uint32 `json:"node,omitempty"`
 	// Since leaves out of the history what is not later.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -103,7 +109,7 @@ type Admin struct {
 func (o Operation) OnlyLooks() bool {
 	switch o {
 	case ListDurables, ListQueues, DescribeStore, DescribeUser, ListUsers, ListNamespaces, DescribeTopic, ListTopics, ListLinks,
-		DescribeStatus, ListHistory, ListConnections, ListSubscriptions, ListSubjects, ListEvents, ListLicences:
+		DescribeStatus, ListHistory, ListConnections, ListSubscriptions, ListSubjects, ListEvents, ListLicences, DescribeCluster:
 		return true
 	}
 	return false
@@ -195,6 +201,7 @@ type Item struct {
 	Event        *Event            `json:"event,omitempty"`
 	Licence      *LicenceInfo      `json:"licence,omitempty"`
 	Backup       *BackupInfo       `json:"backup,omitempty"`
+	Cluster      *ClusterInfo      `json:"cluster,omitempty"`
 	// Count is how many messages were purged or resent.
 	Count int `json:"count,omitempty"`
 }

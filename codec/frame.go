@@ -73,6 +73,7 @@ const (
 	TypeUnanswered
 	TypeReplyCredit
 	TypeChunk
+	TypeNodes
 )
 
 // Data frames, which use up credit.

@@ -70,7 +70,7 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 		Backlog: codec.Backlog{Owed: 2, Oldest: codec.IDTime(1000 << codec.IDTimeShift).UTC()},
 	}
 	fx, five := codec.Namespace{Group: "fx", Product: "eu"}, codec.Limits{Connections: 5}
-	start := codec.IDTime(0).UTC()
+	start, alone := codec.IDTime(0).UTC(), []codec.CopyInfo{{Node: 1, Role: codec.RoleLeader}}
 	for name, text := range map[string]string{
 		"overview-requests": line(codec.Admin{Operation: codec.ListSubjects, After: "md.A", Match: "md.", Limit: 100}.Append(nil)) +
 			line(codec.Admin{Operation: codec.ListHistory, Since: start}.Append(nil)) +
@@ -85,6 +85,10 @@ func TestDocumentedJSONIsWhatTheCodecSpeaks(t *testing.T) {
 			line(codec.Item{Subject: &codec.SubjectInfo{Subject: "md.A", Subscriptions: 1, Stored: 3}}.Append(nil)) +
 			line(codec.Item{Event: &codec.Event{ID: 12, Time: start, Level: "warn", Message: "text", Fields: []codec.EventField{{Key: "user", Value: "desk"}}}}.Append(nil)) +
 			line(codec.Item{Licence: &codec.LicenceInfo{Namespace: fx, Connections: 500, Expires: start}}.Append(nil)),
+		"cluster": line(codec.Item{Cluster: &codec.ClusterInfo{
+			ID: "9f2c", Topology: codec.Replicated, Self: 1, Nodes: []codec.NodeInfo{{ID: 1, Address: "a:7422", ClientAddress: "a:7420", State: codec.NodeUp}},
+			Catalog: codec.GroupInfo{Leader: 1, Term: 2, Copies: alone}, Partitions: []codec.GroupInfo{{Leader: 1, Term: 2, Messages: 3, Bytes: 512, Copies: alone}},
+		}}.Append(nil)),
 		"notice": string(notice) + "\n",
 		"put-durable": line(codec.Admin{
 			Operation: codec.PutDurable, Durable: codec.Durable{Name: "risk", Filters: []string{"md.*", "fx.*"}, Shared: true, From: 1},

@@ -1,0 +1,29 @@
+package codec
+
+// Nodes tells a client where else it can reach the cluster that it is connected to.
+type Nodes struct {
+	Partitions int
+	// Addresses has the host and port of each node that takes clients. Append leaves out those that a frame has no room for.
+	Addresses []string
+}
+
+// Append appends the frame.
+func (n Nodes) Append(dst []byte) []byte {
+	w := begin(dst, TypeNodes).u8(uint8(n.Partitions))
+	for _, address := range n.Addresses {
+		if len(address) <= MaxNameBytes && len(w)-len(dst)+1+len(address) <= MaxFrameBytes {
+			w = w.text(address)
+		}
+	}
+	return w.end(dst)
+}
+
+// ParseNodes parses a NODES frame. It leaves the addresses unchecked.
+func ParseNodes(f Frame) (Nodes, error) {
+	r := read(f)
+	n := Nodes{Partitions: int(r.u8())}
+	for len(r.rest) > 0 {
+		n.Addresses = append(n.Addresses, string(r.text()))
+	}
+	return n, r.done("NODES")
+}
