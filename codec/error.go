@@ -45,6 +45,7 @@ const (
 	CodeNoListener
 	CodeRetriesExhausted
 	CodeTopicDeleted
+	CodeNoMajority
 )
 
 var codeNames = map[Code]string{
@@ -81,6 +82,7 @@ var codeNames = map[Code]string{
 	CodeNoListener:           "nobody listens",
 	CodeRetriesExhausted:     "retries exhausted",
 	CodeTopicDeleted:         "topic deleted",
+	CodeNoMajority:           "no majority",
 }
 
 func (c Code) Error() string {

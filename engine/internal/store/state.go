@@ -13,18 +13,10 @@
 package store
 
 import (
-	"hash/crc32"
-
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
-
-// Slots is how many parts the subjects fall into. A partition owns a range of them.
-const Slots = 1024
-
-// Slot returns the slot of a subject, which is the same in every release.
-func Slot(subject []byte) uint16 { return uint16(crc32.Checksum(subject, castagnoli) % Slots) }
 
 // State is the state machine. It is for one goroutine at a time.
 type State struct {
