@@ -44,6 +44,7 @@ type Config struct {
 	MQTT          MQTTConfig
 	HTTP          HTTPConfig
 	Licences      LicenceConfig
+	Cluster       ClusterConfig
 	// Loops is the number of event loops. The default is one for each core.
 	Loops int
 	// Logger receives the broker's log. The default is no log.
@@ -138,5 +139,6 @@ func (c Config) check() error {
 		datagram.CheckSize(c.DatagramBytes),
 		c.Store.check(),
 		c.MQTT.check(&c.Store),
+		c.Cluster.check(&c.Store),
 	)
 }

@@ -32,6 +32,7 @@ func (c TLSConfig) required() bool { return c.CertFile != "" && !c.Optional }
 type trust struct {
 	config   *Config
 	tls      *tls.Config // nil without TLS
+	nodeTLS  *tls.Config // likewise, between nodes
 	licences licence.Set
 }
 
@@ -48,6 +49,9 @@ func (c Config) load() (t *trust, err error) {
 	}
 	t = &trust{config: &c}
 	if t.tls, err = c.TLS.load(); err != nil {
+		return nil, err
+	}
+	if t.nodeTLS, err = c.Cluster.loadTLS(); err != nil {
 		return nil, err
 	}
 	t.licences, err = licence.Load(c.Licences.KeyFile, c.Licences.Files)
