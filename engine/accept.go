@@ -8,8 +8,12 @@ import (
 	"github.com/panjf2000/gnet/v2"
 )
 
-// acceptRetry is the pause after a failed accept, as when descriptors run out.
-const acceptRetry = 50 * time.Millisecond
+const (
+	// acceptRetry is the pause after a failed accept, as when descriptors run out.
+	acceptRetry = 50 * time.Millisecond
+	// connCountBits is the part of a connection's ID in which a node counts.
+	connCountBits = 24
+)
 
 // accept takes new connections until the listener is closed.
 func (b *Broker) accept(listener net.Listener, speaks protocol) {
@@ -41,8 +45,13 @@ func (b *Broker) newConn() *conn {
 	return &conn{id: id, loop: b.loops[id%uint32(len(b.loops))]}
 }
 
+// newConnID puts the node in the top byte. A single broker counts in all four.
 func (b *Broker) newConnID() uint32 {
-	if id := b.lastConnection.Add(1); id != 0 {
+	id := b.lastConnection.Add(1)
+	if b.nodeByte != 0 {
+		id = uint32(b.nodeByte)<<connCountBits | id%(1<<connCountBits)
+	}
+	if id != 0 {
 		return id
 	}
 	return b.newConnID()

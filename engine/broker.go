@@ -65,6 +65,8 @@ type Broker struct {
 	courier  *courier.Courier // nil without a store
 	// onLoopback says that only this machine can connect.
 	onLoopback bool
+	// nodeByte tells this node from the others of its cluster, and is 0 for a single broker.
+	nodeByte byte
 	// epoch is time 0 on the clock that all loops read.
 	epoch time.Time
 

@@ -35,9 +35,9 @@ type ClusterConfig struct {
 	Listen string
 	// Advertise is the address at which they reach it, if that is not Listen.
 	Advertise string
-	// ClientAddress is the one at which clients are told to look for this node. The default is
+	// ClientAdvertise is the one at which clients are told to look for this node. The default is
 	// Config.Listen, with the host of Advertise if that listens on all interfaces.
-	ClientAddress string
+	ClientAdvertise string
 	// Join has the addresses of some nodes, and counts only while the data directory is no node's.
 	// Without any the node founds a cluster, which has all that the directory holds. So does the node
 	// whose own address is the first, if none of the others is in a cluster.
@@ -64,7 +64,7 @@ func (c *ClusterConfig) partitions() int {
 
 func (c *ClusterConfig) check(store *StoreConfig) error {
 	switch {
-	case !c.isNode() && (c.Advertise+c.ClientAddress+c.CertDir != "" || len(c.Join) > 0 || c.Topology != 0 || c.Partitions != 0):
+	case !c.isNode() && (c.Advertise+c.ClientAdvertise+c.CertDir != "" || len(c.Join) > 0 || c.Topology != 0 || c.Partitions != 0):
 		return codec.Errorf(codec.CodeOutOfRange, "there are settings for a cluster, but no address on which to listen for its nodes")
 	case !c.isNode():
 		return nil
@@ -100,8 +100,8 @@ func (c *ClusterConfig) checkAddresses() error {
 	if c.Advertise != "" {
 		err = cmp.Or(err, checkReachable("advertise", c.Advertise, c.CertDir == ""))
 	}
-	if c.ClientAddress != "" {
-		err = cmp.Or(err, checkReachable("send clients to", c.ClientAddress, false))
+	if c.ClientAdvertise != "" {
+		err = cmp.Or(err, checkReachable("send clients to", c.ClientAdvertise, false))
 	}
 	return err
 }

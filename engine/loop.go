@@ -14,8 +14,10 @@ import (
 )
 
 // firstMessageID keeps the IDs of non-persistent messages in the upper half of
-// the range. Each loop counts in a part of its own, so they share no counter.
-func firstMessageID(loop int) uint64 { return 1<<63 | uint64(loop)<<57 | 1 }
+// the range. Each loop of each node counts in a part of its own, so they share no counter.
+func firstMessageID(node byte, loop int) uint64 {
+	return 1<<63 | uint64(loop)<<57 | uint64(node)<<49 | 1
+}
 
 // loop is one event loop and all that it owns.
 type loop struct {
@@ -96,7 +98,7 @@ func newLoop(b *Broker, index int) *loop {
 	l := &loop{
 		broker: b, config: b.config, index: index,
 		routes:      route.NewCache(&b.table, index),
-		nextID:      firstMessageID(index),
+		nextID:      firstMessageID(b.nodeByte, index),
 		conns:       map[*conn]struct{}{},
 		jammed:      map[*conn]struct{}{},
 		staged:      make([]*handover, b.config.Loops),
