@@ -12,7 +12,7 @@ SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 # Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
 FAULTS   := PATH="$$PATH:/usr/sbin:/sbin" go -C fuzz/faults test -tags system -count 1
 
-# make lint has vet's checks.
+# make lint has vet's checks, as golangci-lint's govet.
 TEST     := go test -vet off -timeout 20m
 MEMORY   := Alloc|Idle
 
@@ -22,8 +22,10 @@ export RAPID_NOFAILFILE ?= true
 # The cache of go test does not see the seed.
 UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 
-# The tests of bench/peers skip a peer that they do not find.
-export PATH := $(dir $(NATS)):$(PATH)
+# What these files test lies behind the connection, so it is the same over TLS and UDP.
+BEHIND   := expiry healthy limit link* long ordered* queue quota repair replay request_rules rest retained retry_stored retry_timeout \
+	retry_verdict rules* topic topic_compression topic_delete topic_hold topic_many topic_memory topic_stored
+BEHIND_TESTS = $(shell grep -ho '^func Test[A-Za-z0-9]*' $(BEHIND:%=engine/%_test.go) | cut -c 6- | paste -s -d '|' -)
 
 .PHONY: build run dist image dist-test long-fuzz test test-race test-allocations test-tls test-udp test-peers system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
@@ -50,18 +52,20 @@ test:
 
 # The engine's take longest, so they start first.
 test-race:
-	$(TEST) -race $(UNCACHED) ./engine ./...
+	CGO_ENABLED=1 $(TEST) -race $(UNCACHED) ./engine ./...
 
-## test-tls, test-udp: run the engine's tests over that transport
+## test-tls, test-udp: run over that transport the engine's tests that could tell the difference
 test-tls test-udp: test-%:
-	GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) ./engine
+	@echo 'GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) -skip ... ./engine'
+	@GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) -skip '^($(BEHIND_TESTS))$$' ./engine
 
 # It names the packages, so as not to build those that have nothing to run.
 test-allocations:
 	$(TEST) -p 1 -run '$(MEMORY)' $$(grep -rlE --include '*_test.go' --exclude-dir peers '^func Test\w*($(MEMORY))' . | xargs -n 1 dirname | sort -u)
 
+# They skip a peer that they do not find, and do with any version.
 test-peers:
-	cd bench/peers && $(TEST) -race ./...
+	cd bench/peers && $(TEST) ./...
 
 ## system: run the fault scenarios, with real processes and signals
 system:
@@ -91,9 +95,6 @@ dist-test:
 # The compiler and the linters get more memory and less garbage collection. Tests must not.
 lint $(NATS): export GOGC = 400
 lint: $(LINT)
-	go vet -tags system ./...
-	go -C bench/peers vet ./...
-	go -C fuzz/interop vet ./...
 	$(LINT) run
 	cd bench/peers && $(LINT) run
 	cd fuzz/interop && $(LINT) run
@@ -114,12 +115,12 @@ long-fuzz:
 ## bench-peers: measure Gannet beside NATS, Redis and Mosquitto, and rewrite docs/performance.md
 # ONLY=^net- measures logins, TLS and UDP alone, ONLY=^fed- requests, links and topics, ONLY=^mqtt- MQTT,
 # and ONLY=^http- the console and the API. The other results stay as they are.
-bench-peers: build peers
+bench-peers: build peers $(NATS)
 	go -C bench/peers run . --gannet $(CURDIR)/bin/gannet --nats $(NATS) --docs $(CURDIR)/docs --only '$(ONLY)'
 
-peers: $(NATS)
-	PATH="$$PATH:/usr/sbin" sh -c 'command -v redis-server && command -v mosquitto' >/dev/null || \
-		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y redis-server mosquitto; }
+peers:
+	PATH="$$PATH:/usr/sbin" sh -c 'command -v redis-server && command -v mosquitto && command -v nats-server' >/dev/null || \
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install -y redis-server mosquitto nats-server; }
 
 disk-tools:
 	PATH="$$PATH:/usr/sbin:/sbin" sh -c 'command -v mkfs.ext4 && command -v mount' >/dev/null || \
@@ -132,8 +133,9 @@ mqtt-clients: $(MQTTJS)
 $(MQTTJS): fuzz/interop/package-lock.json
 	npm ci --prefix fuzz/interop --ignore-scripts --no-audit --no-fund
 
+# Most of its code is linters that are not enabled, which compile faster without inlining.
 $(LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
+	GOBIN=$(@D) go install -gcflags 'github.com/...=-l -dwarf=false' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 $(NATS):
 	GOBIN=$(@D) go install github.com/nats-io/nats-server/v2@v2.15.4

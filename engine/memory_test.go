@@ -31,9 +31,12 @@ type traffic struct {
 	ruled bool
 }
 
-// mallocsPerMillion returns the fewest allocations in the whole process that a
-// million messages caused, once that is under goal. A short round comes first, to fill the pools.
-func (load traffic) mallocsPerMillion(t *testing.T, loops int, goal uint64) uint64 {
+// round is a million messages, or as many large ones as make the same 128 MB.
+func (load traffic) round() int { return million * 128 / max(load.size, 128) }
+
+// mallocsPerRound returns the fewest allocations in the whole process that a
+// round caused, once that is under goal. A short one comes first, to fill the pools.
+func (load traffic) mallocsPerRound(t *testing.T, loops int, goal uint64) uint64 {
 	b, ctx := rig.Broker(t, engine.Config{Loops: loops, OutboxBytes: smallOutbox}), t.Context()
 	if load.ruled {
 		rules := client.Rules{Allow: []string{"md.>", "fx.*"}, Deny: []string{"md.secret.>", "*.internal"}}
@@ -71,12 +74,12 @@ func (load traffic) mallocsPerMillion(t *testing.T, loops int, goal uint64) uint
 		rig.Until(t, "all have come or are lost", func() bool { return received.Load()+int64(s.Lost()) == published })
 	}
 
-	stream(million / 10)
+	stream(load.round() / 10)
 	fewest := uint64(million)
 	for round := 1; round <= 30 && fewest >= goal; round++ {
-		fewest = min(fewest, mallocsDuring(func() { stream(million) }))
+		fewest = min(fewest, mallocsDuring(func() { stream(load.round()) }))
 	}
-	if stats := b.Stats(); load.jammed && stats.Dropped < million/2 {
+	if stats := b.Stats(); load.jammed && stats.Dropped < uint64(load.round()/2) {
 		t.Fatalf("there was no jam: %+v", stats)
 	}
 	return fewest
@@ -98,8 +101,8 @@ func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
 	} {
 		for loopsName, loops := range map[string]int{"one loop": 1, "several loops": 3} {
 			t.Run(name+"/"+loopsName, func(t *testing.T) {
-				mallocs := load.mallocsPerMillion(t, loops, 100)
-				t.Logf("%d allocations for a million messages", mallocs)
+				mallocs := load.mallocsPerRound(t, loops, 100)
+				t.Logf("%d allocations for %d messages", mallocs, load.round())
 				if mallocs >= 100 {
 					t.Error("want under 100")
 				}
@@ -111,7 +114,7 @@ func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
 // crypto/tls allocates once for each read from its socket.
 func TestNoTransportAllocatesForEachMessage(t *testing.T) {
 	goal := map[string]uint64{rig.TCP: 1000, rig.UDP: 1000, rig.TLS: 30_000}[rig.Transport(t)]
-	mallocs := traffic{size: 128, subjects: []string{"md.AAPL"}}.mallocsPerMillion(t, 3, goal)
+	mallocs := traffic{size: 128, subjects: []string{"md.AAPL"}}.mallocsPerRound(t, 3, goal)
 	if t.Logf("%d allocations for a million messages", mallocs); mallocs >= goal {
 		t.Errorf("want under %d", goal)
 	}

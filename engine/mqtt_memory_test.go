@@ -40,7 +40,7 @@ func bareMQTT(t *testing.T, b *engine.Broker, filter string) net.Conn {
 }
 
 func TestMQTTDoesNotAllocate(t *testing.T) {
-	const messages, batch = 200_000, 1000
+	const batch = 1000
 	for name, load := range map[string]struct {
 		topics, size, loops int
 		properties          mqtttest.Properties
@@ -53,7 +53,7 @@ func TestMQTTDoesNotAllocate(t *testing.T) {
 		"jammed":        {topics: 3, size: 128, loops: 1, frozen: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := mqttBroker(t, load.loops)
+			b, messages := mqttBroker(t, load.loops), min(200_000, 160e6/load.size/batch*batch)
 			publisher, subscriber := bareMQTT(t, b, "unused"), bareMQTT(t, b, "md/#")
 			if load.frozen {
 				bareMQTT(t, b, "md/+")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gannetmq/gannet/bench"
 	"github.com/nats-io/nats.go"
@@ -16,9 +17,12 @@ func makeLeaf(ctx context.Context, leaf *server) error {
 	if err != nil {
 		return err
 	}
-	hub := leaf.far
-	hub.config = fmt.Sprintf("leafnodes { listen: \"%s:%s\", compression: off }\n", loopback, port)
-	leaf.config = fmt.Sprintf("leafnodes { remotes: [{ url: \"nats-leaf://%s:%s\", compression: off }] }\n", loopback, port)
+	hub, plain := leaf.far, "compression: off"
+	if strings.Contains(brokers[natsName].describe(leaf.program), " 2.9.") { // as in Debian 12, which has no such setting
+		plain = ""
+	}
+	hub.config = fmt.Sprintf("leafnodes { listen: \"%s:%s\", %s }\n", loopback, port, plain)
+	leaf.config = fmt.Sprintf("leafnodes { remotes: [{ url: \"nats-leaf://%s:%s\", %s }] }\n", loopback, port, plain)
 	if err := hub.start(ctx, natsName); err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func natsForMQTT(s *server) (arguments []string, config string) {
 		address = loopback + ":" + natsAnyPort
 	}
 	config += fmt.Sprintf("mqtt { listen: %q, max_ack_pending: 16384 }\n", address)
-	return []string{"--addr", loopback, "--port=" + natsAnyPort, "--jetstream", "--store_dir", s.dataDir()}, config
+	return []string{"--addr", loopback, "--port=" + natsAnyPort, "--name", "peer", "--jetstream", "--store_dir", s.dataDir()}, config
 }
 
 // mosquittoForMQTT keeps everything in memory, as it does by default.

@@ -12,11 +12,19 @@ import (
 
 // replace puts a whole, synced file at path. The caller syncs the directory.
 func replace(path string, content io.Reader) error {
+	return replaceWith(path, func(f *os.File) error {
+		_, err := io.Copy(f, content)
+		return err
+	})
+}
+
+// replaceWith is replace for a file that fill makes.
+func replaceWith(path string, fill func(*os.File) error) error {
 	f, err := renameio.TempFile(filepath.Dir(path), path)
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(f, content); err == nil {
+	if err = fill(f.File); err == nil {
 		err = f.CloseAtomicallyReplace()
 	}
 	return errors.Join(err, f.Cleanup())

@@ -60,8 +60,14 @@ func (d *directory) Reserve() error {
 	case free < 2*size:
 		return fmt.Errorf("%s has %d bytes free and needs %d: %w", d.dir, free, 2*size, syscall.ENOSPC)
 	}
-	// Zeros would take no space on a file system that compresses.
-	return replace(d.reservePath(), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
+	return replaceWith(d.reservePath(), func(f *os.File) error {
+		if allocate(f, size) {
+			return nil
+		}
+		// Zeros would take no space on a file system that compresses.
+		_, err := io.CopyN(f, rand.NewChaCha8([32]byte{}), size)
+		return err
+	})
 }
 
 // Release frees a part at a time, as whatever has filled the disk may take that too.
