@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/gannetmq/gannet/bench"
 	"github.com/nats-io/nats.go"
@@ -18,7 +17,7 @@ func makeLeaf(ctx context.Context, leaf *server) error {
 		return err
 	}
 	hub, plain := leaf.far, "compression: off"
-	if strings.Contains(brokers[natsName].describe(leaf.program), " 2.9.") { // as in Debian 12, which has no such setting
+	if isOldNATS(leaf.program) {
 		plain = ""
 	}
 	hub.config = fmt.Sprintf("leafnodes { listen: \"%s:%s\", %s }\n", loopback, port, plain)

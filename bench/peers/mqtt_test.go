@@ -50,6 +50,9 @@ func TestBrokersCarryEachKindOfMQTTLoad(t *testing.T) {
 				if err != nil {
 					t.Skip(err)
 				}
+				if s.name == "mqtt-qos2" && name == natsName && isOldNATS(program) {
+					t.Skip("this NATS has no QoS 2")
+				}
 				if _, err := testLab(t, map[brokerName]string{name: program}).try(t.Context(), s, name); err != nil {
 					t.Fatal(err)
 				}

@@ -4,10 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gannetmq/gannet/bench"
 	"github.com/nats-io/nats.go"
 )
+
+// isOldNATS is true of Debian 12's, which the tests may meet. It has neither compression nor MQTT's QoS 2.
+func isOldNATS(program string) bool {
+	return strings.Contains(brokers[natsName].describe(program), " 2.9.")
+}
 
 // natsDriver uses core NATS with asynchronous subscriptions.
 type natsDriver struct {
