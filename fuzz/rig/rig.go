@@ -1,6 +1,6 @@
 // Package rig is what Gannet's tests over real sockets share: brokers on free
 // loopback ports, clients that clean up after themselves, a client that speaks
-// raw frames, and a proxy that can be slow or break.
+// raw frames, a proxy that can be slow or break, and clusters on a network that can too.
 //
 // GANNET_TEST_TRANSPORT=tcp|tls|udp says what all of them speak, so that one suite
 // of tests holds each transport to the same behaviour.

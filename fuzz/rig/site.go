@@ -3,6 +3,7 @@ package rig
 import (
 	"errors"
 	"net/netip"
+	"os"
 	"sync"
 	"syscall"
 	"testing"
@@ -16,7 +17,7 @@ type Site struct {
 	// Config is for the next Start.
 	Config engine.Config
 	t      testing.TB
-	// release gives up the port, which is held while the broker is down.
+	// release gives up the ports, which are held while the broker is down.
 	release func()
 }
 
@@ -28,7 +29,9 @@ func NewSite(t testing.TB, config engine.Config) *Site {
 	}
 	s := &Site{Config: withDefaults(t, config), t: t, release: func() {}}
 	s.Start()
-	s.Config.Listen = s.Addr()
+	if s.Config.Listen = s.Addr(); config.Cluster.Listen != "" {
+		s.Config.Cluster.Listen = s.ClusterAddr()
+	}
 	// Registered once, so that clients which connect later are closed before the broker.
 	t.Cleanup(func() {
 		s.Stop()
@@ -57,13 +60,28 @@ func (s *Site) Stop() {
 	s.t.Helper()
 	Check(s.t, s.Close())
 	s.release()
-	s.release = hold(s.t, netip.MustParseAddrPort(s.Addr()).Port())
+	s.release = hold(s.t, s.Addr())
+	if address := s.Config.Cluster.Listen; address != "" {
+		forClients, forNodes := s.release, hold(s.t, address)
+		s.release = func() {
+			forClients()
+			forNodes()
+		}
+	}
+}
+
+// Wipe empties the data directory of a node that has stopped, and has it join others when it starts.
+func (s *Site) Wipe(join []string) {
+	s.t.Helper()
+	Check(s.t, os.RemoveAll(s.Config.Store.Dir))
+	s.Config.Cluster.Join = join
 }
 
 // hold keeps a port from the broker of another test, which would get this one's reconnecting
 // clients. The socket does not listen, so they are refused.
-func hold(t testing.TB, port uint16) (release func()) {
+func hold(t testing.TB, address string) (release func()) {
 	t.Helper()
+	port := netip.MustParseAddrPort(address).Port()
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	Check(t, err)
 	syscall.CloseOnExec(socket)
