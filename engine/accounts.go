@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/auth"
@@ -23,8 +22,6 @@ type Accounts struct {
 	catalog *catalog.Catalog
 	gate    *auth.Gate
 	broker  *Broker // nil if none runs
-	// changing is held from asking whether a requester may make a change until it is made.
-	changing *sync.Mutex
 	// The copy that serves a connection's request has it.
 	requester requester
 }
@@ -42,7 +39,7 @@ func OpenAccounts(dir string) (*Accounts, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Accounts{catalog: c, gate: auth.NewGate(1), changing: new(sync.Mutex)}, nil
+	return &Accounts{catalog: c, gate: auth.NewGate(1)}, nil
 }
 
 // Close ends OpenAccounts. A broker closes its own.
@@ -67,31 +64,22 @@ func (b *Broker) openAccounts() error {
 	if !b.onLoopback && !b.config.AllowAnonymous && !c.HasUsers() {
 		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.ports.exposed(), ErrNotLoopback), c.Close())
 	}
-	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b, changing: new(sync.Mutex)}
+	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b}
 	return nil
 }
 
 // AddUser makes a user. The first is an administrator, inherits the durable
 // subscriptions so far, and puts an end to anonymous clients.
 func (a *Accounts) AddUser(ctx context.Context, user codec.User, password string) error {
-	first := !a.catalog.HasUsers()
-	err := a.putUser(ctx, a.catalog.AddUser, user, password)
-	if first {
-		return a.enforce(err)
-	}
-	a.withCourier((*courier.Courier).ReviewAccess) // no connection is affected, but there may be durables of that name
-	if a.broker != nil {
-		a.broker.links.reviewRights() // and links
-	}
-	return err
+	return a.putUser(ctx, catalog.AddUser, user, password)
 }
 
 // SetUser replaces all of a user, but for its password if that is "".
 func (a *Accounts) SetUser(ctx context.Context, user codec.User, password string) error {
-	return a.enforce(a.putUser(ctx, a.catalog.SetUser, user, password))
+	return a.putUser(ctx, catalog.SetUser, user, password)
 }
 
-func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) error, user codec.User, password string) error {
+func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) catalog.Request, user codec.User, password string) error {
 	hash, err := "", codec.CheckPassword(password)
 	if err == nil && password != "" {
 		hash, err = a.gate.Hash(ctx, password)
@@ -99,30 +87,19 @@ func (a *Accounts) putUser(ctx context.Context, put func(codec.User, string) err
 	if err != nil {
 		return err
 	}
-	return a.change(func() error { return put(user, hash) })
+	return a.change(ctx, put(user, hash))
 }
 
-// change asks again whether the requester may, as it can have lost that right while it waited.
-func (a *Accounts) change(commit func() error) error {
-	a.changing.Lock()
-	defer a.changing.Unlock()
-	if a.requester.conn != nil && !a.requester.isAdmin() {
-		return a.requester.notAdmin("the change")
+func (a *Accounts) change(ctx context.Context, request catalog.Request) error {
+	if a.broker == nil {
+		return a.catalog.Make(request)
 	}
-	return commit()
+	return a.broker.change(ctx, a.requester.conn, request.If(a.requester.checkAdmin))
 }
 
 // RemoveUser removes a user and ends its connections. Its durable subscriptions stay.
-func (a *Accounts) RemoveUser(_ context.Context, name string) error {
-	return a.enforce(a.change(func() error { return a.catalog.RemoveUser(name) }))
-}
-
-// enforce follows a change to a user, unless that has failed.
-func (a *Accounts) enforce(err error) error {
-	if err == nil && a.broker != nil {
-		a.broker.reviewAccess(a.requester.conn)
-	}
-	return err
+func (a *Accounts) RemoveUser(ctx context.Context, name string) error {
+	return a.change(ctx, catalog.RemoveUser(name))
 }
 
 // User describes a user.
@@ -152,8 +129,8 @@ func (a *Accounts) usersAfter(ctx context.Context, after string) iter.Seq[codec.
 }
 
 // SetNamespace replaces the limits of a namespace. What is beyond them already stays.
-func (a *Accounts) SetNamespace(_ context.Context, namespace codec.Namespace, limits codec.Limits) error {
-	return a.change(func() error { return a.catalog.SetNamespace(namespace, limits) })
+func (a *Accounts) SetNamespace(ctx context.Context, namespace codec.Namespace, limits codec.Limits) error {
+	return a.change(ctx, catalog.SetNamespace(namespace, limits))
 }
 
 // Namespaces lists by name those that have limits or connections, or owe messages.

@@ -167,7 +167,7 @@ func (c *conn) manage(request *codec.Admin) {
 func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
 	switch {
 	case managesTopics(request.Operation):
-		return b.topics.serve(from, request)
+		return b.topics.serve(ctx, from, request)
 	case oversees(request.Operation):
 		items, err = b.oversee(from, request)
 		return items, "", err

@@ -50,6 +50,7 @@ type Broker struct {
 	config   *Config
 	trust    atomic.Pointer[trust]
 	accounts *Accounts
+	changes  changes
 	topics   topics
 	links    links
 	nodes    nodes

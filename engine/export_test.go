@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 )
 
@@ -9,6 +10,9 @@ func (b *Broker) CourierGauges() courier.Gauges { return b.courier.Gauges() }
 
 // BeginSetUser makes a change that the loops have not seen until enforce is called.
 func (b *Broker) BeginSetUser(u codec.User) (enforce func() error) {
-	err := b.accounts.catalog.SetUser(u, "")
-	return func() error { return b.accounts.enforce(err) }
+	err := b.accounts.catalog.Make(catalog.SetUser(u, ""))
+	return func() error {
+		b.enforce()
+		return err
+	}
 }

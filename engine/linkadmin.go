@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 
 	"github.com/gannetmq/gannet/client/dial"
@@ -36,7 +37,7 @@ func (m *links) serve(ctx context.Context, from requester, request *codec.Admin)
 		l.Name += " at " + dial.Name(far.servers)
 	}
 	if request.Operation == codec.RemoveLink {
-		return nil, l.Name, m.remove(from, l.Key)
+		return nil, l.Name, m.remove(ctx, from, l.Key)
 	}
 	live, err := m.put(ctx, from, l, request.Operation == codec.AddLink)
 	if err != nil {
@@ -46,15 +47,13 @@ func (m *links) serve(ctx context.Context, from requester, request *codec.Admin)
 }
 
 // find returns the link that a requester may change, or if it is to be new, nil.
-func (m *links) find(from requester, key catalog.Key, isNew bool) (*liveLink, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch old := m.all[key]; {
+func (m *links) find(from requester, key catalog.Key, isNew bool) (*catalog.Link, error) {
+	switch old := m.broker.accounts.catalog.Link(key); {
 	case old == nil && !isNew:
 		return nil, codec.Errorf(codec.CodeNotFound, "there is no link %.800q", key.Name)
 	case old != nil && isNew:
 		return nil, codec.Errorf(codec.CodeConflict, "there is a link %.800q already", key.Name)
-	case old != nil && !from.isAdmin() && !m.isOwnedBy(from, old.stored):
+	case old != nil && !from.isAdmin() && !m.isOwnedBy(from, old):
 		return nil, codec.Errorf(codec.CodeForbidden, "the link %.800q belongs to another user", key.Name)
 	default:
 		return old, nil
@@ -78,72 +77,56 @@ func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew 
 		return nil, err
 	}
 	if old != nil {
-		l.ID, l.Renewal, l.Link = old.stored.ID, old.stored.Renewal, withSecretsOf(l.Link, &old.stored.Link)
+		l.ID, l.Renewal, l.Link = old.ID, old.Renewal, withSecretsOf(l.Link, &old.Link)
 	}
-	live, err := b.newLiveLink(l, old)
-	var first *farSocket
-	if err == nil {
-		first, err = live.probe(ctx) // not under the lock, as it may take seconds
+	p := new(preparedLink)
+	if p.liveLink, err = b.newLiveLink(l, m.live(l.Key)); err == nil {
+		p.first, err = p.probe(ctx) // not under the lock, as it may take seconds
 	}
 
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	if err == nil && m.all[l.Key] != old {
-		err = codec.Errorf(codec.CodeConflict, "the link %.800q has been changed meanwhile; try again", l.Name)
+	if m.prepared.Store(p); err == nil {
+		err = m.store(ctx, l, isNew, catalog.PutLink(l, from.session).If(m.checkUnchanged(l.Key, old)))
 	}
-	if err == nil {
-		err = m.store(from, live, isNew)
-	}
-	if err != nil {
-		if b.table.Close(live.Target); first != nil {
-			_ = first.Close()
+	if m.prepared.Swap(nil) != nil {
+		if b.table.Close(p.Target); p.first != nil {
+			_ = p.first.Close()
 		}
-		return nil, err
 	}
-	m.replace(old, live, first)
-	return live, nil
+	return p.liveLink, err
 }
 
 // store makes a link last. Its space is opened first, so that no copy finds it closed.
-func (m *links) store(from requester, live *liveLink, isNew bool) (err error) {
-	b, opens := m.broker, isNew && live.remote != nil
-	if b.life.Err() != nil {
-		return errShuttingDown
-	}
+func (m *links) store(ctx context.Context, l *catalog.Link, isNew bool, request catalog.Request) (err error) {
+	b, space, opens := m.broker, route.LinkSpace(l.Namespace, l.ID), isNew && l.Remote != ""
 	if opens {
-		b.withCourier(func(c *courier.Courier) { err = c.OpenLinks([]route.Name{live.remote.space}, false) })
+		b.withCourier(func(c *courier.Courier) { err = c.OpenLinks([]route.Name{space}, false) })
 	}
 	if err == nil {
-		err = b.accounts.catalog.PutLink(live.stored, from.session)
+		err = b.change(ctx, nil, request)
 	}
-	if err != nil && opens {
-		b.withCourier(func(c *courier.Courier) { c.CloseLink(live.remote.space) })
+	if err != nil && opens && !errors.Is(err, codec.CodeNoMajority) { // after which the change may yet be made
+		b.withCourier(func(c *courier.Courier) { c.CloseLink(space) })
 	}
 	return err
 }
 
-func (m *links) remove(from requester, key catalog.Key) error {
-	m.changing.Lock()
-	defer m.changing.Unlock()
-	old, err := m.find(from, key, false)
-	if err == nil {
-		err = m.broker.accounts.catalog.RemoveLink(key)
-	}
-	if err != nil {
+func (m *links) remove(ctx context.Context, from requester, key catalog.Key) error {
+	var old *catalog.Link
+	err := m.broker.change(ctx, nil, catalog.RemoveLink(key).If(func() (err error) {
+		old, err = m.find(from, key, false)
 		return err
+	}))
+	if err == nil && old.Remote != "" {
+		m.broker.withCourier(func(c *courier.Courier) { c.CloseLink(route.LinkSpace(old.Namespace, old.ID)) })
 	}
-	if m.replace(old, nil, nil); old.Remote != "" {
-		m.broker.withCourier(func(c *courier.Courier) { c.CloseLink(old.Target.Name()) })
-	}
-	return nil
+	return err
 }
 
 func (m *links) list(from requester, after string) (items []codec.Item) {
 	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(after)) {
-		m.mu.Lock()
-		live := m.all[l.Key]
-		m.mu.Unlock()
-		if live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
+		if live := m.live(l.Key); live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
 			if items = append(items, codec.Item{Link: live.info()}); len(items) == pageLinks {
 				break
 			}

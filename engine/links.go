@@ -3,8 +3,11 @@ package engine
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"sync"
+	"sync/atomic"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
@@ -13,11 +16,18 @@ import (
 // links manages them. The catalog stores them, and the table of routes puts them in force.
 type links struct {
 	broker *Broker
-	// changing is held from looking for a link until the change is in force.
+	// changing is held while one of this broker's requests has a link prepared.
 	changing sync.Mutex
-	// mu guards all, which is written only under changing.
+	prepared atomic.Pointer[preparedLink]
+	// mu guards all, which is written only while changes are put in force.
 	mu  sync.Mutex
 	all map[catalog.Key]*liveLink
+}
+
+// preparedLink is one that a request has made and tried, for when its change is put in force.
+type preparedLink struct {
+	*liveLink
+	first *farSocket // may be nil
 }
 
 // open puts the stored links in force, once the loops run.
@@ -32,29 +42,62 @@ func (m *links) open(b *Broker) {
 	}
 	b.withCourier(func(c *courier.Courier) { _ = c.OpenLinks(spaces, true) }) // the store logs its failures, and tries again
 	for _, l := range stored {
-		live, err := b.newLiveLink(l, nil)
+		m.enforce(l.Key)
+	}
+}
+
+func (m *links) live(key catalog.Key) *liveLink {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.all[key]
+}
+
+// review puts some links in force as the catalog has them now.
+func (m *links) review(keys []catalog.Key) {
+	for _, key := range keys {
+		m.enforce(key)
+	}
+}
+
+func (m *links) enforce(key catalog.Key) {
+	b := m.broker
+	switch old, l, p := m.live(key), b.accounts.catalog.Link(key), m.prepared.Load(); {
+	case p != nil && isSameLink(p.stored, l) && m.prepared.CompareAndSwap(p, nil):
+		m.replace(old, p.liveLink, p.first)
+	case l == nil && old != nil:
+		m.replace(old, nil, nil)
+	case l != nil && (old == nil || *old.stored != *l):
+		live, err := b.newLiveLink(l, old)
 		if err != nil {
 			b.config.Logger.Error("a link cannot be used; set it again, or remove it", "link", l.Name, "error", err)
 		}
-		m.replace(nil, live, nil)
+		m.replace(old, live, nil)
+	}
+}
+
+// isSameLink takes nil for a link that does not exist.
+func isSameLink(a, b *catalog.Link) bool { return a == b || a != nil && b != nil && *a == *b }
+
+// checkUnchanged returns the check that the catalog still has an old link, or if that is nil, none.
+func (m *links) checkUnchanged(key catalog.Key, old *catalog.Link) func() error {
+	return func() error {
+		if !isSameLink(m.broker.accounts.catalog.Link(key), old) {
+			return codec.Errorf(codec.CodeConflict, "the link %.800q has been changed meanwhile; try again", key.Name)
+		} else if m.broker.life.Err() != nil {
+			return errShuttingDown
+		}
+		return nil
 	}
 }
 
 // renew gives a link another identity, unless it has been changed meanwhile.
 func (m *links) renew(old *liveLink) {
-	m.changing.Lock()
-	defer m.changing.Unlock()
 	b, l := m.broker, *old.stored
-	if m.all[l.Key] != old || b.life.Err() != nil {
-		return
-	}
 	l.Renewal = rand.Text()
-	if err := b.accounts.catalog.PutLink(&l, catalog.LinkSession()); err != nil {
-		old.remote.log.Error("cannot give a link another identity", "error", err)
-		return
+	err := b.change(b.life, nil, catalog.PutLink(&l, catalog.LinkSession()).If(m.checkUnchanged(l.Key, old.stored)))
+	if err != nil && !errors.Is(err, codec.CodeConflict) && b.life.Err() == nil {
+		b.config.Logger.Error("cannot give a link another identity", "link", l.Name, "error", err)
 	}
-	next, _ := b.newLiveLink(&l, old) // whose settings are the old one's
-	m.replace(old, next, nil)
 }
 
 // replace puts a link in force in the place of an old one. Either may be nil, and so may the first socket.
@@ -91,8 +134,8 @@ func (m *links) reviewRights() {
 
 // awaitRemotes waits, once the broker's life has ended, until no link makes another connection.
 func (m *links) awaitRemotes() {
-	m.changing.Lock()
-	defer m.changing.Unlock()
+	m.broker.changes.enforcing.Lock()
+	defer m.broker.changes.enforcing.Unlock()
 	for _, live := range m.all {
 		if live.remote != nil {
 			<-live.remote.done

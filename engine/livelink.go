@@ -33,7 +33,7 @@ func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) 
 		target = route.LinkSpace(l.Namespace, l.ID)
 		b.withCourier(func(c *courier.Courier) { _, live.lostBefore = c.LinkBacklog(target) })
 	}
-	if live.Target, live.Space = b.table.Open(target), store.KeyOf(target); old != nil {
+	if live.Target, live.Space = b.table.Open(target), store.KeyOf(target); old != nil && old.stored.ID == l.ID {
 		live.Traffic, live.lostBefore = old.Traffic, old.lostBefore
 	}
 	if l.Remote == "" {

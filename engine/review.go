@@ -1,18 +1,13 @@
 package engine
 
-import (
-	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/courier"
-)
+import "github.com/gannetmq/gannet/codec"
 
 // informBytes is how much of new rules a loop sends in one turn.
 const informBytes = 256 << 10
 
-// reviewAccess puts a change to the accounts in force. The connection that has
+// reviewConnections puts a change to the accounts in force for them. The one that has
 // asked for it, if any, is left for after its answer, which it might not get otherwise.
-func (b *Broker) reviewAccess(requester *conn) {
-	b.links.reviewRights()
-	b.withCourier((*courier.Courier).ReviewAccess)
+func (b *Broker) reviewConnections(requester *conn) {
 	b.onEachLoop(func(l *loop) {
 		l.collect()
 		l.openLetters()

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"sync"
 
@@ -15,7 +17,7 @@ const pageTopics = 10_000
 // topics manages them. The catalog stores them, and the table of routes puts them in force.
 type topics struct {
 	broker *Broker
-	// changing is held from looking for a topic until the change is in force.
+	// changing keeps this broker's other requests from coming between the clearing of a topic and its deletion.
 	changing sync.Mutex
 }
 
@@ -27,7 +29,7 @@ func (t *topics) open(b *Broker) {
 }
 
 // serve answers a request, and names what that changes.
-func (t *topics) serve(from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
+func (t *topics) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
 	all, topic := t.broker.accounts.catalog, &catalog.Topic{Namespace: from.namespace(), Topic: request.Topic}
 	switch request.Operation {
 	case codec.ListTopics:
@@ -45,18 +47,23 @@ func (t *topics) serve(from requester, request *codec.Admin) (items []codec.Item
 	}
 	t.changing.Lock()
 	defer t.changing.Unlock()
-	old, missing := all.Topic(topic.Key())
-	switch creates := request.Operation == codec.CreateTopic; {
-	case !from.isAdmin():
-		err = from.notAdmin("the change")
-	case creates && old != nil:
-		err = codec.Errorf(codec.CodeConflict, "there is a topic %q already", topic.Name)
-	case !creates && old == nil:
-		err = missing
-	case request.Operation == codec.DeleteTopic:
-		err = t.delete(old, request.Purge)
-	default:
-		err = t.put(topic)
+	check := func() error {
+		old, missing := all.Topic(topic.Key())
+		if request.Operation != codec.CreateTopic {
+			return cmp.Or(from.checkAdmin(), missing)
+		} else if old != nil {
+			return cmp.Or(from.checkAdmin(), codec.Errorf(codec.CodeConflict, "there is a topic %q already", topic.Name))
+		}
+		return from.checkAdmin()
+	}
+	change := catalog.PutTopic(topic).If(func() error { return t.checkSettings(topic) })
+	if request.Operation == codec.DeleteTopic {
+		if change, err = catalog.DeleteTopic(topic.Key()), check(); err == nil {
+			err = t.clear(topic.Key(), request.Purge)
+		}
+	}
+	if err == nil {
+		err = t.broker.change(ctx, nil, change.If(check))
 	}
 	return nil, topic.Name, err
 }
@@ -78,45 +85,53 @@ func (t *topics) list(from requester, after string) (items []codec.Item) {
 	return items
 }
 
-func (t *topics) put(topic *catalog.Topic) error {
-	b := t.broker
-	if err := topic.Check(); err != nil {
-		return err
-	}
-	if topic.Hold && b.courier == nil {
+func (t *topics) checkSettings(topic *catalog.Topic) error {
+	err := topic.Check()
+	if err == nil && topic.Hold && t.broker.courier == nil {
 		return errNoStore
 	}
-	if err := b.accounts.catalog.PutTopic(topic); err != nil {
-		return err
-	}
-	b.table.SetTopic(topic.Namespace, topic.Name, &topic.Topic)
-	b.withCourier((*courier.Courier).ReviewTopics)
-	return nil
+	return err
 }
 
-func (t *topics) delete(topic *catalog.Topic, purge bool) (err error) {
-	b, count := t.broker, 0
-	b.withCourier(func(c *courier.Courier) { count, err = c.ClearTopic(topic.Namespace, topic.Name, purge) })
+// clear removes a topic's messages, or without purge makes sure that none is owed.
+func (t *topics) clear(topic catalog.Key, purge bool) (err error) {
+	count := 0
+	t.broker.withCourier(func(c *courier.Courier) { count, err = c.ClearTopic(topic.Namespace, topic.Name, purge) })
 	if count > 0 && !purge {
 		return codec.Errorf(codec.CodeInUse, "%d of the messages of the topic %q are still owed", count, topic.Name)
 	}
-	if err == nil {
-		err = b.accounts.catalog.DeleteTopic(topic.Key())
+	return err
+}
+
+// review puts some topics in force as the catalog has them now.
+func (t *topics) review(keys []catalog.Key) {
+	b := t.broker
+	var deleted []catalog.Key
+	for _, key := range keys {
+		if topic, missing := b.accounts.catalog.Topic(key); missing == nil {
+			b.table.SetTopic(key.Namespace, key.Name, &topic.Topic)
+		} else {
+			b.table.SetTopic(key.Namespace, key.Name, nil)
+			deleted = append(deleted, key)
+		}
 	}
-	if err != nil {
-		return err
+	if len(keys) > 0 {
+		b.withCourier((*courier.Courier).ReviewTopics)
 	}
-	b.table.SetTopic(topic.Namespace, topic.Name, nil)
-	b.withCourier((*courier.Courier).ReviewTopics)
+	for _, key := range deleted {
+		t.tellDeleted(key)
+	}
+}
+
+func (t *topics) tellDeleted(topic catalog.Key) {
 	pattern, news := codec.AppendSubject(nil, topic.Name), codec.Errorf(codec.CodeTopicDeleted, "%q is gone, and its subjects have the default settings", topic.Name)
-	b.onEachLoop(func(l *loop) {
+	t.broker.onEachLoop(func(l *loop) {
 		for c := range l.conns {
 			if c.state == open && c.namespace.Name() == topic.Namespace && c.subscribesUnder(pattern) {
 				c.answer(0, news)
 			}
 		}
 	})
-	return nil
 }
 
 func (c *conn) subscribesUnder(pattern codec.Address) bool {

@@ -4,12 +4,14 @@
 //	request.go   what an administrator may ask for
 //	declared.go  the same for topics and links
 //	change.go    the records that this leads to, and what each does
+//	replica.go   the same, when a cluster puts them in order
 //	journal.go   the log, which check.go can verify
 //	account.go   what the rest of the broker sees of a user
 //	session.go   logins, and their limits
 package catalog
 
 import (
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"slices"
@@ -33,6 +35,8 @@ type Catalog struct {
 	heir     string
 	revision uint64
 	places   map[codec.Namespace]*place
+	roster   json.RawMessage
+	news     News
 	declared
 }
 
@@ -43,6 +47,7 @@ func Open(dataDir string, logger *slog.Logger) (c *Catalog, err error) {
 	c.anonymous.set(&record{User: codec.User{Name: codec.Anonymous, Read: codec.AllowAll(), Write: codec.AllowAll()}})
 	if dataDir != "" {
 		c.journal, err = openJournal(dataDir, logger, c.apply)
+		c.news = News{}
 	}
 	return c, err
 }
@@ -55,6 +60,21 @@ func (c *Catalog) Close() error {
 		return nil
 	}
 	return c.journal.log.Close()
+}
+
+// News is what changes have touched. A key may be there more than once.
+type News struct {
+	// UsersChanged says that a user who may be connected has been changed or removed.
+	UsersAdded, UsersChanged bool
+	Topics, Links            []Key
+}
+
+// TakeNews returns what has been touched since the last call, up to a revision.
+func (c *Catalog) TakeNews() (news News, revision uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	news, c.news = c.news, News{}
+	return news, c.revision
 }
 
 // HasUsers reports whether there is any user but the anonymous one.

@@ -69,20 +69,20 @@ func TestTheCatalogAgreesWithAMapThroughRestartsAndCompactions(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
 				u := draw(t)
-				if _, exists := m.users[u.Name]; expect(c.AddUser(u, "hash"), !exists) {
+				if _, exists := m.users[u.Name]; expect(c.Make(AddUser(u, "hash")), !exists) {
 					u.Admin = u.Admin || len(m.users) == 0
 					m.users[u.Name], m.heir = u, cmp.Or(m.heir, u.Name)
 				}
 			},
 			"set": func(t *rapid.T) {
 				u := draw(t)
-				if _, exists := m.users[u.Name]; expect(c.SetUser(u, ""), exists && (u.Admin || !m.isLastAdmin(u.Name))) {
+				if _, exists := m.users[u.Name]; expect(c.Make(SetUser(u, "")), exists && (u.Admin || !m.isLastAdmin(u.Name))) {
 					m.users[u.Name] = u
 				}
 			},
 			"remove": func(t *rapid.T) {
 				name := draw(t).Name
-				if _, exists := m.users[name]; expect(c.RemoveUser(name), exists && !m.isLastAdmin(name)) {
+				if _, exists := m.users[name]; expect(c.Make(RemoveUser(name)), exists && !m.isLastAdmin(name)) {
 					delete(m.users, name)
 				}
 			},
@@ -123,10 +123,10 @@ func TestTheLogStaysNearTheSizeOfTheState(t *testing.T) {
 	for n := range 1000 {
 		u.Read.Allow = append(u.Read.Allow, fmt.Sprint("some.subject.", n))
 	}
-	must(t, c.AddUser(u, "hash"))
-	must(t, c.SetNamespace(codec.Namespace{Group: "g"}, codec.Limits{Connections: 3}))
+	must(t, c.Make(AddUser(u, "hash")))
+	must(t, c.Make(SetNamespace(codec.Namespace{Group: "g"}, codec.Limits{Connections: 3})))
 	for range 100 { // 2 MB
-		must(t, c.SetUser(u, ""))
+		must(t, c.Make(SetUser(u, "")))
 	}
 	must(t, c.Close())
 	paths := segmentsOf(t, dir)
@@ -142,8 +142,8 @@ func TestTheLogStaysNearTheSizeOfTheState(t *testing.T) {
 func TestDamageIsNeverPassedOver(t *testing.T) {
 	dir := t.TempDir()
 	c := open(t, dir)
-	must(t, c.AddUser(codec.User{Name: "u"}, "hash"))
-	must(t, c.SetUser(codec.User{Name: "u", Admin: true, Read: codec.Rules{Deny: []string{"secret"}}}, ""))
+	must(t, c.Make(AddUser(codec.User{Name: "u"}, "hash")))
+	must(t, c.Make(SetUser(codec.User{Name: "u", Admin: true, Read: codec.Rules{Deny: []string{"secret"}}}, "")))
 	path := segmentsOf(t, dir)[0]
 	whole, err := os.ReadFile(path) // as a kill would leave it
 	must(t, err)

@@ -2,6 +2,9 @@ package catalog
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -9,7 +12,7 @@ import (
 // change is one entry of the log. Applying it needs no clock and no randomness.
 type change struct {
 	Revision uint64 `json:"revision"`
-	// Whole says that it makes all of the state out of none.
+	// Whole says that it replaces all of the state.
 	Whole      bool     `json:"whole,omitempty"`
 	Heir       string   `json:"heir,omitempty"`
 	Put        []record `json:"put,omitempty"`
@@ -20,6 +23,9 @@ type change struct {
 	DeleteTopic *Key    `json:"delete_topic,omitempty"`
 	Links       []Link  `json:"links,omitempty"`
 	RemoveLink  *Key    `json:"remove_link,omitempty"`
+
+	// Roster replaces all that a cluster keeps of itself.
+	Roster json.RawMessage `json:"roster,omitempty"`
 }
 
 // record is a user as it is stored.
@@ -52,25 +58,65 @@ func (c *Catalog) apply(ch *change) error {
 	if err := ch.check(); err != nil {
 		return err
 	}
+	var added, changed bool
 	for i := range ch.Put {
-		c.put(&ch.Put[i])
+		if r, a := &ch.Put[i], c.known(ch.Put[i].Name); a == nil || a.Grant().Revision != r.Revision {
+			added, changed = added || a == nil, changed || a != nil
+			c.put(r)
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.revision, c.heir = ch.Revision, cmp.Or(ch.Heir, c.heir)
-	if a := c.users[ch.Remove]; a != nil {
-		c.countAdmin(a, -1)
-		a.revoke()
-		delete(c.users, a.Name)
+	for _, name := range gone(c.users, ch, &ch.Remove, ch.Put, func(r *record) string { return r.Name }) {
+		c.countAdmin(c.users[name], -1)
+		c.users[name].revoke()
+		delete(c.users, name)
+		changed = true
+	}
+	if len(c.users) > 0 && !c.anonymous.Grant().Revoked {
+		c.anonymous.revoke()
+		changed = true
+	}
+	c.news.UsersAdded, c.news.UsersChanged = c.news.UsersAdded || added, c.news.UsersChanged || changed
+	for _, namespace := range gone(c.places, ch, nil, ch.Namespaces, func(q *quota) codec.Namespace { return q.Namespace }) {
+		c.limit(namespace, unlimited)
 	}
 	for _, q := range ch.Namespaces {
-		c.place(q.Namespace).limits.Store(&q.Limits)
-		c.dropIfUnused(q.Namespace)
+		c.limit(q.Namespace, q.Limits)
 	}
-	if c.declared.apply(ch); len(c.users) > 0 {
-		c.anonymous.revoke()
+	if c.declared.apply(ch, &c.news); ch.Roster != nil {
+		c.roster = ch.Roster
 	}
 	return nil
+}
+
+// gone returns the keys that a change takes out of all: the one that it names, or if it is whole, those that it does not keep.
+func gone[K comparable, V, T any](all map[K]*V, ch *change, named *K, kept []T, key func(*T) K) []K {
+	if ch.Whole {
+		rest := maps.Clone(all)
+		for i := range kept {
+			delete(rest, key(&kept[i]))
+		}
+		return slices.Collect(maps.Keys(rest))
+	}
+	if named != nil && all[*named] != nil {
+		return []K{*named}
+	}
+	return nil
+}
+
+// known is Account for one who holds changing. It returns the anonymous user's even when that is revoked.
+func (c *Catalog) known(name string) *Account {
+	if name == codec.Anonymous {
+		return c.anonymous
+	}
+	return c.users[name]
+}
+
+func (c *Catalog) limit(namespace codec.Namespace, limits codec.Limits) {
+	c.place(namespace).limits.Store(&limits)
+	c.dropIfUnused(namespace)
 }
 
 // put compiles the rules outside the lock, for which logins wait.
@@ -96,7 +142,7 @@ func (c *Catalog) countAdmin(a *Account, n int) {
 
 // whole returns the state as one change.
 func (c *Catalog) whole() *change {
-	ch := &change{Revision: c.revision, Whole: true, Heir: c.heir, Put: []record{*c.anonymous.Grant().record}}
+	ch := &change{Revision: c.revision, Whole: true, Heir: c.heir, Roster: c.roster, Put: []record{*c.anonymous.Grant().record}}
 	for _, a := range c.users {
 		ch.Put = append(ch.Put, *a.Grant().record)
 	}
@@ -114,12 +160,32 @@ func (c *Catalog) whole() *change {
 	return ch
 }
 
-// commit makes a change last, and applies it. The caller holds changing.
-func (c *Catalog) commit(ch *change) error {
+// Make makes the change that a request leads to. It is for a catalog that is in no cluster.
+func (c *Catalog) Make(r Request) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	ch, err := c.plan(r)
+	if err != nil {
+		return err
+	}
+	return c.commit(ch)
+}
+
+// plan returns the next change. The caller holds changing.
+func (c *Catalog) plan(r Request) (*change, error) {
+	ch, err := r(c)
+	if err != nil {
+		return nil, err
+	}
 	ch.Revision = c.revision + 1
 	for i := range ch.Put {
 		ch.Put[i].Revision = ch.Revision
 	}
+	return ch, nil
+}
+
+// commit makes a change last, and applies it. The caller holds changing.
+func (c *Catalog) commit(ch *change) error {
 	if c.journal == nil {
 		return c.apply(ch)
 	}

@@ -50,21 +50,25 @@ type declared struct {
 	ownedLinks  map[string]int
 }
 
-func (d *declared) apply(ch *change) {
-	if ch.DeleteTopic != nil {
-		delete(d.topics, *ch.DeleteTopic)
+func (d *declared) apply(ch *change, news *News) {
+	for _, key := range gone(d.topics, ch, ch.DeleteTopic, ch.Topics, (*Topic).Key) {
+		delete(d.topics, key)
+		news.Topics = append(news.Topics, key)
 	}
-	if ch.RemoveLink != nil {
-		d.countLink(d.links[*ch.RemoveLink], -1)
-		delete(d.links, *ch.RemoveLink)
+	for _, key := range gone(d.links, ch, ch.RemoveLink, ch.Links, func(l *Link) Key { return l.Key }) {
+		d.countLink(d.links[key], -1)
+		delete(d.links, key)
+		news.Links = append(news.Links, key)
 	}
 	for _, t := range ch.Topics {
 		d.topics[t.Key()] = &t
+		news.Topics = append(news.Topics, t.Key())
 	}
 	for _, l := range ch.Links {
 		d.countLink(d.links[l.Key], -1)
 		d.countLink(&l, 1)
 		d.links[l.Key] = &l
+		news.Links = append(news.Links, l.Key)
 	}
 }
 
@@ -85,6 +89,13 @@ func (c *Catalog) Topic(key Key) (*Topic, error) {
 		return t, nil
 	}
 	return nil, codec.Errorf(codec.CodeNotFound, "there is no topic %.255q", key.Name)
+}
+
+// Link returns a link, or nil.
+func (c *Catalog) Link(key Key) *Link {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.links[key]
 }
 
 // Topics returns, by name, those whose keys are wanted.
@@ -113,41 +124,31 @@ func sorted[T any](c *Catalog, all map[Key]*T, wanted func(Key) bool, name func(
 }
 
 // PutTopic makes or replaces a checked topic.
-func (c *Catalog) PutTopic(t *Topic) error {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	if c.topics[t.Key()] == nil && len(c.topics) >= maxTopics {
-		return codec.Errorf(codec.CodeOutOfRange, "a broker may have %d topics", maxTopics)
+func PutTopic(t *Topic) Request {
+	return func(c *Catalog) (*change, error) {
+		if c.topics[t.Key()] == nil && len(c.topics) >= maxTopics {
+			return nil, codec.Errorf(codec.CodeOutOfRange, "a broker may have %d topics", maxTopics)
+		}
+		return &change{Topics: []Topic{*t}}, nil
 	}
-	return c.commit(&change{Topics: []Topic{*t}})
 }
 
 // PutLink makes or replaces a checked link, whose owner has a session.
-func (c *Catalog) PutLink(l *Link, owner Session) error {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	switch {
-	case c.links[l.Key] != nil:
-	case len(c.links) >= maxLinks || l.Remote != "" && c.remoteLinks >= maxRemoteLinks:
-		return codec.Errorf(codec.CodeOutOfRange, "a broker may have %d links, of which %d lead to others", maxLinks, maxRemoteLinks)
-	default:
-		if err := owner.CheckSubscriptions("links", int64(c.ownedLinks[l.Owner]+1), 0); err != nil {
-			return err
+func PutLink(l *Link, owner Session) Request {
+	return func(c *Catalog) (ch *change, err error) {
+		switch {
+		case c.links[l.Key] != nil:
+		case len(c.links) >= maxLinks || l.Remote != "" && c.remoteLinks >= maxRemoteLinks:
+			err = codec.Errorf(codec.CodeOutOfRange, "a broker may have %d links, of which %d lead to others", maxLinks, maxRemoteLinks)
+		default:
+			err = owner.CheckSubscriptions("links", int64(c.ownedLinks[l.Owner]+1), 0)
 		}
+		return &change{Links: []Link{*l}}, err
 	}
-	return c.commit(&change{Links: []Link{*l}})
 }
 
 // DeleteTopic deletes a topic.
-func (c *Catalog) DeleteTopic(key Key) error {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	return c.commit(&change{DeleteTopic: &key})
-}
+func DeleteTopic(key Key) Request { return always(change{DeleteTopic: &key}) }
 
 // RemoveLink removes a link.
-func (c *Catalog) RemoveLink(key Key) error {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	return c.commit(&change{RemoveLink: &key})
-}
+func RemoveLink(key Key) Request { return always(change{RemoveLink: &key}) }

@@ -65,11 +65,11 @@ func TestTopicsAndLinksAgreeWithMapsThroughRestartsAndCompactions(t *testing.T) 
 	for range 300 {
 		switch topic, l := randomTopic(r), randomLink(r); r.IntN(6) {
 		case 0, 1:
-			must(t, errors.Join(c.PutTopic(topic), c.PutLink(l, LinkSession())))
+			must(t, errors.Join(c.Make(PutTopic(topic)), c.Make(PutLink(l, LinkSession()))))
 			topics[topic.Key()], links[l.Key] = *topic, *l
 			*topic, *l = Topic{}, Link{} // the catalog has copies
 		case 2:
-			must(t, errors.Join(c.DeleteTopic(topic.Key()), c.RemoveLink(l.Key)))
+			must(t, errors.Join(c.Make(DeleteTopic(topic.Key())), c.Make(RemoveLink(l.Key))))
 			delete(topics, topic.Key())
 			delete(links, l.Key)
 			_, err := c.Topic(topic.Key())
@@ -104,14 +104,14 @@ func wantError(t *testing.T, got, want error) {
 
 func TestAUsersLimitOnSubscriptionsAppliesToItsLinks(t *testing.T) {
 	c := open(t, "")
-	must(t, c.AddUser(codec.User{Name: "u", Limits: codec.Limits{Subscriptions: 2}}, "hash"))
+	must(t, c.Make(AddUser(codec.User{Name: "u", Limits: codec.Limits{Subscriptions: 2}}, "hash")))
 	u, err := c.Enter(c.Account("u"), codec.Namespace{}, 0)
-	must(t, errors.Join(err, c.PutLink(local("other", "v"), LinkSession()), u.Subscribe(), u.Subscribe()))
-	must(t, errors.Join(c.PutLink(local("a", "u"), u), c.PutLink(remote("b", "u"), u)))
-	wantError(t, c.PutLink(local("c", "u"), u), codec.CodeTooManySubscriptions)
-	wantError(t, c.PutLink(local("a", "u"), u), nil)
-	must(t, c.RemoveLink(local("a", "u").Key))
-	wantError(t, c.PutLink(local("c", "u"), u), nil)
+	must(t, errors.Join(err, c.Make(PutLink(local("other", "v"), LinkSession())), u.Subscribe(), u.Subscribe()))
+	must(t, errors.Join(c.Make(PutLink(local("a", "u"), u)), c.Make(PutLink(remote("b", "u"), u))))
+	wantError(t, c.Make(PutLink(local("c", "u"), u)), codec.CodeTooManySubscriptions)
+	wantError(t, c.Make(PutLink(local("a", "u"), u)), nil)
+	must(t, c.Make(RemoveLink(local("a", "u").Key)))
+	wantError(t, c.Make(PutLink(local("c", "u"), u)), nil)
 }
 
 func TestAtItsLimitsABrokerReplacesLinksButAddsNone(t *testing.T) {
@@ -121,15 +121,15 @@ func TestAtItsLimitsABrokerReplacesLinksButAddsNone(t *testing.T) {
 		for n := range count {
 			ch.Links = append(ch.Links, *link(strconv.Itoa(n), ""))
 		}
-		c.declared.apply(&ch)
+		c.declared.apply(&ch, new(News))
 	}
 	fill(remote, maxRemoteLinks-1)
-	wantError(t, c.PutLink(remote("last", ""), owner), nil)
-	wantError(t, c.PutLink(remote("more", ""), owner), codec.CodeOutOfRange)
+	wantError(t, c.Make(PutLink(remote("last", ""), owner)), nil)
+	wantError(t, c.Make(PutLink(remote("more", ""), owner)), codec.CodeOutOfRange)
 	fill(local, maxLinks-maxRemoteLinks-1)
-	wantError(t, c.PutLink(local("last", ""), owner), nil)
-	wantError(t, c.PutLink(local("more", ""), owner), codec.CodeOutOfRange)
-	wantError(t, c.PutLink(remote("last", ""), owner), nil)
-	must(t, c.RemoveLink(remote("last", "").Key))
-	wantError(t, c.PutLink(remote("more", ""), owner), nil)
+	wantError(t, c.Make(PutLink(local("last", ""), owner)), nil)
+	wantError(t, c.Make(PutLink(local("more", ""), owner)), codec.CodeOutOfRange)
+	wantError(t, c.Make(PutLink(remote("last", ""), owner)), nil)
+	must(t, c.Make(RemoveLink(remote("last", "").Key)))
+	wantError(t, c.Make(PutLink(remote("more", ""), owner)), nil)
 }

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+)
+
+// changes takes requests to the catalog, and puts in force whatever that has become.
+type changes struct {
+	// asking is held from checking one of this broker's requests until its change is in force here.
+	asking sync.Mutex
+	// asker is the connection, if any, whose request that is.
+	asker atomic.Pointer[conn]
+	// enforcing is held to put changes in force.
+	enforcing sync.Mutex
+}
+
+// change returns once a request's change is on disk and in force. The connection may be nil.
+func (b *Broker) change(_ context.Context, asker *conn, request catalog.Request) error {
+	b.changes.asking.Lock()
+	defer b.changes.asking.Unlock()
+	b.changes.asker.Store(asker)
+	defer b.changes.asker.Store(nil)
+	defer b.enforce()
+	return b.accounts.catalog.Make(request)
+}
+
+// enforce puts all changes so far in force on this broker, and returns the revision that they have made.
+func (b *Broker) enforce() uint64 {
+	b.changes.enforcing.Lock()
+	defer b.changes.enforcing.Unlock()
+	news, revision := b.accounts.catalog.TakeNews()
+	if news.UsersAdded || news.UsersChanged { // a new user may have the name of one who has left links and durables
+		b.links.reviewRights()
+		b.withCourier((*courier.Courier).ReviewAccess)
+	}
+	if news.UsersChanged {
+		b.reviewConnections(b.changes.asker.Load())
+	}
+	b.topics.review(news.Topics)
+	b.links.review(news.Links)
+	return revision
+}
+
+// checkAdmin asks again whether a requester may make a change, as it can have lost that right while it waited.
+func (r requester) checkAdmin() error {
+	if r.conn != nil && !r.isAdmin() {
+		return r.notAdmin("the change")
+	}
+	return nil
+}
