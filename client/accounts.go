@@ -24,7 +24,7 @@ type (
 
 // Namespace returns the namespace of the Conn's first URL.
 func (c *Conn) Namespace() Namespace {
-	return Namespace{Group: c.servers[0].Group, Product: c.servers[0].Product}
+	return Namespace{Group: c.servers.given[0].Group, Product: c.servers.given[0].Product}
 }
 
 // AddUser makes a user. The first is an administrator, and puts an end to all

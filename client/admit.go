@@ -27,7 +27,7 @@ func (c *Conn) admit(ctx context.Context, d *draft) (err error) {
 		case c.gone != nil:
 			return c.gone
 		case c.link != nil && c.link.refusing && c.settings.noReconnect:
-			return codec.Errorf(codec.CodeShuttingDown, "%s takes no more messages", c.link.address)
+			return codec.Errorf(codec.CodeShuttingDown, "%s takes no more messages", c.link.server.Address)
 		case c.paced(d):
 			leave() // those behind it may be for other subjects
 			err = c.waitIn(ctx, &c.pacedWaiters)

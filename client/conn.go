@@ -40,7 +40,7 @@ const closePatience = 5 * time.Second
 // runs handlers, so a handler that blocks holds up neither of the others.
 type Conn struct {
 	settings        settings
-	servers         []dial.Server
+	servers         servers
 	epoch           time.Time
 	maxPayloadBytes atomic.Int64
 
@@ -82,8 +82,9 @@ type Conn struct {
 // Connect connects to the broker at url, which is host:port or
 // gannet://user:password@host:port/group/product, with gannet+tls:// for TLS and
 // gannet+udp:// for UDP. Several may be given, with commas between them, and are
-// tried in order. While a broker is busy with other logins it tries again, for up
-// to five minutes. Ctx bounds only this call.
+// tried in order; one that is silent for two seconds is joined by the next. Of a
+// cluster one node is enough, as it tells of the others. While a broker is busy with
+// other logins it tries again, for up to five minutes. Ctx bounds only this call.
 func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, error) {
 	c := &Conn{
 		settings:      newSettings(options),
@@ -96,10 +97,10 @@ func Connect(ctx context.Context, url string, options ...ConnectOption) (*Conn, 
 		eventsReady:   make(chan struct{}, 1),
 	}
 	var err error
-	if c.servers, err = dial.Parse(url); err != nil {
+	if c.servers.given, err = dial.Parse(url); err != nil {
 		return nil, err
 	}
-	if err := c.settings.check(c.servers); err != nil {
+	if err := c.settings.check(c.servers.given); err != nil {
 		return nil, err
 	}
 	l, err := c.dialPatiently(ctx)

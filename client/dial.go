@@ -43,17 +43,47 @@ type dialFailures []error
 func (f dialFailures) Error() string   { return errors.Join(f...).Error() }
 func (f dialFailures) Unwrap() []error { return f }
 
+// attempt is how dialling one of the servers has ended.
+type attempt struct {
+	index int
+	link  *link
+	err   error
+}
+
 // dialAny returns a link to the first server that takes it, or else dialFailures.
-func (c *Conn) dialAny(ctx context.Context) (*link, error) {
-	var failures dialFailures
-	for _, s := range c.servers {
-		l, err := c.dial(ctx, s)
-		if err == nil {
-			return l, nil
+// Each is tried once the one before has failed, or has had its head start.
+func (c *Conn) dialAny(ctx context.Context) (first *link, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	all, headStart := c.servers.inOrder()
+	failures, ended := make(dialFailures, len(all)), make(chan attempt)
+	for next, running := 0, 0; running > 0 || first == nil && next < len(all); {
+		var overdue <-chan time.Time
+		if index := next; first == nil && index < len(all) {
+			go func() {
+				l, err := c.dial(ctx, all[index])
+				ended <- attempt{index, l, err}
+			}()
+			next, running, overdue = next+1, running+1, time.After(headStart)
 		}
-		failures = append(failures, fmt.Errorf("%w at %s: %w", ErrNoBroker, s.Address, dial.Cause(err)))
+		select {
+		case <-overdue:
+		case a := <-ended:
+			switch running--; {
+			case a.err != nil:
+				failures[a.index] = fmt.Errorf("%w at %s: %w", ErrNoBroker, all[a.index].Address, dial.Cause(a.err))
+			case first != nil:
+				_ = a.link.socket.Close()
+			default:
+				first = a.link
+				cancel()
+			}
+		}
 	}
-	return nil, failures
+	if first == nil {
+		return nil, failures
+	}
+	return first, nil
 }
 
 func (c *Conn) dial(ctx context.Context, s dial.Server) (*link, error) {
@@ -63,7 +93,7 @@ func (c *Conn) dial(ctx context.Context, s dial.Server) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{socket: socket, address: s.Address, user: cmp.Or(s.User, c.settings.certificateHolder(), codec.Anonymous), wakeWriter: make(chan struct{}, 1)}
+	l := &link{socket: socket, server: s, peer: fmt.Sprint(socket.RemoteAddr()), partitions: 1, user: cmp.Or(s.User, c.settings.certificateHolder(), codec.Anonymous), wakeWriter: make(chan struct{}, 1)}
 	l.lossy = s.Scheme == dial.UDP
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	began := c.now()
@@ -75,7 +105,7 @@ func (c *Conn) dial(ctx context.Context, s dial.Server) (*link, error) {
 		_ = socket.Close()
 		return nil, err
 	}
-	c.maxPayloadBytes.Store(int64(welcome.MaxPayloadBytes))
+	l.maxPayloadBytes = welcome.MaxPayloadBytes
 	l.id, l.firstRules, l.window = welcome.Connection, welcome.Writes, queue.NewWindow(c.now())
 	l.replyWindow = l.window
 	if s.Password == "" { // or else the time is that of its hash

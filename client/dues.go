@@ -16,8 +16,7 @@ type dues struct {
 	working queue.Set
 	// unjudged has the messages that await a manual verdict.
 	unjudged queue.Set
-	// replayedTo is above the number of every message that a replay has had.
-	replayedTo uint64
+	replay   replay
 }
 
 func (d *dues) handled(stored codec.Stored) *queue.Set {
@@ -43,12 +42,7 @@ func (s *Subscription) begin(m *Message, from *link) bool {
 	m.subscription = s
 	switch {
 	case !m.stored.Owed && s.terms.From != 0:
-		// A replay resumes at the last ID, which one message has on each of its subjects.
-		if span.From < d.replayedTo {
-			return false
-		}
-		d.replayedTo, s.terms.From = span.To, max(m.ID(), 1)
-		return true
+		return d.replay.advance(m, from.partitions, &s.terms.From)
 	case !m.stored.Owed:
 		return true
 	case from.broken != nil: // the broker has taken it back, and another may have it

@@ -72,6 +72,9 @@ const (
 	ErrDiskFailed = codec.CodeDiskFailed
 	// ErrUnknownOutcome says that a persistent message may or may not be stored.
 	ErrUnknownOutcome = codec.CodeUnknownOutcome
+	// ErrNoMajority says that a cluster cannot reach most copies of a partition, or of its catalog.
+	// A persistent message was not stored, unless the error matches ErrUnknownOutcome too.
+	ErrNoMajority = codec.CodeNoMajority
 	// ErrDamaged says that a stored message failed its checksum, and was not delivered.
 	ErrDamaged = codec.CodeDamaged
 	// ErrInUse says that a durable subscription has a member that is in the way, or that a topic has messages that are owed.
@@ -79,11 +82,11 @@ const (
 	// ErrConflict says that a durable subscription of that name has other settings, that a topic
 	// or link exists already, or that a change to the users does not fit those that there are.
 	ErrConflict = codec.CodeConflict
-	// ErrNotFound says that there is no durable subscription, topic, link or user of that name.
+	// ErrNotFound says that there is no durable subscription, topic, link, user or node of that name.
 	ErrNotFound = codec.CodeNotFound
 	// ErrForbidden is for what the user's rules do not allow, another user's durable
 	// subscription, or what only an administrator may do.
 	ErrForbidden = codec.CodeForbidden
-	// ErrUnsupported is for persistence on a channel, or on a broker without a store.
+	// ErrUnsupported is for persistence on a channel or on a broker without a store, and for asking a single broker about its cluster.
 	ErrUnsupported = codec.CodeUnsupported
 )

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -16,10 +17,14 @@ const longestPulse = 500 * time.Millisecond
 // link is one socket to a broker, and all that starts afresh with it. The Conn's
 // mutex guards it.
 type link struct {
-	socket  net.Conn
-	address string
-	user    string
-	id      uint32
+	socket net.Conn
+	server dial.Server
+	// peer is the address that the server's resolved to.
+	peer string
+	user string
+	id   uint32
+	// partitions is 1 unless the broker has told of more.
+	partitions, maxPayloadBytes int
 	// lossy says that its transport can lose non-persistent messages.
 	lossy bool
 	// firstRules came with the welcome, unless the user may publish everything.

@@ -92,7 +92,11 @@ func (c *Conn) refused(frame codec.Frame) error {
 	if err != nil || refuse.Failure.Code == codec.CodeShuttingDown && !c.settings.noReconnect {
 		return err
 	}
-	c.concludeEach(codec.Span{From: refuse.Sequence, To: refuse.Sequence + uint64(refuse.Count)}, func(*Confirmation, uint64) error {
+	c.concludeEach(codec.Span{From: refuse.Sequence, To: refuse.Sequence + uint64(refuse.Count)}, func(_ *Confirmation, sequence uint64) error {
+		// A node that cannot reach the partition does not know what another has stored there.
+		if refuse.Failure.Code == ErrNoMajority && sequence < c.unconfirmed.doubtfulTo {
+			return fmt.Errorf("%w: the message was sent before the connection broke, and its resend was refused: %w", ErrUnknownOutcome, refuse.Failure)
+		}
 		return refuse.Failure
 	})
 	return nil

@@ -157,6 +157,8 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 			s.endedByBroker(ended.Failure)
 		}
 		return err
+	case codec.TypeNodes:
+		return c.toldOfNodes(l, frame)
 	case codec.TypeClosing:
 		l.refusing = true
 		c.setPace(l, codec.Pace{})

@@ -65,6 +65,7 @@ func (c *Conn) attach(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.link, l.aloneAt = l, c.now()+codec.KeepalivesMissed*c.settings.keepalive+time.Second
+	c.maxPayloadBytes.Store(int64(l.maxPayloadBytes))
 	c.setRules(l.user, l.firstRules)
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
 	for _, s := range c.allSubscriptions() {
@@ -91,11 +92,12 @@ func (c *Conn) detach(l *link, readErr error) {
 	}
 	l.close(readErr)
 	c.link = nil
+	c.servers.lose(l)
 	c.pacedWaiters.wake()
 	if c.Err() != nil {
 		return
 	}
-	lost := fmt.Errorf("%w: %s: %w", ErrDisconnected, l.address, l.broken)
+	lost := fmt.Errorf("%w: %s: %w", ErrDisconnected, l.server.Address, l.broken)
 	if l.unheard() {
 		c.failures.add(fmt.Errorf("messages may not have arrived: %w", lost))
 	}
@@ -105,6 +107,7 @@ func (c *Conn) detach(l *link, readErr error) {
 		}
 	}
 	c.failInquiries(lost)
+	c.unconfirmed.doubtfulTo = c.unconfirmed.sentTo
 	c.requeueUnconfirmed()
 	c.backlog.Rewind()
 	c.acks.rewind()

@@ -33,6 +33,7 @@ type settings struct {
 	datagramBytes int
 	keepalive     time.Duration
 	noReconnect   bool
+	noDiscovery   bool
 	tls           *tls.Config
 	dialer        func(context.Context) (net.Conn, error)
 
@@ -79,7 +80,8 @@ func (s *settings) certificateHolder() string {
 // with gannet+tls://. Without it, such a URL trusts the system's authorities.
 func TLS(config *tls.Config) ConnectOption { return func(s *settings) { s.tls = config } }
 
-// Dialer opens each socket in place of TCP to the URL's address, as through a tunnel. It is not for UDP.
+// Dialer opens each socket in place of TCP to the URL's address, as through a tunnel. It is not for UDP,
+// and implies NoDiscovery.
 func Dialer(open func(context.Context) (net.Conn, error)) ConnectOption {
 	return func(s *settings) { s.dialer = open }
 }
@@ -108,6 +110,10 @@ func Keepalive(interval time.Duration) ConnectOption {
 // NoReconnect makes a broken connection close the Conn, once the messages that
 // had arrived are handled.
 func NoReconnect() ConnectOption { return func(s *settings) { s.noReconnect = true } }
+
+// NoDiscovery keeps to the addresses in the URL. Without it a Conn also reconnects to the nodes that
+// a cluster tells of, which is wrong where they are reached only through a proxy or NAT.
+func NoDiscovery() ConnectOption { return func(s *settings) { s.noDiscovery = true } }
 
 // OnIdle is called whenever the handlers have had all that has arrived, and before
 // a drain ends. It is the moment to flush what they have gathered, with no need

@@ -113,7 +113,11 @@ func (s *Subscription) sendSubscribe() {
 	c := s.conn
 	r := c.markSent(c.newRequest())
 	r.subscription, s.link = s, c.link
-	c.link.put(codec.Subscribe{Token: r.token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms}.Append(c.link.out))
+	frame := codec.Subscribe{Token: r.token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms}
+	if s.dues != nil && s.terms.Durable == "" {
+		frame.Places = s.dues.replay.resumeAt()
+	}
+	c.link.put(frame.Append(c.link.out))
 }
 
 func (s *Subscription) answered(refusal error) {
@@ -125,7 +129,7 @@ func (s *Subscription) answered(refusal error) {
 	case refusal == nil:
 		s.confirmed = true
 	case s.confirmed && errors.Is(refusal, ErrShuttingDown): // the next link restores it
-	case s.confirmed && errors.Is(refusal, ErrTooManySubscriptions) && s.conn.now() < s.conn.link.aloneAt:
+	case s.confirmed && s.conn.mayLift(refusal):
 		s.restoreLater(s.conn.link)
 	case s.confirmed:
 		s.refusal = fmt.Errorf("the subscription to %s was not restored: %w", s.Pattern(), refusal)
@@ -138,7 +142,12 @@ func (s *Subscription) answered(refusal error) {
 	s.conn.waiters.wake()
 }
 
-// restoreLater tries again while the link before may still count towards the user's limit.
+// mayLift reports whether a refusal to restore a subscription may not last: a majority
+// comes back, and the link before counts towards the user's limit only for a while.
+func (c *Conn) mayLift(refusal error) bool {
+	return errors.Is(refusal, ErrNoMajority) || errors.Is(refusal, ErrTooManySubscriptions) && c.now() < c.link.aloneAt
+}
+
 func (s *Subscription) restoreLater(l *link) {
 	c := s.conn
 	time.AfterFunc(c.pulsePeriod(), func() {

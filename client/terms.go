@@ -85,6 +85,7 @@ func Shared() SubscribeOption {
 // Ordered has messages come in the order in which the broker took them, whatever their
 // priority, and each only when the one before is acknowledged. One that fails holds up
 // the rest. Persistent and non-persistent messages are each in order among themselves.
+// On a cluster with several partitions, the order is that within each subject.
 func Ordered() SubscribeOption {
 	return func(t *terms) error {
 		t.Ordered = true
@@ -121,7 +122,7 @@ func FromTime(t time.Time) SubscribeOption { return FromID(codec.FirstID(t)) }
 
 // FromID starts with the stored messages whose ID is id or higher, and goes on with
 // new ones without gap or repeat, across reconnects too. They come in the order of
-// their IDs, and queue messages are seen and not taken.
+// their IDs, on a cluster within each partition, and queue messages are seen and not taken.
 //
 // With Durable it only says what a new durable subscription is owed at first.
 func FromID(id uint64) SubscribeOption {

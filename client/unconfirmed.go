@@ -15,8 +15,8 @@ const slabConfirmations = 512
 type unconfirmed struct {
 	// floor is the first number without an outcome, and next the first not given out.
 	floor, next uint64
-	// sentTo is above every number that has left, on any link.
-	sentTo uint64
+	// sentTo is above every number that has left, on any link, and doubtfulTo above those that left on an earlier one.
+	sentTo, doubtfulTo uint64
 	// slabs starts with the one that has floor.
 	slabs []*[slabConfirmations]Confirmation
 	// runs has a reference to each run, in order, and bytes is their size.

@@ -104,6 +104,9 @@ var examples = map[string][]check{
 	"subscribe-with-retries": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{
 		Durable: "r", Ordered: true, Retries: true, RetryCount: 2,
 	}}, codec.ParseSubscribe)},
+	"subscribe-to-resume": {is(codec.Subscribe{
+		Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{From: 1}, Places: []uint64{42, codec.InPartition(3, 7)},
+	}, codec.ParseSubscribe)},
 	"subscribe-to-tail": {is(codec.Subscribe{Token: 1, Subscription: 5, Pattern: subject("md.>"), Terms: codec.Terms{Tail: true}}, codec.ParseSubscribe)},
 	"sequence":          {is(codec.Sequence{Next: 12, Floor: 10}, codec.ParseSequence)},
 	"confirm":           {is(codec.Confirm{Sequence: 12, Count: 3, ID: 1000<<codec.IDTimeShift + 5}, codec.ParseConfirm)},

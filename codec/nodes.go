@@ -25,5 +25,8 @@ func ParseNodes(f Frame) (Nodes, error) {
 	for len(r.rest) > 0 {
 		n.Addresses = append(n.Addresses, string(r.text()))
 	}
+	if n.Partitions < 1 || n.Partitions > MaxPartitions {
+		return n, Errorf(CodeMalformed, "a NODES frame tells of %d partitions", n.Partitions)
+	}
 	return n, r.done("NODES")
 }

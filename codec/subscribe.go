@@ -14,6 +14,8 @@ type Subscribe struct {
 	Token, Subscription uint32
 	Pattern             Address
 	Terms
+	// Places resumes a replay. For some partitions, in their order, it has the next number that is wanted, as InPartition makes it.
+	Places []uint64
 }
 
 // Terms is how a subscription takes persistent messages. The zero value takes
@@ -49,12 +51,15 @@ func (t Terms) Observes() bool { return t.Peek || t.Tail || t.From != 0 && t.Dur
 // Append appends the frame.
 func (s Subscribe) Append(dst []byte) []byte {
 	w := begin(dst, TypeSubscribe).u32(s.Token).u32(s.Subscription).bytes(s.Pattern)
-	if s.Terms != (Terms{}) {
-		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries, s.Retained, s.Tail)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
+	if s.Terms != (Terms{}) || len(s.Places) > 0 {
+		w = w.u8(flags(s.Shared, s.Peek, s.Ordered, s.Retries, s.Retained, s.Tail, len(s.Places) > 0)).text(s.Durable).u64(s.From).u64(milliseconds(s.Expiry)).
 			u32(uint32(s.LeastPrefetch)).u32(uint32(s.MostPrefetch))
 	}
 	if s.Retries {
 		w = w.u32(uint32(s.RetryCount))
+	}
+	for _, place := range s.Places {
+		w = w.u64(place)
 	}
 	return w.end(dst)
 }
@@ -63,13 +68,17 @@ func (s Subscribe) Append(dst []byte) []byte {
 func ParseSubscribe(f Frame) (Subscribe, error) {
 	r := read(f)
 	s := Subscribe{Token: r.u32(), Subscription: r.u32(), Pattern: r.address()}
+	var resumes bool
 	if len(r.rest) > 0 {
-		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries, &s.Retained, &s.Tail)
+		r.flags(&s.Shared, &s.Peek, &s.Ordered, &s.Retries, &s.Retained, &s.Tail, &resumes)
 		s.Durable, s.From, s.Expiry = string(r.text()), r.u64(), r.duration()
 		s.LeastPrefetch, s.MostPrefetch = int(r.u32()), int(r.u32())
 	}
 	if s.Retries {
 		s.RetryCount = int(int32(r.u32()))
+	}
+	for ; resumes; resumes = len(r.rest) > 0 {
+		s.Places = append(s.Places, r.u64())
 	}
 	return s, r.done("SUBSCRIBE")
 }
@@ -79,6 +88,8 @@ func (s Subscribe) Check() error {
 	switch {
 	case s.Pattern.IsPrivate():
 		return checkPublic(s.Pattern.Subject())
+	case len(s.Places) > 0 && (s.From == 0 || s.Durable != ""):
+		return Errorf(CodeOutOfRange, "only a replay has places to resume at")
 	case s.Tail && s.Terms != Terms{Tail: true}:
 		return Errorf(CodeOutOfRange, "a tail has no other terms")
 	case s.Terms == Terms{} || s.Tail:
@@ -103,11 +114,24 @@ func (s Subscribe) Check() error {
 	return cmp.Or(
 		s.Pattern.CheckPattern(),
 		checkFrom(s.From),
+		checkPlaces(s.Places),
 		checkRetryCount(s.RetryCount),
 		CheckRange("the idle expiry", s.Expiry, 0, MaxTTL),
 		CheckRange("the prefetch", s.MostPrefetch, 0, MaxPrefetch),
 		CheckRange("the least prefetch", s.LeastPrefetch, 0, cmp.Or(s.MostPrefetch, MaxPrefetch)),
 	)
+}
+
+func checkPlaces(places []uint64) error {
+	last := -1
+	for _, place := range places {
+		partition, _ := PartitionOf(place)
+		if partition <= last || partition >= MaxPartitions {
+			return Errorf(CodeOutOfRange, "a replay has at most one place in each partition, in their order, and there are at most %d", MaxPartitions)
+		}
+		last = partition
+	}
+	return nil
 }
 
 func checkPublic(pattern []byte) error {

@@ -44,3 +44,22 @@ func TestRetriesEndAfterOneFailureMoreThanTheCount(t *testing.T) {
 	wantError(t, codec.CheckRetries(math.MaxInt, -1), "")
 	wantError(t, codec.CheckRetries(3, 2), "retries exhausted: the failures in a row are 3, and the retry count is 2")
 }
+
+func TestOnlyAReplayHasPlacesAndOneInEachPartition(t *testing.T) {
+	resume := func(terms codec.Terms, places ...uint64) codec.Subscribe {
+		return codec.Subscribe{Pattern: subject("a"), Terms: terms, Places: places}
+	}
+	replay := codec.Terms{From: 1}
+	good := resume(replay, 1, codec.InPartition(codec.MaxPartitions-1, 1))
+	wantError(t, good.Check(), "")
+	for _, bad := range []codec.Subscribe{
+		resume(codec.Terms{}, 1), resume(codec.Terms{Tail: true}, 1), resume(codec.Terms{From: 1, Durable: "d"}, 1),
+		resume(replay, 1, 2), resume(replay, codec.InPartition(1, 1), 1), resume(replay, codec.InPartition(codec.MaxPartitions, 1)),
+	} {
+		wantCode(t, bad.Check(), codec.CodeOutOfRange)
+	}
+	frame := good.Append(nil)
+	for _, cut := range []int{1, 16} {
+		wantCode(t, errorOf(codec.ParseSubscribe(frame[:len(frame)-cut])), codec.CodeMalformed)
+	}
+}

@@ -64,6 +64,8 @@ type Broker struct {
 	loops    []*loop
 	table    route.Table[*subscription]
 	courier  *courier.Courier // nil without a store
+	// nodesFrame tells clients of the cluster. It is nil on a single broker.
+	nodesFrame atomic.Pointer[[]byte]
 	// onLoopback says that only this machine can connect.
 	onLoopback bool
 	// nodeByte tells this node from the others of its cluster, and is 0 for a single broker.

@@ -72,7 +72,7 @@ func (u *uplink) answered(c *conn, token uint32, refusal error) {
 // hear handles a frame from the other broker. It returns only errors that are fatal.
 func (c *conn) hear(frame codec.Frame) (err error) {
 	switch u := c.uplink; frame.Type() {
-	case codec.TypeOK:
+	case codec.TypeOK, codec.TypeNodes: // a link keeps to the addresses that it was given
 	case codec.TypeCredit:
 		if !u.closing {
 			return c.credit(frame)

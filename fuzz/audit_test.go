@@ -54,6 +54,8 @@ func (a *audit) check(frame codec.Frame) error {
 		return errorOf(codec.ParseSettled(frame))
 	case t == codec.TypeItem:
 		return errorOf(codec.ParseItem(frame, &a.more))
+	case t == codec.TypeNodes:
+		return errorOf(codec.ParseNodes(frame))
 	case t == codec.TypeChunk:
 		return errorOf(codec.ParseChunk(frame))
 	case t == codec.TypeEnded:

@@ -98,6 +98,7 @@ func checkFrame(t *testing.T, frame codec.Frame) {
 	reencode(t, frame, codec.ParseSettled)
 	reencode(t, frame, codec.ParseDenied)
 	reencode(t, frame, codec.ParseChunk)
+	reencode(t, frame, codec.ParseNodes)
 	accepted(t, errorOf(codec.ParseRules(frame, nil)))
 	if e, err := codec.ParseEnded(frame); accepted(t, err) && len(e.Failure.Cause) <= 2048 {
 		wantSameFields(t, e.Append(nil), frame)

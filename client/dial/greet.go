@@ -47,7 +47,7 @@ func (s Server) Secure(ctx context.Context, socket net.Conn, config *tls.Config)
 		config = new(tls.Config)
 	}
 	if config.DynamicRecordSizingDisabled = true; config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(s.Address)
+		config.ServerName = s.certificateName()
 	}
 	session := tls.Client(socket, config)
 	err := session.HandshakeContext(ctx)

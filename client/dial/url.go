@@ -33,6 +33,8 @@ var commaInPassword = regexp.MustCompile(`,[^,/]*@`)
 type Server struct {
 	Scheme, Address                string
 	Group, Product, User, Password string
+	// name is what its certificate must be for, if not for the host of its address.
+	name string
 }
 
 // Parse reads a list of URLs. Its errors quote no part of a URL that

@@ -14,7 +14,7 @@ func TestURLs(t *testing.T) {
 		":9, [::1]:10":                     {{Scheme: TCP, Address: "localhost:9"}, {Scheme: TCP, Address: "[::1]:10"}},
 		"GANNET+TLS://example/":            {{Scheme: TLS, Address: "example:7420"}},
 		"gannet+udp://example":             {{Scheme: UDP, Address: "example:7420"}},
-		"gannet://u:p%2C%40@example:1/g/p": {{TCP, "example:1", "g", "p", "u", "p,@"}},
+		"gannet://u:p%2C%40@example:1/g/p": {{TCP, "example:1", "g", "p", "u", "p,@", ""}},
 	} {
 		if got, err := Parse(url); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gave %+v, %v", url, got, err)

@@ -1,0 +1,47 @@
+package client
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gannetmq/gannet/codec"
+)
+
+type (
+	// ClusterInfo is the state of a cluster, as one of its nodes sees it.
+	ClusterInfo = codec.ClusterInfo
+	// NodeInfo is a member of a cluster.
+	NodeInfo = codec.NodeInfo
+)
+
+// Cluster describes the nodes and partitions. It is for administrators and viewers.
+// A single broker answers this and the next two with ErrUnsupported.
+func (c *Conn) Cluster(ctx context.Context) (ClusterInfo, error) {
+	item, err := c.askOne(ctx, codec.Admin{Operation: codec.DescribeCluster}, nil)
+	return *cmp.Or(item.Cluster, &ClusterInfo{}), err
+}
+
+// DrainNode has a node begin to hand its partitions to the others. Cluster shows it as drained when it has none left.
+func (c *Conn) DrainNode(ctx context.Context, node uint32) error {
+	_, err := c.ask(ctx, codec.Admin{Operation: codec.DrainNode, Node: node}, nil)
+	return err
+}
+
+// RemoveNode takes a node out of the cluster for good.
+func (c *Conn) RemoveNode(ctx context.Context, node uint32) error {
+	_, err := c.ask(ctx, codec.Admin{Operation: codec.RemoveNode, Node: node}, nil)
+	return err
+}
+
+// toldOfNodes takes in a NODES frame.
+func (c *Conn) toldOfNodes(l *link, frame codec.Frame) error {
+	nodes, err := codec.ParseNodes(frame)
+	if err != nil {
+		return err
+	}
+	l.partitions, c.servers.inCluster = nodes.Partitions, true
+	if !c.settings.noDiscovery && c.settings.dialer == nil {
+		c.servers.learn(l, nodes.Addresses)
+	}
+	return nil
+}
