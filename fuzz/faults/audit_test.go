@@ -24,6 +24,8 @@ const (
 	renamed     breach = "delivered under another ID than was confirmed"
 	unwanted    breach = "refused and stored"
 	garbled     breach = "not as published"
+	withdrawn   breach = "delivered and then lost"
+	ambiguous   breach = "under the ID of another message"
 )
 
 // findings has the numbers of the messages for each breach.
@@ -41,7 +43,7 @@ func (f findings) String() string {
 func (f *feed) audit(first int, arrivals []arrival) findings {
 	found := findings{}
 	ids := map[int]uint64{}
-	last := arrival{number: -1}
+	lastConfirmed, lastID := -1, uint64(0)
 	for _, a := range arrivals {
 		id, seen := ids[a.number]
 		if a.number >= 0 && a.number < first {
@@ -57,19 +59,24 @@ func (f *feed) audit(first int, arrivals []arrival) findings {
 			b = repeated
 		case f.answers[a.number].refused():
 			b = unwanted
-		case f.answers[a.number].confirmed() && f.answers[a.number].id != a.id:
+		case f.answers[a.number].stored() && f.answers[a.number].id != a.id:
 			b = renamed
-		case a.number < last.number || a.id <= last.id:
+		case a.id <= lastID || f.answers[a.number].confirmed() && a.number < lastConfirmed:
 			b = disordered
+		}
+		if b != garbled && f.answers[a.number].confirmed() {
+			lastConfirmed = a.number
 		}
 		if b != "" {
 			found[b] = append(found[b], a.number)
 		}
-		ids[a.number], last = a.id, a
+		ids[a.number], lastID = a.id, a.id
 	}
 	for n := first; n < len(f.answers); n++ {
 		if _, seen := ids[n]; !seen && f.answers[n].confirmed() {
 			found[lost] = append(found[lost], n)
+		} else if !seen && f.answers[n].stored() {
+			found[withdrawn] = append(found[withdrawn], n)
 		}
 	}
 	return found

@@ -16,8 +16,8 @@ import (
 var (
 	kills   = flag.Int("kills", 4, "how often the crash run kills the broker under load")
 	cuts    = flag.Int("cuts", 2, "how often the crash run cuts the power under load")
-	seed    = flag.Uint64("seed", 0, "the seed of the crash run's plan; 0 picks one")
-	noFsync = flag.Bool("no-fsync", false, "take the broker's fsyncs out of the crash run, which must then fail")
+	seed    = flag.Uint64("seed", 0, "the seed of the plans of the crash run and the chaos runs; 0 picks one")
+	noFsync = flag.Bool("no-fsync", false, "take the brokers' fsyncs out of the runs that cut power, which must then fail")
 )
 
 // round is a crash under load, and the crashes of the recoveries that follow it.
@@ -80,9 +80,6 @@ func plan(seed uint64, kills, cuts int) []round {
 }
 
 func TestCrashRun(t *testing.T) {
-	for *seed == 0 {
-		*seed = rand.Uint64()
-	}
 	t.Logf("replay with: make crash KILLS=%d CUTS=%d SEED=%d", *kills, *cuts, *seed)
 	survive(t, plan(*seed, *kills, *cuts), *noFsync, startNativeLoad)
 }

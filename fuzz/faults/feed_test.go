@@ -36,6 +36,9 @@ type answer struct {
 
 func (a answer) confirmed() bool { return a.err == nil }
 
+// stored is also true of a message whose outcome was unknown, once somebody has had it.
+func (a answer) stored() bool { return a.confirmed() || a.id != 0 }
+
 // refused is true of a message that must not be stored.
 func (a answer) refused() bool {
 	return a.err != nil && !errors.Is(a.err, client.ErrUnknownOutcome) && !errors.Is(a.err, context.DeadlineExceeded)
@@ -144,6 +147,15 @@ func (r *reader) len() int {
 func (r *reader) await(t *testing.T, total int) {
 	t.Helper()
 	rig.Until(t, strconv.Itoa(total)+" messages have come", func() bool { return r.len() >= total })
+}
+
+// ofEach returns what has come of some feeds so far.
+func (r *reader) ofEach(feeds ...*feed) map[*feed][]arrival {
+	arrivals := map[*feed][]arrival{}
+	for _, f := range feeds {
+		arrivals[f] = r.of(f)
+	}
+	return arrivals
 }
 
 // of returns what has come of a feed so far.

@@ -30,9 +30,10 @@ type rule func(call) verdict
 type verdict int
 
 const (
-	pass verdict = iota
-	fail         // with EIO
-	hold         // until the process is killed
+	pass  verdict = iota
+	fail          // with EIO
+	hold          // until the process is killed
+	feign         // success
 )
 
 // call is a system call that waits at the gate.
@@ -156,7 +157,7 @@ func (g *gate) answer(n notification) *response {
 		return nil
 	case v == fail:
 		return &response{id: n.id, errno: -int32(unix.EIO)}
-	case g.skipsFsyncs && c.isFsync():
+	case v == feign || g.skipsFsyncs && c.isFsync():
 		return &response{id: n.id}
 	}
 	return &response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}

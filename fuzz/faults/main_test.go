@@ -6,11 +6,13 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 )
@@ -49,6 +51,9 @@ func run(m *testing.M) error {
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		return err
 	}
+	for flag.Parse(); *seed == 0; {
+		*seed = rand.Uint64()
+	}
 	m.Run()
 	return nil
 }
@@ -64,12 +69,9 @@ func supervise() error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	// The race detector would multiply the memory that the tests measure.
 	binary = filepath.Join(dir, "gannet")
-	build := exec.CommandContext(ctx,
-		"go", "build", "-race=false", "-buildvcs=false", "-o", binary, "github.com/gannetmq/gannet/cmd/gannet")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building gannet: %w\n%s", err, output)
+	if err := build(ctx, binary); err != nil {
+		return err
 	}
 
 	// Whoever may not have a mount namespace may not mount either, and needs none.
@@ -84,6 +86,15 @@ func supervise() error {
 		}
 	}
 	return err
+}
+
+// build leaves out the race detector, which would multiply the memory that the tests measure.
+func build(ctx context.Context, path string, flags ...string) error {
+	args := slices.Concat([]string{"build", "-race=false", "-buildvcs=false", "-o", path}, flags, []string{"github.com/gannetmq/gannet/cmd/gannet"})
+	if output, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("building gannet: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // cannotRun ends a test that this machine does not allow, and says so even without -v.

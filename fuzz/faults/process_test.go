@@ -51,10 +51,18 @@ func startBehind(t *testing.T, g *gate, args ...string) *process {
 	t.Cleanup(func() {
 		<-p.exited
 		if log := p.log(); t.Failed() && !p.stale {
-			t.Logf("the end of what gannet %s logged:\n%s", args[0], log[max(len(log)-2*kib, 0):])
+			t.Logf("the end of what gannet %s logged:\n%s", args[0], endOf(log))
 		}
 	})
 	return p
+}
+
+// endOf shortens a log, unless the tests run with -v.
+func endOf(log string) string {
+	if testing.Verbose() {
+		return log
+	}
+	return log[max(len(log)-2*kib, 0):]
 }
 
 // run has a thread to itself, which ends with it: both a gate and Pdeathsig

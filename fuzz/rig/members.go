@@ -103,11 +103,15 @@ func (m *Members) collect(address func(Node) string) (addresses []string) {
 // Info returns the cluster as a node sees it.
 func (m *Members) Info(node int) codec.ClusterInfo {
 	m.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
-	defer cancel()
-	info, err := m.nodes[node].Cluster(ctx)
+	info, err := m.ask(node)
 	Check(m.t, err)
 	return info
+}
+
+func (m *Members) ask(node int) (codec.ClusterInfo, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	return m.nodes[node].Cluster(ctx)
 }
 
 // ID returns what the cluster calls a node that runs.

@@ -16,7 +16,10 @@ func (m *Members) Settle() {
 	m.t.Helper()
 	poll(m.t, func() string {
 		for _, node := range m.running {
-			info := m.Info(node)
+			info, err := m.ask(node)
+			if err != nil {
+				return fmt.Sprintf("the node at index %d does not answer: %v", node, err)
+			}
 			if obstacle := Unsettled(info, len(m.running)); obstacle != "" {
 				return fmt.Sprintf("the node at index %d says that %s: %+v", node, obstacle, info)
 			}
