@@ -114,7 +114,7 @@ long-fuzz:
 
 ## bench-peers: measure Gannet beside NATS, Redis and Mosquitto, and rewrite docs/performance.md
 # ONLY=^net- measures logins, TLS and UDP alone, ONLY=^fed- requests, links and topics, ONLY=^mqtt- MQTT,
-# and ONLY=^http- the console and the API. The other results stay as they are.
+# ONLY=^http- the console and the API, and ONLY=^cluster- three nodes. The other results stay as they are.
 bench-peers: build peers $(NATS)
 	go -C bench/peers run . --gannet $(CURDIR)/bin/gannet --nats $(NATS) --docs $(CURDIR)/docs --only '$(ONLY)'
 

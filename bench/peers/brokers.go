@@ -77,12 +77,12 @@ var brokers = map[brokerName]broker{
 	jetStreamName: {
 		title: "JetStream default", colour: "#3d8bd4", versionFlag: "--version",
 		arguments: jetStreamArguments,
-		driver:    func(address string) bench.Driver { return jetStreamDriver{address, wideWindow} },
+		driver:    func(address string) bench.Driver { return jetStreamDriver{address: address, window: wideWindow} },
 	},
 	syncedName: {
 		title: "JetStream always", colour: "#8db9e2", versionFlag: "--version",
 		arguments: jetStreamArguments, config: "jetstream { sync_interval: always }\n", filledBy: jetStreamName,
-		driver: func(address string) bench.Driver { return jetStreamDriver{address, narrowWindow} },
+		driver: func(address string) bench.Driver { return jetStreamDriver{address: address, window: narrowWindow} },
 	},
 }
 

@@ -25,6 +25,7 @@ const (
 	federationPart
 	mqttPart
 	officePart
+	clusterPart
 	parts
 )
 
@@ -36,6 +37,7 @@ var layout = [parts]struct{ prefix, marker, settingTitle string }{
 	federationPart: {"fed-", "<!-- federation -->", "Setting for requests, links and topics"},
 	mqttPart:       {"mqtt-", "<!-- mqtt -->", "Setting for MQTT"},
 	officePart:     {"http-", "<!-- http -->", "Setting for the console and the HTTP API"},
+	clusterPart:    {"cluster-", "<!-- cluster -->", "Setting for the cluster"},
 }
 
 func (s scenario) part() part {

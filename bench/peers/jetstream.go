@@ -28,6 +28,8 @@ const (
 type jetStreamDriver struct {
 	address string
 	window  int
+	// replicas is for each stream. 0 is one.
+	replicas int
 }
 
 func (d jetStreamDriver) Connect(ctx context.Context, events bench.Events) (bench.Conn, error) {
@@ -35,7 +37,7 @@ func (d jetStreamDriver) Connect(ctx context.Context, events bench.Events) (benc
 	if err != nil {
 		return nil, err
 	}
-	c := &jetStreamConn{natsConn: core, events: events}
+	c := &jetStreamConn{natsConn: core, events: events, replicas: d.replicas}
 	c.js, err = jetstream.New(core.conn,
 		jetstream.WithPublishAsyncMaxPending(d.window),
 		jetstream.WithPublishAsyncAckHandler(func(jetstream.JetStream, *nats.Msg, *jetstream.PubAck) { c.confirmed.Add(1) }),
@@ -51,6 +53,7 @@ type jetStreamConn struct {
 	natsConn
 	events    bench.Events
 	js        jetstream.JetStream
+	replicas  int
 	stream    string // the last that Register made
 	confirmed atomic.Uint64
 }
@@ -72,6 +75,7 @@ func (c *jetStreamConn) Register(d bench.Durable) error {
 	if stream != c.stream {
 		if _, err := c.js.CreateStream(c.ctx, jetstream.StreamConfig{
 			Name: stream, Subjects: []string{stream, stream + ".>"}, Storage: jetstream.FileStorage, MaxConsumers: maxConsumers,
+			Replicas: c.replicas,
 		}); err != nil {
 			return err
 		}

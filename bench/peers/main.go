@@ -26,14 +26,14 @@ import (
 type options struct {
 	Gannet        string         `default:"gannet" placeholder:"PATH" help:"The gannet binary."`
 	NATS          string         `name:"nats" default:"nats-server" placeholder:"PATH" help:"The nats-server binary."`
-	Docs          string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, ^fed-, ^mqtt- or ^http-, the other results stay."`
+	Docs          string         `type:"existingdir" placeholder:"DIR" help:"Write the results into DIR/performance.md and DIR/performance.svg. With --only ^net-, ^fed-, ^mqtt-, ^http- or ^cluster-, the other results stay."`
 	Only          *regexp.Regexp `placeholder:"REGEXP" help:"Run only the scenarios whose names match."`
 	List          bool           `help:"List the scenarios and exit."`
 	Brokers       []brokerName   `enum:"${brokers}" default:"${brokers}" help:"The brokers to run."`
 	Rounds        int            `default:"3" help:"How often to run each scenario; results are medians."`
 	Duration      time.Duration  `default:"1s" help:"The measured window of each run. A jam always takes 4s."`
 	Ahead         int            `placeholder:"N" help:"Let the load get N messages ahead of the slowest subscriber, to see how much the default matters."`
-	Shrink        int            `default:"1" placeholder:"N" help:"Divide the messages and durables of each backlog by N, for a quick look."`
+	Shrink        int            `default:"1" placeholder:"N" help:"Divide the messages and durables of each backlog, and the length of the long run, by N, for a quick look."`
 	Data          string         `type:"existingdir" default:"/var/tmp" env:"TMPDIR" placeholder:"DIR" help:"Where to make the brokers' data directories. It must be on a disk. Default: /var/tmp."`
 	CPUProfile    string         `name:"cpuprofile" type:"path" placeholder:"FILE" help:"Write a CPU profile of the load."`
 	BrokerProfile string         `type:"path" placeholder:"FILE" help:"Write a CPU profile of Gannet in its last run. The engine is then the one built into this program."`

@@ -54,6 +54,18 @@ const (
 	firstRetainedTime metric = "the first subscriber, ms"
 	retainedTime      metric = "later ones, ms"
 
+	failoverTime     metric = "until the next confirmation, ms"
+	elections        metric = "elections"
+	idleCPU          metric = "each node's CPU, % of a core"
+	idleResident     metric = "each node's resident MB"
+	idleTraffic      metric = "each node sends, with TCP/IP headers, KB/s"
+	timeEach         metric = "one at a time, µs each"
+	cpuEach          metric = "all nodes' CPU, µs each"
+	residentOwn      metric = "resident B each, at its node"
+	residentOther    metric = "resident B each, at another node"
+	transferred      metric = "MB moved"
+	transferDuration metric = "from its start until all has settled, s"
+
 	confirmedRate   metric = "confirmed/s"
 	ackedRate       metric = "acknowledged/s"
 	messagesPerCPU  metric = "messages per broker CPU-second"
@@ -89,7 +101,7 @@ func medians(rounds []figures) figures {
 		}
 		slices.Sort(values)
 		result[m] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-		if slices.Contains([]metric{urgentLost, percentLost, lostDeliveries, unreported, disconnections}, m) {
+		if slices.Contains([]metric{urgentLost, percentLost, lostDeliveries, unreported, disconnections, elections}, m) {
 			// These must never happen, so a good round does not outvote a bad one.
 			result[m] = slices.Max(values)
 		}

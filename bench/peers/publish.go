@@ -32,10 +32,13 @@ func publishing(load bench.Scenario) trial {
 		scored := figures{
 			confirmedRate:  result.ConfirmedPerSecond,
 			messagesPerCPU: perSecond(result.ConfirmedPerSecond*result.Seconds, cpu),
+			latencyP50:     result.ConfirmLatency.P50,
 			latencyP99:     result.ConfirmLatency.P99,
 		}
 		if disk != nil {
-			scored[diskBound] = boundOf(disk, load)
+			if scored[diskBound] = boundOf(disk, load); s.clustered {
+				scored[diskBound] /= copies
+			}
 			scored[shareOfBound] = result.ConfirmedPerSecond / scored[diskBound]
 		}
 		return scored, nil

@@ -99,7 +99,7 @@ func TestOnlyTheResultsAreRewritten(t *testing.T) {
 		if err := writeDocs(dir, map[part]report{step.part: r}); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := string(read(pageName)), "above\n<!-- results -->"+step.want+"<!-- http --><!-- /results -->\nbelow\n"; got != want {
+		if got, want := string(read(pageName)), "above\n<!-- results -->"+step.want+"<!-- http --><!-- cluster --><!-- /results -->\nbelow\n"; got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	}

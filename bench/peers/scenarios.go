@@ -57,7 +57,10 @@ const (
 var withNATSOnly = []brokerName{gannetName, natsName}
 
 func scenarios() []scenario {
-	return slices.Concat(streamingScenarios(), storedScenarios(), networkScenarios(), requestScenarios(), linkScenarios(), topicScenarios(), mqttScenarios(), officeScenarios())
+	return slices.Concat(
+		streamingScenarios(), storedScenarios(), networkScenarios(), requestScenarios(), linkScenarios(), topicScenarios(),
+		mqttScenarios(), officeScenarios(), clusterScenarios(),
+	)
 }
 
 // oneToOneLoad has a bound with which NATS is about a fifth faster than with the

@@ -34,7 +34,9 @@ type server struct {
 	mqtt   *mqttSetup
 	http   string // Gannet's address for it, unless ""
 	config string // added to a peer's configuration file
-	// far is the broker that this one is linked to, if any. What it uses counts as this one's.
+	// clustered says that it is a node, beside others on the same disk.
+	clustered bool
+	// far is the broker that this one is linked to, or the next node, if any. What it uses counts as this one's.
 	far *server
 	// watchers use the HTTP port while a load is measured.
 	watchers []watcher
@@ -162,6 +164,9 @@ func (s *server) remove() error {
 func (s *server) driver() bench.Driver {
 	if s.mqtt != nil {
 		return s.mqtt.driver(s.address)
+	}
+	if s.clustered && s.name == jetStreamName {
+		return jetStreamDriver{s.address, wideWindow, copies}
 	}
 	return brokers[s.name].driver(s.address)
 }

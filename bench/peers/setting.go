@@ -24,13 +24,16 @@ func (l *lab) setting(p part, entrants []brokerName) string {
 	if p == mqttPart {
 		clients = "bench/peers/rawmqtt for all brokers"
 	}
-	disk := medians(l.probes)
+	disk, broker := medians(l.probes), "the broker"
+	if p == clusterPart {
+		broker = "all nodes on one disk and, without TLS,"
+	}
 	return fmt.Sprintf("- Date: %s\n- Machine: %s\n- Disk: a small append and its fsync take %s µs; large ones write %s MB/s\n"+
 		"- Brokers: %s\n- Clients: %s; built with %s\n"+
-		"- Method: loopback, the broker on one core and the load on another; windows of %v; rounds: %d. "+
+		"- Method: loopback, %s on one core and the load on another; windows of %v; rounds: %d. "+
 		"Figures are medians, but messages lost and disconnections are those of the worst round.\n",
 		time.Now().Format(time.DateOnly), machine(), number(disk[fsyncTime]), number(disk[megabytes]), strings.Join(versions, ", "),
-		clients, runtime.Version(), l.duration, l.rounds)
+		clients, runtime.Version(), broker, l.duration, l.rounds)
 }
 
 var modelName = regexp.MustCompile(`model name\s*: (.+)`)

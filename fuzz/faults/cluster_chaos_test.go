@@ -65,7 +65,8 @@ func schedule(seed uint64, topology codec.Topology, count int) []ordeal {
 
 // Every third seed has real processes, which are killed where embedded nodes are shut down.
 func TestClusterChaos(t *testing.T) {
-	for seed := *seed; seed < *seed+*runs; seed++ {
+	for run := range *runs {
+		seed := *seed + run
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			for _, topology := range []codec.Topology{codec.PartitionReplica, codec.Replicated, codec.Partitioned} {
 				t.Run(topology.String(), func(t *testing.T) {
