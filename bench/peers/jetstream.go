@@ -16,6 +16,8 @@ const (
 	// fastest with many. With an fsync for each, more only hold the answers back
 	// until a whole measurement has passed.
 	wideWindow, narrowWindow = 16_000, 256
+	// replicatedWindow is the same for three replicas, which the wide one slows to a half or a third.
+	replicatedWindow = 2000
 	// pullBatch is how many messages a consumer asks for ahead of its handler.
 	pullBatch = 4000
 	// maxConsumers lifts the server's limit of 1,000 for a stream.

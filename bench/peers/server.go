@@ -166,7 +166,7 @@ func (s *server) driver() bench.Driver {
 		return s.mqtt.driver(s.address)
 	}
 	if s.clustered && s.name == jetStreamName {
-		return jetStreamDriver{s.address, wideWindow, copies}
+		return jetStreamDriver{s.address, replicatedWindow, copies}
 	}
 	return brokers[s.name].driver(s.address)
 }

@@ -47,7 +47,7 @@ func newProcesses(t *testing.T, topology codec.Topology, place func(*site)) *pro
 	c.Members = rig.NewMembers(t, network, 3, func(_ int, join []string) rig.Node {
 		listen := reserveAddress(t)
 		n := &node{site: newSite(t, t.TempDir()), door: openDoor(t, network, listen)}
-		n.settings = []string{"--cluster", listen, "--cluster-advertise", n.door, "--topology", topology.String()}
+		n.settings = []string{"--cluster", listen, "--advertise", n.door, "--topology", topology.String()}
 		if n.join(join); place != nil {
 			place(n.site)
 		}
