@@ -8,6 +8,11 @@ FUZZTIME ?= 1m
 MINUTES  ?= 60
 KILLS    ?= 200
 CUTS     ?= 50
+RUNS     ?= 9
+STEPS    ?= 40
+BLACKOUTS ?= 20
+PLANTED  ?= true
+FRESH_SEED = $$(od -A n -N 4 -t u4 /dev/urandom | tr -d ' ')
 SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 # Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
 FAULTS   := PATH="$$PATH:/usr/sbin:/sbin" go -C fuzz/faults test -tags system -count 1
@@ -22,12 +27,14 @@ export RAPID_NOFAILFILE ?= true
 # The cache of go test does not see the seed.
 UNCACHED := $(if $(filter 1,$(RAPID_SEED)),,-count 1)
 
+# These packages and their tests start no goroutine, so the race detector would only slow them.
+SERIAL   := codec/datagram engine/licence $(addprefix engine/internal/,mend mqtt paging store websocket)
 # What these files test lies behind the connection, so it is the same over TLS and UDP.
 BEHIND   := expiry healthy limit link* long ordered* queue quota repair replay request_rules rest retained retry_stored retry_timeout \
 	retry_verdict rules* topic topic_compression topic_delete topic_hold topic_many topic_memory topic_stored
 BEHIND_TESTS = $(shell grep -ho '^func Test[A-Za-z0-9]*' $(BEHIND:%=engine/%_test.go) | cut -c 6- | paste -s -d '|' -)
 
-.PHONY: build run dist image dist-test long-fuzz test test-race test-allocations test-tls test-udp test-peers system crash interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run dist image dist-test long-fuzz test test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -48,11 +55,14 @@ image:
 ## test: run the tests with the race detector, and beside them the engine's over TLS and UDP,
 ## and those that count allocations, which the detector would disturb
 test:
-	$(MAKE) -j 2 test-race test-tls test-udp test-allocations test-peers
+	$(MAKE) -j 2 test-race test-tls test-udp test-serial test-allocations test-peers
 
 # The engine's take longest, so they start first.
 test-race:
-	CGO_ENABLED=1 $(TEST) -race $(UNCACHED) ./engine ./...
+	CGO_ENABLED=1 $(TEST) -race $(UNCACHED) ./engine $$(go list ./... | grep -v $(SERIAL:%=-e '/%$$'))
+
+test-serial:
+	$(TEST) $(UNCACHED) $(SERIAL:%=./%)
 
 ## test-tls, test-udp: run over that transport the engine's tests that could tell the difference
 test-tls test-udp: test-%:
@@ -61,7 +71,7 @@ test-tls test-udp: test-%:
 
 # It names the packages, so as not to build those that have nothing to run.
 test-allocations:
-	$(TEST) -p 1 -run '$(MEMORY)' $$(grep -rlE --include '*_test.go' --exclude-dir peers '^func Test\w*($(MEMORY))' . | xargs -n 1 dirname | sort -u)
+	$(TEST) -p 1 -run '$(MEMORY)' $$(grep -rlE --include '*_test.go' --exclude-dir peers '^func Test\w*($(MEMORY))' . | xargs -n 1 dirname | sort -u | grep -v $(SERIAL:%=-e '/%$$'))
 
 # They skip a peer that they do not find, and do with any version.
 test-peers:
@@ -69,12 +79,12 @@ test-peers:
 
 ## system: run the fault scenarios, with real processes and signals
 system:
-	$(FAULTS) -skip '^TestCrashRun$$'
+	$(FAULTS) -skip '^Test(CrashRun$$|Cluster)'
 
 ## crash: kill a broker under load KILLS times, cut its power CUTS times, and audit its store; SEED replays a run
 # The control is the same run without fsync. Only a power cut, which needs root, can show the difference.
 crash:
-	@set -e; seed=$(or $(SEED),$$(od -A n -N 4 -t u4 /dev/urandom | tr -d ' ')); \
+	@set -e; seed=$(or $(SEED),$(FRESH_SEED)); \
 	run() { $(FAULTS) -run '^TestCrashRun$$' -v -timeout 0 -strict -kills $(KILLS) -cuts $(CUTS) -seed $$seed "$$@"; }; \
 	run; \
 	if [ $(CUTS) = 0 ]; then echo "control: not run, because CUTS is 0"; exit; fi; \
@@ -82,6 +92,12 @@ crash:
 	echo "$$output" | grep -m 1 -E 'confirmed and lost|is damaged|is gone' || \
 		{ echo "$$output"; echo "control: FAILED, the run without fsync ended for another reason than loss"; exit 1; }; \
 	echo "control: without fsync the run fails, as it must"
+
+## chaos: put clusters through the faults of fuzz/faults, and each topology through RUNS seeded runs of STEPS faults; SEED replays them
+# The controls are a cluster without fsync and, if PLANTED, brokers that are built with a bug. The checks must catch each.
+chaos:
+	$(FAULTS) -run '^TestCluster' -timeout 0 -strict -runs $(RUNS) -steps $(STEPS) -blackouts $(BLACKOUTS) -planted=$(PLANTED) \
+		-seed $(or $(SEED),$(FRESH_SEED))
 
 ## interop: exchange messages with real MQTT clients, and run the snippets of docs/mqtt.md
 interop: build mqtt-clients
