@@ -20,7 +20,8 @@ const (
 	// Undecodable: their publisher sent a payload that does not decompress.
 	Undecodable
 	// Disconnected: the connection broke. What was waiting at the broker is
-	// lost, and so is what is published until the subscription is restored.
+	// lost, and so is what is published until the subscription is restored. In a
+	// cluster it may be a connection between nodes, and what is published at the other.
 	Disconnected
 	// InTransit: the broker sent them over UDP, and they did not arrive, or came too late.
 	InTransit
@@ -47,5 +48,14 @@ func (c *Conn) lose(loss Loss) {
 	loss.Subscription.lost.Add(loss.Count)
 	if loss.Count > 0 && c.settings.onLoss != nil {
 		c.post(event{loss: loss})
+	}
+}
+
+// loseBetweenNodes reports that the broker's connection with another node has broken.
+func (c *Conn) loseBetweenNodes() {
+	for _, s := range c.subscriptions {
+		if c.settings.onLoss != nil && !s.ended.Load() && s.losesByDisconnect() {
+			c.post(event{loss: Loss{Subscription: s, Reason: Disconnected}})
+		}
 	}
 }

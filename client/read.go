@@ -112,7 +112,9 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		return err
 	case codec.TypeLoss:
 		loss, err := codec.ParseLoss(frame)
-		if s := c.subscriptions[loss.Subscription]; s != nil && err == nil {
+		if err == nil && loss == (codec.Loss{}) {
+			c.loseBetweenNodes()
+		} else if s := c.subscriptions[loss.Subscription]; s != nil && err == nil {
 			c.lose(Loss{s, loss.Dropped, Dropped})
 			c.lose(Loss{s, loss.Expired, Expired})
 		}

@@ -85,12 +85,18 @@ type conn struct {
 	uplink      *uplink   // nil for a client
 	inside      *inside   // nil unless it serves the HTTP API
 	mqtt        *mqttConn // nil for the native protocol
-	client      atomic.Pointer[courier.Client]
+	// One of these is set for a hop, and for a conn that stands in for a client at its other end.
+	inlet  *inlet
+	outlet *outlet
+	client atomic.Pointer[courier.Client]
 }
 
 func (c *conn) open(socket transport) {
 	l := c.loop
-	c.socket, c.lastHeard, c.welcomedAt = socket, l.now, l.now
+	if c.socket, c.lastHeard, c.welcomedAt = socket, l.now, l.now; c.hopEnd() != nil {
+		c.openHop()
+		return
+	}
 	l.conns[c] = struct{}{}
 	if count, limit := l.broker.connections.Add(1), l.config.MaxConnections; c.isOwn() {
 		if l.broker.ownConnections.Add(1); c.uplink != nil {
@@ -104,7 +110,7 @@ func (c *conn) open(socket transport) {
 }
 
 // isOwn reports whether the broker has made the connection itself, so that no limit counts it.
-func (c *conn) isOwn() bool { return c.uplink != nil || c.inside != nil }
+func (c *conn) isOwn() bool { return c.uplink != nil || c.inside != nil || c.hopEnd() != nil }
 
 func (l *loop) errTooManyConnections() error {
 	return codec.Errorf(codec.CodeTooManyConnections, "the broker's limit is %d", l.config.MaxConnections)
@@ -170,7 +176,7 @@ func (c *conn) fail(err error) {
 	default:
 		c.sendError(&codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}, 0)
 	}
-	if !c.isOwn() && !errors.Is(err, codec.CodeShutDown) && !errors.Is(err, codec.CodeLoginBusy) {
+	if c.uplink == nil && c.inside == nil && !errors.Is(err, codec.CodeShutDown) && !errors.Is(err, codec.CodeLoginBusy) {
 		c.log().Warn("closing a connection", "error", err)
 	}
 	c.linger()
@@ -246,7 +252,9 @@ func (c *conn) release() {
 		l.unlockRoutes()
 		l.broker.table.Close(c.namespace)
 	}
-	if c.uplink != nil {
+	if end := c.hopEnd(); end != nil {
+		end.release()
+	} else if c.uplink != nil {
 		close(c.uplink.ended)
 	} else if c.namespace != nil && c.inside == nil {
 		l.broker.accounts.catalog.Leave(c.session)

@@ -61,17 +61,23 @@ func (c *conn) lose(reason *codec.ByQoS, class codec.Class, count uint64) {
 	if c.inside == nil {
 		reason.Add(class, count)
 	}
-	if c.losses == nil {
-		c.losses = new(store.Losses)
-	}
+	own := c.ownLosses()
 	if reason == &l.drops.Expired {
-		l.stats.Expired, c.losses.Expired = l.stats.Expired+count, c.losses.Expired+count
+		l.stats.Expired, own.Expired = l.stats.Expired+count, own.Expired+count
 		return
 	}
 	if l.stats.Dropped += count; reason == &l.drops.Gone || reason == &l.unread || c.inside != nil {
 		return
 	}
-	if c.losses.Dropped += count; c.losses.Dropped == count {
+	if own.Dropped += count; own.Dropped == count {
 		c.log().Warn("a receiver has begun to lose messages")
 	}
+}
+
+// ownLosses makes them if need be.
+func (c *conn) ownLosses() *store.Losses {
+	if c.losses == nil {
+		c.losses = new(store.Losses)
+	}
+	return c.losses
 }

@@ -27,6 +27,8 @@ type delivery struct {
 	mixed bool
 	// sampled says that it has been picked for a tail.
 	sampled bool
+	// forNode says that another node has sent it once for all who are not served alone.
+	forNode bool
 	// hasOriginal is the same for all of them, and so is their topic's overflow.
 	hasOriginal bool
 	overflow    codec.Overflow
@@ -65,6 +67,9 @@ func (l *loop) route(d *delivery, namespace *route.Namespace[*subscription], toA
 func (l *loop) dispatchToAll(d *delivery, buckets []*bucket) {
 	l.dispatches++
 	for i, b := range buckets {
+		if b.Gateway != nil && isBehindEarlier(buckets[:i+1]) {
+			continue
+		}
 		switch b.Loop {
 		case l.index:
 			offerToBucket(d, b)
@@ -95,6 +100,10 @@ func (l *loop) dealOut(d *delivery, team []*bucket) {
 }
 
 func offerToBucket(d *delivery, b *bucket) {
+	if b.Gateway != nil {
+		b.Gateway.Subscription.conn.outlet.forward(d, b)
+		return
+	}
 	for _, member := range b.Members {
 		member.Subscription.offer(d)
 	}
@@ -114,9 +123,12 @@ func (l *loop) offerTo(s *subscription, d *delivery) {
 
 // take is offer for a subscription that was picked, which may be one for replies.
 func (s *subscription) take(d *delivery) {
-	if s.takesReplies() {
+	switch {
+	case s.conn.outlet != nil && !s.isTail():
+		s.forwardAlone(d)
+	case s.takesReplies():
 		s.conn.takeReply(d)
-	} else {
+	default:
 		s.offer(d)
 	}
 }
@@ -140,7 +152,7 @@ func takeTurn(r matches, d *delivery) (chosen *subscription) {
 			b, m = (b+1)%len(r.Buckets), m-len(r.Buckets[b].Members)
 		}
 		s := r.Buckets[b].Members[m].Subscription
-		if pressure := s.conn.pressure.Load(); pressure < least && !s.isTail() && s.mayRead(codec.Frame(d.Frames).Address(), codec.Frame(d.Frames).Original()) {
+		if pressure := s.conn.worstPressure(); pressure < least && !s.isTail() && s.mayRead(codec.Frame(d.Frames).Address(), codec.Frame(d.Frames).Original()) {
 			chosen, least, r.Turn = s, pressure, uint32(first+step+1)
 		}
 	}
@@ -153,13 +165,16 @@ func (s *subscription) offer(d *delivery) {
 	c := s.conn
 	l := c.loop
 	switch {
-	case c.state != open:
+	case c.state != open || d.forNode && s.isServedAlone():
 		return
 	case (s.screened() || d.hasOriginal) && !s.mayReadAll(d):
 		s.offerReadable(d)
 		return
 	case s.isTail() && !d.sampled:
 		s.offerSample(d)
+		return
+	case c.outlet != nil:
+		s.forwardAlone(d)
 		return
 	case d.largestBody > c.packetBytes:
 		s.offerInSmallerPackets(d)
@@ -190,12 +205,18 @@ func (s *subscription) offer(d *delivery) {
 			return
 		}
 	}
-	d.Keep(&l.outboxMeter)
+	c.enqueueRest(d, sent, count, tag{subscription: s, grant: c.grant.Stamp})
+}
+
+// enqueueRest has a delivery wait, but for its first messages, which have been sent. It completes the tag.
+func (c *conn) enqueueRest(d *delivery, sent []byte, count int32, t tag) {
+	d.Keep(&c.loop.outboxMeter)
 	rest := d.Run
-	if rest.Advance(sent, count); s.ordered {
+	if rest.Advance(sent, count); t.subscription.ordered {
 		rest.Class = rest.Class.WithPriority(codec.MinPriority)
 	}
-	c.enqueue(&rest, tag{subscription: s, source: d.source, via: d.via, overflow: d.overflow, id: d.id + uint64(count), grant: c.grant.Stamp})
+	t.source, t.via, t.overflow, t.id = d.source, d.via, d.overflow, d.id+uint64(count)
+	c.enqueue(&rest, t)
 }
 
 // offerInSmallerPackets serves a receiver whose packet size is below the publisher's.

@@ -61,9 +61,13 @@ func (g *gathering) dispatchTo(buckets []*bucket) {
 		return
 	}
 	l := g.source.loop
-	g.id = l.newMessages(g.Count)
-	if l.dispatchToAll(&g.delivery, buckets); g.linked {
-		l.crossLinks(&g.delivery, buckets, false)
+	if in := g.source.inlet; in != nil {
+		in.deliver(&g.delivery, &in.next, buckets)
+	} else {
+		g.id = l.newMessages(g.Count)
+		if l.dispatchToAll(&g.delivery, buckets); g.linked {
+			l.crossLinks(&g.delivery, buckets, false)
+		}
 	}
 	l.outboxMeter.Release(g.Buffer)
 	g.delivery, g.head = delivery{}, nil

@@ -19,7 +19,9 @@ type handover struct {
 	frames []byte
 	// repace holds the other loop's connections whose pacing may have changed.
 	repace []*conn
-	bytes  int64
+	// calls are made after the parcels have been delivered.
+	calls []func()
+	bytes int64
 	// dispatch says which of the loop's dispatches the last parcel came from.
 	dispatch uint64
 }
@@ -60,6 +62,16 @@ func (l *loop) handOver(to int, d *delivery, b *bucket, s *subscription) {
 		h.bytes += int64(len(d.Frames)) + int64(d.SplitBytes)
 	}
 	h.parcels, h.bytes, h.dispatch = append(h.parcels, p), h.bytes+parcelBytes, l.dispatches
+}
+
+// runOn calls f on a loop, behind what this one has handed over. It allocates, so it is not for the path of messages.
+func (l *loop) runOn(to *loop, f func()) {
+	if to == l {
+		f()
+		return
+	}
+	h := l.stage(to.index)
+	h.calls = append(h.calls, f)
 }
 
 // post hands what is staged to the other loops.
@@ -116,6 +128,9 @@ func (l *loop) unpack(h *handover) {
 	}
 	for _, c := range h.repace {
 		c.announcePace()
+	}
+	for _, f := range h.calls {
+		f()
 	}
 	clear(h.parcels)
 	clear(h.repace)

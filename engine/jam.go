@@ -42,6 +42,8 @@ type tag struct {
 	forbidden bool
 	// grant is the stamp of the rules under which a non-persistent entry was queued.
 	grant uint32
+	// alone says that it goes to another node for the subscription only.
+	alone bool
 	// Persistent messages have these.
 	revocations uint32
 	label       courier.Label
@@ -67,6 +69,8 @@ type jam struct {
 	// tooSlow says that a topic's policy is to end the connection.
 	tooSlow   bool
 	nextSweep queue.Time
+	// announcedAt is when other nodes were last told of its pressure.
+	announcedAt queue.Time
 	// behind is as of the last tick.
 	behind time.Duration
 }
@@ -111,7 +115,7 @@ func (c *conn) enqueue(run *queue.Run, t tag) {
 	}
 	c.sweep()
 	if j.Bytes() >= l.outboxLimit && c.turnsAway(run, t) {
-		c.retireStreamed(&t, run.Class, run.Count, queue.Dropped)
+		c.retireStreamed(&t, run, run.Count, queue.Dropped)
 		return
 	}
 	// An outbox that pacing has let grow past its limit is not cut back by
@@ -183,7 +187,14 @@ func (c *conn) showPressure() {
 			pressure += unhealthyPressure
 		}
 	}
-	if c.state == open && c.pressure.Load() != pressure {
+	before := c.pressure.Load()
+	if c.state != open || before|pressure == 0 {
+		return
+	}
+	if before != pressure {
 		c.pressure.Store(pressure)
+	}
+	if c.loop.broker.isNode() {
+		c.announcePressure(before, pressure)
 	}
 }

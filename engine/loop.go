@@ -54,6 +54,7 @@ type loop struct {
 	mqtt                   mqttScratch
 
 	conns            map[*conn]struct{}
+	hops             []*conn
 	jammed           map[*conn]struct{}
 	healthyReceivers map[*conn]health // by publisher
 	// Work for the end of the turn.

@@ -10,6 +10,8 @@ type outboxOwner conn
 
 func (o *outboxOwner) Wanted(e *entry) bool {
 	switch t := &e.Tag; {
+	case o.outlet != nil:
+		return true
 	case t.begun:
 		return !e.Class.Persistent() || (*conn)(o).mayFinish(e)
 	case t.subscription.ended:
@@ -28,6 +30,8 @@ func (o *outboxOwner) rulesChanged(e *entry) bool {
 
 func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) []byte {
 	switch c, t := (*conn)(o), &e.Tag; {
+	case c.outlet != nil:
+		return c.outlet.appendRun(dst, t, e.Deadline, frames, count)
 	case c.uplink != nil:
 		return c.appendForFar(dst, e, frames, count)
 	case e.Class.Persistent():
@@ -40,18 +44,22 @@ func (o *outboxOwner) Encode(dst []byte, e *entry, frames []byte, count int32) [
 }
 
 func (o *outboxOwner) Retire(e *entry, count int32, fate queue.Fate) {
-	if fate == queue.Sent {
+	if fate == queue.Sent && o.outlet == nil {
 		(*conn)(o).countWait(e, count)
 	}
 	if e.Tag.id += uint64(count); e.Class.Persistent() {
 		(*conn)(o).retireStored(e, count, fate)
 	} else {
-		(*conn)(o).retireStreamed(&e.Tag, e.Class, count, fate)
+		(*conn)(o).retireStreamed(&e.Tag, &e.Run, count, fate)
 	}
 }
 
-// retireStreamed is retire for non-persistent messages.
-func (c *conn) retireStreamed(t *tag, class codec.Class, count int32, fate queue.Fate) {
+// retireStreamed is retire for the first messages of a non-persistent run.
+func (c *conn) retireStreamed(t *tag, run *queue.Run, count int32, fate queue.Fate) {
+	if c.outlet != nil {
+		c.outlet.retire(t, run, count, fate)
+		return
+	}
 	if u := c.uplink; u != nil {
 		if u.waiting.Add(-int64(count)); fate != queue.Sent {
 			u.traffic.Lost.Add(uint64(count))
@@ -59,11 +67,16 @@ func (c *conn) retireStreamed(t *tag, class codec.Class, count int32, fate queue
 	}
 	if fate == queue.Sent {
 		t.subscription.unjudged += int64(count)
-	} else if fate == queue.Dropped && t.overflow == codec.OverflowDisconnect && !t.subscription.ended && c.jam.HeldBytes() >= c.loop.outboxLimit/2 { // and so for room
+	} else if c.isTooSlowFor(t, fate) {
 		c.jam.tooSlow = true
 		c.markDirty()
 	}
-	c.retire(t, class, count, fate)
+	c.retire(t, run.Class, count, fate)
+}
+
+// isTooSlowFor reports whether messages are dropped for room, under a topic whose policy is to disconnect.
+func (c *conn) isTooSlowFor(t *tag, fate queue.Fate) bool {
+	return fate == queue.Dropped && t.overflow == codec.OverflowDisconnect && !t.subscription.ended && c.jam.HeldBytes() >= c.loop.outboxLimit/2
 }
 
 // retire counts messages that no longer wait.

@@ -15,6 +15,8 @@ const (
 	receiverMemory = 5 * time.Second
 	// noteEvery is how often a subscription reminds a steady publisher of itself.
 	noteEvery = time.Second
+	// everyPattern is in the hold of another node that has more than it can list.
+	everyPattern = ""
 )
 
 // pacer is the publisher's side of pacing. Its receivers' loops write to it,
@@ -29,6 +31,8 @@ type pacer struct {
 	// receivers is a sample of the publisher's receivers on different
 	// connections. A healthy one displaces one that is not.
 	receivers [4]receiver
+	// healthyAfar says that its own node, which is another, knows of a healthy one.
+	healthyAfar bool
 }
 
 type receiver struct {
@@ -41,7 +45,7 @@ func (r receiver) healthy(now queue.Time) bool {
 }
 
 func (s *subscription) healthy() bool {
-	return !s.isTail() && !s.unrouted.Load() && s.conn.pressure.Load() < unhealthyPressure
+	return !s.isTail() && !s.unrouted.Load() && s.conn.worstPressure() < unhealthyPressure
 }
 
 // noteSource lets a publisher know that it has this receiver.
@@ -66,6 +70,12 @@ func (p *pacer) note(r receiver) {
 	}
 }
 
+func (p *pacer) sample() (receivers [4]receiver, healthyAfar bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.receivers, p.healthyAfar
+}
+
 // health says whether a publisher has a receiver that keeps up: none, only links to other brokers, or one here.
 type health uint8
 
@@ -88,9 +98,10 @@ func (l *loop) healthOf(source *conn, address codec.Address) health {
 }
 
 func (l *loop) findHealthyReceiver(source *conn, address codec.Address) (best health) {
-	source.pacer.mu.Lock()
-	receivers := source.pacer.receivers
-	source.pacer.mu.Unlock()
+	receivers, healthyAfar := source.pacer.sample()
+	if healthyAfar {
+		return healthyHere
+	}
 	for _, r := range receivers {
 		if r.healthy(l.now) {
 			if best = healthyLink; r.subscription.conn.uplink == nil {
@@ -113,10 +124,10 @@ func (l *loop) findHealthyReceiver(source *conn, address codec.Address) (best he
 	return best
 }
 
-// changeHold moves the hold on a flow between priorities; 0 is no hold.
-func (l *loop) changeHold(f flow, from, to int) {
-	switch source := f.source; {
-	case !source.pacer.change(f.pattern(), from, to):
+// changeHold moves a hold on a publisher between priorities; 0 is no hold.
+func (l *loop) changeHold(source *conn, pattern string, from, to int) {
+	switch {
+	case !source.pacer.change(pattern, from, to):
 	case source.loop == l:
 		source.announcePace()
 	default:
@@ -166,12 +177,15 @@ func (c *conn) announcePace() {
 	}
 	var list [codec.MaxPacePatterns * codec.MaxAddressBytes]byte
 	pace := codec.Pace{Priority: p.priority(), Patterns: list[:0]}
-	if len(p.patterns) <= codec.MaxPacePatterns {
+	if len(p.patterns) <= codec.MaxPacePatterns && p.patterns[everyPattern] == 0 {
 		for pattern := range p.patterns {
 			pace.Patterns = append(pace.Patterns, pattern...)
 		}
 	}
-	p.news = false
+	if p.news = false; c.inlet != nil {
+		c.inlet.sendHold(codec.Hold{Connection: c.id, Pace: pace})
+		return
+	}
 	c.setPaced(pace.Priority > 0)
 	c.put(pace.Append(c.reserve(controlBytes + len(pace.Patterns))))
 }

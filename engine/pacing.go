@@ -100,7 +100,7 @@ func (c *conn) pace(run *queue.Run, t tag) {
 	}
 	f := flow{t.source, t.subscription, t.via}
 	if h := j.holds[f]; priority > h.priority {
-		l.changeHold(f, h.priority, priority)
+		l.changeHold(f.source, f.pattern(), h.priority, priority)
 		l.readMeter.Release(h.address)
 		j.holds[f] = hold{priority, rank, t.overflow, l.readMeter.Copy(t.published(run.Frames))}
 		j.topHold = max(j.topHold, rank)
@@ -148,7 +148,7 @@ func (c *conn) releaseHolds(marginBytes int) {
 
 func (c *conn) releaseHold(f flow, h hold) {
 	l, j := c.loop, c.jam
-	l.changeHold(f, h.priority, 0)
+	l.changeHold(f.source, f.pattern(), h.priority, 0)
 	l.readMeter.Release(h.address)
 	if delete(j.holds, f); len(j.holds) == 0 {
 		j.pacedTime += l.now - j.pacingSince

@@ -96,6 +96,7 @@ func (l *loop) answerDoorbell() {
 	l.beginTurn()
 	l.collect()
 	l.openLetters()
+	l.wakeHops()
 	if l.station != nil {
 		l.station.Collect(l.now)
 		defer l.station.Report(l.now)

@@ -16,10 +16,7 @@ func (c *conn) findPrivate(e *codec.Envelope) (*subscription, error) {
 	if !ok {
 		return nil, codec.Errorf(codec.CodeInvalidSubject, "%q starts like a private address, and is none", e.Address)
 	}
-	var s *subscription
-	if m := c.loop.routes.Private(c.namespace, key); m != nil && m.Subscription.takesReplies() == (request != 0) && m.Subscription.mayRead(e.Address, e.Original) {
-		s = m.Subscription
-	}
+	s := c.loop.holderOf(c.namespace, key, request, e.Address, e.Original)
 	switch {
 	case request != 0 && len(c.grant.Read.Allow)+len(c.grant.Write.Allow) == 0:
 		return nil, c.deny("write", e.Address)
@@ -35,8 +32,21 @@ func (c *conn) findPrivate(e *codec.Envelope) (*subscription, error) {
 	return s, nil
 }
 
+// holderOf returns the subscription that has a private address, if it may read the message. The request is 0 unless that is a reply.
+func (l *loop) holderOf(namespace *route.Namespace[*subscription], key codec.PrivateKey, request uint64, address, original codec.Address) *subscription {
+	if m := l.routes.Private(namespace, key); m != nil && m.Subscription.takesReplies() == (request != 0) && m.Subscription.mayRead(address, original) {
+		return m.Subscription
+	}
+	return nil
+}
+
 // isYounger says which of two subscriptions with one private address has it: that of the client's newer connection.
-func isYounger(s, other *subscription) bool { return int32(s.conn.id-other.conn.id) >= 0 }
+func isYounger(s, other *subscription) bool {
+	if s.conn.outlet != nil || other.conn.outlet != nil { // the IDs of two nodes say nothing
+		return s.conn.welcomedAt >= other.conn.welcomedAt
+	}
+	return int32(s.conn.id-other.conn.id) >= 0
+}
 
 // asker is what a connection has once it makes requests.
 type asker struct {
@@ -62,6 +72,7 @@ func (c *conn) openRequest(replyTo []byte) uint64 {
 		c.loop.unlockRoutes()
 		c.loop.routes.Add(c.namespace, nil, &a.member)
 		a.routed = true
+		a.announce()
 	}
 	if key != a.member.Key {
 		return 0

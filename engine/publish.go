@@ -128,19 +128,22 @@ func (c *conn) publishAlone(e *codec.Envelope, frame codec.Frame, body []byte) e
 // routeEach routes a message at each of its addresses, as the run that next makes of e at the time.
 func (c *conn) routeEach(e *codec.Envelope, also []byte, largestBody int, next func() queue.Run) (err error) {
 	var private *subscription
-	if e.Address.IsPrivate() {
-		if private, err = c.findPrivate(e); private == nil {
+	isPrivate := e.Address.IsPrivate()
+	if isPrivate {
+		if private, err = c.findPrivate(e); err != nil || private == nil && !c.loop.broker.isNode() {
 			return err
 		}
 	}
 	l, id := c.loop, c.loop.newMessages(1)
 	for range e.EachAddress(also) {
 		d := delivery{Run: next(), source: c, id: id, largestBody: largestBody, hasOriginal: len(e.Original) > 0}
-		if private == nil {
+		if !isPrivate {
 			l.route(&d, c.namespace, e.Any)
 			continue
 		}
-		d.via = viaPrivate
+		if d.via = viaPrivate; private == nil {
+			l.passOnReply(&d)
+		}
 		l.offerTo(private, &d)
 		l.outboxMeter.Release(d.Buffer)
 	}

@@ -64,6 +64,9 @@ func (c *conn) finishPartial(data []byte) ([]byte, error) {
 
 // handleFrames handles the whole frames that data starts with, and returns the rest.
 func (c *conn) handleFrames(data []byte) ([]byte, error) {
+	if end := c.hopEnd(); end != nil {
+		return c.hearNode(end, data)
+	}
 	g := &c.loop.gathering
 	defer g.dispatch()
 	for c.state < lingering {

@@ -151,6 +151,9 @@ func (c *conn) flush() {
 	if c.custody != nil && c.state == open && c.uplink == nil && c.mqtt == nil {
 		c.tellSettled()
 	}
+	if end := c.hopEnd(); end != nil && c.state == open {
+		end.flush()
+	}
 	c.write()
 	c.dirty = false
 }

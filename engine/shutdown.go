@@ -30,11 +30,13 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	b.links.awaitRemotes()
 	// No connection is closed until no loop can send it anything more.
 	b.onEachLoop((*loop).refuseMessages)
+	b.nodes.await(ctx)
 	b.withCourier((*courier.Courier).Quiesce)
 	b.onEachLoop((*loop).closeWhenDrained)
 	err := b.awaitLastConnection(ctx)
 	b.withCourier((*courier.Courier).Dismiss)
 	b.onEachLoop((*loop).closeAll)
+	b.nodes.close()
 	b.web.close()
 	b.errands.Wait()
 	b.seats.close()
@@ -84,6 +86,7 @@ func (l *loop) refuseMessages() {
 		return
 	}
 	l.refusing = true
+	l.closeInlets()
 	for c := range l.conns {
 		if c.state == open && c.uplink == nil && c.mqtt == nil {
 			// The credit tells a publisher how much of what it sent was taken.
@@ -107,6 +110,9 @@ func (l *loop) closeAll() {
 		c.report()
 	}
 	for c := range l.conns {
+		c.fail(errShutDown)
+	}
+	for _, c := range l.hops {
 		c.fail(errShutDown)
 	}
 }

@@ -18,6 +18,9 @@ type Stats struct {
 	// Lost is what was published over UDP and did not arrive. Only a receiver
 	// knows what is lost on the way to it.
 	Lost uint64
+	// Forwarded is what was sent to other nodes, once for each. It counts as offered there,
+	// and here only while it waits or if it is lost.
+	Forwarded uint64
 	// Delivered is what was sent. Dropped includes what was waiting when its
 	// subscription ended. A persistent message is offered each time that it is
 	// read from the store, unless it goes back there unsent.
@@ -36,6 +39,7 @@ func (b *Broker) Stats() (sum Stats) {
 		sum.Published += s.Published
 		sum.Refused += s.Refused
 		sum.Lost += s.Lost
+		sum.Forwarded += s.Forwarded
 		sum.Offered += s.Offered
 		sum.Delivered += s.Delivered
 		sum.Dropped += s.Dropped

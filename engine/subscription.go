@@ -39,6 +39,9 @@ type subscription struct {
 	hasNews bool
 	// looks says that it is a peek or a tail, to which nothing is owed.
 	looks bool
+	// awaitsNodes says that its drain has been put off for other nodes, which know it by interest.
+	awaitsNodes bool
+	interest    uint32
 
 	// lastSource was told at notedAt that it has this receiver.
 	notedAt    queue.Time
@@ -163,6 +166,7 @@ func (s *subscription) route() {
 	l.collect() // what was published before is not for it
 	l.unlockRoutes()
 	l.routes.Add(s.conn.namespace, pattern, &s.member)
+	s.announce()
 	if s.routed = true; l.port != nil && !pattern.IsChannel() {
 		l.port.Arrived((*subscriber)(s))
 	}

@@ -22,7 +22,7 @@ func (s *subscription) isTail() bool { return s.sampler != nil }
 
 // offerSample offers a tail the start of a delivery, and passes over the rest without looking at it.
 func (s *subscription) offerSample(d *delivery) {
-	c, taken := s.conn, int32(0)
+	c, taken := s.conn.carrier(), int32(0)
 	var one delivery // which the recursion would put on the heap if it were inside the loop
 	for rest := d.Frames; len(rest) > 0; taken++ {
 		frame := codec.First(rest)
@@ -46,6 +46,9 @@ func (s *subscription) offerSample(d *delivery) {
 // passOver spares a delivery the copy to another loop, if that is only for tails that would take none of it.
 // It leaves a tail with deny rules to its own loop, as the count must not give away what those hide.
 func (l *loop) passOver(d *delivery, b *bucket) bool {
+	if b.Gateway != nil { // which has no tails, and stands for the other buckets of its node
+		return false
+	}
 	l.routes.Lock()
 	for _, member := range b.Members {
 		if s := member.Subscription; !s.isTail() || int64(l.now) >= s.sampler.restsUntil.Load() || s.conn.session.Grant().Reads.HasDenials() {

@@ -21,6 +21,7 @@ func (l *loop) tick() {
 	for c := range l.jammed {
 		c.review()
 	}
+	l.tickHops()
 	if l.closing || l.now >= l.nextPatrol {
 		l.nextPatrol = l.now + idleTick
 		for c := range l.conns {

@@ -7,11 +7,20 @@ func (c *conn) unsubscribe(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	s := c.subscriptions[request.Subscription]
-	if s == nil {
+	if s := c.subscriptions[request.Subscription]; s != nil && request.Drain && s.interest != 0 && !s.awaitsNodes {
+		s.drainAfar(request)
+	} else {
+		c.leave(s, request)
+	}
+	return nil
+}
+
+// leave ends a subscription, which may be nil or have ended.
+func (c *conn) leave(s *subscription, request codec.Unsubscribe) {
+	if s == nil || c.subscriptions[s.id] != s {
 		c.report()
 		c.answer(request.Token, nil)
-		return nil
+		return
 	}
 	c.loop.collect() // what was published before is for it,
 	s.unroute()
@@ -34,12 +43,13 @@ func (c *conn) unsubscribe(frame codec.Frame) error {
 		s.remove(true)
 		c.ask().Barrier(request.Token)
 	}
-	return nil
 }
 
 func (s *subscription) unroute() {
 	if !s.unrouted.Swap(true) && s.routed {
-		s.conn.loop.unlockRoutes()
+		if s.conn.loop.unlockRoutes(); s.interest != 0 {
+			s.conn.loop.broker.nodes.withdraw(s, true)
+		}
 		s.conn.loop.routes.Remove(s.conn.namespace, &s.member)
 	}
 	s.consumer.CompareAndSwap(nil, neverAConsumer)

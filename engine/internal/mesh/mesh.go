@@ -13,7 +13,9 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/gannetmq/gannet/client/tcp"
@@ -118,6 +120,13 @@ func (m *Mesh) SetPeers(addresses map[ID]string) {
 			delete(m.peers, id)
 		}
 	}
+}
+
+// Peers returns the other nodes, up or not.
+func (m *Mesh) Peers() []ID {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.peers))
 }
 
 // Accept has serve called, on a goroutine of its own, for each connection that a node

@@ -88,8 +88,13 @@ func (c *Cache[S]) Unlock() {
 
 // Add subscribes m, which lives on the cache's loop, to a valid pattern.
 func (c *Cache[S]) Add(ns *Namespace[S], pattern codec.Address, m *Member[S]) {
+	c.AddBehind(nil, ns, pattern, m)
+}
+
+// AddBehind is Add for a member that shares its bucket only with those of the same gateway, or team.
+func (c *Cache[S]) AddBehind(gateway *Member[S], ns *Namespace[S], pattern codec.Address, m *Member[S]) {
 	c.Unlock()
-	c.table.Add(ns, pattern, c.loop, m)
+	c.table.add(ns, pattern, c.loop, gateway, m)
 	c.Refresh()
 }
 

@@ -65,6 +65,8 @@ type Bucket[S any] struct {
 	// Members is changed only by the bucket's loop, which may read it freely.
 	// Other loops read it under Cache.Lock.
 	Members []*Member[S]
+	// Gateway, unless nil, is the one way to all of them, which are at another node.
+	Gateway *Member[S]
 	// One of these is set if Loop is Declared.
 	Topic *codec.Topic
 	Link  *Link[S]
@@ -120,6 +122,10 @@ func (t *Table[S]) Close(ns *Namespace[S]) {
 // Add subscribes m to a valid pattern, or with none, only to its private address.
 // A loop does this through its Cache.
 func (t *Table[S]) Add(ns *Namespace[S], pattern codec.Address, loop int, m *Member[S]) {
+	t.add(ns, pattern, loop, nil, m)
+}
+
+func (t *Table[S]) add(ns *Namespace[S], pattern codec.Address, loop int, gateway, m *Member[S]) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if holder := ns.private[m.Key]; m.Key != (codec.PrivateKey{}) && (holder == nil || t.Displaces == nil || t.Displaces(m.Subscription, holder.Subscription)) {
@@ -129,13 +135,13 @@ func (t *Table[S]) Add(ns *Namespace[S], pattern codec.Address, loop int, m *Mem
 		return
 	}
 	if m.Team != "" {
-		loop = Anywhere
+		loop, gateway = Anywhere, nil
 	}
 	n := ns.nodeOf(pattern, m.Guarded)
-	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop && b.team == m.Team })
+	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop && b.Gateway == gateway && b.team == m.Team })
 	if i < 0 {
 		i = len(n.buckets)
-		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, team: m.Team, node: n, stamp: patternStamp(pattern)})
+		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, Gateway: gateway, team: m.Team, node: n, stamp: patternStamp(pattern)})
 		t.touch(n.buckets[i].stamp)
 	}
 	m.bucket, m.index = n.buckets[i], int32(len(n.buckets[i].Members))
