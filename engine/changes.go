@@ -36,6 +36,7 @@ func (b *Broker) enforce() uint64 {
 	news, revision := b.accounts.catalog.TakeNews()
 	if news.UsersAdded || news.UsersChanged { // a new user may have the name of one who has left links and durables
 		b.links.reviewRights()
+		b.reviewShadows()
 		b.withCourier((*courier.Courier).ReviewAccess)
 	}
 	if news.UsersChanged {

@@ -190,7 +190,8 @@ func (c *conn) linger() {
 	c.end(lingering)
 	c.lastHeard = c.loop.now
 	c.write()
-	if c.state == lingering && !c.socketFull {
+	// An outlet leaves its side open, or a proxy might close both and drop its last messages.
+	if c.state == lingering && !c.socketFull && c.outlet == nil {
 		c.socket.closeWrite()
 	}
 }

@@ -20,6 +20,8 @@ type hop struct {
 	socket *mesh.Conn
 	conn   *conn
 	ended  chan struct{}
+	// finished says that the other node has shut down, and has passed on all that it had.
+	finished bool
 }
 
 // hopEnd is what an inlet and an outlet each do in their own way, on their loop.
@@ -46,7 +48,7 @@ func (c *conn) hopEnd() hopEnd {
 func (n *nodes) newHop(socket *mesh.Conn) hop {
 	c := n.broker.newConn()
 	c.name = fmt.Sprintf("node %d", socket.Peer)
-	return hop{n, socket, c, make(chan struct{})}
+	return hop{nodes: n, socket: socket, conn: c, ended: make(chan struct{})}
 }
 
 // run hands the socket to the loop, and returns when that has given it up.
@@ -126,12 +128,20 @@ func (h *hop) hearOther(frame codec.Frame) error {
 		return h.conn.credit(frame)
 	case codec.TypeError:
 		_, failure, err := codec.ParseError(frame)
-		if err != nil {
-			return err
+		if err == nil {
+			h.end(failure)
 		}
-		return failure
+		return err
 	}
 	return codec.Errorf(codec.CodeProtocol, "a node may not send a frame of type 0x%02x here", uint8(frame.Type()))
+}
+
+// end follows the other node's last frame.
+func (h *hop) end(cause *codec.Error) {
+	if h.finished = cause.Code == codec.CodeShutDown; !h.finished {
+		h.conn.log().Warn("another node has closed a connection", "error", cause)
+	}
+	h.conn.hangUp()
 }
 
 // heed parses a frame, and has it handled unless that fails.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
@@ -31,8 +30,6 @@ type inlet struct {
 	pinging, pingDue bool
 	// answered says that a PING has been. It is set under the lock of the nodes.
 	answered bool
-	// finished says that the other node has passed on all that it had.
-	finished bool
 }
 
 // passage is where a message is from, and whom it is for.
@@ -90,9 +87,7 @@ func (in *inlet) hear(frame codec.Frame) (err error) {
 	case codec.TypeOK:
 		return heed(frame, codec.ParseOK, in.synced)
 	}
-	err = in.hearOther(frame)
-	in.finished = errors.Is(err, codec.CodeShutDown)
-	return err
+	return in.hearOther(frame)
 }
 
 func (in *inlet) setVia(v codec.Via) {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 )
 
@@ -64,17 +65,25 @@ func (n *nodes) open(b *Broker, m *mesh.Mesh) {
 	n.workers.Go(n.concludeSyncs)
 	n.mu.Unlock()
 
-	// Whoever asks after open has returned is answered once this node knows its subscriptions.
-	mesh.Handle(m, streamPurpose, func(ctx context.Context, from mesh.ID, _ struct{}) (struct{}, error) {
-		return struct{}{}, n.awaitOutlet(ctx, from)
-	})
 	m.Watch(n.expect)
 	m.Accept(streamPurpose, n.serveInlet)
 	m.Keep(streamPurpose, n.serveOutlet)
+	mesh.Handle(m, streamPurpose, func(ctx context.Context, from mesh.ID, _ struct{}) (struct{}, error) {
+		ctx, cancel := context.WithTimeout(ctx, openingTime)
+		defer cancel()
+		return struct{}{}, n.awaitOutlet(ctx, from)
+	})
 	n.awaitHops()
 }
 
+func (n *nodes) isOpen() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.neighbours != nil
+}
+
 // awaitHops keeps the first clients from missing those of the nodes that were there before this one.
+// Those answer the call once they have their outlets.
 func (n *nodes) awaitHops() {
 	ctx, cancel := context.WithTimeout(n.broker.life, openingTime)
 	defer cancel()
@@ -165,10 +174,8 @@ func (n *nodes) awaitOutlet(ctx context.Context, to mesh.ID) error {
 				return nil
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !dial.Pause(ctx, time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(time.Millisecond):
 		}
 	}
 }

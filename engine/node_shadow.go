@@ -87,12 +87,17 @@ func (o *outlet) sessionOf(user string) catalog.Session {
 func (o *outlet) isOutdated(c *conn) bool { return o.sessionOf(c.name).Grant() != c.grant }
 
 // reviewShadows follows a change to the accounts.
-func (l *loop) reviewShadows() {
-	for _, c := range l.hops {
-		if c.outlet != nil && c.state == open {
-			c.outlet.reviewAccess()
-		}
+func (b *Broker) reviewShadows() {
+	if !b.nodes.isOpen() {
+		return
 	}
+	b.onEachLoop(func(l *loop) {
+		for _, c := range l.hops {
+			if c.outlet != nil && c.state == open {
+				c.outlet.reviewAccess()
+			}
+		}
+	})
 }
 
 // reviewAccess replaces the shadows whose users have changed, as other loops may be reading them.

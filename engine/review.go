@@ -11,7 +11,6 @@ func (b *Broker) reviewConnections(requester *conn) {
 	b.onEachLoop(func(l *loop) {
 		l.collect()
 		l.openLetters()
-		l.reviewShadows()
 		for c := range l.conns {
 			if c != requester && c.reviewAccess() {
 				c.uninformed, l.uninformed = true, append(l.uninformed, c)

@@ -35,8 +35,8 @@ type way struct{ from, to int }
 func (w way) back() way { return way{w.to, w.from} }
 
 type condition struct {
-	cut, stalled bool
-	delay        time.Duration
+	cut, stalled, hopsStalled bool
+	delay                     time.Duration
 }
 
 // NewNetwork returns one without faults. The seed decides the delays.
@@ -70,6 +70,12 @@ func (n *Network) Name(node int, address string) { n.change(func() { n.nodes[add
 // were lost. When it heals, what a connection that is still open has sent meanwhile arrives.
 func (n *Network) Stall(from, to int) {
 	n.alter(way{from, to}, func(c *condition) { c.stalled = true })
+}
+
+// StallHops is Stall for the connections of non-persistent messages alone, so that the node
+// still counts as up. It cannot tell them under TLS.
+func (n *Network) StallHops(from, to int) {
+	n.alter(way{from, to}, func(c *condition) { c.hopsStalled = true })
 }
 
 // Isolate stalls all traffic between some nodes and the rest.

@@ -12,6 +12,8 @@ type wire struct {
 	caller    func() int
 	callee    string
 	near, far net.Conn
+	// greeted says that something has been sent, and isHop what that has named as its purpose.
+	greeted, isHop bool
 }
 
 // parcel is what was read at once. It has no bytes if the sender has closed its end.
@@ -60,6 +62,9 @@ func (n *Network) relay(w *wire, from, to net.Conn, present func() condition) {
 		for buffer, read := make([]byte, 32<<10), 1; read > 0; {
 			read, _ = from.Read(buffer)
 			n.mu.Lock()
+			if !w.greeted {
+				w.greeted, w.isHop = true, bytes.Contains(buffer[:read], []byte(`"purpose":"stream"`))
+			}
 			most := present().delay
 			delay := most - time.Duration(n.random.Int64N(int64(most/2+1)))
 			n.mu.Unlock()
@@ -70,7 +75,7 @@ func (n *Network) relay(w *wire, from, to net.Conn, present func() condition) {
 		for p := range parcels {
 			time.Sleep(time.Until(p.due))
 			n.mu.Lock()
-			for n.wires[w] && present().stalled {
+			for n.wires[w] && (present().stalled || w.isHop && present().hopsStalled) {
 				n.changed.Wait()
 			}
 			n.mu.Unlock()
