@@ -122,6 +122,7 @@ func (c *conn) reviewPacing() {
 		// receiver another, shorter pause, and another.
 		j.pacedTime = max(j.pacedTime, l.config.LagLimit)
 	}
+	c.showPressure()                // or after a late tick it would shed for its own sake, as a healthy receiver
 	j.Shed(l.outboxLimit, c.spares) // the overshoot that it may no longer keep
 	c.releaseHolds(0)
 }
