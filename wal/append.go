@@ -9,31 +9,53 @@ const maxCycles = 1024
 // After an error the entry is not in the log, unless the error matches
 // ErrUncertain, and Append may simply be called again.
 func (l *Log) Append(term uint64, data []byte) (Entry, error) {
-	if err := l.prepare(); err != nil {
+	entries := [1]Entry{{Term: term, Data: data}}
+	if _, err := l.AppendSome(entries[:]); err != nil {
 		return Entry{}, err
 	}
-	l.head = appendHead(l.head[:0], l.tailBytes, l.next, term, l.seal.salt, data)
-	entry := Entry{Index: l.next, Term: term, Segment: l.Tail(), Offset: l.tailBytes + int64(len(l.head)), Data: data}
-	if err := l.writer.write(l.next, l.head, data); err != nil {
-		return Entry{}, l.rollBack(err)
+	return entries[0], nil
+}
+
+// AppendSome is Append for as many entries as the tail takes, at least one, with one
+// fsync for all. It returns how many, and fills in their Index, Segment and Offset.
+func (l *Log) AppendSome(entries []Entry) (n int, err error) {
+	if err := l.prepare(); err != nil {
+		return 0, err
 	}
-	end := entry.Offset + int64(len(data))
-	if end < int64(l.options.SegmentBytes) {
-		l.pad(end, len(data))
-		if err := l.writer.sync(); err != nil {
-			return Entry{}, l.rollBack(err)
+	end := l.tailBytes
+	for ; n < len(entries) && end < int64(l.options.SegmentBytes); n++ {
+		e := &entries[n]
+		e.Index, e.Segment = l.next+uint64(n), l.Tail()
+		l.head = appendHead(l.head[:0], end, e.Index, e.termField(n > 0), l.seal.salt, e.Data)
+		e.Offset = end + int64(len(l.head))
+		if err := l.writer.write(e.Index, l.head, e.Data); err != nil {
+			return 0, l.rollBack(err)
 		}
-		l.setEnd(l.Tail(), end, l.next+1)
-		return entry, nil
+		end = e.Offset + int64(len(e.Data))
+	}
+	next := l.next + uint64(n)
+	if end < int64(l.options.SegmentBytes) {
+		l.pad(end, int(end-entries[0].Offset))
+		if err := l.writer.sync(); err != nil {
+			return 0, l.rollBack(err)
+		}
+		l.setEnd(l.Tail(), end, next)
+		return n, nil
 	}
 	// tidwall has synced the full segment and begun the next, whose name must
 	// last before older ones may be removed.
 	if err := l.sync(l.names); err != nil {
-		return Entry{}, l.rollBack(err)
+		return 0, l.rollBack(err)
 	}
 	l.cycles, l.paddedTo = l.cycles+1, 0
-	l.setEnd(l.next+1, 0, l.next+1)
-	return entry, nil
+	l.setEnd(next, 0, next)
+	return n, nil
+}
+
+// Rest gives up the memory that appending takes, which is up to the size of a segment.
+func (l *Log) Rest() {
+	l.closeWriter()
+	l.writer = &tidwallWriter{segmentBytes: l.options.SegmentBytes}
 }
 
 // prepare sees to it that the writer is open, at the end of a tail that has room.

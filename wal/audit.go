@@ -33,6 +33,8 @@ type Stretch struct {
 	Torn bool
 	// Foreign bytes start with the head of an entry that does not belong here.
 	Foreign bool
+	// Marked is that of its entry, if the head is valid.
+	Marked bool
 }
 
 // The sizes of all that precedes an entry's data.
@@ -66,12 +68,12 @@ func (a *Audit) Split(segment uint64, content []byte) (stretches []Stretch) {
 		entry, damage := c.read()
 		switch h, hasHead := parseHead(content, s.Offset); {
 		case damage == nil:
-			s.Data, hidden = entry.Offset, 0
+			s.Data, s.Marked, hidden = entry.Offset, entry.Marked, 0
 		case a.badSeal == nil && c.next >= max(a.from, a.log.seal.next) && segment == a.log.Tail() && !c.laterBegun():
 			s.Torn, c.offset = true, int64(len(content))
 		case hasHead && h.index == c.next:
 			s.Damage, s.Data, c.offset, c.next = damage, h.data, min(h.end, int64(len(content))), c.next+1
-			hidden = h.end - c.offset
+			s.Marked, hidden = h.marked, h.end-c.offset
 		default:
 			s.Damage, s.Foreign = damage, hasHead
 			if h, found := c.findHead(); found {

@@ -8,7 +8,7 @@ type cursor struct {
 	segment uint64
 	file    []byte
 	offset  int64
-	last    int64  // the offset of the entry that was read last
+	last    int64  // the offset of the entries that share an fsync with the one that was read last
 	next    uint64 // the index that is due at offset
 	salt    uint32 // 0 while unknown
 }
@@ -35,20 +35,28 @@ func (c *cursor) read() (Entry, *DamageError) {
 	if fault := h.fault(c.file); fault != "" {
 		return Entry{}, c.damage("entry %d %s", c.next, fault)
 	}
-	c.last, c.offset, c.next = c.offset, h.end, c.next+1
-	return Entry{Index: h.index, Term: h.term, Segment: c.segment, Offset: h.data, Data: c.file[h.data:h.end:h.end]}, nil
+	if !h.joined {
+		c.last = c.offset
+	}
+	c.offset, c.next = h.end, c.next+1
+	return Entry{Index: h.index, Term: h.term, Marked: h.marked, Segment: c.segment, Offset: h.data, Data: c.file[h.data:h.end:h.end]}, nil
 }
 
-// laterBegun reports whether the head of an entry after the next one lies ahead.
+// laterBegun reports whether a head lies ahead that was written after the next entry's fsync.
 func (c *cursor) laterBegun() bool {
-	ahead := *c
-	for h, ok := ahead.findHead(); ok; h, ok = ahead.findHead() {
-		if h.index > c.next {
+	for h := range c.headsAhead {
+		if h.index > c.next && !h.joined {
 			return true
 		}
-		ahead.offset = h.end
 	}
 	return false
+}
+
+func (c *cursor) headsAhead(yield func(head) bool) {
+	ahead := *c
+	for h, ok := ahead.findHead(); ok && yield(h); h, ok = ahead.findHead() {
+		ahead.offset = h.end
+	}
 }
 
 // findHead moves to the next head of this log. It passes over those of older

@@ -20,7 +20,32 @@ const (
 	dataSumAt = 20
 	headSumAt = 24
 	headBytes = 28
+
+	// The term's two highest bits are flags. A joined entry shares its fsync with the one before.
+	markedBit = 1 << 63
+	joinedBit = 1 << 62
 )
+
+func (e *Entry) termField(joined bool) uint64 {
+	field := e.Term
+	if e.Marked {
+		field |= markedBit
+	}
+	if joined {
+		field |= joinedBit
+	}
+	return field
+}
+
+// LeadBytes is how much of its head Intact needs before an entry's data.
+const LeadBytes = headBytes
+
+// Intact reports whether bytes that were read from a segment are the entry with an index and a term.
+func Intact(leadAndData []byte, index, term uint64) bool {
+	fields, data := leadAndData[:LeadBytes], leadAndData[LeadBytes:]
+	return le.Uint64(fields) == index && le.Uint64(fields[termAt:])&^(markedBit|joinedBit) == term &&
+		le.Uint32(fields[dataSumAt:]) == crc32.Checksum(data, castagnoli)
+}
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -29,9 +54,10 @@ var (
 
 // head is the verified start of an entry.
 type head struct {
-	index, term   uint64
-	salt, dataSum uint32
-	data, end     int64 // offsets in the segment; the end may lie beyond a torn one
+	index, term    uint64
+	marked, joined bool
+	salt, dataSum  uint32
+	data, end      int64 // offsets in the segment; the end may lie beyond a torn one
 }
 
 // appendHead appends all that precedes data in an entry that starts at offset.
@@ -56,8 +82,9 @@ func parseHead(file []byte, offset int64) (h head, ok bool) {
 	if le.Uint32(fields[headSumAt:]) != crc32.Update(uint32(offset), castagnoli, rest[:n+headSumAt]) {
 		return head{}, false
 	}
+	term := le.Uint64(fields[termAt:])
 	return head{
-		index: le.Uint64(fields), term: le.Uint64(fields[termAt:]),
+		index: le.Uint64(fields), term: term &^ (markedBit | joinedBit), marked: term&markedBit != 0, joined: term&joinedBit != 0,
 		salt: le.Uint32(fields[saltAt:]), dataSum: le.Uint32(fields[dataSumAt:]),
 		data: offset + int64(n) + headBytes, end: offset + int64(n) + int64(size),
 	}, true

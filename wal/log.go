@@ -36,6 +36,8 @@ type Entry struct {
 	Segment     uint64 // the first index of its file
 	Offset      int64  // of Data in that file
 	Data        []byte
+	// Marked is a bit that the log keeps for its user.
+	Marked bool
 }
 
 // Log is an open log. It is for one goroutine at a time, except that any
@@ -54,6 +56,7 @@ type Log struct {
 	overhang  bool  // the files may hold something beyond that end
 	paddedTo  int64 // how far the tail may have zeros beyond it
 	streak    int   // of small entries
+	torn      uint64
 
 	writing bool // the writer is open, as it is once an Append has needed it
 	cycles  int  // segments that it has begun since
@@ -104,6 +107,9 @@ func (l *Log) Tail() uint64 { return l.tail.Load() }
 
 // Next returns the index of the next entry.
 func (l *Log) Next() uint64 { return l.next }
+
+// Torn returns the index of the last entry that Recover has cut off as unfinished, or 0.
+func (l *Log) Torn() uint64 { return l.torn }
 
 // Path returns the file of a segment.
 func (l *Log) Path(segment uint64) string { return filepath.Join(l.dir, segmentName(segment)) }

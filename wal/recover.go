@@ -93,7 +93,7 @@ func (l *Log) replay(c *cursor, from uint64, visit func(Entry) error) error {
 	return nil
 }
 
-// rewriteLast writes the entry before the cursor over itself. If its fsync failed and
+// rewriteLast writes the last commit before the cursor over itself. If its fsync failed and
 // the process died, the kernel shows it from pages that no later fsync would save.
 func (c *cursor) rewriteLast() error {
 	f, err := os.OpenFile(c.path, os.O_WRONLY, fileMode)
@@ -113,6 +113,10 @@ func (l *Log) saveTorn(c *cursor) {
 	torn := c.file[c.offset:]
 	if len(bytes.Trim(torn, "\x00")) == 0 { // nothing, or padding
 		return
+	}
+	l.torn = c.next
+	for h := range c.headsAhead {
+		l.torn = max(l.torn, h.index)
 	}
 	logger := l.options.Logger.With("file", c.path, "offset", c.offset, "bytes", len(torn))
 	f, err := os.CreateTemp(l.dir, fmt.Sprintf("torn-%d-", c.next))

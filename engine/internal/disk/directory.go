@@ -38,19 +38,52 @@ func (d *directory) Recover(from uint64, visit func(wal.Entry) error) error {
 }
 
 func (d *directory) Append(data []byte) (wal.Entry, error) {
-	entry, err := d.log.Append(term, data)
-	if err == nil {
-		d.noteTail(entry.Segment)
-		d.note(File{Segment, entry.Segment}, entry.Offset+int64(len(data)))
+	entries := [1]wal.Entry{{Term: term, Data: data}}
+	if _, err := d.AppendSome(entries[:]); err != nil {
+		return wal.Entry{}, err
 	}
-	if d.noteTail(d.log.Tail()); err == nil && entry.Segment != d.Tail() {
-		if d.cached = append(d.cached, entry.Segment); len(d.cached) > cachedSegments {
+	return entries[0], nil
+}
+
+func (d *directory) AppendSome(entries []wal.Entry) (int, error) {
+	n, err := d.log.AppendSome(entries)
+	if err != nil {
+		d.noteTail(d.log.Tail())
+		return 0, err
+	}
+	last := &entries[n-1]
+	d.noteTail(last.Segment)
+	d.note(File{Segment, last.Segment}, last.Offset+int64(len(last.Data)))
+	if d.noteTail(d.log.Tail()); last.Segment != d.Tail() {
+		if d.cached = append(d.cached, last.Segment); len(d.cached) > cachedSegments {
 			uncache(d.Path(File{Segment, d.cached[0]}))
 			d.cached = slices.Delete(d.cached, 0, 1)
 		}
 	}
-	return entry, err
+	return n, nil
 }
+
+func (d *directory) CutTail(index uint64) error {
+	err := d.log.CutTail(index)
+	// Even after an error, the log may have its new end.
+	end, closed := d.log.End()
+	if closed != nil {
+		return closed
+	}
+	for _, f := range d.Files() {
+		if f.Kind == Segment && f.Number > end.Tail {
+			d.readers.drop(f)
+			d.forget(f)
+		}
+	}
+	d.tail.Store(end.Tail)
+	d.note(File{Segment, end.Tail}, end.TailBytes)
+	return err
+}
+
+func (d *directory) Torn() uint64 { return d.log.Torn() }
+
+func (d *directory) Rest() { d.log.Rest() }
 
 func (d *directory) Seal() error { return d.log.Seal() }
 

@@ -21,13 +21,24 @@ const (
 
 	// RestoringName is the directory in which a restore gathers the files of the one around it.
 	RestoringName = ".restoring"
+	// PartitionsName is the directory in which a node of a cluster has a data directory for each partition.
+	PartitionsName = "partitions"
 )
+
+// IsNode reports whether a data directory belongs to a node of a cluster.
+func IsNode(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, PartitionsName))
+	return err == nil
+}
 
 // Open locks a data directory, and makes it if it is missing or empty. It
 // changes nothing in one that it refuses.
-func Open(dir string, segmentBytes int, logger *slog.Logger) (Volume, error) {
+func Open(dir string, segmentBytes int, logger *slog.Logger) (Directory, error) {
 	if err := Claim(dir); err != nil {
 		return nil, err
+	}
+	if IsNode(dir) {
+		return nil, fmt.Errorf("%s belongs to a node of a cluster: start it as one (--cluster), or use another directory", dir)
 	}
 	log, err := wal.Open(filepath.Join(dir, kindNames[Segment]), wal.Options{SegmentBytes: segmentBytes, Logger: logger})
 	if err != nil {

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/gannetmq/gannet/wal"
 )
 
 // replace puts a whole, synced file at path. The caller syncs the directory.
@@ -30,8 +33,19 @@ func replaceWith(path string, fill func(*os.File) error) error {
 	return errors.Join(err, f.Cleanup())
 }
 
+// WriteFile durably makes or replaces a file, whole or not at all.
+func WriteFile(path string, data []byte) error {
+	if err := replace(path, bytes.NewReader(data)); err != nil {
+		return err
+	}
+	return wal.Sync(filepath.Dir(path))
+}
+
+// MemberName is the file in which a replicated copy keeps its identity and its vote.
+const MemberName = "member"
+
 // renameio names a temporary file with a dot, the final name and a random number.
-var temporaryName = regexp.MustCompile(`^\.(` + formatName + `|` + reserveName + `|` + kindNames[Checkpoint] + `|\d{20})\d+$`)
+var temporaryName = regexp.MustCompile(`^\.(` + formatName + `|` + MemberName + `|` + reserveName + `|` + kindNames[Checkpoint] + `|\d{20})\d+$`)
 
 // temporaryFor returns the name that a temporary file was to get, or "" for any other file.
 func temporaryFor(name string) string {

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -40,10 +40,13 @@ type Part struct {
 	Content io.Reader
 }
 
-// SealPart returns the seal of the log in a directory.
-func SealPart(dir string, end wal.End) Part {
-	return Part{path.Join(dir, wal.SealName), int64(len(end.Seal)), bytes.NewReader(end.Seal)}
+// PartOf returns a part whose content is in memory.
+func PartOf(name string, content []byte) Part {
+	return Part{name, int64(len(content)), bytes.NewReader(content)}
 }
+
+// SealPart returns the seal of the log in a directory.
+func SealPart(dir string, end wal.End) Part { return PartOf(path.Join(dir, wal.SealName), end.Seal) }
 
 // Snapshot is a volume's files at one moment, for reading once.
 //
@@ -92,13 +95,31 @@ func (d *directory) Snapshot() (*Snapshot, error) {
 	return s, nil
 }
 
-// Parts returns the files. Those that are likely to be removed soonest come first.
+// Only leaves out the files that are not needed. It comes before any is read.
+func (s *Snapshot) Only(needed func(File) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.sizes, func(f File, _ int64) bool { return !needed(f) })
+}
+
+// Files yields the volume's files. Those that are likely to be removed soonest come first.
+func (s *Snapshot) Files() iter.Seq2[File, Part] {
+	return func(yield func(File, Part) bool) {
+		for _, f := range slices.SortedFunc(maps.Keys(s.sizes), func(a, b File) int {
+			return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Number, b.Number))
+		}) {
+			if !yield(f, Part{f.String(), s.sizes[f], &snapshotReader{snapshot: s, file: f}}) {
+				return
+			}
+		}
+	}
+}
+
+// Parts returns those, after what else a data directory needs.
 func (s *Snapshot) Parts() []Part {
-	parts := []Part{{formatName, int64(len(formatText)), strings.NewReader(formatText)}, SealPart(kindNames[Segment], s.end)}
-	for _, f := range slices.SortedFunc(maps.Keys(s.sizes), func(a, b File) int {
-		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Number, b.Number))
-	}) {
-		parts = append(parts, Part{f.String(), s.sizes[f], &snapshotReader{snapshot: s, file: f}})
+	parts := []Part{PartOf(formatName, []byte(formatText)), SealPart(kindNames[Segment], s.end)}
+	for _, part := range s.Files() {
+		parts = append(parts, part)
 	}
 	return parts
 }

@@ -20,6 +20,11 @@ const (
 	leastReleaseBytes = 64 << 10
 )
 
+// IsNoSpace reports whether an error says that the disk is full.
+func IsNoSpace(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
 // FreeBytes returns the space that is left for dir, which need not exist yet.
 func FreeBytes(dir string) (int64, error) {
 	free, _, err := space(dir)
@@ -39,28 +44,30 @@ func space(dir string) (free, total int64, err error) {
 	return int64(stat.Bavail * block), int64(stat.Blocks * block), nil
 }
 
-func (d *directory) reservePath() string { return filepath.Join(d.dir, reserveName) }
+// Reserve is the space that is set aside in a data directory, which it names.
+type Reserve string
 
-// reserved returns the size of the reserve.
-func (d *directory) reserved() int64 {
-	info, err := os.Stat(d.reservePath())
+func (r Reserve) path() string { return filepath.Join(string(r), reserveName) }
+
+func (r Reserve) size() int64 {
+	info, err := os.Stat(r.path())
 	if err != nil {
 		return 0
 	}
 	return info.Size()
 }
 
-func (d *directory) Reserve() error {
-	free, total, err := space(d.dir)
-	// Space comes back only with a new checkpoint, so there must be room for one.
-	size := min(max(reserveBytes, int64(2)<<bits.Len64(uint64(d.Size(File{Kind: Checkpoint})))), total/reserveShare)
+// Fill is a Volume's Reserve. Space comes back only with a new checkpoint, so there must be room for one.
+func (r Reserve) Fill(checkpointBytes int64) error {
+	free, total, err := space(string(r))
+	size := min(max(reserveBytes, int64(2)<<bits.Len64(uint64(checkpointBytes))), total/reserveShare)
 	switch {
-	case err != nil || d.reserved() >= size:
+	case err != nil || r.size() >= size:
 		return err
 	case free < 2*size:
-		return fmt.Errorf("%s has %d bytes free and needs %d: %w", d.dir, free, 2*size, syscall.ENOSPC)
+		return fmt.Errorf("%s has %d bytes free and needs %d: %w", r, free, 2*size, syscall.ENOSPC)
 	}
-	return replaceWith(d.reservePath(), func(f *os.File) error {
+	return replaceWith(r.path(), func(f *os.File) error {
 		if allocate(f, size) {
 			return nil
 		}
@@ -71,8 +78,16 @@ func (d *directory) Reserve() error {
 }
 
 // Release frees a part at a time, as whatever has filled the disk may take that too.
+func (r Reserve) Release() {
+	size := r.size()
+	_ = os.Truncate(r.path(), max(size-max(size/4, leastReleaseBytes), 0)) // the next write tells whether it helped
+}
+
+func (d *directory) reservePath() string { return Reserve(d.dir).path() }
+
+func (d *directory) Reserve() error { return Reserve(d.dir).Fill(d.Size(File{Kind: Checkpoint})) }
+
 func (d *directory) Release() {
 	d.snapshot.Load().yield(errNeedsSpace)
-	size := d.reserved()
-	_ = os.Truncate(d.reservePath(), max(size-max(size/4, leastReleaseBytes), 0)) // the next write tells whether it helped
+	Reserve(d.dir).Release()
 }

@@ -78,6 +78,16 @@ type Volume interface {
 	Close() error
 }
 
+// Directory is a volume on a disk, with what a replicated log needs.
+// Its own methods are those of wal.Log, and for one goroutine at a time.
+type Directory interface {
+	Volume
+	AppendSome([]wal.Entry) (int, error)
+	CutTail(index uint64) error
+	Torn() uint64
+	Rest()
+}
+
 func missing(path string, offset int64) error {
 	return &wal.DamageError{Path: path, Offset: offset, Cause: "the file is missing"}
 }

@@ -1,0 +1,99 @@
+package replica
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+)
+
+// doubtTicks is time enough for an election without this copy's vote.
+const doubtTicks = 3 * electionTicks
+
+// election says when this copy campaigns early, and when it keeps out. Raft does the rest.
+type election struct {
+	// hurryTicks is how much longer it does not wait for the election timeout.
+	hurryTicks int
+	// doubtedTicks is how long all voters have been up while the record has a Doubt.
+	doubtedTicks int
+}
+
+// lostContact spares the group its timeout when the leader's process has died. If that is
+// alive after all, the other followers still hear it, and PreVote keeps it in office.
+func (g *Group) lostContact(with mesh.ID) {
+	if g.leader != 0 && g.leader.node() == with {
+		_ = g.raw.ForgetLeader() // which never fails
+		g.noteLeader()
+		g.hurry()
+	}
+}
+
+func (g *Group) hurry() {
+	if g.hurryTicks = electionTicks; g.record.isAlone() {
+		g.campaign()
+	}
+}
+
+func (g *Group) campaign() {
+	if state := g.raw.BasicStatus().RaftState; state != raft.StateCandidate { // or a slow fsync would lose each election
+		_ = g.raw.Campaign() // which never fails
+	}
+}
+
+func (g *Group) tickElection() {
+	voters := g.record.Voters
+	// They take turns, so that they do not split the vote, and the turns of groups differ, which spreads their leaders.
+	if place := slices.Index(voters, g.record.Self); g.hurryTicks > 0 && g.leader == 0 && place >= 0 {
+		if g.hurryTicks--; (electionTicks-g.hurryTicks+int(g.config.ID))%len(voters) == place {
+			g.campaign()
+		}
+	}
+	if g.record.Doubt == 0 {
+		return
+	}
+	if g.doubtedTicks++; slices.ContainsFunc(voters, func(m member) bool { return !g.host.network.IsUp(m.node()) }) {
+		g.doubtedTicks = 0
+	}
+	if g.doubtedTicks > doubtTicks || g.places.last() >= g.record.Doubt {
+		g.record.Doubt, g.doubtedTicks = 0, 0
+		g.saveSoon()
+	}
+}
+
+// isSilent reports whether the copy is of no use to a leader, which should not count it in its majority.
+func (g *Group) isSilent() bool {
+	return !g.isLeader() && (g.writeFailure != nil || g.halted != nil && g.unfit == nil)
+}
+
+func (g *Group) mayCampaign() bool { return g.halted == nil && g.record.Doubt == 0 }
+
+// heeds reports whether Raft should hear a message. To Raft, the others are lost on the way.
+func (g *Group) heeds(m *pb.Message) bool {
+	switch kind := m.GetType(); {
+	case kind == pb.MsgHeartbeat && m.GetCommit() > g.lastIndex && m.GetTerm() >= g.term:
+		// Raft would panic. Only a new term makes a leader forget what a follower has had.
+		g.logger.Error("this copy has lost entries that it had fsynced; it gets them again", "last", g.lastIndex, "committed", m.GetCommit())
+		g.record.Doubt = max(g.record.Doubt, m.GetCommit())
+		g.endTerm(m.GetTerm())
+		return false
+	case kind == pb.MsgHeartbeat:
+		return true
+	case g.isSilent():
+		return false
+	case kind == pb.MsgPreVote || kind == pb.MsgVote:
+		return m.GetIndex() >= g.record.Doubt
+	case kind == pb.MsgTimeoutNow:
+		return g.mayCampaign()
+	}
+	return true
+}
+
+// maySay is the same for what Raft sends.
+func (g *Group) maySay(m *pb.Message) bool {
+	if kind := m.GetType(); kind == pb.MsgPreVote || kind == pb.MsgVote {
+		return g.mayCampaign() && !g.isSilent()
+	}
+	return !g.isSilent()
+}

@@ -1,0 +1,160 @@
+package replica
+
+import (
+	"math"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+)
+
+// A leader asks each node about its copy this often, and believes the answer for so long.
+const (
+	askTicks    = 5
+	reportTicks = 2 * electionTicks
+)
+
+// absentBytes is the most log that is kept for a copy that does not answer.
+const absentBytes = 256 << 20
+
+// question is a leader's.
+type question struct {
+	Term uint64
+	// Member is the copy that the group has on the node, or 0.
+	Member member
+	// Needed is the first entry that any copy lacks. All keep the log from there, as any may lead next.
+	Needed uint64
+}
+
+// report is the answer.
+type report struct {
+	Member member
+	Unfit  bool
+	Pressure
+}
+
+// Pressure is how short of room a copy is. Only the leader can remove anything.
+type Pressure struct {
+	// ShedBytes is how much it would like removed, having applied the entries up to Applied.
+	ShedBytes int64
+	Applied   uint64
+	// AtLimit says that its node's store is full, and DiskFull the same of the disk.
+	AtLimit, DiskFull bool
+}
+
+// reports is what this copy has to say, and what it has been told.
+type reports struct {
+	pressure Pressure
+	// unfit is the damage for which it wants to be replaced.
+	unfit      error
+	renewing   bool
+	toldNeeded uint64
+	heard      map[mesh.ID]*heard
+}
+
+type heard struct {
+	report
+	ageTicks int
+}
+
+func newReports() reports { return reports{toldNeeded: math.MaxUint64, heard: map[mesh.ID]*heard{}} }
+
+func (g *Group) askAll() {
+	nodes, needed := slices.Clone(g.wanted), g.needed()
+	for _, m := range g.record.members() {
+		nodes = append(nodes, m.node())
+	}
+	slices.Sort(nodes)
+	for _, node := range slices.Compact(nodes) {
+		if node != g.host.self {
+			g.host.network.Send(node, Control, fixedFrame(g.config.ID, kindQuestion, &question{g.term, g.record.memberOn(node), needed}))
+		}
+	}
+}
+
+func (g *Group) answer(leader mesh.ID, q *question) {
+	if q.Term < g.term || g.isSilent() {
+		return
+	}
+	if g.toldNeeded = q.Needed; g.unfit != nil && q.Member == 0 && !g.renewing {
+		g.renewing = true
+		g.logger.Info("the group has let this damaged copy go; starting anew")
+		g.host.workers.Go(func() { _ = g.restart(directory.remove) }) // which logs
+	}
+	g.host.network.Send(leader, Control, fixedFrame(g.config.ID, kindReport, &report{g.record.Self, g.unfit != nil, g.pressure}))
+}
+
+func (g *Group) takeReport(r *report) {
+	if g.isLeader() {
+		g.heard[r.Member.node()] = &heard{report: *r}
+		g.converge()
+	}
+}
+
+func (g *Group) ageReports() {
+	for node, h := range g.heard {
+		if h.ageTicks++; h.ageTicks > reportTicks {
+			delete(g.heard, node)
+		}
+	}
+}
+
+// answers reports whether the leader hears from a copy.
+func (g *Group) answers(m member) bool {
+	h := g.heard[m.node()]
+	return m == g.record.Self || h != nil && h.Member == m && g.host.network.IsUp(m.node())
+}
+
+// needed returns the first entry that a copy lacks and can still get from the log.
+func (g *Group) needed() uint64 {
+	if !g.running || !g.isLeader() {
+		return g.toldNeeded
+	}
+	needed := uint64(math.MaxUint64)
+	g.raw.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+		next := p.Match + 1
+		if next <= g.places.base.Index { // it has not answered yet, or is getting a transfer
+			next = p.Next
+		}
+		if next > g.places.base.Index && (g.answers(member(id)) || g.places.bytesFrom(next) <= absentBytes) {
+			needed = min(needed, next)
+		}
+	})
+	return needed
+}
+
+// Report says how short of room this copy is, with what it has applied by now.
+func (l *Log) Report(p Pressure) {
+	g := l.group
+	g.input(func() {
+		p.Applied = g.record.Applied
+		g.pressure = p
+	})
+}
+
+// Pressures returns, at the leader, those of the other voters that answer. It also says how many voters there are, and how far it has applied.
+func (l *Log) Pressures() (others []Pressure, voters int, applied uint64) {
+	g := l.group
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, m := range g.record.Voters {
+		if h := g.heard[m.node()]; h != nil && h.Member == m {
+			others = append(others, h.Pressure)
+		}
+	}
+	return others, len(g.record.Voters), g.record.Applied
+}
+
+// Condemn tells of damage in the copy's files. Unless it is the only voter, it commits nothing
+// from here on. It goes on voting, as its log is whole, until the group has replaced it.
+func (l *Log) Condemn(damage error) { l.group.input(func() { l.group.condemn(damage) }) }
+
+func (g *Group) condemn(damage error) {
+	if g.unfit == nil && !g.record.isAlone() {
+		g.logger.Error("this copy is damaged, and asks to be rebuilt from the others", "error", damage)
+		g.unfit = damage
+		g.endTenure()
+	}
+}

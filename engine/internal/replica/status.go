@@ -1,0 +1,54 @@
+package replica
+
+import (
+	"cmp"
+
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+)
+
+// Status is a group as one copy sees it.
+type Status struct {
+	// Leader is 0 if there is none.
+	Leader        mesh.ID
+	Term, Applied uint64
+	// Leading says that this copy's machine leads, and Voter that the copy has a vote.
+	Leading, Voter bool
+	// Settled says, at the leader, that the members are the nodes that it wants, all of them voters.
+	Settled bool
+	Members []MemberStatus
+	// Failure is what is wrong with this copy, or nil.
+	Failure error
+}
+
+// MemberStatus is one copy. Only the leader knows more than Node and Voter.
+type MemberStatus struct {
+	Node                        mesh.ID
+	Voter, Active, Transferring bool
+	// Lag is how many committed entries it lacks.
+	Lag uint64
+}
+
+// Status returns how the group is now.
+func (g *Group) Status() Status {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r := &g.record
+	s := Status{Term: g.term, Applied: r.Applied, Voter: r.isVoter(r.Self), Failure: cmp.Or(g.stopped, g.halted, g.writeFailure, g.unfit)}
+	if g.running {
+		s.Leader, s.Leading = g.leader.node(), g.tenure != nil && !g.tenure.isEnding()
+	}
+	leads := g.running && g.isLeader()
+	s.Settled = leads && g.hasAllWanted()
+	for _, m := range r.members() {
+		status := MemberStatus{Node: m.node(), Voter: r.isVoter(m)}
+		if leads {
+			p, h := g.progress(m), g.heard[m.node()]
+			status.Active, status.Transferring, status.Lag = g.answers(m), p.State == tracker.StateSnapshot, r.Applied-min(p.Match, r.Applied)
+			s.Settled = s.Settled && status.Voter && g.isWanted(m) && (h == nil || h.Member == m && !h.Unfit)
+		}
+		s.Members = append(s.Members, status)
+	}
+	return s
+}

@@ -1,0 +1,149 @@
+package replica
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/wal"
+)
+
+// A transfer has a connection of its own. It is the group's number, and then parcels: Raft's
+// message, each file, and an empty one. The answer is a verdict, and a text up to the end.
+//
+//	| kind 1 | number 8 | size 8 | bytes | CRC32C of the bytes 4 |
+type parcelHead struct {
+	Kind          disk.Kind
+	Number, Bytes uint64
+}
+
+const (
+	verdictTaken = iota
+	verdictRefused
+	verdictDamaged
+
+	maxVerdictBytes = 4 << 10
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Image is a checkpoint and the files that it needs, for reading once.
+type Image struct {
+	at    *pb.Snapshot
+	files *disk.Snapshot
+}
+
+// Image follows a Settle and the writing of its checkpoint. No file may be written or removed in between.
+func (l *Log) Image(needs func(disk.File) bool) (*Image, error) {
+	files, err := l.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	files.Only(needs)
+	l.group.mu.Lock()
+	defer l.group.mu.Unlock()
+	return &Image{l.settled, files}, nil
+}
+
+// startTransfer acts on Raft's wish to send a snapshot.
+func (g *Group) startTransfer(m *pb.Message) {
+	life, machine, log, to := g.life, g.machine, g.log, member(m.GetTo()).node()
+	g.workers.Go(func() {
+		outcome, began := raft.SnapshotFinish, time.Now()
+		if err := g.transfer(life, machine, log, m); err == nil {
+			g.logger.Info("sent the state to another copy", "node", to, "took", time.Since(began).Round(time.Millisecond))
+		} else if outcome = raft.SnapshotFailure; life.Err() == nil {
+			if isDamage(err) {
+				log.Condemn(err)
+			}
+			if !errors.Is(err, ErrUnsettled) {
+				g.logger.Warn("cannot send the state to another copy; trying again", "node", to, "error", err)
+			}
+			// What failed late has cost much.
+			select {
+			case <-time.After(electionTicks*g.host.tick + min(time.Since(began), time.Minute)):
+			case <-life.Done():
+			}
+		}
+		g.input(func() { g.raw.ReportSnapshot(m.GetTo(), outcome) })
+	})
+}
+
+func (g *Group) transfer(life context.Context, machine Machine, log *Log, m *pb.Message) error {
+	log.exporting.Lock()
+	defer log.exporting.Unlock()
+	select {
+	case g.host.transfers <- struct{}{}:
+		defer func() { <-g.host.transfers }()
+	case <-life.Done():
+		return life.Err()
+	}
+	if g.Status().Term != m.GetTerm() {
+		return ErrUnsettled
+	}
+	conn, err := g.host.network.Dial(life, member(m.GetTo()).node())
+	if err != nil {
+		return err
+	}
+	defer conn.Close() //nolint:errcheck // the verdict tells
+	defer context.AfterFunc(life, func() { _ = conn.Close() })()
+	image, err := machine.Export()
+	if err != nil {
+		return err
+	}
+	m.Snapshot = image.at
+	err = writeImage(conn, g.config.ID, m, image.files)
+	if image.files.Close(); err != nil {
+		return err
+	}
+	return readVerdict(conn, g.config.Dir)
+}
+
+func writeImage(conn io.Writer, group GroupID, m *pb.Message, files *disk.Snapshot) error {
+	message, _ := proto.Marshal(m) // as in messageParts
+	w := bufio.NewWriterSize(conn, 256<<10)
+	err := errors.Join(w.WriteByte(byte(group)), writeParcel(w, disk.File{}, disk.PartOf("", message)))
+	for f, part := range files.Files() {
+		if err == nil {
+			err = writeParcel(w, f, part)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeParcel(w, disk.File{}, disk.PartOf("", nil)), w.Flush())
+}
+
+func writeParcel(w io.Writer, f disk.File, part disk.Part) error {
+	if err := binary.Write(w, binary.LittleEndian, parcelHead{f.Kind, f.Number, uint64(part.Bytes)}); err != nil {
+		return err
+	}
+	sum := crc32.New(castagnoli)
+	if _, err := io.CopyN(io.MultiWriter(w, sum), part.Content, part.Bytes); err != nil {
+		return err
+	}
+	return binary.Write(w, binary.LittleEndian, sum.Sum32())
+}
+
+func readVerdict(conn io.Reader, dir string) error {
+	verdict, err := io.ReadAll(io.LimitReader(conn, maxVerdictBytes))
+	switch {
+	case len(verdict) == 0:
+		return errors.Join(errors.New("the node has given no answer"), err)
+	case verdict[0] == verdictTaken:
+		return nil
+	case verdict[0] == verdictDamaged:
+		return &wal.DamageError{Path: dir, Cause: fmt.Sprintf("in the copy that was sent, %s", verdict[1:])}
+	}
+	return fmt.Errorf("the node says: %s", verdict[1:])
+}
