@@ -27,7 +27,7 @@ const (
 )
 
 func (e *Entry) termField(joined bool) uint64 {
-	field := e.Term
+	field := e.Term & MaxTerm
 	if e.Marked {
 		field |= markedBit
 	}
@@ -43,7 +43,7 @@ const LeadBytes = headBytes
 // Intact reports whether bytes that were read from a segment are the entry with an index and a term.
 func Intact(leadAndData []byte, index, term uint64) bool {
 	fields, data := leadAndData[:LeadBytes], leadAndData[LeadBytes:]
-	return le.Uint64(fields) == index && le.Uint64(fields[termAt:])&^(markedBit|joinedBit) == term &&
+	return le.Uint64(fields) == index && le.Uint64(fields[termAt:])&MaxTerm == term &&
 		le.Uint32(fields[dataSumAt:]) == crc32.Checksum(data, castagnoli)
 }
 
@@ -84,7 +84,7 @@ func parseHead(file []byte, offset int64) (h head, ok bool) {
 	}
 	term := le.Uint64(fields[termAt:])
 	return head{
-		index: le.Uint64(fields), term: term &^ (markedBit | joinedBit), marked: term&markedBit != 0, joined: term&joinedBit != 0,
+		index: le.Uint64(fields), term: term & MaxTerm, marked: term&markedBit != 0, joined: term&joinedBit != 0,
 		salt: le.Uint32(fields[saltAt:]), dataSum: le.Uint32(fields[dataSumAt:]),
 		data: offset + int64(n) + headBytes, end: offset + int64(n) + int64(size),
 	}, true

@@ -22,6 +22,9 @@ import (
 // DefaultSegmentBytes is the size at which a segment ends, unless Options has another.
 const DefaultSegmentBytes = 8 << 20
 
+// MaxTerm is the highest that an entry can have.
+const MaxTerm = joinedBit - 1
+
 // Options are the settings of a log. They may differ from one Open to the next.
 type Options struct {
 	// SegmentBytes ends a segment with the entry that reaches this size.

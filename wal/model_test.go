@@ -124,7 +124,7 @@ func (m *model) reopen(t *rapid.T) {
 }
 
 func (m *model) append(t *rapid.T) {
-	want := Entry{Index: m.next(), Term: rapid.Uint64().Draw(t, "term")}
+	want := Entry{Index: m.next(), Term: rapid.Uint64Max(MaxTerm).Draw(t, "term")}
 	want.Data = noise(rapid.Byte().Draw(t, "data"), rapid.IntRange(0, 300).Draw(t, "size"))
 	var got Entry
 	err := m.try(t, func() (err error) { got, err = m.log.Append(want.Term, want.Data); return err })

@@ -44,10 +44,7 @@ func Examine(dir string) (*Examined, error) {
 	return e, nil
 }
 
-func (e *Examined) has(name string) bool {
-	_, err := os.Stat(filepath.Join(e.dir, name))
-	return !errors.Is(err, fs.ErrNotExist)
-}
+func (e *Examined) has(name string) bool { return has(e.dir, name) }
 
 func (e *Examined) logDir() string { return filepath.Join(e.dir, kindNames[Segment]) }
 

@@ -21,15 +21,7 @@ const (
 
 	// RestoringName is the directory in which a restore gathers the files of the one around it.
 	RestoringName = ".restoring"
-	// PartitionsName is the directory in which a node of a cluster has a data directory for each partition.
-	PartitionsName = "partitions"
 )
-
-// IsNode reports whether a data directory belongs to a node of a cluster.
-func IsNode(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, PartitionsName))
-	return err == nil
-}
 
 // Open locks a data directory, and makes it if it is missing or empty. It
 // changes nothing in one that it refuses.

@@ -30,6 +30,12 @@ func (s *sheet) walk(stretch wal.Stretch) {
 		s.torn = true
 		return
 	}
+	if stretch.Marked { // it is Raft's, and has no records
+		if stretch.Damage != nil {
+			s.faults = append(s.faults, stretch.Damage)
+		}
+		return
+	}
 	w := walker{
 		sheet: s, at: int(stretch.Data), limit: int(stretch.End), run: len(s.records),
 		headless: s.name.Kind == disk.Segment && stretch.Data == stretch.Offset, lost: stretch.Foreign, searched: stretch.Foreign,

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 
@@ -34,30 +35,47 @@ func (p *Partition) checkpoint() error {
 	return errors.Join(p.save(scratch[:0:half], scratch[half:half]), unix.Munmap(scratch))
 }
 
+// settle finishes the files that the State has, forgets the empty ones, and calls f with the lock. The log goes on with the entry next.
+func (p *Partition) settle(f func(next uint64)) error {
+	p.logging.Lock()
+	defer p.logging.Unlock()
+	settled := func(next uint64) {
+		p.Lock()
+		defer p.Unlock()
+		p.State.Forget(func(*store.File) bool { return true })
+		f(next)
+	}
+	if p.log != nil {
+		return p.log.Settle(settled)
+	}
+	err := p.volume.Roll()
+	if err == nil {
+		settled(p.volume.Tail())
+	}
+	return err
+}
+
 // save is checkpoint with two empty buffers.
 func (p *Partition) save(data, index []byte) error {
-	p.logging.Lock()
-	if err := p.volume.Roll(); err != nil {
-		p.logging.Unlock()
+	var (
+		unindexed []*store.File
+		after     files
+		saved     int64
+	)
+	if err := p.settle(func(next uint64) {
+		for _, f := range p.State.Files() {
+			if f.Index == 0 {
+				f.Index = p.janitor.newNumber()
+			}
+			if !p.janitor.named[indexOf(f)] {
+				unindexed = append(unindexed, f)
+			}
+		}
+		after = files{namedFiles(p.State.Files()), next, p.hasOldKeys()}
+		data, saved = p.State.AppendCheckpoint(data, store.Position{Entry: next, Key: p.packer.Key()}), p.unsavedBytes.Load()
+	}); err != nil {
 		return err
 	}
-	p.Lock()
-	p.State.Forget(func(*store.File) bool { return true })
-	var unindexed []*store.File
-	for _, f := range p.State.Files() {
-		if f.Index == 0 {
-			f.Index = p.janitor.newNumber()
-		}
-		if !p.janitor.named[indexOf(f)] {
-			unindexed = append(unindexed, f)
-		}
-	}
-	at, named := store.Position{Entry: p.volume.Tail(), Key: p.packer.Key()}, namedFiles(p.State.Files())
-	data, saved := p.State.AppendCheckpoint(data, at), p.unsavedBytes.Load()
-	oldKeys := p.hasOldKeys()
-	p.Unlock()
-	p.logging.Unlock()
-
 	for _, f := range unindexed {
 		index = disk.Protect(f.AppendIndex(index[:0]))
 		if err := p.volume.Write(indexOf(f), index); err != nil {
@@ -67,7 +85,7 @@ func (p *Partition) save(data, index []byte) error {
 	if err := p.volume.Write(checkpointFile, disk.Protect(data)); err != nil {
 		return err
 	}
-	p.janitor.named, p.janitor.firstEntry, p.janitor.oldKeys = named, at.Entry, oldKeys
+	p.janitor.files = after
 	p.unsavedBytes.Add(-saved)
 	return p.sweep()
 }
@@ -76,15 +94,26 @@ func (p *Partition) hasOldKeys() bool {
 	return slices.ContainsFunc(p.State.Files(), func(f *store.File) bool { return f.Key != p.packer.Key() })
 }
 
-// sweep deletes what neither the checkpoint nor the log since needs.
+// sweep deletes what neither the checkpoint nor the log since needs, nor a copy that lags.
 func (p *Partition) sweep() (err error) {
+	j, first := &p.janitor, p.janitor.firstEntry
+	if p.log != nil {
+		first = p.log.Trim(first, p.canSpare())
+	}
 	p.Files.Lock()
 	files := p.volume.Files() // from here on, no reader knows of those that go
 	p.Files.Unlock()
+	j.spareBytes = 0
 	for _, f := range files {
-		if !p.janitor.named[f] && (f.Kind != disk.Segment || f.Number < p.janitor.firstEntry) {
+		switch {
+		case j.named[f]:
+		case f.Kind != disk.Segment || f.Number < first:
 			err = errors.Join(err, p.volume.Remove(f))
+		case f.Number < j.firstEntry:
+			j.spareBytes += p.volume.Size(f)
 		}
 	}
+	maps.DeleteFunc(j.linked, func(f disk.File, _ int64) bool { return !j.named[f] })
+	p.tally()
 	return err
 }

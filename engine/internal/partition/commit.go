@@ -8,6 +8,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/replica"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 	"github.com/gannetmq/gannet/wal"
@@ -24,7 +25,6 @@ type batch struct {
 	// firstNumber comes from the clock, so that a client which remembers numbers
 	// meets none of them again, even at a broker that has forgotten everything.
 	firstNumber uint64
-	lastCommit  time.Time
 	// source is the place among the records of the last that holds no copies.
 	source int
 }
@@ -43,6 +43,9 @@ type staged struct {
 func (p *Partition) commit(proposals []Proposal) error {
 	p.logging.Lock()
 	defer p.logging.Unlock()
+	if p.audience == nil {
+		return replica.ErrNotLeader
+	}
 	b, now := &p.batch, time.Now()
 
 	p.Lock()
@@ -66,7 +69,8 @@ func (p *Partition) commit(proposals []Proposal) error {
 	if len(b.entry) > 0 {
 		began := time.Now()
 		entry, err = p.volume.Append(b.entry)
-		b.lastCommit, took = now, time.Since(began)
+		took = time.Since(began)
+		p.lastEntry.Store(now.UnixNano())
 		p.noteOutcome(err)
 	}
 
@@ -122,11 +126,8 @@ func (p *Partition) stageMessages(proposal *Proposal) {
 
 // stage numbers a record, and adds it to the entry.
 func (p *Partition) stage(proposal *Proposal, count, subjects int, record *store.Publish) {
-	const counters = 1 << codec.IDCounterBits
 	b := &p.batch
-	if b.id%counters+uint64(count) >= counters { // it borrows the next millisecond
-		b.id = (b.id>>codec.IDTimeShift + 1) << codec.IDTimeShift
-	}
+	b.id = nextID(b.id, p.index, count)
 	record.Number, record.ID, record.TTL, record.KeyWindow = b.number, b.id, cmp.Or(record.TTL, p.config.TTL), p.config.KeyWindow
 	b.number, b.id = b.number+uint64(subjects), b.id+uint64(count)
 	offset := len(b.entry)
@@ -134,6 +135,16 @@ func (p *Partition) stage(proposal *Proposal, count, subjects int, record *store
 	added := &b.records[len(b.records)-1]
 	b.entry = added.Append(b.entry, p.packer)
 	added.bytes = len(b.entry) - offset
+}
+
+// nextID returns the first ID from a least one on that has a partition in it, and room in its counter.
+func nextID(least uint64, partition, count int) uint64 {
+	const counters, millisecond = 1 << codec.IDCounterBits, 1 << codec.IDTimeShift
+	first := least&^(millisecond-1) + uint64(partition)*counters
+	if id := max(least, first); id+uint64(count) < first+counters {
+		return id
+	}
+	return first + millisecond // which it borrows
 }
 
 // apply is applyEntry for a batch, whose messages need no unpacking.
@@ -186,24 +197,28 @@ type outcome struct {
 // failsLately reports whether the disk still counts as failing. Only the next write can tell, and none may come.
 // A full disk is watched by other means.
 func (o outcome) failsLately() bool {
-	return o.err != nil && !isNoSpace(o.err) && time.Since(o.at) < time.Minute
+	return o.err != nil && !disk.IsNoSpace(o.err) && time.Since(o.at) < time.Minute
 }
 
 // noteOutcome follows each write to the log.
 func (p *Partition) noteOutcome(err error) {
 	switch failing := p.lastWrite.err != nil; { // which only commits change
+	case errors.Is(err, replica.ErrNotLeader):
 	case err != nil && !failing:
 		p.config.Logger.Error("cannot write the log; persistent messages are refused until that passes", "error", err)
 	case err == nil && failing && p.diskFull.Load() == nil:
 		p.config.Logger.Info("writing the log again")
 	}
-	if isNoSpace(err) {
+	if disk.IsNoSpace(err) {
 		p.releaseReserve(err)
 	}
 }
 
 // Refusal returns what a client is told of a commit that failed.
 func Refusal(err error) error {
+	if errors.Is(err, replica.ErrNotLeader) {
+		return replica.ErrNotLeader
+	}
 	if errors.Is(err, wal.ErrUncertain) {
 		return codec.Errorf(codec.CodeUnknownOutcome, "%v", err)
 	}

@@ -24,7 +24,7 @@ type survey struct {
 // survey picks the files of which less than a percentage is still needed. The caller holds the lock.
 func (p *Partition) survey(percent int64) (s survey) {
 	j := &p.janitor
-	s.gain = p.volume.Bytes() - p.volume.Size(checkpointFile)
+	s.gain = p.volume.Bytes() - p.volume.Size(checkpointFile) - p.share.uncountedBytes.Load()
 	var (
 		group      []*store.File
 		live, kept int64 // of the group, if it is rewritten and if it is not
@@ -42,13 +42,13 @@ func (p *Partition) survey(percent int64) (s survey) {
 			continue
 		}
 		size, index := p.volume.Size(f.Name), p.volume.Size(indexOf(f))
-		sparse, oldKey := f.LiveBytes()*100 < size*percent, f.Key != p.packer.Key()
-		if j.damaged[f.Name] || !sparse && !oldKey && size > j.segmentBytes/8 {
+		sparse, oldKey := f.LiveBytes()*100 < size*percent || j.linked[f.Name] > 0, f.Key != p.packer.Key()
+		if j.damaged[f.Name] || !sparse && !oldKey && size > p.segmentBytes/8 {
 			finish()
-			s.gain -= size + index
+			s.gain -= size + index - j.linked[f.Name]
 			continue
 		}
-		if live+f.LiveBytes() > j.segmentBytes {
+		if live+f.LiveBytes() > p.segmentBytes {
 			finish()
 		}
 		group, live, kept = append(group, f), live+f.LiveBytes(), kept+size+index
@@ -60,13 +60,8 @@ func (p *Partition) survey(percent int64) (s survey) {
 
 // compact rewrites sparse files, as many as the headroom allows, and makes a checkpoint.
 func (p *Partition) compact(percent int64) error {
-	p.logging.Lock()
-	err := p.volume.Roll() // so that no file gets more messages
-	p.Lock()
-	p.State.Forget(func(*store.File) bool { return err == nil })
-	groups := p.survey(percent).groups
-	p.Unlock()
-	p.logging.Unlock()
+	var groups [][]*store.File
+	err := p.settle(func(uint64) { groups = p.survey(percent).groups })
 	if err != nil {
 		return err
 	}

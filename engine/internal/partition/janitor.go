@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/replica"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -21,21 +22,30 @@ const (
 
 // janitor is what tidying guards.
 type janitor struct {
-	segmentBytes int64
-	// named is the files of the checkpoint on disk, and firstEntry where its log starts.
-	named      map[disk.File]bool
-	firstEntry uint64
-	// oldKeys says that one of them is not under the present key.
-	oldKeys, toldOfKeys bool
+	files
+	toldOfKeys bool
+	// spareBytes is the log that is kept only for copies that lag.
+	spareBytes int64
+	// linked has the files that are still shared since a split, with the bytes of each that are other partitions'.
+	linked map[disk.File]int64
+	// relievedAt is the entry that was applied when it last made room for other copies.
+	relievedAt uint64
 	// lastNumber is that of the newest side file or index.
 	lastNumber uint64
 	damaged    map[disk.File]bool
 
-	// warned says that the store has passed the mark, and not come down since.
-	warned bool
 	// nextChores is when the work is due that is not for every round.
 	nextChores time.Time
 	failing    bool
+}
+
+// files is what the checkpoint on disk needs.
+type files struct {
+	named map[disk.File]bool
+	// firstEntry is where its log starts.
+	firstEntry uint64
+	// oldKeys says that a file is not under the present key.
+	oldKeys bool
 }
 
 func (j *janitor) newNumber() uint64 {
@@ -43,7 +53,7 @@ func (j *janitor) newNumber() uint64 {
 	return j.lastNumber
 }
 
-func (p *Partition) tidyUntilStopped() {
+func (p *Partition) tidyUntil(stop <-chan struct{}) {
 	ticker := time.NewTicker(tidyEvery)
 	defer ticker.Stop()
 	for {
@@ -53,7 +63,7 @@ func (p *Partition) tidyUntilStopped() {
 			p.tidying.Lock()
 			p.noteTidying(p.tidy(now))
 			p.tidying.Unlock()
-		case <-p.stop:
+		case <-stop:
 			return
 		}
 	}
@@ -62,6 +72,10 @@ func (p *Partition) tidyUntilStopped() {
 func (p *Partition) expire(now time.Time) {
 	for more := true; more; {
 		p.Lock()
+		if p.audience == nil {
+			p.Unlock()
+			return
+		}
 		spans, left := p.State.Expiring(now.UnixMilli())
 		if more = left; len(spans) > 0 {
 			p.NoteNow(store.AppendRemove(nil, store.Expired, now.UnixMilli(), spans))
@@ -82,16 +96,16 @@ func (p *Partition) tidy(now time.Time) error {
 		return nil
 	}
 	j.nextChores, j.failing = now.Add(idleTime/2), false
-	p.adjustLimit()
+	p.adjustLimit(false)
 	idle, err := p.sealIfIdle(now)
-	if err = errors.Join(err, p.keepBelowMark(), p.recoverDisk()); err != nil {
+	if err = errors.Join(err, p.keepBelowMark(), p.recoverDisk(), p.shareRoom()); err != nil {
 		return err
 	}
-	worthwhile := j.segmentBytes
+	worthwhile := p.segmentBytes
 	if idle {
 		worthwhile = idleGainBytes
 	}
-	if j.oldKeys && len(j.damaged) == 0 {
+	if (j.oldKeys || len(j.linked) > 0) && len(j.damaged) == 0 {
 		j.nextChores = time.Time{} // and go on with the next round
 		return p.compact(sparsePercent)
 	}
@@ -109,11 +123,11 @@ func (p *Partition) tidy(now time.Time) error {
 }
 
 func (p *Partition) sealIfIdle(now time.Time) (idle bool, err error) {
-	p.logging.Lock()
-	defer p.logging.Unlock()
-	if now.Sub(p.batch.lastCommit) < idleTime {
+	if now.Sub(time.Unix(0, p.lastEntry.Load())) < idleTime {
 		return false, nil
 	}
+	p.logging.Lock()
+	defer p.logging.Unlock()
 	return true, p.volume.Seal()
 }
 
@@ -123,10 +137,10 @@ func (p *Partition) noteTidying(err error) {
 		return
 	}
 	p.janitor.nextChores = time.Now().Add(idleTime / 2)
-	if p.janitor.failing = true; p.diskFull.Load() == nil {
+	if p.janitor.failing = true; p.diskFull.Load() == nil && !errors.Is(err, replica.ErrUnsettled) && !errors.Is(err, replica.ErrNotLeader) {
 		p.config.Logger.Error("cannot tidy the store", "error", err)
 	}
-	if isNoSpace(err) {
+	if disk.IsNoSpace(err) {
 		p.releaseReserve(err)
 	}
 }

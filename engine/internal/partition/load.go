@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -17,11 +18,9 @@ var checkpointFile = disk.File{Kind: disk.Checkpoint}
 func (p *Partition) load() error {
 	at, err := p.restore()
 	if err == nil {
+		p.State.Own(p.index, len(p.tenants))
 		p.janitor.named = namedFiles(p.State.Files())
-		err = p.volume.Recover(at.Entry, func(entry wal.Entry) error {
-			p.unsavedBytes.Add(int64(len(entry.Data)))
-			return p.applyEntry(entry, at.Key)
-		})
+		err = p.volume.Recover(at.Entry, p.applyEntry)
 	}
 	if _, damaged := errors.AsType[*wal.DamageError](err); damaged {
 		return fmt.Errorf("%w; 'gannet store repair' saves the rest", err)
@@ -33,12 +32,18 @@ func (p *Partition) load() error {
 			p.janitor.lastNumber = max(p.janitor.lastNumber, f.Number)
 		}
 	}
-	// The checkpoint says which key the log has from there on.
-	if p.volume.Size(checkpointFile) == 0 || at.Key != p.packer.Key() {
+	newKey := at.Key != p.packer.Key()
+	if newKey {
 		p.State.RepackWills(p.repack)
+	}
+	// The checkpoint says which key the log has from there on. A copy's must wait for its leader.
+	if p.volume.Size(checkpointFile) == 0 || newKey && p.log == nil {
 		return p.checkpoint()
 	}
-	p.janitor.firstEntry, p.janitor.oldKeys = at.Entry, p.hasOldKeys()
+	p.janitor.firstEntry, p.janitor.oldKeys = at.Entry, newKey || p.hasOldKeys()
+	if p.log != nil {
+		p.findLinked()
+	}
 	return p.sweep()
 }
 
@@ -52,15 +57,19 @@ func (p *Partition) repack(packed []byte) []byte {
 	return p.packer.Pack(nil, plain)
 }
 
+func (p *Partition) loader() *Loader {
+	return &Loader{Config: p.config, Volume: p.volume, Packer: p.packer, Mended: func(_ disk.File, damage error) {
+		p.config.Logger.Warn("read a damaged file whole, by its parity; 'gannet store repair' rewrites it", "error", damage)
+	}}
+}
+
 // restore reads the checkpoint and the indexes into the State.
 func (p *Partition) restore() (at store.Position, err error) {
 	if p.volume.Bytes() == 0 { // a new store gets its checkpoint before its first entry
 		p.State = store.New()
 		return store.Position{Entry: 1}, nil
 	}
-	loader := Loader{Config: p.config, Volume: p.volume, Packer: p.packer, Mended: func(_ disk.File, damage error) {
-		p.config.Logger.Warn("read a damaged file whole, by its parity; 'gannet store repair' rewrites it", "error", damage)
-	}}
+	loader := p.loader()
 	restoration, err := loader.Checkpoint()
 	if err != nil {
 		return at, err
@@ -85,26 +94,41 @@ func (p *Partition) restore() (at store.Position, err error) {
 	return restoration.Position, nil
 }
 
-// applyEntry applies an entry of the log, whose messages are under a key.
-func (p *Partition) applyEntry(entry wal.Entry, key disk.KeyID) error {
-	fx, at := &p.batch.effects, store.Place{File: disk.File{Number: entry.Segment}, Key: key, Offset: entry.Offset}
+// applyEntry applies an entry that this process has not made.
+func (p *Partition) applyEntry(entry wal.Entry) error {
+	fx, at := &p.batch.effects, store.Place{File: disk.File{Number: entry.Segment}, Offset: entry.Offset}
 	defer fx.Reset()
+	p.unsavedBytes.Add(int64(len(entry.Data)))
 	err := eachRecord(entry.Data, func(record store.Record, offset int) error {
 		if at.Offset, at.Bytes = entry.Offset+int64(offset), len(record); !record.IsPublish() {
 			return p.State.Apply(record, fx)
 		}
-		var publish store.Publish
-		buffer, err := unpack(p.packer, record, &publish)
+		var (
+			publish   store.Publish
+			unmetered queue.Meter
+		)
+		packed, err := publish.Parse(record)
+		if err != nil {
+			return err
+		}
+		at.Key = disk.KeyOf(packed)
+		plain, buffer, err := p.packer.Unpack(&unmetered, packed)
 		if err != nil {
 			return err
 		}
 		defer buffer.Release()
-		return p.State.Publish(&publish, at, fx)
+		publish.Messages = plain
+		err = p.State.Publish(&publish, at, fx)
+		// Leaders may differ in their keys while those are changed. Such a file is rewritten.
+		if files := p.State.Files(); at.Key != p.packer.Key() && len(files) > 0 && files[len(files)-1].Name == at.File {
+			files[len(files)-1].Key = at.Key
+		}
+		return err
 	})
-	if err != nil {
-		return p.damage(at.File, at.Offset, err.Error())
+	if err == nil {
+		return nil
 	}
-	return nil
+	return cmp.Or(p.loader().CheckKey(at.Key), p.damage(at.File, at.Offset, err.Error()))
 }
 
 // eachRecord verifies and visits records that lie end to end.

@@ -72,6 +72,12 @@ func (n *notes) endEpoch(bytes int, err error) {
 	n.records = append(shrunk(n.records), n.records[bytes:]...)
 }
 
+// dropNotes forgets the notes, and that they have failed.
+func (n *notes) dropNotes() {
+	n.timer.Stop()
+	n.records, n.scheduled, n.Failure, n.Committed = nil, false, nil, n.Tried
+}
+
 // keptBytes is the most that a buffer keeps from one use to the next.
 const keptBytes = 2 * maxBatchBytes
 

@@ -9,6 +9,10 @@
 //	evict.go               whose messages go first
 //	compact.go             side files
 //	checkpoint.go, load.go restarts
+//	lead.go                when it commits
+//	node.go, copy.go       as one of a node's partitions, and a copy of those on others
+//	pressure.go            how these share the room
+//	split.go               the first of them
 package partition
 
 import (
@@ -21,6 +25,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/replica"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -56,10 +61,19 @@ type Audience interface {
 
 // Partition is an open store. Locks are taken in the order of its fields.
 type Partition struct {
-	config   Config
-	volume   disk.Volume
-	packer   *disk.Packer
-	audience Audience
+	config Config
+	volume disk.Volume
+	packer *disk.Packer
+	// log is the volume if that is replicated, or else nil.
+	log *replica.Log
+	*quarters
+	index int
+	share share
+
+	// leading is held to start and to resign.
+	leading   sync.Mutex
+	committer worker
+	tidier    worker
 
 	// proposing is held from taking proposals until they are answered.
 	proposing sync.Mutex
@@ -82,6 +96,8 @@ type Partition struct {
 	// The Mutex guards the State and the notes.
 	sync.Mutex
 	State *store.State
+	// audience is nil unless it leads. It changes only under proposing and logging too.
+	audience Audience
 	notes
 	ranks ranks
 	// Fsyncs has the time of each commit that has written anything.
@@ -89,69 +105,64 @@ type Partition struct {
 
 	inbox inbox
 
-	limitBytes atomic.Int64
+	// lastEntry is the Unix nanosecond at which the log last grew.
+	lastEntry atomic.Int64
 	// unsavedBytes is the log since the last checkpoint.
 	unsavedBytes atomic.Int64
 	// lastWrite is set by commits, under the lock.
 	lastWrite outcome
-	// diskFull is why the reserve is not in place.
-	diskFull atomic.Pointer[error]
 
-	bell    Bell
-	stop    chan struct{}
-	workers sync.WaitGroup
+	bell Bell
 }
 
 // Open opens a store and recovers its state. Start or Close must follow.
 func Open(config Config) (*Partition, error) {
-	p := &Partition{config: config, gaps: gaps{}, bell: NewBell(), stop: make(chan struct{})}
-	var err error
-	if p.packer, err = disk.NewPacker(config.KeyFile, config.Compression); err != nil {
+	packer, err := disk.NewPacker(config.KeyFile, config.Compression)
+	if err != nil {
 		return nil, err
 	}
-	if p.volume, p.janitor.segmentBytes, err = openVolume(config); err != nil {
+	p := newPartition(config, packer, newQuarters(config, 1), 0)
+	if config.Dir == "" {
+		p.volume = disk.Memory(int(p.segmentBytes))
+	} else if p.volume, err = disk.Open(config.Dir, int(p.segmentBytes), config.Logger); err != nil {
 		return nil, err
 	}
-	p.openNotes(p.bell)
-	p.janitor.damaged = map[disk.File]bool{}
-	p.batch.firstNumber = codec.FirstID(time.Now()) >> (codec.IDTimeShift - codec.IDCounterBits)
-	if err := p.load(); err != nil {
+	if err := p.open(); err != nil {
 		return nil, errors.Join(err, p.volume.Close())
 	}
-	p.adjustLimit()
-	p.reserve()
 	return p, nil
 }
 
-func openVolume(config Config) (volume disk.Volume, segmentBytes int64, err error) {
-	segmentBytes = segmentFor(config.LimitBytes)
-	if config.Dir == "" {
-		return disk.Memory(int(segmentBytes)), segmentBytes, nil
-	}
-	if config.LimitBytes == 0 {
-		// The disk may be full only for now, and errors are Open's to report.
-		free, _ := disk.FreeBytes(config.Dir)
-		segmentBytes = segmentFor(max(free/2, 16<<20))
-	}
-	volume, err = disk.Open(config.Dir, int(segmentBytes), config.Logger)
-	return volume, segmentBytes, err
+func newPartition(config Config, packer *disk.Packer, q *quarters, index int) *Partition {
+	p := &Partition{config: config, packer: packer, quarters: q, index: index, gaps: gaps{}, bell: NewBell()}
+	p.janitor.damaged = map[disk.File]bool{}
+	// The 41 bits of an ID's time and 14 more leave half of all numbers, whatever the clock says.
+	p.batch.firstNumber = codec.FirstID(time.Now()) >> (codec.IDTimeShift - codec.IDCounterBits)
+	return p
 }
 
-// Start starts committing.
-func (p *Partition) Start(audience Audience) {
-	p.audience = audience
-	p.workers.Go(p.commitUntilStopped)
-	p.workers.Go(p.tidyUntilStopped)
+// open follows the setting of the volume.
+func (p *Partition) open() error {
+	if err := p.load(); err != nil {
+		return err
+	}
+	p.openNotes(p.bell)
+	p.tally()
+	p.tenants[p.index].Store(p)
+	p.adjustLimit(true)
+	p.reserve()
+	return nil
 }
 
 // Close commits what is left, and closes the files.
 func (p *Partition) Close() error {
-	close(p.stop)
-	p.workers.Wait()
-	if p.audience != nil { // or else it was never started
+	p.committer.stop()
+	p.tidier.stop()
+	if p.audience != nil {
 		p.Flush()
 	}
 	p.timer.Stop()
+	p.tenants[p.index].CompareAndSwap(p, nil)
 	return cmp.Or(p.volume.Close(), p.Failure)
 }
 
@@ -163,13 +174,15 @@ func (p *Partition) Packer() *disk.Packer { return p.packer }
 
 // Obstacle returns why the partition takes no messages at present, or nil. The caller holds the lock.
 func (p *Partition) Obstacle() error {
-	switch diskFull := p.diskFull.Load(); {
+	switch diskFull, crowded := p.diskFull.Load(), p.share.crowded.Load(); {
 	case p.Failure != nil:
 		return Refusal(p.Failure)
 	case p.lastWrite.failsLately():
 		return Refusal(p.lastWrite.err)
 	case diskFull != nil:
 		return Refusal(*diskFull)
+	case crowded != nil:
+		return *crowded
 	case p.isFull.Load() && p.ceiling()-p.used() < p.batchBytes():
 		return p.full(0)
 	}

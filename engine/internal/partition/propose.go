@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -128,12 +129,24 @@ func (in *inbox) take(dst []Proposal, bytes int64) (taken []Proposal, more bool)
 	return dst, len(in.proposals) > 0
 }
 
-func (p *Partition) commitUntilStopped() {
+// drop releases the proposals, unanswered.
+func (in *inbox) drop() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for i := range in.proposals {
+		in.proposals[i].Messages.Release()
+		in.proposals[i].Notes.Release()
+	}
+	in.bytes.Add(-sizeOf(in.proposals))
+	in.proposals = nil
+}
+
+func (p *Partition) commitUntil(stop <-chan struct{}) {
 	for {
 		select {
 		case <-p.bell:
 			p.Flush()
-		case <-p.stop:
+		case <-stop:
 			return
 		}
 	}
@@ -143,11 +156,11 @@ func (p *Partition) commitUntilStopped() {
 func (p *Partition) Flush() {
 	p.proposing.Lock()
 	defer p.proposing.Unlock()
-	for more := true; more; {
+	for more := p.audience != nil; more; {
 		p.taken, more = p.inbox.take(p.taken[:0], p.batchBytes())
 		p.admit(p.taken)
 		err := p.commit(p.taken)
-		if isNoSpace(err) { // the reserve is free now, and old messages may make room
+		if disk.IsNoSpace(err) { // the reserve is free now, and old messages may make room
 			p.admit(p.taken)
 			err = p.commit(p.taken)
 		}
@@ -178,7 +191,7 @@ func (p *Partition) admit(proposals []Proposal) {
 		room = p.makeRoom(needed)
 	}
 	p.isFull.Store(p.isFull.Load() && room < p.batchBytes())
-	diskFull := p.diskFull.Load()
+	diskFull, crowded := p.diskFull.Load(), p.share.crowded.Load()
 	p.charged.reset()
 	for i := range proposals {
 		proposal := &proposals[i]
@@ -194,6 +207,8 @@ func (p *Partition) admit(proposals []Proposal) {
 		case diskFull != nil:
 			proposal.refusal = Refusal(*diskFull)
 		case proposal.Clears && p.makesRoom(proposal):
+		case crowded != nil:
+			proposal.refusal = *crowded
 		case p.isFull.Load() || proposal.Size() > room:
 			proposal.refusal = p.full(proposal.Size())
 			p.isFull.Store(room < p.batchBytes())

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/replica"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 	"github.com/gannetmq/gannet/wal"
@@ -78,6 +79,8 @@ func (r *Record) release() {
 type Reader struct {
 	volume disk.Volume
 	packer *disk.Packer
+	// log, unless nil, is told of damage.
+	log *replica.Log
 
 	window   []byte
 	windowAt Location
@@ -86,11 +89,23 @@ type Reader struct {
 }
 
 // NewReader returns a Reader.
-func (p *Partition) NewReader() *Reader { return &Reader{volume: p.volume, packer: p.packer} }
+func (p *Partition) NewReader() *Reader {
+	return &Reader{volume: p.volume, packer: p.packer, log: p.log}
+}
 
 // Find returns a record at its message with a number. The record is good until
 // the next Find. A fault in the stored bytes is a *wal.DamageError.
 func (r *Reader) Find(at Location, number uint64) (*Record, error) {
+	record, err := r.find(at, number)
+	if err != nil && r.log != nil {
+		if _, damaged := errors.AsType[*wal.DamageError](err); damaged {
+			r.log.Condemn(err) // before the caller can log the loss of what other copies have
+		}
+	}
+	return record, err
+}
+
+func (r *Reader) find(at Location, number uint64) (*Record, error) {
 	record := &r.small[(at.File.Number<<32+uint64(at.Offset))*0x9E3779B97F4A7C15>>(64-cacheBits)]
 	if r.large.Location == at {
 		record = &r.large

@@ -43,12 +43,13 @@ func (p *Partition) usedNow() int64 {
 
 // passesMark reports whether the store is at the mark, and logs it when that is news.
 func (p *Partition) passesMark() bool {
-	used, limit, j := p.usedNow(), p.limitBytes.Load(), &p.janitor
+	used, limit := p.usedNow(), p.limitBytes.Load()
 	passes := used >= limit/100*markPercent
-	if passes && !j.warned {
-		p.config.Logger.Warn("the store is 80% full; cleaning up messages that are owed to nobody", "bytes", p.volume.Bytes(), "limit", limit)
+	if passes && !p.warned.Swap(true) {
+		p.config.Logger.Warn("the store is 80% full; cleaning up messages that are owed to nobody", "bytes", p.bytes(), "limit", limit)
+	} else if used < limit/2 {
+		p.warned.Store(false)
 	}
-	j.warned = passes || j.warned && used >= limit/2
 	return passes
 }
 
@@ -56,7 +57,7 @@ func (p *Partition) keepBelowMark() error {
 	if !p.passesMark() {
 		return nil
 	}
-	return p.shrink(cleanUp, p.limitBytes.Load()/100*goalPercent)
+	return p.shrink(cleanUp, p.excess(p.limitBytes.Load()/100*goalPercent))
 }
 
 // recoverDisk ends the refusals of a full disk, at the cost of history if need be.
@@ -65,7 +66,7 @@ func (p *Partition) recoverDisk() (err error) {
 		p.reserve()
 	}
 	if p.diskFull.Load() != nil {
-		err = p.shrink(cleanUp, p.volume.Bytes()-diskReliefBytes)
+		err = p.shrink(cleanUp, diskReliefBytes)
 		p.reserve()
 	}
 	return err
@@ -80,23 +81,47 @@ func (p *Partition) makeRoom(needed int64) int64 {
 	// A measure goes further than it must, so that it is not due again with the next message.
 	shrinkIfFull := func(m measure, goal int64) {
 		if p.usedNow() > most && !p.janitor.failing {
-			p.noteTidying(p.shrink(m, goal))
+			p.noteTidying(p.shrink(m, p.excess(goal)))
 		}
 	}
 	if !p.janitor.failing {
 		p.noteTidying(p.recoverDisk())
 	}
 	shrinkIfFull(cleanUpHard, min(most, limit/100*goalPercent))
-	shrinkIfFull(dropClaims, most-p.headroom()/2)
-	for priority := codec.EvictionLow; p.config.Evict && priority <= codec.EvictionHigh; priority++ {
-		shrinkIfFull(measure{cause: store.Evicted, percent: 90, upTo: priority}, most-p.headroom()/2)
+	p.awaitOthers(needed, p.othersCanClean)
+	for _, m := range harshMeasures(p.config.Evict) {
+		shrinkIfFull(m, most-p.headroom()/2)
 	}
+	p.awaitOthers(needed, func() bool { return p.config.Evict })
 	return p.ceiling() - p.usedNow()
 }
 
-// shrink applies a measure until the store is down to a goal, or the measure does no more.
-func (p *Partition) shrink(m measure, goal int64) error {
-	for before := p.usedNow(); before > goal; {
+func harshMeasures(evict bool) []measure {
+	measures := []measure{dropClaims}
+	for priority := codec.EvictionLow; evict && priority <= codec.EvictionHigh; priority++ {
+		measures = append(measures, measure{cause: store.Evicted, percent: 90, upTo: priority})
+	}
+	return measures
+}
+
+// excess returns this partition's part of what the store has above a goal.
+func (p *Partition) excess(goal int64) int64 {
+	p.Lock()
+	defer p.Unlock()
+	used := p.used()
+	return int64(float64(used-goal) * (float64(p.ownUsed()) / float64(max(used, 1))))
+}
+
+func (p *Partition) ownUsedNow() int64 {
+	p.Lock()
+	defer p.Unlock()
+	return p.ownUsed()
+}
+
+// shrink applies a measure until the partition has some bytes less, or the measure does no more. A follower can only compact.
+func (p *Partition) shrink(m measure, bytes int64) error {
+	before := p.ownUsedNow()
+	for goal := before - bytes; before > goal; {
 		removed, err := p.remove(m, goal)
 		if err != nil {
 			return err
@@ -104,12 +129,12 @@ func (p *Partition) shrink(m measure, goal int64) error {
 		p.Lock()
 		found := p.survey(m.percent)
 		p.Unlock()
-		if found.gain >= max(p.janitor.segmentBytes/8, p.checkpointCost()/8) {
+		if found.gain >= max(p.segmentBytes/8, p.checkpointCost()/8) {
 			if err := p.compact(m.percent); err != nil {
 				return err
 			}
 		}
-		after := p.usedNow()
+		after := p.ownUsedNow()
 		if !removed && after >= before {
 			break
 		}
@@ -127,7 +152,7 @@ func (p *Partition) remove(m measure, goal int64) (removed bool, err error) {
 	for from := uint64(0); ; {
 		p.Lock()
 		spans, next := []codec.Span(nil), from
-		if excess := p.used() - p.survey(m.percent).gain - goal; excess > 0 {
+		if excess := p.ownUsed() - p.survey(m.percent).gain - goal; excess > 0 && p.audience != nil {
 			spans, next = victims(m, from, excess)
 		}
 		if len(spans) > 0 {

@@ -107,5 +107,5 @@ func Found(dir string, node mesh.ID, checkpoint uint64) error {
 	return r.write(dir)
 }
 
-// IsCopy reports whether a directory is that of a copy.
-func IsCopy(dir string) bool { return exists(recordPath(dir)) }
+// Exists reports whether there is a copy in a directory, or one on its way in.
+func Exists(dir string) bool { return exists(dir) || exists(recordPath(directory(dir).incoming())) }

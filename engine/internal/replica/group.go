@@ -28,7 +28,6 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
-	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/wal"
 )
 
@@ -92,7 +91,7 @@ type Group struct {
 	// mu guards the rest. Whoever waits for a change to it is stirred.
 	mu      sync.Mutex
 	stirred sync.Cond
-	wanted  []mesh.ID
+	wanted  wish
 	run
 }
 
@@ -183,9 +182,10 @@ func (g *Group) load(r record) error {
 	if err != nil {
 		return errors.Join(err, machine.Close(), volume.Close())
 	}
-	g.machine, g.running = machine, true
+	g.machine, g.running, g.term = machine, true, g.record.Term
 	g.life, g.end = context.WithCancel(context.Background())
 	g.hurry()
+	g.advance()
 	g.changed()
 	return nil
 }

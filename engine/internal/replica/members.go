@@ -14,18 +14,25 @@ import (
 // nearBytes is how far behind a copy may be, and still be made a voter or the leader.
 const nearBytes = 8 << 20
 
-// Want says which nodes should be the voters. Whoever leads works towards that, one change at a time.
-// Until it is called, the group keeps the nodes that it has.
-func (g *Group) Want(nodes []mesh.ID) {
+// wish is the nodes that should have a copy. Without voters, it is those that have one.
+type wish struct{ voters, learners []mesh.ID }
+
+// Want says which nodes should have a copy with a vote, and which one without. Whoever
+// leads works towards that, one change at a time. Until then the group keeps its nodes.
+func (g *Group) Want(voters []mesh.ID, learners ...mesh.ID) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.wanted = slices.Clone(nodes); g.running && g.isLeader() {
+	if g.wanted = (wish{slices.Clone(voters), slices.Clone(learners)}); g.running && g.isLeader() {
 		g.askAll()
 	}
 }
 
+func (g *Group) shouldVote(m member) bool {
+	return len(g.wanted.voters) == 0 || slices.Contains(g.wanted.voters, m.node())
+}
+
 func (g *Group) isWanted(m member) bool {
-	return len(g.wanted) == 0 || slices.Contains(g.wanted, m.node())
+	return g.shouldVote(m) || slices.Contains(g.wanted.learners, m.node())
 }
 
 // converge takes the next step, and reports whether a change of members is under way.
@@ -72,7 +79,7 @@ func (g *Group) nextChange() (pb.ConfChangeType, member) {
 		return 0, 0
 	}
 	for _, m := range r.Learners {
-		if g.isWanted(m) && g.isNear(m) {
+		if g.shouldVote(m) && g.isNear(m) {
 			return pb.ConfChangeAddNode, m
 		}
 	}
@@ -82,15 +89,19 @@ func (g *Group) nextChange() (pb.ConfChangeType, member) {
 		}
 	}
 	for _, m := range r.Voters {
-		if !g.isWanted(m) && g.hasAllWanted() && g.canDoWithout(m) {
+		switch {
+		case g.shouldVote(m) || !g.hasWantedVoters() || !g.canDoWithout(m):
+		case g.isWanted(m):
+			return pb.ConfChangeAddLearnerNode, m
+		default:
 			return pb.ConfChangeRemoveNode, m
 		}
 	}
 	return 0, 0
 }
 
-func (g *Group) hasAllWanted() bool {
-	return !slices.ContainsFunc(g.wanted, func(node mesh.ID) bool { return !g.record.isVoter(g.record.memberOn(node)) })
+func (g *Group) hasWantedVoters() bool {
+	return !slices.ContainsFunc(g.wanted.voters, func(node mesh.ID) bool { return !g.record.isVoter(g.record.memberOn(node)) })
 }
 
 // canDoWithout reports whether a majority of the other voters answers.
@@ -125,7 +136,7 @@ func (g *Group) isNear(m member) bool {
 // successor returns the voter on a node, or with 0 the best one, if it could take over at once.
 func (g *Group) successor(on mesh.ID) (best member) {
 	rank := func(m member) uint64 {
-		if g.isWanted(m) {
+		if g.shouldVote(m) {
 			return g.progress(m).Match | 1<<63
 		}
 		return g.progress(m).Match
@@ -133,7 +144,7 @@ func (g *Group) successor(on mesh.ID) (best member) {
 	voters := g.record.Voters
 	for i := range voters {
 		m := voters[(i+int(g.config.ID))%len(voters)] // so that groups choose differently among equals
-		if (on == 0 || m.node() == on) && g.isNear(m) && (best == 0 || rank(m) > rank(best)) {
+		if (on == 0 || m.node() == on) && g.isNear(m) && !g.heard[m.node()].DiskFull && (best == 0 || rank(m) > rank(best)) {
 			best = m
 		}
 	}

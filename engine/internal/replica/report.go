@@ -37,11 +37,11 @@ type report struct {
 
 // Pressure is how short of room a copy is. Only the leader can remove anything.
 type Pressure struct {
-	// ShedBytes is how much it would like removed, having applied the entries up to Applied.
-	ShedBytes int64
-	Applied   uint64
-	// AtLimit says that its node's store is full, and DiskFull the same of the disk.
-	AtLimit, DiskFull bool
+	// It would like SpareBytes removed and needs NeededBytes, having applied the entries up to Applied.
+	SpareBytes, NeededBytes int64
+	Applied                 uint64
+	// StoreFull says that its node is at its limit with nothing to clean up. A copy with DiskFull does not lead while another can.
+	StoreFull, DiskFull bool
 }
 
 // reports is what this copy has to say, and what it has been told.
@@ -62,7 +62,7 @@ type heard struct {
 func newReports() reports { return reports{toldNeeded: math.MaxUint64, heard: map[mesh.ID]*heard{}} }
 
 func (g *Group) askAll() {
-	nodes, needed := slices.Clone(g.wanted), g.needed()
+	nodes, needed := slices.Concat(g.wanted.voters, g.wanted.learners), g.needed()
 	for _, m := range g.record.members() {
 		nodes = append(nodes, m.node())
 	}

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"slices"
 
 	"go.etcd.io/raft/v3/tracker"
 
@@ -15,7 +16,7 @@ type Status struct {
 	Term, Applied uint64
 	// Leading says that this copy's machine leads, and Voter that the copy has a vote.
 	Leading, Voter bool
-	// Settled says, at the leader, that the members are the nodes that it wants, all of them voters.
+	// Settled says, at the leader, that the members are the nodes that it wants, and each has had the state.
 	Settled bool
 	Members []MemberStatus
 	// Failure is what is wrong with this copy, or nil.
@@ -40,13 +41,13 @@ func (g *Group) Status() Status {
 		s.Leader, s.Leading = g.leader.node(), g.tenure != nil && !g.tenure.isEnding()
 	}
 	leads := g.running && g.isLeader()
-	s.Settled = leads && g.hasAllWanted()
+	s.Settled = leads && g.hasWantedVoters() && !slices.ContainsFunc(g.wanted.learners, func(node mesh.ID) bool { return r.memberOn(node) == 0 })
 	for _, m := range r.members() {
 		status := MemberStatus{Node: m.node(), Voter: r.isVoter(m)}
 		if leads {
 			p, h := g.progress(m), g.heard[m.node()]
 			status.Active, status.Transferring, status.Lag = g.answers(m), p.State == tracker.StateSnapshot, r.Applied-min(p.Match, r.Applied)
-			s.Settled = s.Settled && status.Voter && g.isWanted(m) && (h == nil || h.Member == m && !h.Unfit)
+			s.Settled = s.Settled && g.isWanted(m) && status.Voter == g.shouldVote(m) && p.Match > 0 && (h == nil || h.Member == m && !h.Unfit)
 		}
 		s.Members = append(s.Members, status)
 	}

@@ -151,6 +151,9 @@ func (g *Group) tickOffice(count int) {
 	if g.converge() {
 		return
 	}
+	if g.pressure.DiskFull {
+		g.handOver(0)
+	}
 	troubled := g.halted != nil || g.writeFailure != nil || g.unfit != nil && g.successor(0) != 0
 	if g.tenure == nil && !g.closing && (g.term <= g.spentTerm || troubled && !g.record.isAlone()) {
 		g.abdicate()

@@ -34,7 +34,7 @@ type Value interface {
 func FoundValue(dir string, node mesh.ID, saved []byte) error {
 	const firstEntry = 2
 	d := directory(dir)
-	if err := d.finishSwap(); err != nil || IsCopy(dir) {
+	if err := d.finishSwap(); err != nil || Exists(dir) {
 		return err
 	}
 	if err := os.RemoveAll(d.incoming()); err != nil {

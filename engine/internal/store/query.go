@@ -94,3 +94,10 @@ func (s *State) Expiring(now int64) (spans []codec.Span, more bool) {
 	}
 	return spans, false
 }
+
+// ReviewExpiry has Expiring return again what it has returned, if that is still stored.
+func (s *State) ReviewExpiry() {
+	for _, p := range s.pages {
+		p.due = 0
+	}
+}

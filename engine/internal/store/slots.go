@@ -1,6 +1,14 @@
 package store
 
-import "hash/crc32"
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
 
 // Slots is how many parts the subjects fall into. A partition owns a range of them.
 const Slots = 1024
@@ -19,7 +27,59 @@ func SlotsOf(partition, partitions int) (first, end uint16) {
 }
 
 // Owns reports whether this partition is the Home of a name.
-func (s *State) Owns(name []byte) bool {
-	slot := Slot(name)
-	return s.FirstSlot <= slot && slot < s.EndSlot
+func (s *State) Owns(name []byte) bool { return s.ownsSlot(Slot(name)) }
+
+func (s *State) ownsSlot(slot uint16) bool { return s.FirstSlot <= slot && slot < s.EndSlot }
+
+// Own makes the state that of a partition among so many.
+func (s *State) Own(partition, partitions int) {
+	s.Partition = uint8(partition)
+	s.FirstSlot, s.EndSlot = SlotsOf(partition, partitions)
+}
+
+// Narrow is Own for a state that has had all slots. It drops what other partitions
+// get, which is no loss to tell of. What must be in one only goes to partition 0.
+func (s *State) Narrow(partition, partitions int) {
+	s.Own(partition, partitions)
+	losses := map[*Durable]Losses{}
+	for d := range s.durables {
+		if partition != 0 {
+			d.Lost, d.Told = Losses{}, Losses{}
+		}
+		if losses[d] = d.Lost; d.Session != nil {
+			s.narrowSession(d)
+		}
+	}
+	s.Notices = slices.DeleteFunc(s.Notices, func(n Notice) bool { return !s.Owns(n.To.Subject()) })
+	var foreign []codec.Span
+	for row := range s.Under(queue.Everything, func(subject *Subject) bool { return !s.Owns(subject.Address.Subject()) }) {
+		foreign = Extend(foreign, row.Span())
+		s.unreached.Remove(row.Span())
+	}
+	_ = s.Apply(AppendRemove(nil, Purged, 0, foreign), new(Effects)) // which is well formed
+	for d, lost := range losses {
+		d.Lost = lost
+	}
+	s.Forget(func(*File) bool { return true })
+	s.keys.order = slices.DeleteFunc(s.keys.order, func(hash keyHash) bool {
+		foreign := !s.ownsSlot(binary.LittleEndian.Uint16(hash[:]))
+		if foreign {
+			delete(s.keys.ids, hash)
+		}
+		return foreign
+	})
+}
+
+func (s *State) narrowSession(d *Durable) {
+	if !s.Owns([]byte(d.Name)) {
+		s.setWill(d, Will{})
+	}
+	maps.DeleteFunc(d.Session.Exchanges, func(_ uint32, x Exchange) bool {
+		if x.Stage != AwaitsPubrel {
+			for row := range s.Rows(codec.Span{From: x.Number, To: x.Number + 1}) {
+				return !s.Owns(s.Subject(row).Address.Subject())
+			}
+		}
+		return s.Partition != 0
+	})
 }
