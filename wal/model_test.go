@@ -82,7 +82,7 @@ func (m *model) open(t *rapid.T) {
 	wantEntries(t, got[:known], entries)
 	if extra := got[known:]; len(extra) > 0 && !slices.ContainsFunc(doubts, func(doubt []Entry) bool {
 		return slices.EqualFunc(extra, doubt[:min(len(extra), len(doubt))], func(a, b Entry) bool {
-			return a.Index == b.Index && a.Term == b.Term && slices.Equal(a.Data, b.Data)
+			return a.Index == b.Index && a.Term == b.Term && a.Marked == b.Marked && slices.Equal(a.Data, b.Data)
 		})
 	}) {
 		t.Fatalf("%v came back, and should be gone", describe(extra))
@@ -124,17 +124,18 @@ func (m *model) reopen(t *rapid.T) {
 }
 
 func (m *model) append(t *rapid.T) {
-	want := Entry{Index: m.next(), Term: rapid.Uint64Max(MaxTerm).Draw(t, "term")}
-	want.Data = noise(rapid.Byte().Draw(t, "data"), rapid.IntRange(0, 300).Draw(t, "size"))
-	var got Entry
-	err := m.try(t, func() (err error) { got, err = m.log.Append(want.Term, want.Data); return err })
+	want := make([]Entry, rapid.SampledFrom([]int{1, 1, 2, 4}).Draw(t, "entries"))
+	for i := range want {
+		want[i] = Entry{Index: m.next() + uint64(i), Term: rapid.Uint64Max(MaxTerm).Draw(t, "term"), Marked: rapid.Bool().Draw(t, "marked")}
+		want[i].Data = noise(rapid.Byte().Draw(t, "data"), rapid.IntRange(0, 300).Draw(t, "size"))
+	}
+	got, n := slices.Clone(want), 0
+	err := m.try(t, func() (err error) { n, err = m.log.AppendSome(got); return err })
 	if m.crash != nil || errors.Is(err, ErrUncertain) {
-		m.doubts = append(m.doubts, []Entry{want})
+		m.doubts = append(m.doubts, want)
 	}
 	if !m.crashed(t) && err == nil {
-		want.Segment, want.Offset = got.Segment, got.Offset
-		wantEntries(t, []Entry{got}, []Entry{want})
-		m.entries, m.doubts = append(m.entries, got), nil
+		m.entries, m.doubts = append(m.entries, got[:n]...), nil
 	}
 }
 
