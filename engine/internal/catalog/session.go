@@ -69,12 +69,30 @@ func (c *Catalog) Enter(a *Account, namespace codec.Namespace, licensed int) (Se
 const LinkUser = "\x00link"
 
 // LinkSession returns the session of such a connection. It may read all, and counts towards no limit.
-func LinkSession() Session {
-	s := Session{&Account{Name: LinkUser}, new(place)}
-	s.set(&record{User: codec.User{Name: LinkUser, Read: codec.AllowAll()}})
+func LinkSession() Session { return sessionOf(codec.User{Name: LinkUser, Read: codec.AllowAll()}) }
+
+func sessionOf(u codec.User) Session {
+	s := Session{&Account{Name: u.Name}, new(place)}
+	s.set(&record{User: u})
 	s.place.limits.Store(&unlimited)
 	return s
 }
+
+// strangerName is that of a user whom another node knows and this one does not. No other can have it.
+const strangerName = "\x00stranger"
+
+// StandIn is Visit for a user who is logged in at another node. One who is unknown here may do nothing.
+func (c *Catalog) StandIn(name string, namespace codec.Namespace) Session {
+	if a := c.Account(name); a != nil {
+		return c.Visit(a, namespace)
+	} else if name == LinkUser {
+		return LinkSession()
+	}
+	return sessionOf(codec.User{Name: strangerName})
+}
+
+// IsStranger reports whether StandIn has not known the user.
+func (s Session) IsStranger() bool { return s.Name == strangerName }
 
 // Leave undoes Enter.
 func (c *Catalog) Leave(s Session) {

@@ -13,9 +13,7 @@ import (
 // Administer has a request answered. Unless it is an administrator's, that is
 // confined to the user's own durables, and to the queues that it may read.
 func (cl *Client) Administer(request codec.Admin, admin bool) {
-	cl.ask(func(c *Courier) {
-		c.administer(cl, &request, admin, func(refusal error, items ...codec.Item) { c.answer(cl, request.Token, items, refusal) })
-	})
+	cl.port.Ask(Request{Kind: ToAdminister, Client: cl, Token: request.Token, Details: &Details{Admin: &request, Privileged: admin}})
 }
 
 type reply func(refusal error, items ...codec.Item)

@@ -16,6 +16,9 @@ func (a *audience) Gather() {
 
 func (a *audience) Applied(fx *store.Effects) {
 	c := (*Courier)(a)
+	if c.isDeposed() { // all that waits is for the next leader to answer
+		return
+	}
 	c.readClock()
 	for _, lane := range fx.Grown {
 		c.grow(lane)

@@ -126,15 +126,15 @@ func (c *Courier) revoke(con *Consumer) {
 	}
 }
 
-func (c *Courier) retire(r *request) {
-	con := r.consumer
-	switch r.fate {
+func (c *Courier) retire(r *Request) {
+	con := r.Consumer
+	switch r.Fate {
 	case Sent:
-		con.window.send(r.span, r.position, c.now)
+		con.window.send(r.Span, r.Position, c.now)
 	case Unclaimed, UnclaimedValue:
 		c.reclaim(con, r)
 	case Unsent:
-		for unsent := range store.Parts(&con.window.unsent, r.span) {
+		for unsent := range store.Parts(&con.window.unsent, r.Span) {
 			con.window.unsent.Remove(unsent)
 			for lane, part := range c.owing(con, unsent) {
 				c.giveBack(c.feedOf(lane), part)
@@ -142,16 +142,16 @@ func (c *Courier) retire(r *request) {
 			c.seat(con)
 		}
 	}
-	c.release(con, r.priority, r.count)
+	c.release(con, r.Priority, r.Count)
 	c.checkDrained(con)
 }
 
 // reclaim gives a consumer its claims back, as far as they are still stored.
-func (c *Courier) reclaim(con *Consumer, r *request) {
-	lost := store.Losses{Dropped: uint64(r.span.Len())}
+func (c *Courier) reclaim(con *Consumer, r *Request) {
+	lost := store.Losses{Dropped: uint64(r.Span.Len())}
 	if !con.stopped {
-		f := c.claimsOf(con, r.priority, r.fate == UnclaimedValue)
-		for row := range c.state.Rows(r.span) {
+		f := c.claimsOf(con, r.Priority, r.Fate == UnclaimedValue)
+		for row := range c.state.Rows(r.Span) {
 			f.ready.Add(row.Span())
 			lost.Dropped--
 		}

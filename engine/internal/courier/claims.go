@@ -32,8 +32,8 @@ func (c *Courier) claimsOf(con *Consumer, priority int, retained bool) *feed {
 	return f
 }
 
-// observe gives a replay or a peek what is stored.
-func (c *Courier) observe(con *Consumer) {
+// observe gives a replay or a peek what is stored, and a replay nothing below a number.
+func (c *Courier) observe(con *Consumer, from uint64) {
 	c.reviewRules(con)
 	if con.terms.Retained {
 		c.claimRetained(con.subscriber, false, nil)
@@ -45,7 +45,7 @@ func (c *Courier) observe(con *Consumer) {
 		return
 	}
 	if !con.terms.Peek {
-		c.claimsOf(con, replayPriority, false).unsearched = c.state.Since(con.terms.From)
+		c.claimsOf(con, replayPriority, false).unsearched = c.state.Since(con.terms.From).Within(codec.Span{From: min(from, c.state.NextNumber), To: c.state.NextNumber})
 		c.searching, c.replays = append(c.searching, con), c.replays+1
 		return
 	}

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
@@ -38,6 +39,9 @@ type Identity struct {
 	PacketBytes int
 	Session     catalog.Session
 	MQTT        bool
+	// In a cluster, Born is when it began, in Unix nanoseconds, and Only, unless nil, the one partition that it deals with.
+	Born int64
+	Only *int
 }
 
 // Client is what the courier knows of a connection.
@@ -84,7 +88,7 @@ func (cl *Client) Publish(p *partition.Proposal) {
 		p.Space = cl.space
 	}
 	p.User, p.UserLimit, p.SpaceLimit = cl.user, cl.Session.Grant().Limits.StoredBytes, cl.Session.NamespaceLimits().StoredBytes
-	cl.port.proposals, cl.port.proposedBytes = append(cl.port.proposals, *p), cl.port.proposedBytes+p.Size()
+	cl.port.Propose(p)
 }
 
 // Read says that the connection has consumed more of what it was sent.
@@ -98,10 +102,10 @@ func (cl *Client) Acknowledge(con *Consumer, ack codec.Ack) error {
 	p, before := cl.port, len(cl.port.requests)
 	if con != nil {
 		for span := range ack.Spans() {
-			p.requests = append(p.requests, request{kind: verdictRequest, consumer: con, span: span, verdict: ack.Verdict, delay: ack.Delay})
+			p.Ask(Request{Kind: ToJudge, Consumer: con, Span: span, Verdict: ack.Verdict, Delay: ack.Delay})
 		}
 	}
-	p.requests = append(p.requests, request{kind: settleRequest, client: cl, consumer: con, count: len(p.requests) - before + 1})
+	p.Ask(Request{Kind: ToSettle, Client: cl, Consumer: con, Count: len(p.requests) - before + 1})
 	if cl.requests.Add(int32(len(p.requests)-before)) > maxRequests {
 		return errFlood
 	}
@@ -110,17 +114,21 @@ func (cl *Client) Acknowledge(con *Consumer, ack codec.Ack) error {
 
 // Barrier answers a token once all earlier requests have taken effect.
 func (cl *Client) Barrier(token uint32) {
-	cl.ask(func(c *Courier) {
-		c.whenTried(nil, func() { c.answer(cl, token, nil, nil) })
-	})
+	cl.port.Ask(Request{Kind: ToAwait, Client: cl, Token: token})
 }
 
-// Busy reports whether a shutdown should wait for messages to be sent to it, or for its verdicts.
-func (cl *Client) Busy() bool { return cl.awaited.Load() > 0 }
+// Spread has the next Barrier wait until all nodes know the client's subscriptions.
+func (cl *Client) Spread() { cl.port.Ask(Request{Kind: ToSpread, Client: cl}) }
 
-// ask has the courier call f.
-func (cl *Client) ask(f func(*Courier)) {
-	cl.port.requests = append(cl.port.requests, request{call: func() { f(cl.port.courier) }})
+// Forget is the last request, after those of all its consumers.
+func (cl *Client) Forget() { cl.port.Ask(Request{Kind: ToForget, Client: cl}) }
+
+// Busy reports whether a shutdown should wait for messages to be sent to it, or for its verdicts.
+func (cl *Client) Busy() bool { return cl.port.desk.Busy(cl) }
+
+// isYounger reports whether its connection began after another's.
+func (cl *Client) isYounger(other *Client) bool {
+	return cmp.Or(cmp.Compare(cl.Born, other.Born), int(int32(cl.Connection-other.Connection))) > 0
 }
 
 // tell has the client's loop call f.

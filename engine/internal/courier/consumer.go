@@ -15,7 +15,7 @@ type Subscriber interface {
 	// that a subscription which meets no persistent message costs nothing here. It
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
-	// Claimant returns its client, or nil if it takes no claims.
+	// Claimant returns its client, or nil if it takes no claims. Port.Arrived follows a change.
 	Claimant() *Client
 	Interest() (route.Name, codec.Address)
 	// Guarded is as in a route.Member.
@@ -41,10 +41,9 @@ type Consumer struct {
 	subscriber Subscriber
 	terms      codec.Terms
 	pattern    codec.Address
-	// filters is for a durable that it makes.
-	filters []string
 
 	// The rest is the courier's.
+	joining *Details
 	// reads is the rules by which it is served.
 	reads *codec.Filter
 	reach codec.Reach
@@ -95,23 +94,29 @@ func (con *Consumer) Join(token uint32) {
 }
 
 func (con *Consumer) join(token uint32, filters []string) {
-	con.filters = filters
-	con.client.ask(func(c *Courier) { c.joinDurable(con, token, false) })
+	con.ask(Request{Kind: ToJoin, Token: token, Details: &Details{Filters: filters}})
 }
 
-// Observe starts a replay, a peek or a tail.
-func (con *Consumer) Observe() { con.client.ask(func(c *Courier) { c.observe(con) }) }
+func (con *Consumer) ask(r Request) {
+	r.Client, r.Consumer = con.client, con
+	con.client.port.Ask(r)
+}
+
+// Observe starts a replay, a peek or a tail. Places has, for some of a cluster's partitions, the first number that it wants.
+func (con *Consumer) Observe(places []uint64) {
+	con.ask(Request{Kind: ToObserve, Details: &Details{Places: places}})
+}
 
 // Drain has Drained called once all that is there for this consumer alone has been delivered.
-func (con *Consumer) Drain() { con.client.ask(func(c *Courier) { c.drain(con) }) }
+func (con *Consumer) Drain() { con.ask(Request{Kind: ToDrain}) }
 
 // Pause ends the deliveries. The consumer keeps what it has been sent.
-func (con *Consumer) Pause() { con.client.ask(func(c *Courier) { c.pause(con) }) }
+func (con *Consumer) Pause() { con.ask(Request{Kind: ToPause}) }
 
 // Leave gives back what the consumer has not judged. Unless it leaves in good
 // order, what it was sent counts as failed.
 func (con *Consumer) Leave(inGoodOrder bool) {
-	con.client.ask(func(c *Courier) { c.leave(con, inGoodOrder) })
+	con.ask(Request{Kind: ToLeave, InGoodOrder: inGoodOrder})
 }
 
 // Fate is how messages left an outbox.
@@ -138,6 +143,7 @@ type Retirement struct {
 	HeldBytes int
 	// Position is where they end among the bytes sent.
 	Position uint64
+	Tenure   uint32
 }
 
 // Retire tells the courier of a retirement.
@@ -145,18 +151,16 @@ func (con *Consumer) Retire(r Retirement) {
 	p := con.client.port
 	if n := len(p.requests); n > 0 {
 		last := &p.requests[n-1]
-		if last.kind == retireRequest && last.consumer == con && last.priority == r.Priority && last.fate == r.Fate && (r.Fate == Done || last.span.To == r.Numbers.From) {
-			last.span.To, last.count, last.position = r.Numbers.To, last.count+r.HeldBytes, r.Position
+		if last.Kind == ToRetire && last.Consumer == con && last.Priority == r.Priority && last.Fate == r.Fate && last.Token == r.Tenure && (r.Fate == Done || last.Span.To == r.Numbers.From) {
+			last.Span.To, last.Count, last.Position = r.Numbers.To, last.Count+r.HeldBytes, r.Position
 			return
 		}
 	}
-	p.requests = append(p.requests, request{
-		kind: retireRequest, consumer: con, span: r.Numbers, fate: r.Fate, priority: r.Priority, count: r.HeldBytes, position: r.Position,
-	})
+	con.ask(Request{Kind: ToRetire, Token: r.Tenure, Span: r.Numbers, Fate: r.Fate, Priority: r.Priority, Count: r.HeldBytes, Position: r.Position})
 }
 
-// Durable returns the name of the one that it has asked for, or "". Any goroutine may call it.
-func (con *Consumer) Durable() string { return con.terms.Durable }
+// Terms returns what it has asked for. Any goroutine may call it.
+func (con *Consumer) Terms() codec.Terms { return con.terms }
 
 func (con *Consumer) durable() *store.Durable {
 	if con.own.pool == nil {

@@ -2,9 +2,11 @@
 // loops, which never wait for it, and a partition, whose lock guards all of its state.
 //
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
+//	request.go, desk.go, waiting.go     what loops ask for, and what waits for a commit
 //	durables.go, queues.go, claims.go   who consumes what
 //	order.go, retries.go                subscriptions that are ordered, or have a retry count
-//	sessions.go, retained.go            MQTT's sessions, and retained values
+//	sessions.go, wills.go, retained.go  MQTT's sessions, and retained values
+//	cluster.go                          what differs for the leader of a cluster's partition
 //	topics.go, links.go                 what topics change, and what waits for other brokers
 //	access.go                           who may
 //	admin.go, search.go                 lists, purges, and the history for a replay
@@ -44,6 +46,8 @@ type Config struct {
 	Find func(dst []Subscriber, namespace route.Name, subject codec.Address, wanted func(Subscriber) bool) []Subscriber
 	// Topic returns the one that counts for a subject, or nil. It is not called concurrently with Find either.
 	Topic func(route.Name, codec.Address) *codec.Topic
+	// Cluster is nil on a single broker.
+	Cluster Cluster
 }
 
 // Courier serves one partition.
@@ -56,7 +60,7 @@ type Courier struct {
 	hasQueues atomic.Bool
 
 	inboxMu sync.Mutex
-	inbox   []request
+	inbox   []Request
 
 	// rounds is held for a round, and guards these.
 	rounds  sync.Mutex
@@ -65,7 +69,7 @@ type Courier struct {
 
 	// The partition's lock guards the rest.
 	now      queue.Time
-	requests []request
+	requests []Request
 	outgoing []dispatch
 	waiting
 
@@ -106,7 +110,7 @@ type Courier struct {
 	recovered             uint64
 	started               time.Time
 	nextReview, nextSweep queue.Time
-	closing               bool
+	closing, markedAway   bool
 
 	found              []Subscriber
 	handled, forbidden []codec.Span
@@ -139,8 +143,8 @@ func (c *Courier) Start() {
 	c.timer = time.AfterFunc(0, c.bell.Ring)
 	c.partition.Lock()
 	c.copyAllRules() // which may have been changed offline
-	for d := range c.state.Durables() {
-		c.markAway(d)
+	if c.config.Cluster == nil {
+		c.markAway()
 	}
 	c.partition.Unlock()
 	c.partition.Start((*audience)(c))
@@ -159,10 +163,14 @@ func (c *Courier) Start() {
 
 // Close commits what the loops have sent last, and closes the partition.
 func (c *Courier) Close() error {
+	c.halt()
+	defer c.timer.Stop()
+	return c.partition.Close()
+}
+
+func (c *Courier) halt() {
 	close(c.stop)
 	<-c.done
-	c.timer.Stop()
-	return c.partition.Close()
 }
 
 // round plans under the lock, and reads and posts outside it. Letters leave in

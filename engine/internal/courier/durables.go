@@ -127,9 +127,18 @@ func (c *Courier) removeDurable(d *store.Durable, done func(error)) {
 // sweepDurables removes those that have been idle too long, and forgets those that are gone.
 func (c *Courier) sweepDurables() {
 	now := time.Now()
+	if !c.markedAway {
+		if now.Sub(c.started) < Grace {
+			return
+		}
+		c.markAway()
+	}
 	for d := range c.state.Durables() {
 		hasWill := d.Session != nil && d.Session.Will.ID != 0 // which is yet to be published
-		if !c.closing && !hasWill && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) {
+		if hasWill && c.config.Cluster != nil {
+			c.executeIfDue(d, now)
+		}
+		if !c.closing && !hasWill && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) && !c.isSpared(d, now) {
 			if !endsAtOnce(d) || d.Len() > 0 {
 				c.config.Logger.Info("removing an idle durable subscription", "name", d.Name, "owed", d.Len())
 			}

@@ -61,16 +61,16 @@ func (c *Courier) Obstacle() error {
 	return c.partition.Obstacle()
 }
 
-// Subjects describes those of a namespace that have messages and are wanted, once for each original address.
+// Subjects describes a page of those of a namespace that have messages, once for each original address.
 // Others have the partition in between, so that a subject which comes meanwhile may be missed.
-func (c *Courier) Subjects(namespace route.Name, wanted func(subject []byte) bool, found func(codec.SubjectInfo)) {
+func (c *Courier) Subjects(namespace route.Name, request *codec.Admin) []codec.SubjectInfo {
 	const step = 4096
 	c.partition.Lock()
 	defer c.partition.Unlock()
-	visited := 0
+	page, match, visited := paging.New[codec.SubjectInfo](request.After, request.Limit), []byte(request.Match), 0
 	for s := range c.state.Space(store.KeyOf(namespace)).All() {
-		if s.Stored() > 0 && wanted(s.Address.Subject()) {
-			found(codec.SubjectInfo{Subject: s.Address.String(), Stored: s.Stored(), Queued: s.Queue.Len(), Retained: len(c.state.Retained(s.Space, s.Address, false)) > 0})
+		if subject := s.Address.Subject(); s.Stored() > 0 && page.Wants(subject) && bytes.Contains(subject, match) {
+			page.Add(string(subject), codec.SubjectInfo{Subject: string(subject), Stored: s.Stored(), Queued: s.Queue.Len(), Retained: len(c.state.Retained(s.Space, s.Address, false)) > 0})
 		}
 		if visited++; visited%step == 0 {
 			c.partition.Unlock()
@@ -78,4 +78,5 @@ func (c *Courier) Subjects(namespace route.Name, wanted func(subject []byte) boo
 			c.partition.Lock()
 		}
 	}
+	return page.Items()
 }

@@ -22,6 +22,7 @@ func (c *Courier) joinDurable(con *Consumer, token uint32, waited bool) {
 	}
 	t := &con.terms
 	d := c.durable(con.client, t.Durable)
+	con.joining.Found = con.joining.Found || d != nil && !waited
 	switch refusal := checkOrigin(con.client, t.Durable); {
 	case refusal != nil:
 		joined(refusal)
@@ -30,7 +31,7 @@ func (c *Courier) joinDurable(con *Consumer, token uint32, waited bool) {
 			c.leaveRetries(c.poolOf(d), true)
 		}
 	case d == nil:
-		config := codec.Durable{Name: t.Durable, Filters: con.filters, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
+		config := codec.Durable{Name: t.Durable, Filters: con.joining.Filters, Shared: t.Shared, Expiry: t.Expiry, From: t.From}
 		if t.Retries {
 			config.RetryCount = &t.RetryCount
 		}
@@ -79,7 +80,7 @@ func (c *Courier) makeWay(con *Consumer, pl *pool) error {
 	}
 	for member := range pl.members {
 		old, young := member.client, con.client
-		if old.Instance != young.Instance || old.Instance == (codec.Instance{}) || int32(young.Connection-old.Connection) <= 0 {
+		if old.Instance != young.Instance || old.Instance == (codec.Instance{}) || !young.isYounger(old) {
 			return codec.Errorf(codec.CodeInUse, "the durable subscription %q has a member, on connection %d", pl.durable.Name, old.Connection)
 		}
 		member.window.assumeSent(c.now) // its loop may be sending them at this moment

@@ -73,23 +73,23 @@ func (c *Courier) linkDurable(name route.Name) *store.Durable {
 	return c.state.Durable(store.KeyOf(name), []byte(linkDurable))
 }
 
-// IsOfThisRun reports whether a number was given out since the start.
-func (p *Port) IsOfThisRun(number uint64) bool { return number >= p.courier.recovered }
+// FirstNumber returns one below all that this courier gives out, and above all earlier ones.
+func (c *Courier) FirstNumber() uint64 { return c.recovered }
 
 // Refused has a link's messages come again after a pause, and no others before them.
-func (con *Consumer) Refused(span codec.Span) {
-	con.client.ask(func(c *Courier) {
-		for part := range store.Parts(&con.window.sent, span) {
-			con.window.remove(part)
-			for lane, owed := range c.owing(con, part) {
-				f := c.feedOf(lane)
-				if c.giveBackLater(f, owed, refusalPause); !lane.Owed.Contains(f.refused) || owed.From < f.refused {
-					f.refused = owed.From
-				}
+func (con *Consumer) Refused(span codec.Span) { con.ask(Request{Kind: ToRefuse, Span: span}) }
+
+func (c *Courier) refused(con *Consumer, span codec.Span) {
+	for part := range store.Parts(&con.window.sent, span) {
+		con.window.remove(part)
+		for lane, owed := range c.owing(con, part) {
+			f := c.feedOf(lane)
+			if c.giveBackLater(f, owed, refusalPause); !lane.Owed.Contains(f.refused) || owed.From < f.refused {
+				f.refused = owed.From
 			}
 		}
-		c.revoke(con)
-	})
+	}
+	c.revoke(con)
 }
 
 // countForLink is countFor for a link. The first message that was refused goes alone, until it is taken.

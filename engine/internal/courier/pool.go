@@ -2,6 +2,7 @@ package courier
 
 import (
 	"math"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -32,6 +33,9 @@ type pool struct {
 	failures int
 	// removing says that the durable goes with the next commit, and opening that it gets a member then.
 	removing, opening bool
+	// executed is the ID of a session's will that a node has undertaken to publish. No other is before spareUntil.
+	executed   uint64
+	spareUntil time.Time
 
 	// A pool at the queues has these.
 	crew *crew

@@ -12,11 +12,11 @@ import (
 // Port is one loop's way to the courier. Its methods are for that loop, and so
 // are those of its clients and consumers.
 type Port struct {
-	courier *Courier
-	ring    func()
+	desk Desk
+	ring func()
 
 	// What the loop has for the courier.
-	requests      []request
+	requests      []Request
 	proposals     []partition.Proposal
 	proposedBytes int64
 
@@ -57,51 +57,56 @@ type Label struct {
 	Sender uint32
 	// HeldBytes goes back to the consumer when the last of them has left the outbox.
 	HeldBytes int32
+	// Tenure tells the relay which of a partition's leaders they are from.
+	Tenure uint32
 }
 
 // NewPort returns the port of a loop, which ring wakes for a call of Receive.
 func (c *Courier) NewPort(ring func()) *Port {
-	p := &Port{courier: c, ring: ring}
+	p := NewPort((*desk)(c), ring)
 	c.ports = append(c.ports, p)
 	return p
 }
 
+// NewPort is the same for any desk.
+func NewPort(desk Desk, ring func()) *Port { return &Port{desk: desk, ring: ring} }
+
+// Ask adds to what Send passes on.
+func (p *Port) Ask(r Request) { p.requests = append(p.requests, r) }
+
+// Propose does the same for messages.
+func (p *Port) Propose(proposal *partition.Proposal) {
+	p.proposals, p.proposedBytes = append(p.proposals, *proposal), p.proposedBytes+proposal.Size()
+}
+
 // Send passes on all that the loop has had for the courier since the last call.
 func (p *Port) Send() {
-	c := p.courier
-	if len(p.requests) > 0 { // first, so that a subscription gets what its own connection publishes next
-		c.inboxMu.Lock()
-		c.inbox = append(c.inbox, p.requests...)
-		c.inboxMu.Unlock()
-		c.bell.Ring()
-		p.requests = emptied(p.requests)
-	}
-	if len(p.proposals) > 0 {
-		c.partition.Propose(p.proposals)
-		p.proposals, p.proposedBytes = emptied(p.proposals), 0
+	if len(p.requests)+len(p.proposals) > 0 {
+		p.desk.Take(p.requests, p.proposals)
+		p.requests, p.proposals, p.proposedBytes = emptied(p.requests), emptied(p.proposals), 0
 	}
 }
 
 // Note has records stored with the next commit.
-func (p *Port) Note(records []byte) {
-	p.requests = append(p.requests, request{call: func() { p.courier.partition.Note(records) }})
-}
+func (p *Port) Note(records []byte) { p.Ask(Request{Kind: ToNote, Details: &Details{Notes: records}}) }
 
 // Congested reports whether publishers should wait for the disk.
-func (p *Port) Congested() bool { return p.courier.partition.Congested() }
+func (p *Port) Congested() bool { return p.desk.PendingBytes() > partition.CongestedBytes }
 
 // PendingBytes returns the size of all that waits for the disk, as far as this loop knows.
-func (p *Port) PendingBytes() int64 { return p.courier.partition.PendingBytes() + p.proposedBytes }
+func (p *Port) PendingBytes() int64 { return p.desk.PendingBytes() + p.proposedBytes }
 
 // Arrived says that a subscription has been routed, so that it gets its turns at the queues.
 func (p *Port) Arrived(s Subscriber) {
-	if c := p.courier; c.hasQueues.Load() {
-		p.requests = append(p.requests, request{call: func() { c.arrive(s) }})
+	if p.desk.WantsArrivals() {
+		p.Ask(Request{Kind: ToArrive, Subscriber: s})
 	}
 }
 
 // Receive hands the letters that have come to their peers and subscribers.
 func (p *Port) Receive() {
+	p.desk.Receive()
+	p.unrung.Store(false)
 	p.mu.Lock()
 	p.opened, p.letters = p.letters, p.opened
 	p.mu.Unlock()
@@ -121,7 +126,7 @@ func (p *Port) Receive() {
 	p.opened = emptied(p.opened)
 }
 
-// post is for the courier's side, and ringPorts must follow.
+// post is for the courier's side, and Wake must follow.
 func (p *Port) post(l *letter) {
 	p.mu.Lock()
 	p.letters = append(p.letters, *l)
@@ -129,11 +134,16 @@ func (p *Port) post(l *letter) {
 	p.unrung.Store(true)
 }
 
+// Wake rings the loop if it has had a letter since the last time.
+func (p *Port) Wake() {
+	if p.unrung.Swap(false) {
+		p.ring()
+	}
+}
+
 func (c *Courier) ringPorts() {
 	for _, p := range c.ports {
-		if p.unrung.Swap(false) {
-			p.ring()
-		}
+		p.Wake()
 	}
 }
 

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"errors"
 	"syscall"
 	"time"
@@ -26,7 +27,7 @@ func (c *Courier) send(d *dispatch) {
 			c.skip(d, err)
 			return
 		}
-		l := letter{consumer: con, delivery: Delivery{ID: r.ID, Label: Label{Stored: d.stored, Floor: d.floor, Sender: r.Head.Sender}}}
+		l := letter{consumer: con, delivery: Delivery{ID: cmp.Or(r.Head.Alias, r.ID), Label: Label{Stored: d.stored, Floor: d.floor, Sender: r.Head.Sender}}}
 		if packetBytes := con.client.PacketBytes; goesAsItIs(r, packetBytes) {
 			l.delivery.Run = copyRun(r, d.Span, packetBytes)
 		} else {

@@ -12,7 +12,7 @@ import (
 // SendRetained has a routed subscription get the retained values that it matches, as
 // claims. A new one does without those that it has had since it was routed. It gets only those among a set, unless that is nil.
 func (p *Port) SendRetained(s Subscriber, isNew bool, among *queue.Set) {
-	p.requests = append(p.requests, request{call: func() { p.courier.seekRetained(seeking{s, isNew, among}) }})
+	p.Ask(Request{Kind: ToSendRetained, Subscriber: s, Details: &Details{IsNew: isNew, Among: among}})
 }
 
 // seekTime is how long a round looks for the retained values of wildcards, before others have the partition.

@@ -9,7 +9,7 @@ import (
 
 // A subscription with a retry count is a durable that keeps nothing while it has no
 // member. Its pool counts the failures. One that has had too many stays until its
-// client has heard so.
+// client has heard so. In a cluster only the partition that is its home counts.
 
 func (pl *pool) hasRetries() bool {
 	return pl != nil && pl.durable != nil && pl.durable.RetryCount != nil
@@ -23,14 +23,20 @@ func (pl *pool) exhaustion() error {
 	return codec.CheckRetries(pl.failures, *pl.durable.RetryCount)
 }
 
+func (c *Courier) countsFailures(pl *pool) bool {
+	return pl.hasRetries() && c.state.Owns([]byte(pl.durable.Name))
+}
+
 // TimedOut counts a failure that the loop has seen.
-func (con *Consumer) TimedOut() { con.client.ask(func(c *Courier) { c.tallyTimeout(con) }) }
+func (con *Consumer) TimedOut() { con.ask(Request{Kind: ToTimeOut}) }
 
 // tallyTimeout counts one for all that times out together, persistent or not.
 func (c *Courier) tallyTimeout(con *Consumer) {
 	if con.timedOutAt == 0 || c.now-con.timedOutAt >= c.config.AckTimeout*3/4 {
 		con.timedOutAt = c.now
-		c.tally(con, codec.Failed, 1)
+		if c.tally(con, codec.Failed, 1); con.own.pool.hasRetries() && !c.countsFailures(con.own.pool) {
+			c.tell(con.client, func() { c.config.Cluster.TimedOut(con.subscriber) })
+		}
 	}
 }
 
@@ -38,7 +44,7 @@ func (c *Courier) tallyTimeout(con *Consumer) {
 func (c *Courier) tally(con *Consumer, verdict codec.Verdict, count int) {
 	pl := con.own.pool
 	switch {
-	case !pl.hasRetries() || pl.exhaustion() != nil:
+	case !c.countsFailures(pl) || pl.exhaustion() != nil:
 		return
 	case verdict == codec.Handled && pl.failures > 0:
 		pl.failures = 0
@@ -61,15 +67,18 @@ func (c *Courier) leaveRetries(pl *pool, inGoodOrder bool) {
 	case !pl.hasRetries():
 	case inGoodOrder:
 		c.removeDurable(pl.durable, func(error) {})
-	case !c.closing && pl.exhaustion() == nil:
+	case !c.closing && c.countsFailures(pl) && pl.exhaustion() == nil:
 		pl.failures = min(pl.failures+1, math.MaxInt32)
 		c.mark(pl)
 	}
 }
 
-// markAway is for a start, at which no subscription has the member that it had at a crash.
-func (c *Courier) markAway(d *store.Durable) {
-	if (d.RetryCount != nil || store.IsForMQTT(d.Name)) && d.IdleSince == 0 {
-		c.mark(c.poolOf(d))
+// markAway follows a start. The subscriptions that had a member before it have none, unless that has come back.
+func (c *Courier) markAway() {
+	c.markedAway = true
+	for d := range c.state.Durables() {
+		if (d.RetryCount != nil || store.IsForMQTT(d.Name)) && d.IdleSince == 0 && c.durables[d] == nil {
+			c.mark(c.poolOf(d))
+		}
 	}
 }

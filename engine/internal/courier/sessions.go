@@ -1,15 +1,14 @@
 package courier
 
 import (
-	"bytes"
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/store"
-	"github.com/gannetmq/gannet/queue"
 )
 
 // An MQTT session is a durable with one member. The engine sees to it that only one
@@ -25,12 +24,25 @@ type SessionTerms struct {
 	Expiry time.Duration
 	// Will has a plain message, or none.
 	Will store.Will
+	// Resumes says that the connection had the session from an earlier leader, and leaves it as it is.
+	Resumes bool
+	// Filters, unless nil, is what its home in a cluster has. A crash may have kept a change from the other partitions.
+	Filters map[string]store.Filter
+}
+
+// Closing is how a connection leaves its session.
+type Closing struct {
+	// The session Ends, or else has an Expiry. One that is Lost stays as it is, as the connection may have lasted.
+	Ends, Lost bool
+	Expiry     time.Duration
+	// SeesToWill says that the connection publishes or withdraws the will itself.
+	SeesToWill bool
 }
 
 // Session is a stored one, as a connection finds it.
 type Session struct {
 	store.SessionKey
-	Consumer *Consumer
+	Consumer *Consumer `json:"-"`
 	// Present says that it is not new.
 	Present bool
 	Filters map[string]store.Filter
@@ -44,32 +56,39 @@ type opening struct {
 	client     *Client
 	subscriber Subscriber
 	made       bool
-	done       func(*Session, error)
+	details    *Details
 }
 
 // OpenSession has the client's loop call done, with nil if no session is stored. What one is owed goes to the subscriber.
 func (cl *Client) OpenSession(terms SessionTerms, s Subscriber, done func(*Session, error)) {
-	o := &opening{SessionTerms: terms, client: cl, subscriber: s, done: done}
-	cl.ask(func(c *Courier) {
-		if d := c.durable(cl, o.Former); d != nil && c.durable(cl, o.Name) == nil && c.owns(cl, d) {
-			o.Name = o.Former
-		}
-		if !o.Keep && c.durable(cl, o.Name) == nil {
-			c.conclude(o, nil, nil)
-		} else { // behind all that the last connection has proposed
-			c.partition.Propose([]partition.Proposal{{Publisher: barrier(func() { c.open(o) }), Count: 1}})
-		}
-	})
+	cl.port.Ask(Request{Kind: ToOpenSession, Client: cl, Subscriber: s, Details: &Details{Session: terms, Opened: done}})
+}
+
+func (c *Courier) openSession(o *opening) {
+	cl := o.client
+	if d := c.durable(cl, o.Former); d != nil && c.durable(cl, o.Name) == nil && c.owns(cl, d) {
+		o.Name = o.Former
+	}
+	if o.details.Found = c.durable(cl, o.Name) != nil; !o.Keep && !o.details.Found {
+		c.conclude(o, nil, nil)
+	} else { // behind all that the last connection has proposed
+		c.partition.Propose([]partition.Proposal{{Publisher: barrier(func() { c.open(o) }), Count: 1}})
+	}
 }
 
 // barrier is called once an empty proposal has had its turn.
 type barrier func()
 
 func (b barrier) Confirm(codec.Confirm) { b() }
-func (b barrier) Refuse(codec.Refuse)   { b() }
+
+func (b barrier) Refuse(refuse codec.Refuse) {
+	if refuse.Failure.Code != codec.CodeNoMajority { // or else it is for the next leader
+		b()
+	}
+}
 
 func (c *Courier) conclude(o *opening, s *Session, refusal error) {
-	c.tell(o.client, func() { o.done(s, refusal) })
+	c.tell(o.client, func() { o.details.Opened(s, refusal) })
 	c.bell.Ring()
 }
 
@@ -90,7 +109,8 @@ func (c *Courier) open(o *opening) {
 	case d == nil:
 		o.made = true
 		c.makeDurable(cl, config, func() { c.open(o) }, again)
-	case !o.made && (o.Clean || c.hasExpired(d, time.Now())):
+	case !o.made && !o.Resumes && (o.Clean || c.hasExpired(d, time.Now())):
+		c.executeWithin(d, math.MaxInt64)
 		c.removeDurable(d, again)
 	default:
 		c.enterSession(o, d, config)
@@ -105,10 +125,9 @@ func (c *Courier) enterSession(o *opening, d *store.Durable, config *codec.Durab
 	if d.Expiry != config.Expiry {
 		notes = store.AppendPutDurable(notes, cl.space, config, d.Owner, false, 0)
 	}
-	if len(o.Will.Message) > 0 {
-		notes = s.AppendWill(notes, store.Will{ID: o.Will.ID, Message: c.partition.Packer().Pack(nil, o.Will.Message)})
-	} else if d.Session.Will.ID != 0 {
-		notes = s.AppendWill(notes, store.Will{ID: d.Session.Will.ID})
+	if !o.Resumes {
+		c.executeWithin(d, 0)
+		notes = c.appendWill(o.alignFilters(notes, s, d), s, d, o.Will)
 	}
 	added := int64(max(len(o.Will.Message)-len(d.Session.Will.Message), 0))
 	refusal := c.partition.CheckSessionBytes(cl.user, cl.Session.Grant().Limits.StoredBytes, added, c.willBytes)
@@ -141,10 +160,28 @@ func (c *Courier) enterSession(o *opening, d *store.Durable, config *codec.Durab
 	}
 }
 
+// alignFilters appends the notes that give a session the filters of its terms.
+func (o *opening) alignFilters(notes []byte, s *Session, d *store.Durable) []byte {
+	if o.Filters == nil {
+		return notes
+	}
+	for name := range d.Session.Filters {
+		if _, stays := o.Filters[name]; !stays {
+			notes = s.AppendFilter(notes, name, nil, false)
+		}
+	}
+	for name, f := range o.Filters {
+		if own := d.Session.Filters[name]; own == nil || own.Options != f.Options {
+			notes = s.AppendFilter(notes, name, &f, false)
+		}
+	}
+	return notes
+}
+
 // describeSession copies a durable's state. An exchange whose message is gone is over, or only needs finishing.
 func (c *Courier) describeSession(s *Session, d *store.Durable) {
 	for name, f := range d.Session.Filters {
-		s.Filters[name] = store.Filter{Options: f.Options, Share: f.Share}
+		s.Filters[name] = store.Filter{Options: f.Options, Patterns: f.Patterns, Share: f.Share}
 	}
 	for _, x := range d.Session.Exchanges {
 		switch gone := !d.Owes(x.Number); {
@@ -159,19 +196,25 @@ func (c *Courier) describeSession(s *Session, d *store.Durable) {
 	slices.SortFunc(s.Exchanges, func(a, b store.Exchange) int { return cmp.Compare(a.Number, b.Number) })
 }
 
-// CloseSession is Leave for the consumer of a session. It logs some last notes, and then gives the session an expiry or ends it.
-func (con *Consumer) CloseSession(notes []byte, expiry time.Duration, ends bool) {
+// CloseSession is Leave for the consumer of a session.
+func (con *Consumer) CloseSession(how Closing) {
+	con.ask(Request{Kind: ToCloseSession, Details: &Details{Closing: how}})
+}
+
+func (c *Courier) closeSession(con *Consumer, how Closing) {
 	cl := con.client
-	cl.ask(func(c *Courier) {
-		d := cl.session
-		cl.session = nil
-		c.partition.Note(notes)
-		if c.leave(con, ends); ends {
-			c.removeDurable(d, func(error) {})
-		} else if d.Expiry != expiry {
-			c.logDurable(cl, &codec.Durable{Name: d.Name, Expiry: expiry}, false, func(error) {})
-		}
-	})
+	d, pl := cl.session, c.poolOf(cl.session)
+	if cl.session = nil; how.SeesToWill {
+		pl.executed = d.Session.Will.ID
+	}
+	switch c.leave(con, how.Ends); {
+	case how.Lost:
+		pl.spareUntil = time.Now().Add(Grace)
+	case how.Ends:
+		c.removeDurable(d, func(error) {})
+	case d.Expiry != how.Expiry:
+		c.logDurable(cl, &codec.Durable{Name: d.Name, Expiry: how.Expiry}, false, func(error) {})
+	}
 }
 
 // JoinShare is Join for one of the patterns of an MQTT shared subscription.
@@ -187,37 +230,4 @@ func checkOrigin(cl *Client, name string) error {
 		return codec.Errorf(codec.CodeConflict, "the names that start with %s or %s are those of MQTT's sessions and shared subscriptions", store.SessionPrefix, store.SharePrefix)
 	}
 	return nil
-}
-
-// Testament is a will that a session has from before the start.
-type Testament struct {
-	store.SessionKey
-	store.Will
-	Owner string
-	// Away is how long its client has been, as far as that is known.
-	Away, Expiry time.Duration
-}
-
-// Testaments returns them with plain messages. It is for the time before Start.
-func (c *Courier) Testaments() (all []Testament) {
-	c.partition.Lock()
-	defer c.partition.Unlock()
-	for d := range c.state.Durables() {
-		if d.Session == nil || d.Session.Will.ID == 0 {
-			continue
-		}
-		t := Testament{SessionKey: store.SessionKey{Space: d.Space.Key, Name: d.Name}, Will: d.Session.Will, Owner: d.Owner, Expiry: d.Expiry}
-		plain, buffer, err := c.partition.Packer().Unpack(new(queue.Meter), t.Message)
-		if err != nil {
-			c.config.Logger.Error("cannot read a will", "session", d.Name, "error", err)
-			c.partition.Note(t.AppendWill(nil, store.Will{ID: t.ID}))
-			continue
-		}
-		if t.Message = bytes.Clone(plain); d.IdleSince != 0 {
-			t.Away = time.Since(time.UnixMilli(d.IdleSince))
-		}
-		buffer.Release()
-		all = append(all, t)
-	}
-	return all
 }

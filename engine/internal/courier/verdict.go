@@ -91,7 +91,6 @@ func (c *Courier) settle(cl *Client, con *Consumer) {
 		c.seat(con)
 		c.checkDrained(con)
 	}
-	cl.acks++
 	next := waiter{epoch: c.partition.Note(c.note), client: cl, acks: cl.acks, late: cl.late}
 	if n := len(c.settling); n > 0 && c.settling[n-1].client == cl && c.settling[n-1].epoch == next.epoch {
 		next.late, c.settling = next.late || c.settling[n-1].late, c.settling[:n-1]

@@ -18,8 +18,9 @@ const (
 	// verified whole, even for one message of it.
 	RecordBytes = 16 << 10
 
-	maxBatchBytes  = 4 << 20
-	congestedBytes = 32 << 20
+	maxBatchBytes = 4 << 20
+	// CongestedBytes is the size of the unanswered proposals from which publishers should wait.
+	CongestedBytes = 32 << 20
 	// proposalBytes is about what a proposal takes beside its messages, in memory and on disk.
 	proposalBytes = 128
 	// copyBytes is the same for a copy, which is often of one message, and so mostly that.
@@ -31,6 +32,10 @@ type Publisher interface {
 	Confirm(codec.Confirm)
 	Refuse(codec.Refuse)
 }
+
+// Awaiter is a Publisher that is also told when it has heard all there is of a proposal, which may be nothing.
+// That comes in the order of the proposals, and with the partition unlocked.
+type Awaiter interface{ Concluded() }
 
 // Proposal is consecutive messages of one publisher, checked and waiting to be stored.
 type Proposal struct {
@@ -68,6 +73,9 @@ type Proposal struct {
 	// Its Messages lack the last TailBytes, which are also the last of theirs.
 	IsCopy            bool
 	Source, TailBytes int
+	// Partition is that of the first subject of each message. Alias is as in a store.Publish.
+	Partition int
+	Alias     uint64
 
 	refusal error
 }
@@ -103,9 +111,6 @@ func (p *Partition) Propose(proposals []Proposal) {
 	in.mu.Unlock()
 	p.bell.Ring()
 }
-
-// Congested reports whether publishers should wait for the disk.
-func (p *Partition) Congested() bool { return p.PendingBytes() > congestedBytes }
 
 // PendingBytes returns the size of the proposals that have not been answered.
 func (p *Partition) PendingBytes() int64 { return p.inbox.bytes.Load() }
@@ -238,6 +243,9 @@ func (p *Partition) conclude(proposals []Proposal, err error) {
 		bytes += proposal.Size()
 		proposal.Messages.Release()
 		proposal.Notes.Release()
+		if awaiter, ok := proposal.Publisher.(Awaiter); ok {
+			awaiter.Concluded()
+		}
 	}
 	if len(proposals) > 0 {
 		p.inbox.bytes.Add(-bytes)

@@ -109,6 +109,9 @@ func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
 	}
 }
 
+// IsForAll reports whether a message is for each subscription that matches, and not for a queue.
+func (s *State) IsForAll(row Row) bool { return !row.toAny() && !s.isHeld(row) }
+
 func (s *State) isHeld(row Row) bool {
 	subject := s.Subject(row)
 	for _, lane := range [...]*Lane{subject.Queue.lane(row.Priority()), subject.Dead.lane(row.Priority())} {

@@ -104,6 +104,8 @@ type Publish struct {
 	// CopyOf, unless 0, says that links have made these messages of those from this ID on, which are
 	// in the last record without one. The copy of a message that was not stored is not stored either.
 	CopyOf uint64
+	// Alias, unless 0, says that it is one message, which another partition has under this ID. Receivers see that one.
+	Alias uint64
 
 	// Messages is message frames, each split one followed by its body.
 	Messages []byte
@@ -116,8 +118,12 @@ type Packer interface {
 
 // Append appends the record.
 func (p *Publish) Append(dst []byte, packer Packer) []byte {
+	aliasAndHeard := p.Alias << 1
+	if p.Heard {
+		aliasAndHeard++
+	}
 	w := begin(dst, kindPublish).number(p.Number).number(p.ID).number(uint64(p.Sender)).duration(p.TTL).duration(p.KeyWindow).
-		blob(p.Space).blob(p.User).blob(p.Instance[:]).number(p.Next).number(p.Floor).flag(p.Heard).count(p.Notices).number(p.CopyOf)
+		blob(p.Space).blob(p.User).blob(p.Instance[:]).number(p.Next).number(p.Floor).number(aliasAndHeard).count(p.Notices).number(p.CopyOf)
 	return writer(packer.Pack(w, p.Messages)).end(dst)
 }
 
@@ -131,7 +137,8 @@ func (p *Publish) Parse(record Record) (packed []byte, err error) {
 		Space: r.blob(), User: r.blob(),
 	}
 	copy(p.Instance[:], r.blob())
-	p.Next, p.Floor, p.Heard, p.Notices, p.CopyOf = r.number(), r.number(), r.flag(), int(r.int()), r.atMost(lastFirst)
+	p.Next, p.Floor, p.Alias, p.Notices, p.CopyOf = r.number(), r.number(), r.number(), int(r.int()), r.atMost(lastFirst)
+	p.Alias, p.Heard = p.Alias>>1, p.Alias&1 == 1
 	if !r.require(record.IsPublish()) {
 		return nil, errMalformed
 	}

@@ -83,3 +83,30 @@ func (s *State) narrowSession(d *Durable) {
 		return s.Partition != 0
 	})
 }
+
+// DivideNotes returns each partition's share of the notes of an MQTT session. Those that
+// speak of a message go to its partition, with its number there, and the others to all.
+func DivideNotes(notes []byte, partitions int) [][]byte {
+	shares := make([][]byte, partitions)
+	for len(notes) > 0 {
+		note := Record(notes[:RecordBytes(notes)])
+		r := note.fields()
+		switch key := (SessionKey{r.blob(), r.text()}); note.kind() {
+		case kindAck:
+			for span := range r.spans() {
+				p, from := codec.PartitionOf(span.From)
+				shares[p] = AppendAck(shares[p], key.Space, key.Name, []codec.Span{{From: from, To: from + uint64(span.Len())}})
+			}
+		case kindExchange:
+			x, over := r.exchange(), r.flag()
+			p, number := codec.PartitionOf(x.Number)
+			shares[p] = key.AppendExchange(shares[p], Exchange{x.ID, x.Stage, number}, over)
+		default:
+			for p := range shares {
+				shares[p] = append(shares[p], note...)
+			}
+		}
+		notes = notes[len(note):]
+	}
+	return shares
+}

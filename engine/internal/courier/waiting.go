@@ -2,67 +2,10 @@ package courier
 
 import (
 	"slices"
-	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 )
-
-// request is something from a loop. The frequent kinds allocate nothing.
-type request struct {
-	kind     requestKind
-	verdict  codec.Verdict
-	fate     Fate
-	client   *Client
-	consumer *Consumer
-	span     codec.Span
-	delay    time.Duration
-	priority int
-	// count is held bytes, or the requests that an ACK frame has made.
-	count    int
-	position uint64
-	call     func()
-}
-
-type requestKind uint8
-
-const (
-	callRequest requestKind = iota
-	retireRequest
-	verdictRequest
-	settleRequest // ends the verdicts of an ACK frame
-)
-
-// await has the courier do some work, and waits until that calls done. It is for no loop.
-func (c *Courier) await(work func(done func(error))) error {
-	outcome := make(chan error, 1)
-	c.inboxMu.Lock()
-	c.inbox = append(c.inbox, request{call: func() { work(func(err error) { outcome <- err }) }})
-	c.inboxMu.Unlock()
-	c.bell.Ring()
-	return <-outcome
-}
-
-func (c *Courier) handleRequests() {
-	c.readClock()
-	c.inboxMu.Lock()
-	c.requests, c.inbox = c.inbox, c.requests
-	c.inboxMu.Unlock()
-	for i := range c.requests {
-		switch r := &c.requests[i]; r.kind {
-		case callRequest:
-			r.call()
-		case retireRequest:
-			c.retire(r)
-		case verdictRequest:
-			c.judge(r.consumer, r.span, r.verdict, r.delay)
-		case settleRequest:
-			r.client.requests.Add(-int32(r.count))
-			c.settle(r.client, r.consumer)
-		}
-	}
-	c.requests = emptied(c.requests)
-}
 
 // waiting is what waits for a commit, oldest first.
 type waiting struct {

@@ -1,0 +1,165 @@
+package relay
+
+// member is what a front knows of a subscription, or of an MQTT session. Each partition has a consumer for it.
+type member struct {
+	id         uint64
+	client     *client
+	subscriber courier.Subscriber
+	// consumer is nil for a session, until that is open and unless it is stored.
+	consumer *courier.Consumer
+	interest
+	// scope is the partitions that serve it, and home the one that decides for a durable.
+	scope set
+	home  int
+	// join is nil unless it has a durable or is a session.
+	join      *join
+	observing bool
+	draining  *errand
+	gone      bool
+	places    map[int]*places
+	receiving
+}
+
+// memberOf makes one if need be. The caller announces it.
+func (f *front) memberOf(s courier.Subscriber, cl *courier.Client) *member {
+	m := f.members[s]
+	if m == nil {
+		_, pattern := s.Interest()
+		m = &member{id: f.newID(), client: f.clientOf(cl), subscriber: s}
+		m.interest = interest{client: m.client.id, pattern: pattern, since: codec.FirstID(time.Now()), guarded: s.Guarded()}
+		m.scope = f.scopeOf(m.client)
+		f.members[s], f.membersByID[m.id], m.client.members[m] = m, m, struct{}{}
+	}
+	return m
+}
+
+// subscriptionOf is memberOf for all but a session.
+func (f *front) subscriptionOf(con *courier.Consumer) *member {
+	m := f.memberOf(con.Subscriber(), con.Client())
+	m.consumer, m.terms = con, con.Terms()
+	return m
+}
+
+func (m *member) introduce(o *outlet) { m.interest.code(o.begin(interestOrder, 0, m.id)) }
+
+func (f *front) announce(m *member) {
+	for _, o := range f.outlets {
+		m.introduce(o)
+	}
+}
+
+func (m *member) tell(call func()) { m.client.Tell(func(courier.Peer) { call() }) }
+
+func (m *member) tellLosses(losses store.Losses) { m.tell(func() { m.subscriber.Lost(losses) }) }
+
+func (f *front) arrive(s courier.Subscriber) {
+	m := f.subscriptionOf(s.Consumer())
+	m.routed, m.deferring = true, s.Claimant() == nil
+	f.announce(m)
+}
+
+func (f *front) observe(r *courier.Request) {
+	m := f.subscriptionOf(r.Consumer)
+	m.observing = true
+	f.announce(m)
+	for _, place := range r.Places {
+		if partition, number := codec.PartitionOf(place); partition < len(f.stays) {
+			m.placesIn(partition)[codec.MinPriority] = number
+		}
+	}
+	for partition := range m.scope.all() {
+		f.observeAt(m, partition)
+	}
+}
+
+func (f *front) observeAt(m *member, partition int) {
+	r := courier.Request{Kind: courier.ToObserve}
+	if at := m.places[partition]; at != nil {
+		r.Position = at[codec.MinPriority]
+	}
+	if !m.paused {
+		f.ask(partition, m.client, m, r)
+	}
+}
+
+func (m *member) placesIn(partition int) *places {
+	if m.places == nil {
+		m.places = map[int]*places{}
+	}
+	if m.places[partition] == nil {
+		m.places[partition] = new(places)
+	}
+	return m.places[partition]
+}
+
+// drain has the loop call drained once each partition has sent what it had for the member alone.
+// If one cannot be reached the client is warned, since it would take what it has got for all.
+func (f *front) drain(m *member, drained func()) {
+	f.stopDraining(m)
+	m.draining = &errand{client: m.client, member: m, request: courier.Request{Kind: courier.ToDrain}, left: m.scope}
+	m.draining.done = func(e *errand) {
+		m.draining = nil
+		if f.pause(m); e.refusal != nil {
+			m.client.Tell(func(p courier.Peer) { p.Warn(e.refusal) })
+		}
+		m.tell(drained)
+	}
+	f.start(m.draining)
+}
+
+func (f *front) stopDraining(m *member) {
+	if m.draining != nil {
+		f.abandon(m.draining)
+		m.draining = nil
+	}
+}
+
+func (f *front) pause(m *member) {
+	f.stopDraining(m)
+	if f.openGate(m); !m.paused {
+		m.paused = true
+		f.announce(m)
+	}
+}
+
+// end is for a member that a partition no longer serves.
+func (f *front) end(m *member, cause error) {
+	if m.isSession {
+		m.client.Tell(func(p courier.Peer) { p.Warn(&codec.Error{Code: codec.CodeReplaced, Cause: coded(cause).Cause}) })
+	} else {
+		m.tell(func() { m.subscriber.Ended(cause) })
+	}
+}
+
+// leave waits for a join that is under way, so that a durable is made in all partitions or in none.
+func (f *front) leave(m *member, how leaving) {
+	if j := m.join; j != nil && j.task != nil {
+		j.leaving = cmp.Or(j.leaving, &how)
+		return
+	}
+	f.stopDraining(m)
+	m.dropHeld(numbersOf(0).From, codec.MaxPersistentID)
+	for _, o := range f.outlets {
+		how.code(o.begin(leaveOrder, 0, m.id))
+	}
+	if m.terms.Retries && how.inGoodOrder && m.join.owns {
+		f.removeElsewhere(m)
+	}
+	m.gone = true
+	delete(f.members, m.subscriber)
+	delete(f.membersByID, m.id)
+	delete(f.joining, m)
+	delete(f.gated, m)
+	delete(m.client.members, m)
+	f.sendVerdicts(m.client, 0)
+}
+
+// removeElsewhere ends a subscription with a retry count also in the partitions that it is not joined to.
+func (f *front) removeElsewhere(m *member) {
+	removal := &codec.Admin{Operation: codec.RemoveDurable, Durable: codec.Durable{Name: m.terms.Durable}}
+	t := m.client.begin()
+	f.start(&errand{
+		client: m.client, request: courier.Request{Kind: courier.ToAdminister, Details: &courier.Details{Admin: removal}},
+		left: m.scope &^ m.join.in, done: func(*errand) { f.finish(m.client, t) },
+	})
+}

@@ -1,0 +1,107 @@
+package relay
+
+// parts is one message, or one client's notes, as proposals to several partitions. It is their
+// Publisher, and answers its own once they all are concluded.
+type parts struct {
+	publisher partition.Publisher
+	left      int
+	// outcome is the first confirmation, and the first failure.
+	outcome
+	// begun says that one is concluded.
+	begun bool
+}
+
+func newParts(whole *partition.Proposal) *parts {
+	return &parts{publisher: whole.Publisher, outcome: outcome{Confirm: codec.Confirm{Sequence: whole.Next, Count: 1}}}
+}
+
+// part is what each of the proposals has as its Publisher.
+type part struct{ *parts }
+
+func (p part) Confirm(c codec.Confirm) {
+	if p.ID == 0 && p.failure == nil {
+		p.ID, p.Duplicate = c.ID, c.Duplicate
+	}
+}
+
+func (p part) Refuse(r codec.Refuse) {
+	switch {
+	case p.failure != nil:
+	case p.ID != 0:
+		p.failure = codec.Errorf(codec.CodeUnknownOutcome, "the message is stored on only some of its subjects: %v", r.Failure)
+	default:
+		p.failure = r.Failure
+	}
+}
+
+func (p part) Concluded() {
+	if p.begun, p.left = true, p.left-1; p.left == 0 {
+		p.tell(p.publisher)
+	}
+}
+
+// lead reports whether a later part of a message can be sent. It gets the first one's ID, or is emptied if that has none.
+func (p *parts) lead(later *pending) bool {
+	if later.Alias = p.ID; p.begun && p.ID == 0 {
+		later.Messages.Release()
+		later.Messages, later.Bytes = nil, 0
+	}
+	return p.begun
+}
+
+// divide gives each partition a message on its own subjects. That of the first subject has it first, and gives it its ID.
+func (f *front) divide(whole *partition.Proposal) {
+	cursor, flat := queue.NewCursor(whole.Messages), queue.Take(whole.Bytes)
+	defer flat.Release()
+	var m store.Message
+	_, _ = m.Parse(cursor.Append(flat.B, whole.Bytes)) // checked on arrival
+	whole.Messages.Release()
+
+	var subjects [codec.MaxPartitions][]codec.Address
+	all := newParts(whole)
+	for address := range m.Addresses() {
+		p := store.Home(address.Subject(), len(f.stays))
+		if subjects[p] = append(subjects[p], address); len(subjects[p]) == 1 {
+			all.left++
+		}
+	}
+	for p, addresses := range subjects[:len(f.stays)] {
+		if len(addresses) == 0 {
+			continue
+		}
+		next := pending{Proposal: *whole}
+		next.Publisher, next.Subjects, next.Messages = part{all}, len(addresses), readdress(&m, addresses)
+		if next.Bytes = len(next.Messages.B); p != whole.Partition {
+			next.behind, next.Copies, next.CopyBytes = all, 0, 0
+		}
+		f.enqueue(p, &next)
+	}
+}
+
+// readdress returns a message as it would be stored if it had been published to some addresses.
+func readdress(m *store.Message, addresses []codec.Address) *queue.Buffer {
+	e, also, rest := m.Envelope, slices.Concat(addresses[1:]...), m.Body[m.AlsoBytes:]
+	e.Address, e.AlsoBytes, e.BodyBytes = addresses[0], len(also), len(also)+len(rest)
+	b := queue.Take(codec.MaxEnvelopeBytes + e.BodyBytes)
+	b.B = append(append(e.Append(b.B), also...), rest...)
+	return b
+}
+
+// note gives each partition its share of some notes. They are those of a proposal, unless that is nil.
+func (f *front) note(notes []byte, of *partition.Proposal) {
+	share := pending{Proposal: partition.Proposal{Count: 1}}
+	var all *parts
+	if of != nil {
+		all, share.Proposal = newParts(of), *of
+		share.Publisher = part{all}
+	}
+	for p, notes := range store.DivideNotes(notes, len(f.stays)) {
+		if len(notes) == 0 {
+			continue
+		}
+		if share.Notes = queue.Copy(notes); all != nil {
+			all.left++
+		}
+		f.enqueue(p, &share)
+	}
+}
