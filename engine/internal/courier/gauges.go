@@ -1,9 +1,11 @@
 package courier
 
 import (
+	"bytes"
 	"runtime"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )

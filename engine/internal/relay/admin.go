@@ -1,5 +1,16 @@
 package relay
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
 // administer asks all partitions, and answers as one store would. A change to a durable goes to its home first.
 func (f *front) administer(c *client, r *courier.Request) {
 	t, token := c.begin(), r.Token

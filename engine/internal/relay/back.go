@@ -1,5 +1,18 @@
 package relay
 
+import (
+	"bytes"
+	"iter"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
+
 // back serves the fronts of all nodes with the partitions that this one leads. Each courier takes
 // it for a loop. Its lock guards all of it, and is taken under a partition's, never before.
 type back struct {

@@ -1,5 +1,10 @@
 package relay
 
+import (
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // client is what a front knows of a connection.
 type client struct {
 	*courier.Client

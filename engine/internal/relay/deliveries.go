@@ -1,5 +1,15 @@
 package relay
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // receiving is a member's messages that await a verdict.
 type receiving struct {
 	// unjudged has those that the loop has been given.

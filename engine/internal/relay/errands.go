@@ -1,5 +1,13 @@
 package relay
 
+import (
+	"errors"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // errand is a request that several partitions answer. A new leader is asked again.
 type errand struct {
 	client  *client

@@ -1,5 +1,17 @@
 package relay
 
+import (
+	"crypto/rand"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // front is the courier.Desk of one loop, which owns all of it but the mailbox. It answers with letters, as a courier does.
 type front struct {
 	relay *Relay

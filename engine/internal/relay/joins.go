@@ -1,5 +1,16 @@
 package relay
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
 // A durable is in every partition. Its home is asked first, and alone says who may have it and whether it is new.
 
 // join is a member's way into its durable or session, first and with each new leader.

@@ -1,5 +1,14 @@
 package relay
 
+import (
+	"cmp"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/store"
+)
+
 // member is what a front knows of a subscription, or of an MQTT session. Each partition has a consumer for it.
 type member struct {
 	id         uint64

@@ -1,5 +1,14 @@
 package relay
 
+import (
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // newsKind is that of a record from a back to a front.
 type newsKind uint8
 

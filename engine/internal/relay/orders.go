@@ -1,5 +1,15 @@
 package relay
 
+import (
+	"maps"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // orderKind is that of a record from a front to a back.
 type orderKind uint8
 

@@ -1,5 +1,14 @@
 package relay
 
+import (
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // parts is one message, or one client's notes, as proposals to several partitions. It is their
 // Publisher, and answers its own once they all are concluded.
 type parts struct {

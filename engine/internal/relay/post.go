@@ -1,5 +1,16 @@
 package relay
 
+import (
+	"iter"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
+
 // post is a back's part in leading one partition for one term.
 type post struct {
 	*back

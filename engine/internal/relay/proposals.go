@@ -1,5 +1,13 @@
 package relay
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+)
+
 // maxSent is how many proposals a leader has at a time, which is well within what a store remembers of one sender.
 const maxSent = codec.MaxUnconfirmed / 2
 

@@ -18,6 +18,23 @@
 //	survey.go                     what the broker itself asks of all partitions
 package relay
 
+import (
+	"context"
+	"errors"
+	"iter"
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/queue"
+)
+
 const (
 	purpose = "relay"
 	// Patience is how long requests wait for a partition to have a leader.

@@ -1,5 +1,12 @@
 package relay
 
+import (
+	"cmp"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+)
+
 var errTakenOver = codec.Errorf(codec.CodeReplaced, "the user has connected again with this client ID")
 
 // seat lets one connection at a time have an MQTT session in a partition, whichever nodes they are on.

@@ -1,5 +1,17 @@
 package relay
 
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // standin is a subscription as one courier sees it.
 type standin struct {
 	visit     *visit
@@ -123,9 +135,11 @@ func (in *standin) Claimant() *courier.Client {
 	return in.guest.client
 }
 
-func (in *standin) Interest() (route.Name, codec.Address) { return in.of.identity.Namespace, in.of.pattern }
-func (in *standin) Guarded() bool                         { return in.of.guarded }
-func (in *standin) IsTail() bool                          { return in.of.terms.Tail }
+func (in *standin) Interest() (route.Name, codec.Address) {
+	return in.of.identity.Namespace, in.of.pattern
+}
+func (in *standin) Guarded() bool { return in.of.guarded }
+func (in *standin) IsTail() bool  { return in.of.terms.Tail }
 
 func (in *standin) MayRead(subject, original codec.Address) bool {
 	return in.of.identity.Session.Grant().Reads.AllowsMessage(subject, original)

@@ -1,5 +1,12 @@
 package relay
 
+import (
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // stay is a front's dealings with the leader of one partition.
 type stay struct {
 	partition int

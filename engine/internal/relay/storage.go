@@ -1,5 +1,13 @@
 package relay
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
+
 // These are the methods of a courier.Courier, for the store as a whole.
 
 // ReviewAccess is for the partitions that this node leads.
@@ -70,7 +78,9 @@ func (r *Relay) Status() *codec.StoreStatus {
 
 // Subjects returns a page from each partition.
 func (r *Relay) Subjects(namespace route.Name, request *codec.Admin) []codec.SubjectInfo {
-	pages, _ := r.eachPartition(func(p int) ([]codec.SubjectInfo, error) { return subjects.ask(r.life, r, p, listing{namespace, request}) })
+	pages, _ := r.eachPartition(func(p int) ([]codec.SubjectInfo, error) {
+		return subjects.ask(r.life, r, p, listing{namespace, request})
+	})
 	return slices.Concat(pages...)
 }
 

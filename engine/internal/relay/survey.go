@@ -1,5 +1,20 @@
 package relay
 
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/engine/internal/route"
+)
+
 // The broker asks these of the store as a whole. Each goes to the leader of each partition.
 
 // glanceTime is how long a count waits for a leader. One that is late is left out.

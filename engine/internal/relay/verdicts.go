@@ -1,5 +1,15 @@
 package relay
 
+import (
+	"time"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
+)
+
 // maxVerdicts is how many of a client's may wait to take effect.
 const maxVerdicts = 1 << 20
 

@@ -1,5 +1,16 @@
 package relay
 
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
+)
+
 // visit is a front's stay, as the post sees it.
 type visit struct {
 	post     *post

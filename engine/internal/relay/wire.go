@@ -1,5 +1,14 @@
 package relay
 
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/queue"
+)
+
 var errMalformed = errors.New("the fields of a relayed record do not fit together")
 
 // coder writes fields or reads them, so that each layout is given once. A number is a uvarint,
