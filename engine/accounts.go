@@ -12,7 +12,6 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/auth"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/wal"
 )
 
@@ -109,7 +108,7 @@ func (a *Accounts) User(_ context.Context, name string) (codec.UserInfo, error) 
 		return codec.UserInfo{}, catalog.NotFound(name)
 	}
 	info := account.Info()
-	a.withCourier(func(c *courier.Courier) { info.Usage.StoredBytes = c.OwedByUser(account.StoredName()) })
+	a.withStore(func(c storage) { info.Usage.StoredBytes = c.OwedByUser(account.StoredName()) })
 	return info, nil
 }
 
@@ -136,7 +135,7 @@ func (a *Accounts) SetNamespace(ctx context.Context, namespace codec.Namespace, 
 // Namespaces lists by name those that have limits or connections, or owe messages.
 func (a *Accounts) Namespaces(context.Context) ([]codec.NamespaceInfo, error) {
 	var owed map[codec.Namespace]int64
-	a.withCourier(func(c *courier.Courier) { owed = c.OwedByNamespace() })
+	a.withStore(func(c storage) { owed = c.OwedByNamespace() })
 	all := a.catalog.Namespaces()
 	for i := range all {
 		all[i].Usage.StoredBytes = owed[all[i].Namespace]
@@ -149,8 +148,8 @@ func (a *Accounts) Namespaces(context.Context) ([]codec.NamespaceInfo, error) {
 	return all, nil
 }
 
-func (a *Accounts) withCourier(f func(*courier.Courier)) {
+func (a *Accounts) withStore(f func(storage)) {
 	if a.broker != nil {
-		a.broker.withCourier(f)
+		a.broker.withStore(f)
 	}
 }

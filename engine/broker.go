@@ -41,6 +41,7 @@ import (
 	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/eventlog"
+	"github.com/gannetmq/gannet/engine/internal/relay"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
@@ -63,7 +64,11 @@ type Broker struct {
 	udp      *udp.Listener // nil without UDP
 	loops    []*loop
 	table    route.Table[*subscription]
-	courier  *courier.Courier // nil without a store
+	// storage is nil without a store, and else the courier of a single broker or the relay of a node.
+	storage    storage
+	courier    *courier.Courier
+	relay      *relay.Relay
+	partitions int
 	// nodesFrame tells clients of the cluster. It is nil on a single broker.
 	nodesFrame atomic.Pointer[[]byte]
 	// onLoopback says that only this machine can connect.

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 )
 
 // changes takes requests to the catalog, and puts in force whatever that has become.
@@ -37,7 +36,7 @@ func (b *Broker) enforce() uint64 {
 	if news.UsersAdded || news.UsersChanged { // a new user may have the name of one who has left links and durables
 		b.links.reviewRights()
 		b.reviewShadows()
-		b.withCourier((*courier.Courier).ReviewAccess)
+		b.withStore(storage.ReviewAccess)
 	}
 	if news.UsersChanged {
 		b.reviewConnections(b.changes.asker.Load())

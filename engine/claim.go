@@ -14,6 +14,8 @@ type claim struct {
 	via        *link
 	token      uint32
 	persistent bool
+	// partition is that of a persistent one.
+	partition uint8
 }
 
 func (c *conn) claimOf(e *codec.Envelope) (m claim, err error) {
@@ -21,6 +23,7 @@ func (c *conn) claimOf(e *codec.Envelope) (m claim, err error) {
 		m.request = c.openRequest(e.Reply)
 	}
 	if m.persistent = e.Class.Persistent(); m.persistent {
+		m.partition = uint8(c.loop.broker.partitionOf(e.Address))
 		m.sequence, err = c.takeSequence()
 	} else {
 		m.token = e.Token
@@ -40,7 +43,7 @@ func (c *conn) conclude(m claim, refusal error) error {
 	case coded(refusal).Code.Fatal():
 		return refusal
 	case m.persistent && slices.Contains([]codec.Code{codec.CodeForbidden, codec.CodeBusy, codec.CodeUnfinished}, coded(refusal).Code):
-		c.proposeDenied(m.sequence.Next, refusal)
+		c.proposeDenied(m, refusal)
 	case m.persistent:
 		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence.Next, Count: 1, Failure: coded(refusal)})
 	case m.token != 0:

@@ -248,6 +248,8 @@ func (c *conn) release() {
 	}
 	if c.setPaced(false); c.mqtt != nil {
 		c.mqtt.release()
+	} else {
+		c.forget()
 	}
 	if c.namespace != nil {
 		l.unlockRoutes()

@@ -145,7 +145,7 @@ func (b *Broker) listSubscriptions(request *codec.Admin) []codec.Item {
 		if pattern := codec.Address(s.pattern); strings.Contains(pattern.String(), request.Match) {
 			info := &codec.SubscriptionInfo{Cursor: string(cursor), Connection: s.conn.id, Pattern: pattern.String(), Channel: pattern.IsChannel(), Waiting: s.waiting}
 			if info.Name, info.User, info.Namespace = s.conn.who(); s.durable {
-				info.Durable = s.consumerIfAny().Durable()
+				info.Durable = s.consumerIfAny().Terms().Durable
 			}
 			page.Add(info.Cursor, codec.Item{Subscription: info})
 		}

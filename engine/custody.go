@@ -54,6 +54,11 @@ func (c *conn) keep() *custody {
 func (c *conn) asClient() *courier.Client {
 	if c.client.Load() == nil {
 		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes, Session: c.session, MQTT: c.mqtt != nil}
+		if b := c.loop.broker; b.relay != nil {
+			if id.Born = b.epoch.Add(c.welcomedAt).UnixNano(); c.uplink != nil {
+				id.Only = &c.uplink.partition
+			}
+		}
 		c.client.CompareAndSwap(nil, c.loop.port.NewClient((*peer)(c), id))
 	}
 	return c.client.Load()
@@ -65,6 +70,31 @@ func (c *conn) ask() *courier.Client {
 		c.fail(codec.Errorf(codec.CodeProtocol, "more than %d requests wait for the store", maxAsked))
 	}
 	return c.asClient()
+}
+
+// answerChange answers OK for a change to the subscriptions, once all nodes know of it.
+func (c *conn) answerChange(token uint32) {
+	if c.spread() {
+		c.ask().Barrier(token)
+	} else {
+		c.answer(token, nil)
+	}
+}
+
+// spread has the next barrier wait until the other nodes know the connection's subscriptions, and reports whether there can be any.
+func (c *conn) spread() bool {
+	if c.loop.broker.relay == nil || c.uplink != nil || c.state != open {
+		return false
+	}
+	c.asClient().Spread()
+	return true
+}
+
+// forget is the connection's last word to the store.
+func (c *conn) forget() {
+	if client := c.client.Load(); client != nil {
+		client.Forget()
+	}
 }
 
 // awaitsStore reports whether something that the peer has sent has yet to take effect there.
@@ -146,6 +176,8 @@ func (p *peer) Refuse(refuse codec.Refuse) {
 		c.concludeAdopted(refuse.Sequence, refuse.Count, refuse.Failure)
 	case c.mqtt != nil:
 		c.mqtt.conclude(refuse.Sequence, refuse.Count, refuse.Failure)
+	case c.loop.broker.relay != nil && refuse.Sequence >= codec.InLane(1, 0) && (refuse.Failure.Code == codec.CodeNoMajority || refuse.Failure.Code == codec.CodeUnknownOutcome):
+		c.fail(codec.Errorf(codec.CodeTimeout, "%v", refuse.Failure)) // no store keeps a link's later messages from overtaking these
 	default:
 		c.put(refuse.Append(c.reserve(controlBytes + len(refuse.Failure.Cause))))
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/admin"
 	"github.com/gannetmq/gannet/engine/internal/auth"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 )
 
 // The HTTP server is a client inside the broker's process. It has a user's password checked
@@ -29,7 +28,7 @@ func (b *backOffice) Ready() (err error) {
 	if b.life.Err() != nil {
 		return errShuttingDown
 	}
-	(*Broker)(b).withCourier(func(c *courier.Courier) { err = c.Obstacle() })
+	(*Broker)(b).withStore(func(c storage) { err = c.Obstacle() })
 	return err
 }
 

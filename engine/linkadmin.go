@@ -9,7 +9,6 @@ import (
 	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
@@ -101,13 +100,13 @@ func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew 
 func (m *links) store(ctx context.Context, l *catalog.Link, isNew bool, request catalog.Request) (err error) {
 	b, space, opens := m.broker, route.LinkSpace(l.Namespace, l.ID), isNew && l.Remote != ""
 	if opens {
-		b.withCourier(func(c *courier.Courier) { err = c.OpenLinks([]route.Name{space}, false) })
+		b.withStore(func(c storage) { err = c.OpenLinks([]route.Name{space}, false) })
 	}
 	if err == nil {
 		err = b.change(ctx, nil, request)
 	}
 	if err != nil && opens && !errors.Is(err, codec.CodeNoMajority) { // after which the change may yet be made
-		b.withCourier(func(c *courier.Courier) { c.CloseLink(space) })
+		b.withStore(func(c storage) { c.CloseLink(space) })
 	}
 	return err
 }
@@ -119,7 +118,7 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 		return err
 	}))
 	if err == nil && old.Remote != "" {
-		m.broker.withCourier(func(c *courier.Courier) { c.CloseLink(route.LinkSpace(old.Namespace, old.ID)) })
+		m.broker.withStore(func(c storage) { c.CloseLink(route.LinkSpace(old.Namespace, old.ID)) })
 	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
@@ -22,6 +22,9 @@ type links struct {
 	// mu guards all, which is written only while changes are put in force.
 	mu  sync.Mutex
 	all map[catalog.Key]*liveLink
+	// firstNumbers has, for each partition that this broker leads, the first that it has given out. Leadership rings at each change.
+	firstNumbers [codec.MaxPartitions]atomic.Uint64
+	leadership   partition.Bell
 }
 
 // preparedLink is one that a request has made and tried, for when its change is put in force.
@@ -40,9 +43,13 @@ func (m *links) open(b *Broker) {
 			spaces = append(spaces, route.LinkSpace(l.Namespace, l.ID))
 		}
 	}
-	b.withCourier(func(c *courier.Courier) { _ = c.OpenLinks(spaces, true) }) // the store logs its failures, and tries again
+	b.withStore(func(c storage) { _ = c.OpenLinks(spaces, true) }) // the store logs its failures, and tries again
 	for _, l := range stored {
 		m.enforce(l.Key)
+	}
+	if b.relay != nil {
+		m.leadership = partition.NewBell()
+		b.errands.Go(m.followLeadership)
 	}
 }
 
@@ -105,9 +112,10 @@ func (m *links) replace(old, next *liveLink, first *farSocket) {
 	var oldRoute, nextRoute *link
 	stored := cmp.Or(next, old).stored
 	if old != nil {
-		if oldRoute = &old.link; old.remote != nil {
-			old.remote.close()
+		for _, r := range old.remotes() {
+			r.close()
 		}
+		oldRoute = &old.link
 		defer m.broker.table.Close(old.Target)
 	}
 	if next != nil {
@@ -137,8 +145,8 @@ func (m *links) awaitRemotes() {
 	m.broker.changes.enforcing.Lock()
 	defer m.broker.changes.enforcing.Unlock()
 	for _, live := range m.all {
-		if live.remote != nil {
-			<-live.remote.done
+		for _, r := range live.remotes() {
+			<-r.done
 		}
 	}
 }

@@ -2,12 +2,11 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
+	"sync/atomic"
 
 	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
@@ -20,6 +19,8 @@ type liveLink struct {
 	// remote is nil within this broker, and if there is a fault in its settings.
 	remote *remote
 	fault  error
+	// carriers is by partition.
+	carriers map[int]*remote
 	// lostBefore is what its backlog had lost when the broker started.
 	lostBefore uint64
 }
@@ -31,7 +32,7 @@ func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) 
 	live.Link, live.Source, live.Traffic = l.Link, string(codec.AppendSubject(nil, l.From)), new(route.Traffic)
 	if l.Remote != "" {
 		target = route.LinkSpace(l.Namespace, l.ID)
-		b.withCourier(func(c *courier.Courier) { _, live.lostBefore = c.LinkBacklog(target) })
+		b.withStore(func(c storage) { _, live.lostBefore = c.LinkBacklog(target) })
 	}
 	if live.Target, live.Space = b.table.Open(target), store.KeyOf(target); old != nil && old.stored.ID == l.ID {
 		live.Traffic, live.lostBefore = old.Traffic, old.lostBefore
@@ -41,12 +42,19 @@ func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) 
 	}
 	var far *farBroker
 	if far, live.fault = newFarBroker(&l.Link); live.fault == nil {
-		digest := sha256.Sum256([]byte(l.ID + l.Renewal))
-		far.hello.Instance = codec.Instance(digest[:])
-		live.remote = &remote{farBroker: far, broker: b, space: target, traffic: live.Traffic, log: b.config.Logger.With("link", l.Name)}
-		live.remote.renew = func() { b.errands.Go(func() { b.links.renew(live) }) }
+		live.remote, live.carriers = live.newRemote(*far, 0), map[int]*remote{}
+		live.remote.streams, live.remote.stores = true, b.courier != nil
 	}
 	return live, live.fault
+}
+
+func (live *liveLink) newRemote(far farBroker, partition int) *remote {
+	b := live.broker
+	far.hello.Instance = live.identityOf(partition)
+	return &remote{
+		farBroker: &far, broker: b, space: live.Target.Name(), partition: partition, traffic: live.Traffic, log: b.config.Logger.With("link", live.stored.Name),
+		refusal: new(atomic.Pointer[codec.Error]), renew: func() { b.errands.Go(func() { b.links.renew(live) }) },
+	}
 }
 
 // probe tries the other broker, if there is one. It fails only if trying again would not help.
@@ -67,6 +75,7 @@ func (live *liveLink) probe(ctx context.Context) (*farSocket, error) {
 // start connects to the other broker, if there is one. With a first socket it waits until that carries messages.
 func (live *liveLink) start(first *farSocket) {
 	if r := live.remote; r != nil {
+		live.reviewCarriers()
 		if r.start(first); first != nil {
 			select {
 			case <-r.tried:
@@ -116,7 +125,7 @@ func (live *liveLink) info() *codec.LinkInfo {
 		Lost: live.Lost.Load(), Taken: live.Taken.Load(),
 	}
 	if live.Remote != "" {
-		live.broker.withCourier(func(c *courier.Courier) {
+		live.broker.withStore(func(c storage) {
 			backlog, lost := c.LinkBacklog(live.Target.Name())
 			info.Backlog, info.Lost = backlog, info.Lost+lost-min(live.lostBefore, lost)
 		})

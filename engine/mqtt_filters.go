@@ -87,8 +87,8 @@ func (m *mqttConn) setOptions(f *filter, options mqtt.Options) {
 		m.noLocals++
 	}
 	for _, s := range f.subscriptions {
-		if s != nil && options.QoS() == 0 {
-			s.deferring.Store(false)
+		if s != nil && options.QoS() == 0 && s.deferring.Swap(false) && s.routed && !s.ended {
+			m.conn.loop.port.Arrived((*subscriber)(s))
 		}
 	}
 }

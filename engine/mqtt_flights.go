@@ -22,6 +22,13 @@ const (
 	maxFlights    = 1<<priorityShift - 1
 )
 
+// flightOf returns the lower bits. Each partition has its share of them, as after a crash their messages come in any order.
+func (b *Broker) flightOf(number uint64) uint16 {
+	partition, own := codec.PartitionOf(number)
+	share := flightPrime / b.partitions
+	return uint16(partition*share + int(own%uint64(share)))
+}
+
 // flights is the messages above QoS 0 that the client has yet to acknowledge.
 type flights struct {
 	all map[uint16]flight
@@ -80,7 +87,7 @@ func (m *mqttConn) findPacketID(o *outgoing, d *mqtt.Delivery) bool {
 		return fl.active < m.mostFlights()
 	}
 	if m.isOfSession(o.subscription) {
-		d.ID, d.Dup = uint16(o.Class.Priority()<<priorityShift)|uint16(o.number()%flightPrime), o.label.Deliveries > 1
+		d.ID, d.Dup = uint16(o.Class.Priority()<<priorityShift)|m.conn.loop.broker.flightOf(o.number()), o.label.Deliveries > 1
 		other, taken := fl.all[d.ID]
 		if awaitsResend := fl.resends[other.number] == d.ID; !taken || d.QoS == 2 && !awaitsResend {
 			return !taken

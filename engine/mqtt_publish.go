@@ -24,8 +24,8 @@ const (
 // mqttPublisher is what a connection has once it publishes more than plain messages at QoS 0.
 type mqttPublisher struct {
 	answers
-	// received has the messages at QoS 2 that await their PUBREL.
-	received map[uint16]struct{}
+	// received has the messages at QoS 2 that await their PUBREL, each with the partition that knows of it.
+	received map[uint16]int
 	// aliases has an empty address for a topic that is too long.
 	aliases map[uint16]codec.Address
 	// retained has hashes of the addresses that are followed: since turnedAt, and for a while before.
@@ -36,7 +36,7 @@ type mqttPublisher struct {
 
 func (m *mqttConn) publishing() *mqttPublisher {
 	if m.publisher == nil {
-		m.publisher = &mqttPublisher{received: map[uint16]struct{}{}, turnedAt: m.conn.loop.now}
+		m.publisher = &mqttPublisher{received: map[uint16]int{}, turnedAt: m.conn.loop.now}
 	}
 	return m.publisher
 }
@@ -181,7 +181,7 @@ func (m *mqttConn) expectAnswer(e *codec.Envelope, in *mqtt.Publish) (goesOn boo
 			m.answerInTurn(a, nil)
 			return false, nil
 		}
-		if p.received[in.ID] = struct{}{}; len(p.received) > mqtt.MaxUnanswered && m.Version == mqtt.V5 {
+		if p.received[in.ID] = 0; len(p.received) > mqtt.MaxUnanswered && m.Version == mqtt.V5 {
 			return false, mqtt.Errorf(mqtt.ReceiveMaximumExceeded, "more than %d messages await their PUBREL", mqtt.MaxUnanswered)
 		}
 	}
@@ -215,9 +215,11 @@ func (m *mqttConn) continueBody(data []byte) error {
 }
 
 // appendReceipt appends the note that has a stored session know a message at QoS 2 again.
-func (m *mqttConn) appendReceipt(notes []byte, sequence uint64) []byte {
+func (m *mqttConn) appendReceipt(notes []byte, sequence uint64, partition int) []byte {
 	if s := m.lasting(); s != nil {
-		return s.AppendExchange(notes, store.Exchange{ID: m.publisher.at(sequence).id, Stage: store.AwaitsPubrel}, false)
+		id := m.publisher.at(sequence).id
+		m.publisher.received[id] = partition
+		return s.AppendExchange(notes, store.Exchange{ID: id, Stage: store.AwaitsPubrel}, false)
 	}
 	return notes
 }
@@ -227,10 +229,10 @@ var errUnknownPacketID = mqtt.Errorf(mqtt.UnknownPacketID, "no message with this
 // releaseReceived handles a PUBREL. The client may use the identifier again once it has the answer.
 func (m *mqttConn) releaseReceived(id uint16) {
 	p, a, notes := m.publishing(), answer{kind: mqtt.TypePubcomp, id: id}, m.conn.loop.mqtt.notes[:0]
-	if _, known := p.received[id]; !known {
+	if partition, known := p.received[id]; !known {
 		a.refusal = errUnknownPacketID
 	} else if s := m.lasting(); s != nil {
-		notes = s.AppendExchange(notes, store.Exchange{ID: id, Stage: store.AwaitsPubrel}, true)
+		notes = s.AppendExchange(notes, store.Exchange{ID: id, Stage: store.AwaitsPubrel, Number: codec.InPartition(partition, 0)}, true)
 	}
 	delete(p.received, id)
 	m.conn.loop.mqtt.notes = notes

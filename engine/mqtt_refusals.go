@@ -15,6 +15,8 @@ var reasons = map[codec.Code]mqtt.Reason{
 	codec.CodeTimeout:              mqtt.KeepaliveTimeout,
 	codec.CodeShutDown:             mqtt.ShuttingDown,
 	codec.CodeShuttingDown:         mqtt.ShuttingDown,
+	codec.CodeReplaced:             mqtt.TakenOver,
+	codec.CodeNoMajority:           mqtt.Unavailable,
 	codec.CodeEjected:              mqtt.Administrative,
 	codec.CodeLoginBusy:            mqtt.Busy,
 	codec.CodeLogin:                mqtt.NotAuthorized,
@@ -73,7 +75,7 @@ func (m *mqttConn) refuseUnanswered(refusal error) {
 	}
 	switch code {
 	case codec.CodeNoListener, codec.CodeTopicDeleted, codec.CodeShuttingDown, codec.CodeDamaged:
-	case codec.CodeStoreFull, codec.CodeTooLarge, codec.CodeDiskFailed, codec.CodeUnknownOutcome:
+	case codec.CodeStoreFull, codec.CodeTooLarge, codec.CodeDiskFailed, codec.CodeUnknownOutcome, codec.CodeNoMajority:
 		m.logRefusal(refusal)
 	default:
 		m.conn.fail(refusal)

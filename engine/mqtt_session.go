@@ -49,7 +49,7 @@ func (m *mqttConn) openSession() {
 	var w *will
 	if in.Will != nil {
 		w = &will{id: rand.Uint64() | 1, owner: c.session.StoredName(), delay: in.WillDelay, packet: in.Will}
-		terms.Will = w.stored()
+		terms.Will = courier.NewWill(w.id, w.delay, w.packet)
 	}
 	s := &storedSession{owed: subscription{conn: c, pattern: string(codec.AppendSubject(nil, ">")), durable: true}}
 	m.opening = true
@@ -59,7 +59,7 @@ func (m *mqttConn) openSession() {
 			if s.owed.consumer.Store(stored.Consumer); w != nil {
 				w.session, m.will = s.SessionKey, w
 			}
-		} else {
+		} else if c.loop.broker.relay == nil { // or else it has the seat that all nodes know of
 			c.client.Store(nil) // which an idle connection does without
 		}
 		m.opened(stored, refusal)
@@ -93,9 +93,10 @@ func (m *mqttConn) restore(stored *courier.Session) {
 			return nil
 		})
 	}
+	m.awaitNodes()
 	for _, x := range stored.Exchanges {
 		if x.Stage == store.AwaitsPubrel {
-			m.publishing().received[x.ID] = struct{}{}
+			m.publishing().received[x.ID], _ = codec.PartitionOf(x.Number)
 		} else {
 			m.restoreFlight(x)
 		}
@@ -104,23 +105,24 @@ func (m *mqttConn) restore(stored *courier.Session) {
 
 // depart ends the connection's hold on its session.
 func (m *mqttConn) depart() {
-	l, w, ends := m.conn.loop, m.will, m.expiry == 0
+	l, w, how := m.conn.loop, m.will, courier.Closing{Ends: m.expiry == 0, Expiry: durableExpiry(m.expiry)}
 	var notes []byte
 	switch {
 	case w == nil:
 	case w.withdrawn:
-		notes = w.appendRemoval(notes)
-	case l.refusing: // it is published at the next start
-		ends = false
+		notes, how.SeesToWill = w.appendRemoval(notes), true
+	case l.refusing || l.broker.relay != nil && min(w.delay, m.expiry) > 0: // it is for the next start, or for the session's leader
+		how.Ends = false
 	default:
-		ends = false // until the will is stored
+		how.Ends, how.SeesToWill = false, true // until the will is stored
 		l.executeWill(m.seat, w, min(w.delay, m.expiry))
 	}
 	if s := m.session; s != nil {
 		s.owed.ended = true
-		s.owed.consumer.Load().CloseSession(m.appendFlights(notes), durableExpiry(m.expiry), ends)
+		l.port.Note(m.appendFlights(notes))
+		s.owed.consumer.Load().CloseSession(how)
 	}
-	if m.seat != "" {
+	if m.conn.forget(); m.seat != "" {
 		l.sendToCourier() // before the next holder asks
 		l.broker.seats.leave(m)
 	}

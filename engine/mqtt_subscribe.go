@@ -51,6 +51,7 @@ func (m *mqttConn) changeFilters(packet *mqtt.Packet) error {
 			r.reasons[i] = mqtt.NoSubscription
 		}
 	}
+	m.awaitNodes()
 	if m.request = r; m.joining == 0 {
 		m.storeRequest()
 	}
@@ -94,7 +95,15 @@ func (m *mqttConn) refuseFilter(r *filterRequest, place int, refusal error) {
 	}
 }
 
-// joined follows each attempt to join the durable of a shared subscription.
+// awaitNodes holds the client's packets up until all nodes know its filters.
+func (m *mqttConn) awaitNodes() {
+	if c := m.conn; c.spread() {
+		m.joining++
+		c.ask().Barrier(joinToken)
+	}
+}
+
+// joined follows that, and each attempt to join the durable of a shared subscription.
 func (m *mqttConn) joined(refusal error) {
 	c, r := m.conn, m.request
 	switch m.joining--; {

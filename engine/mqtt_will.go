@@ -2,8 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"encoding/binary"
-	"errors"
+	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -32,11 +31,6 @@ const (
 	willTries = 600
 	willPause = time.Second
 )
-
-// stored returns the delay in seconds, in four bytes, and then the packet.
-func (w *will) stored() store.Will {
-	return store.Will{ID: w.id, Message: append(binary.LittleEndian.AppendUint32(nil, uint32(w.delay/time.Second)), w.packet...)}
-}
 
 func (w *will) appendRemoval(notes []byte) []byte {
 	return w.session.AppendWill(notes, store.Will{ID: w.id})
@@ -68,18 +62,10 @@ func (m *mqttConn) checkWill(packet []byte) error {
 	return err
 }
 
-// executeTestaments sees to the wills of the clients that were connected, or had just left, when the broker stopped.
+// executeTestaments sees to the wills of the clients that were connected, or had just left, when the broker stopped or their node was lost.
 func (l *loop) executeTestaments(all []courier.Testament) {
 	for _, t := range all {
-		const delayBytes = 4
-		if len(t.Message) <= delayBytes {
-			continue
-		}
-		delay := time.Duration(binary.LittleEndian.Uint32(t.Message)) * time.Second
-		if t.Expiry != 0 {
-			delay = min(delay, t.Expiry.Truncate(time.Second))
-		}
-		l.executeWill(seatOf(t.Space, t.Name), &will{session: t.SessionKey, id: t.ID, owner: t.Owner, packet: t.Message[delayBytes:]}, delay-t.Away)
+		l.executeWill(seatOf(t.Space, t.Name), &will{session: t.SessionKey, id: t.ID, owner: t.Owner, packet: t.Packet}, t.Delay)
 	}
 }
 
@@ -133,7 +119,7 @@ func (m *mqttConn) executed(refusal error) {
 	if m.executing = nil; w == nil {
 		return
 	}
-	passing := errors.Is(refusal, codec.CodeStoreFull) || errors.Is(refusal, codec.CodeDiskFailed) || errors.Is(refusal, codec.CodeBusy)
+	passing := coded(refusal) != nil && slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, coded(refusal).Code)
 	seat := seatOf(w.session.Space, w.session.Name)
 	switch w.refusals++; {
 	case passing && l.refusing: // it stays for the next start

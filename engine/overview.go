@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
@@ -79,8 +78,10 @@ func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request
 			page.Add(subject, codec.SubjectInfo{Subject: subject})
 		}
 	})
-	b.withCourier(func(c *courier.Courier) {
-		c.Subjects(namespace.Name(), wants, func(info codec.SubjectInfo) { page.Add(info.Subject, info) })
+	b.withStore(func(c storage) {
+		for _, info := range c.Subjects(namespace.Name(), request) {
+			page.Add(info.Subject, info)
+		}
 	})
 	finder := route.Finder[*subscription]{Table: &b.table}
 	for _, info := range page.Items() {

@@ -42,7 +42,7 @@ func (c *conn) takeSequence() (codec.Sequence, error) {
 // returns the reason to refuse it. Start is its body, at least up to the payload. Its topic may be nil.
 func (c *conn) describe(e *codec.Envelope, sequence codec.Sequence, start []byte, topic *codec.Topic, mayCross bool) (partition.Proposal, error) {
 	l, p := c.loop, partition.Proposal{Sequence: sequence, Count: 1, Subjects: 1, Keyed: len(e.Key) > 0, Clears: e.ClearsValue()}
-	if sequence.Next < firstAdopted {
+	if p.Partition = l.broker.partitionOf(e.Address); sequence.Next < firstAdopted {
 		p.Instance = c.instance
 	}
 	if topic != nil {
@@ -104,7 +104,9 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 	}
 	p := &c.loop.proposing
 	full := len(p.frames)+len(frame) > partition.RecordBytes || p.CopyBytes >= fullCopyBytes
-	if full || p.Clears || one.Clears || p.source != c || p.Next+uint64(p.Count) != sequence.Next || p.TTL != one.TTL || mindsHearing(e) && p.Heard != one.Heard {
+	// A message may belong to several partitions, and is then divided alone.
+	apart := p.Partition != one.Partition || c.loop.broker.partitions > 1 && p.Subjects+one.Subjects > p.Count+1
+	if full || apart || p.Clears || one.Clears || p.source != c || p.Next+uint64(p.Count) != sequence.Next || p.TTL != one.TTL || mindsHearing(e) && p.Heard != one.Heard {
 		p.finish()
 	}
 	if p.Count == 0 {
@@ -124,7 +126,7 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 // addNotes adds what is to be stored with a message, or not at all.
 func (p *proposing) addNotes(e *codec.Envelope, sequence uint64) {
 	if m := p.source.mqtt; m != nil && e.Assurance == codec.ExactlyOnce {
-		p.notes = m.appendReceipt(p.notes, sequence)
+		p.notes = m.appendReceipt(p.notes, sequence, p.Partition)
 	}
 }
 
@@ -180,8 +182,8 @@ func (c *conn) proposeChain(e *codec.Envelope, sequence codec.Sequence, chain *q
 
 // proposeDenied leaves a refusal to the store, which confirms instead if this is
 // the resend of a message that it took before the rules or the load changed.
-func (c *conn) proposeDenied(sequence uint64, refusal error) {
+func (c *conn) proposeDenied(m claim, refusal error) {
 	c.loop.proposing.finish()
 	c.custody.proposed = true
-	c.asClient().Publish(&partition.Proposal{Instance: c.instance, Sequence: codec.Sequence{Next: sequence}, Count: 1, Denial: refusal})
+	c.asClient().Publish(&partition.Proposal{Instance: c.instance, Sequence: codec.Sequence{Next: m.sequence.Next}, Partition: int(m.partition), Count: 1, Denial: refusal})
 }

@@ -28,12 +28,15 @@ type remote struct {
 	space   route.Name
 	traffic *route.Traffic
 	log     *slog.Logger
+	// It carries the non-persistent messages, or those that a partition stores, or both.
+	streams, stores bool
+	partition       int
 	// renew replaces the link by one with another identity. It does not wait.
 	renew func()
 
 	// down is why it has no connection, and refusal why that stores nothing at present.
 	down    atomic.Pointer[error]
-	refusal atomic.Pointer[codec.Error]
+	refusal *atomic.Pointer[codec.Error]
 	// waiting counts the non-persistent messages in its outbox.
 	waiting atomic.Int64
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 )
 
 var (
@@ -31,10 +30,10 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	// No connection is closed until no loop can send it anything more.
 	b.onEachLoop((*loop).refuseMessages)
 	b.nodes.await(ctx)
-	b.withCourier((*courier.Courier).Quiesce)
+	b.withStore(storage.Quiesce)
 	b.onEachLoop((*loop).closeWhenDrained)
 	err := b.awaitLastConnection(ctx)
-	b.withCourier((*courier.Courier).Dismiss)
+	b.withStore(storage.Dismiss)
 	b.onEachLoop((*loop).closeAll)
 	b.nodes.close()
 	b.web.close()

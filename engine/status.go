@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 )
 
 // historySamples is how many the history has, a second apart.
@@ -17,7 +16,7 @@ func (b *Broker) Status() codec.Status {
 	s := codec.Status{Time: time.Now(), Started: b.epoch, Loops: len(b.loops), MaxConnections: config.MaxConnections, BudgetBytes: config.BudgetBytes}
 	b.onEachLoop(func(l *loop) { l.addTo(&s) })
 	s.Connections, s.OutboxBytes = int(max(b.connections.Load()-b.ownConnections.Load(), 0)), int(b.outboxBytes.Load())
-	b.withCourier(func(c *courier.Courier) { s.Store = c.Status() })
+	b.withStore(func(c storage) { s.Store = c.Status() })
 	return s
 }
 

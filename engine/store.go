@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/partition"
-	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
 // The values that a StoreConfig's zero fields stand for.
@@ -82,41 +80,4 @@ func openPartition(config *Config) (*partition.Partition, error) {
 		Dir: c.Dir, LimitBytes: c.LimitBytes, Evict: c.Evict, KeyFile: c.KeyFile, Compression: c.Compression,
 		TTL: c.TTL, KeyWindow: c.KeyWindow, Logger: config.Logger,
 	})
-}
-
-// startCourier also gives each loop a port to it, and returns the wills that are stored.
-func (b *Broker) startCourier(p *partition.Partition) []courier.Testament {
-	c := &b.config.Store
-	finder := &route.Finder[*subscription]{Table: &b.table}
-	b.courier = courier.New(p, courier.Config{
-		AckTimeout: c.AckTimeout, MaxDeliveries: c.MaxDeliveries, BudgetBytes: b.config.BudgetBytes, StallLimit: b.config.StallLimit,
-		Epoch: b.epoch, Logger: b.config.Logger, Catalog: b.accounts.catalog, Topic: finder.Topic,
-		Find: func(dst []courier.Subscriber, namespace route.Name, subject codec.Address, wanted func(courier.Subscriber) bool) []courier.Subscriber {
-			for s := range finder.Some(namespace, subject, func(s *subscription) bool { return wanted((*subscriber)(s)) }) {
-				dst = append(dst, (*subscriber)(s))
-			}
-			return dst
-		},
-	})
-	for _, l := range b.loops {
-		l.port = b.courier.NewPort(l.doorbell.ring)
-	}
-	defer b.courier.Start()
-	return b.courier.Testaments()
-}
-
-// withCourier calls f if the broker has a courier and has not stopped.
-func (b *Broker) withCourier(f func(*courier.Courier)) {
-	b.running.RLock()
-	defer b.running.RUnlock()
-	if b.courier != nil && !b.stopped {
-		f(b.courier)
-	}
-}
-
-func (b *Broker) closeStore() error {
-	if b.courier == nil {
-		return nil
-	}
-	return b.courier.Close()
 }

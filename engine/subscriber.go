@@ -52,10 +52,14 @@ func (s *subscriber) Joined(token uint32, refusal error) {
 	switch s := (*subscription)(s); {
 	case refusal != nil:
 		s.remove(true)
-	case !s.unrouted.Load():
+	case !s.unrouted.Load() && (s.conn.uplink == nil || s.conn.uplink.streams):
 		s.route()
 	}
-	(*peer)(s.conn).Answer(token, nil, refusal)
+	if refusal == nil && s.conn.spread() {
+		s.conn.asClient().Barrier(token)
+	} else {
+		(*peer)(s.conn).Answer(token, nil, refusal)
+	}
 }
 
 func (s *subscriber) Deliver(d *courier.Delivery) {
@@ -148,7 +152,7 @@ func (t *tag) fateOf(fate queue.Fate) courier.Fate {
 // retire tells the courier of the next messages of a persistent entry.
 func (t *tag) retire(class codec.Class, count int32, last bool, fate courier.Fate, position uint64) {
 	numbers := codec.Span{From: t.label.Number, To: t.label.Number + uint64(count)}
-	r := courier.Retirement{Numbers: numbers, Fate: fate, Priority: class.Priority(), Position: position}
+	r := courier.Retirement{Numbers: numbers, Fate: fate, Priority: class.Priority(), Position: position, Tenure: t.label.Tenure}
 	if t.label.Number = numbers.To; last {
 		r.HeldBytes = int(t.label.HeldBytes)
 	}

@@ -98,11 +98,11 @@ func (c *conn) addSubscription(request *codec.Subscribe) {
 	switch {
 	case con == nil:
 	case request.Observes():
-		con.Observe()
+		con.Observe(request.Places)
 	case request.Retained:
 		c.loop.port.SendRetained((*subscriber)(s), true, nil)
 	}
-	c.answer(request.Token, nil)
+	c.answerChange(request.Token)
 }
 
 func levelsOf(pattern codec.Address) int { return 1 + bytes.Count(pattern.Subject(), []byte(".")) }
@@ -132,7 +132,8 @@ func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *sub
 	c.subscriptions[s.id], c.levels = s, c.levels+levels
 	l.stats.Subscriptions++
 
-	if request.Terms != (codec.Terms{}) && l.port != nil && !request.Pattern.IsChannel() {
+	// Another node cannot make a consumer when it first needs one.
+	if needs := request.Terms != (codec.Terms{}) || l.broker.relay != nil; needs && c.takesStored(request.Pattern) {
 		s.consumer.Store(c.asClient().NewConsumer((*subscriber)(s), request.Terms))
 	}
 	return s
@@ -167,7 +168,12 @@ func (s *subscription) route() {
 	l.unlockRoutes()
 	l.routes.Add(s.conn.namespace, pattern, &s.member)
 	s.announce()
-	if s.routed = true; l.port != nil && !pattern.IsChannel() {
+	if s.routed = true; s.conn.takesStored(pattern) {
 		l.port.Arrived((*subscriber)(s))
 	}
+}
+
+// takesStored reports whether a subscription of the connection can get persistent messages.
+func (c *conn) takesStored(pattern codec.Address) bool {
+	return c.loop.port != nil && !pattern.IsChannel() && (c.uplink == nil || c.uplink.stores)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/courier"
 )
 
 // pageTopics is the most in one answer.
@@ -87,7 +86,7 @@ func (t *topics) list(from requester, after string) (items []codec.Item) {
 
 func (t *topics) checkSettings(topic *catalog.Topic) error {
 	err := topic.Check()
-	if err == nil && topic.Hold && t.broker.courier == nil {
+	if err == nil && topic.Hold && t.broker.storage == nil {
 		return errNoStore
 	}
 	return err
@@ -96,7 +95,7 @@ func (t *topics) checkSettings(topic *catalog.Topic) error {
 // clear removes a topic's messages, or without purge makes sure that none is owed.
 func (t *topics) clear(topic catalog.Key, purge bool) (err error) {
 	count := 0
-	t.broker.withCourier(func(c *courier.Courier) { count, err = c.ClearTopic(topic.Namespace, topic.Name, purge) })
+	t.broker.withStore(func(c storage) { count, err = c.ClearTopic(topic.Namespace, topic.Name, purge) })
 	if count > 0 && !purge {
 		return codec.Errorf(codec.CodeInUse, "%d of the messages of the topic %q are still owed", count, topic.Name)
 	}
@@ -116,7 +115,7 @@ func (t *topics) review(keys []catalog.Key) {
 		}
 	}
 	if len(keys) > 0 {
-		b.withCourier((*courier.Courier).ReviewTopics)
+		b.withStore(storage.ReviewTopics)
 	}
 	for _, key := range deleted {
 		t.tellDeleted(key)

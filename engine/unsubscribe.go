@@ -34,13 +34,15 @@ func (c *conn) leave(s *subscription, request codec.Unsubscribe) {
 		s.endIfDrained()
 	case con == nil:
 		s.remove(true)
-		c.answer(request.Token, nil)
+		c.answerChange(request.Token)
 	case request.Drain || request.Pause:
 		s.end()
+		c.spread()
 		con.Pause()
 		c.ask().Barrier(request.Token)
 	default:
 		s.remove(true)
+		c.spread()
 		c.ask().Barrier(request.Token)
 	}
 }

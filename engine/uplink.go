@@ -48,7 +48,7 @@ func (c *conn) admitUplink() {
 	c.sendCredit() // by which the other broker measures the round trip
 
 	request := codec.Subscribe{Token: 1, Subscription: uplinkSubscription, Pattern: codec.AppendSubject(nil, ">")}
-	if l.port != nil {
+	if u.stores {
 		request.Terms = courier.LinkTerms
 	}
 	if l.refusing {
@@ -92,7 +92,7 @@ func (c *conn) hear(frame codec.Frame) (err error) {
 		if err != nil {
 			return err
 		}
-		if _, number := codec.Lane(confirm.Sequence); confirm.Duplicate && c.loop.port != nil && c.loop.port.IsOfThisRun(number) {
+		if _, number := codec.Lane(confirm.Sequence); confirm.Duplicate && u.isOfThisRun(number) {
 			c.stopSending()
 			u.usurped = true
 		} else if err := c.farAnswer(confirm.Sequence, confirm.Count, nil); err != nil {
@@ -125,6 +125,12 @@ func (c *conn) hear(frame codec.Frame) (err error) {
 	return nil
 }
 
+// isOfThisRun reports whether the number was given out since this broker began to lead its partition.
+func (u *uplink) isOfThisRun(number uint64) bool {
+	first := u.broker.links.firstNumbers[u.partition].Load()
+	return first != 0 && number >= first
+}
+
 func (c *conn) stopSending() {
 	c.uplink.closing, c.allowance = true, queue.Allowance{Sent: c.allowance.Sent}
 }
@@ -141,7 +147,7 @@ func (u *uplink) countAnswers(count uint32) error {
 func (c *conn) farAnswer(sequence uint64, count uint32, refusal *codec.Error) error {
 	u, con := c.uplink, c.subscriptions[uplinkSubscription].consumerIfAny()
 	_, number := codec.Lane(sequence)
-	span := codec.Span{From: number, To: number + uint64(count)}
+	span := codec.Span{From: codec.InPartition(u.partition, number), To: codec.InPartition(u.partition, number+uint64(count))}
 	switch {
 	case con == nil || count == 0 || count > codec.MaxPrefetch:
 		return codec.Errorf(codec.CodeProtocol, "the other broker has answered messages that were not sent")
@@ -169,7 +175,8 @@ func (c *conn) loseAtFar(count uint32, refusal *codec.Error) {
 
 // appendSequence appends a SEQUENCE frame if the other broker cannot tell the numbers of the next messages, or the floor has risen.
 func (u *uplink) appendSequence(dst []byte, lane int, label *courier.Label, count int32) []byte {
-	if next := (codec.Sequence{Next: codec.InLane(lane, label.Number), Floor: codec.InLane(lane, label.Floor)}); next != u.sequence {
+	_, number := codec.PartitionOf(label.Number)
+	if next := (codec.Sequence{Next: codec.InLane(lane, number), Floor: codec.InLane(lane, label.Floor)}); next != u.sequence {
 		dst, u.sequence = next.Append(dst), next
 	}
 	u.sequence.Next += uint64(count)

@@ -53,7 +53,7 @@ func (r *Relay) OpenLinks(names []route.Name, _ bool) error {
 // CloseLink leaves the backlog in a partition without a leader to expire.
 func (r *Relay) CloseLink(name route.Name) { _, _ = closeLink.insist(r, name) }
 
-// LinkBacklog leaves out the partitions that do not answer, as do all that follow.
+// LinkBacklog leaves out the partitions that do not answer, as do the other counts.
 func (r *Relay) LinkBacklog(name route.Name) (backlog codec.Backlog, lost uint64) {
 	for _, b := range backlogOfLink.glance(r, name) {
 		addBacklog(&backlog, b.Backlog)
@@ -62,10 +62,11 @@ func (r *Relay) LinkBacklog(name route.Name) (backlog codec.Backlog, lost uint64
 	return backlog, lost
 }
 
-// Status counts a durable once.
+// Status is of the partitions that this node leads, so that those of all nodes add up. Only durables are in each.
 func (r *Relay) Status() *codec.StoreStatus {
 	all := new(codec.StoreStatus)
-	for _, s := range status.glance(r, none{}) {
+	for _, p := range r.back.led() {
+		s := p.courier.Status()
 		addStore(&all.StoreInfo, &s.StoreInfo)
 		all.Durables, all.OwedBytes, all.Queued = max(all.Durables, s.Durables), all.OwedBytes+s.OwedBytes, all.Queued+s.Queued
 		all.Fsync.Merge(&s.Fsync)

@@ -63,7 +63,6 @@ var (
 		b.Backlog, b.Lost = c.LinkBacklog(q)
 		return b, nil
 	}}
-	status   = survey[none, *codec.StoreStatus]{"store-status", func(c *courier.Courier, _ none) (*codec.StoreStatus, error) { return c.Status(), nil }}
 	subjects = survey[listing, []codec.SubjectInfo]{"subjects", func(c *courier.Courier, q listing) ([]codec.SubjectInfo, error) {
 		return c.Subjects(q.Namespace, q.Request), nil
 	}}
@@ -78,7 +77,7 @@ var (
 
 func (r *Relay) answerSurveys() {
 	for _, serve := range []func(*Relay){
-		clearTopic.serve, openLinks.serve, closeLink.serve, backlogOfLink.serve, status.serve, subjects.serve, owedByUser.serve, owedByNamespace.serve,
+		clearTopic.serve, openLinks.serve, closeLink.serve, backlogOfLink.serve, subjects.serve, owedByUser.serve, owedByNamespace.serve,
 	} {
 		serve(r)
 	}
