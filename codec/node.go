@@ -34,7 +34,7 @@ type Interest struct {
 }
 
 // Append appends the frame.
-func (i *Interest) Append(dst []byte) []byte {
+func (i Interest) Append(dst []byte) []byte {
 	return begin(dst, TypeInterest).u32(i.ID).u32(i.Connection).u64(uint64(i.Since.UnixNano())).
 		u8(flags(len(i.Pattern) > 0, i.Guarded, i.Durable, i.Ordered, i.Tail)).bytes(i.Key[:]).bytes(i.Pattern).
 		text(i.User).namespace(i.Namespace).bytes([]byte(i.Team)).end(dst)

@@ -41,7 +41,7 @@ func (s *subscription) announce() {
 		n.lastInterest++
 	}
 	s.interest, n.byInterest[n.lastInterest] = n.lastInterest, s
-	n.tell(new(s.asInterest()).Append)
+	n.tell(s.asInterest().Append)
 }
 
 func (s *subscription) asInterest() codec.Interest {
@@ -119,7 +119,7 @@ func (in *inlet) open() {
 		return
 	}
 	for _, s := range n.byInterest {
-		in.news.frames = new(s.asInterest()).Append(in.news.frames)
+		in.news.frames = s.asInterest().Append(in.news.frames)
 	}
 	in.news.limitBytes = len(in.news.frames) + maxNewsBytes
 	p := n.neighbour(in.socket.Peer)

@@ -1,0 +1,67 @@
+//go:build !race
+
+package engine_test
+
+import (
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/fuzz/rig"
+)
+
+// streamAcross returns a function that publishes at one node, until a subscriber at another has it all.
+func streamAcross(t testing.TB, from, to string, size int, options ...client.PublishOption) func(count int) {
+	var received, published atomic.Int64
+	ctx, p, payload := t.Context(), rig.Connect(t, from, client.NoDiscovery()), make([]byte, size)
+	s, err := rig.Connect(t, to, client.NoDiscovery()).Subscribe(ctx, "md.>", func(*client.Message) error {
+		received.Add(1)
+		return nil
+	})
+	rig.Check(t, err)
+	t.Cleanup(func() { rig.Check(t, s.Drain(rig.Context(t))) })
+	time.Sleep(20 * time.Millisecond) // HOOK
+	return func(count int) {
+		for range count {
+			rig.Check(t, p.Publish(ctx, "md.AAPL", payload, options...))
+		}
+		published.Add(int64(count))
+		rig.Until(t, "all have come", func() bool { return received.Load() == published.Load() })
+	}
+}
+
+func TestAHopDoesNotAllocate(t *testing.T) {
+	rig.OwnTransport(t)
+	c := newPlainNodes(t, nil, 2, engine.Config{})
+	for name, load := range map[string]traffic{
+		"plain": {size: 128},
+		"any":   {size: 128, options: []client.PublishOption{client.Any(), client.TTL(rig.Patience)}},
+		"split": {size: 3100},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stream, count := streamAcross(t, c.Addr(0), c.Addr(1), load.size, load.options...), load.round()/10
+			// The nodes' heartbeats allocate a little.
+			fewest, goal := uint64(million), uint64(count/20)
+			for round := 0; round < 10 && fewest >= goal; round++ {
+				fewest = min(fewest, mallocsDuring(func() { stream(count) }))
+			}
+			if t.Logf("%d allocations for %d messages", fewest, count); fewest >= goal {
+				t.Errorf("want under %d", goal)
+			}
+		})
+	}
+}
+
+func BenchmarkHop(b *testing.B) {
+	c := newPlainNodes(b, nil, 2, engine.Config{Loops: 1})
+	for name, to := range map[string]int{"same node": 0, "another node": 1} {
+		b.Run(name, func(b *testing.B) {
+			stream := streamAcross(b, c.Addr(0), c.Addr(to), 128)
+			b.ReportAllocs()
+			b.ResetTimer()
+			stream(b.N)
+		})
+	}
+}
