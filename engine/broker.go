@@ -26,6 +26,7 @@
 //
 // Requests and their replies take private.go and replies.go. A link to another broker is
 // kept connected by remote.go, and its connection is an uplink.go. MQTT starts at mqtt_conn.go.
+// The way to the subscribers at other nodes starts at node_peers.go.
 //
 // Operators ask through admin.go and overview.go, natively or through http.go and inside.go.
 package engine

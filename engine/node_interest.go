@@ -82,7 +82,7 @@ func (l *loop) findInterest(id uint32) *subscription {
 // announcePressure follows each review of a receiver's pressure. It tells at once of the steps that decide most.
 func (c *conn) announcePressure(before, now int32) {
 	isStep := (before == 0) != (now == 0) || (before < unhealthyPressure) != (now < unhealthyPressure)
-	if len(c.subscriptions) == 0 || !isStep && (now == 0 || c.loop.now-c.jam.announcedAt < pressureEvery) {
+	if c.outlet != nil || !isStep && (now == 0 || c.loop.now-c.jam.announcedAt < pressureEvery) {
 		return
 	}
 	if c.jam != nil {

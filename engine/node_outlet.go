@@ -121,7 +121,9 @@ func (o *outlet) forward(d *delivery, b *bucket) {
 
 // forwardAlone sends a delivery that is for this shadow, and for no other at its node.
 func (s *subscription) forwardAlone(d *delivery) {
-	s.noteSource(d.source)
+	if !s.takesReplies() {
+		s.noteSource(d.source)
+	}
 	s.conn.outlet.send(d, tag{subscription: s, alone: true})
 }
 
