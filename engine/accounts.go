@@ -12,6 +12,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/auth"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/cluster"
 	"github.com/gannetmq/gannet/wal"
 )
 
@@ -30,6 +31,9 @@ type Accounts struct {
 func OpenAccounts(dir string) (*Accounts, error) {
 	if dir == "" {
 		return nil, errors.New("the data directory's name is empty")
+	}
+	if cluster.IsNode(dir) {
+		return nil, fmt.Errorf("%s is a node's, whose users are those of its whole cluster: ask a node that runs instead", dir)
 	}
 	c, err := catalog.Open(dir, slog.New(slog.DiscardHandler))
 	if errors.Is(err, wal.ErrLocked) {
@@ -57,13 +61,27 @@ func (b *Broker) openAccounts() error {
 	if err != nil {
 		return err
 	}
-	if b.web.isExposed() && !c.HasUsers() {
-		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.config.HTTP.Listen, errHTTPNeedsUsers), c.Close())
+	if err := b.checkExposure(c.HasUsers()); err != nil {
+		return errors.Join(err, c.Close())
 	}
-	if !b.onLoopback && !b.config.AllowAnonymous && !c.HasUsers() {
-		return errors.Join(fmt.Errorf("cannot listen on %s: %w", b.ports.exposed(), ErrNotLoopback), c.Close())
-	}
+	b.adoptCatalog(c)
+	return nil
+}
+
+func (b *Broker) adoptCatalog(c *catalog.Catalog) {
 	b.accounts = &Accounts{catalog: c, gate: auth.NewGate(spareCores(b.config)), broker: b}
+	b.topics.open(b)
+}
+
+// checkExposure refuses ports through which strangers would get in.
+func (b *Broker) checkExposure(hasUsers bool) error {
+	switch {
+	case hasUsers:
+	case b.web.isExposed():
+		return fmt.Errorf("cannot listen on %s: %w", b.config.HTTP.Listen, errHTTPNeedsUsers)
+	case !b.onLoopback && !b.config.AllowAnonymous:
+		return fmt.Errorf("cannot listen on %s: %w", b.ports.exposed(), ErrNotLoopback)
+	}
 	return nil
 }
 

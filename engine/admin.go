@@ -25,7 +25,7 @@ const (
 // roleOf returns that of a user. Without users, the HTTP API is only for this machine, which may always look.
 func (b *Broker) roleOf(grant *catalog.Grant, overHTTP bool) admin.Role {
 	switch anonymous := grant.Name == codec.Anonymous; {
-	case grant.Admin || anonymous && b.onLoopback:
+	case grant.Admin || anonymous && b.onLoopback && (b.node == nil || !b.node.IsExposed()):
 		return admin.Administrator
 	case grant.Viewer || anonymous && overHTTP:
 		return admin.Viewer
@@ -91,7 +91,7 @@ func (c *conn) administer(frame codec.Frame) error {
 	var refusal error
 	operation, role := request.Operation, c.role(c.grant)
 	privileged := role == admin.Administrator || role == admin.Viewer && operation.OnlyLooks()
-	switch manages := managesAccounts(operation) || managesTopics(operation) || managesLinks(operation) || oversees(operation); {
+	switch manages := managesAccounts(operation) || managesTopics(operation) || managesLinks(operation) || managesCluster(operation) || oversees(operation); {
 	case !privileged && c.needsAdmin(&request):
 		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", operation))
 	case request.Limit < 0 || request.Limit > codec.MaxPageItems:
@@ -136,7 +136,7 @@ func (c *conn) needsAdmin(request *codec.Admin) bool {
 
 func (c *conn) notAdmin(what string) error {
 	if c.session.Name == codec.Anonymous {
-		return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it listens on loopback", what)
+		return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it, and each node of its cluster, listens on loopback", what)
 	}
 	return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and the user %q is none", what, c.session.Name)
 }
@@ -170,6 +170,9 @@ func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin
 		return b.topics.serve(ctx, from, request)
 	case oversees(request.Operation):
 		items, err = b.oversee(from, request)
+		return items, "", err
+	case managesCluster(request.Operation):
+		items, err = b.serveCluster(ctx, request)
 		return items, "", err
 	case managesLinks(request.Operation):
 		return b.links.serve(ctx, from, request)

@@ -86,6 +86,8 @@ func (c *conn) beginBackup(token uint32) error {
 	switch {
 	case !c.isAdmin(c.grant):
 		return c.notAdmin("a backup")
+	case b.node != nil:
+		return codec.Errorf(codec.CodeUnsupported, "a backup is a copy of one data directory, and a cluster has several")
 	case b.config.Store.Dir == "":
 		return codec.Errorf(codec.CodeUnsupported, "a backup is a copy of the data directory, and this broker has none: it keeps everything in memory")
 	}

@@ -28,6 +28,8 @@
 // kept connected by remote.go, and its connection is an uplink.go. MQTT starts at mqtt_conn.go.
 // The way to the subscribers at other nodes starts at node_peers.go.
 //
+// A change to users, topics or links takes changes.go. A node of a cluster starts in cluster.go.
+//
 // Operators ask through admin.go and overview.go, natively or through http.go and inside.go.
 package engine
 
@@ -40,6 +42,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client/udp"
+	"github.com/gannetmq/gannet/engine/internal/cluster"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/eventlog"
 	"github.com/gannetmq/gannet/engine/internal/relay"
@@ -74,6 +77,7 @@ type Broker struct {
 	nodesFrame atomic.Pointer[[]byte]
 	// onLoopback says that only this machine can connect.
 	onLoopback bool
+	node       *cluster.Node // nil for a single broker
 	// nodeByte tells this node from the others of its cluster, and is 0 for a single broker.
 	nodeByte byte
 	// epoch is time 0 on the clock that all loops read.
@@ -104,7 +108,10 @@ type Broker struct {
 }
 
 // Start starts a broker. It is listening when Start returns.
-func Start(config Config) (*Broker, error) {
+func Start(config Config) (*Broker, error) { return StartContext(context.Background(), config) }
+
+// StartContext is Start for a node that may have to wait for its cluster. It gives up when ctx ends.
+func StartContext(ctx context.Context, config Config) (*Broker, error) {
 	config = config.withDefaults()
 	events := new(eventlog.Log)
 	config.Logger = events.Behind(config.Logger)
@@ -128,7 +135,7 @@ func Start(config Config) (*Broker, error) {
 	}
 	if err = b.web.listen(&config); err == nil {
 		b.onLoopback = ports.exposed() == "" && !b.web.isExposed()
-		err = b.open() // after listening, so that a port in use leaves the directory alone
+		err = b.open(ctx) // after listening, so that a port in use leaves the directory alone
 	}
 	if err != nil {
 		b.end()
@@ -143,12 +150,17 @@ func Start(config Config) (*Broker, error) {
 		}
 	}
 	b.serveUDP()
-	b.web.serve(b)
+	if b.web.serve(b); b.node != nil {
+		go b.stopWhenRemoved()
+	}
 	return b, nil
 }
 
 // open opens the data directory and starts the loops, or else neither.
-func (b *Broker) open() error {
+func (b *Broker) open(ctx context.Context) error {
+	if b.config.Cluster.isNode() {
+		return b.openNode(ctx)
+	}
 	p, err := openPartition(b.config) // first, so that a wrong key leaves the catalog alone too
 	if err != nil {
 		return err
@@ -160,17 +172,27 @@ func (b *Broker) open() error {
 		return err
 	}
 	var testaments []courier.Testament
-	if b.topics.open(b); p != nil {
+	if p != nil {
 		testaments = b.startCourier(p)
 	}
-	for index, l := range b.loops {
-		if err := l.start(); err != nil {
-			_, _, _ = b.closeStore(), stopLoops(b.loops[:index]), b.accounts.catalog.Close()
-			return fmt.Errorf("starting event loop %d: %w", index, err)
-		}
+	if err := b.startLoops(); err != nil {
+		_, _ = b.closeStore(), b.accounts.catalog.Close()
+		return err
 	}
 	b.links.open(b)
 	b.loops[0].call(func(l *loop) { l.executeTestaments(testaments) })
+	return nil
+}
+
+// startLoops starts all, or none.
+func (b *Broker) startLoops() error {
+	for index, l := range b.loops {
+		l.nextID = firstMessageID(b.nodeByte, index)
+		if err := l.start(); err != nil {
+			_ = stopLoops(b.loops[:index])
+			return fmt.Errorf("starting event loop %d: %w", index, err)
+		}
+	}
 	return nil
 }
 

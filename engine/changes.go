@@ -10,7 +10,7 @@ import (
 
 // changes takes requests to the catalog, and puts in force whatever that has become.
 type changes struct {
-	// asking is held from checking one of this broker's requests until its change is in force here.
+	// asking is held from checking one of this broker's requests until its change is in force.
 	asking sync.Mutex
 	// asker is the connection, if any, whose request that is.
 	asker atomic.Pointer[conn]
@@ -19,20 +19,28 @@ type changes struct {
 }
 
 // change returns once a request's change is on disk and in force. The connection may be nil.
-func (b *Broker) change(_ context.Context, asker *conn, request catalog.Request) error {
+func (b *Broker) change(ctx context.Context, asker *conn, request catalog.Request) error {
+	if b.node != nil { // not under the lock, or without a majority each request would wait for those before it
+		if err := b.node.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
 	b.changes.asking.Lock()
 	defer b.changes.asking.Unlock()
 	b.changes.asker.Store(asker)
 	defer b.changes.asker.Store(nil)
+	if b.node != nil {
+		return b.node.Change(ctx, request)
+	}
 	defer b.enforce()
 	return b.accounts.catalog.Make(request)
 }
 
-// enforce puts all changes so far in force on this broker, and returns the revision that they have made.
-func (b *Broker) enforce() uint64 {
+// enforce puts all changes so far in force on this broker.
+func (b *Broker) enforce() {
 	b.changes.enforcing.Lock()
 	defer b.changes.enforcing.Unlock()
-	news, revision := b.accounts.catalog.TakeNews()
+	news := b.accounts.catalog.TakeNews()
 	if news.UsersAdded || news.UsersChanged { // a new user may have the name of one who has left links and durables
 		b.links.reviewRights()
 		b.reviewShadows()
@@ -43,7 +51,6 @@ func (b *Broker) enforce() uint64 {
 	}
 	b.topics.review(news.Topics)
 	b.links.review(news.Links)
-	return revision
 }
 
 // checkAdmin asks again whether a requester may make a change, as it can have lost that right while it waited.

@@ -11,13 +11,11 @@ import (
 	"path/filepath"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/cluster"
 )
 
 // DefaultPartitions is how many a cluster has unless it is founded with another number, or is replicated.
 const DefaultPartitions = 8
-
-// maxJoinAddresses is as many as a cluster has nodes at most.
-const maxJoinAddresses = 255
 
 // The files in a ClusterConfig's CertDir.
 const (
@@ -66,6 +64,8 @@ func (c *ClusterConfig) check(store *StoreConfig) error {
 	switch {
 	case !c.isNode() && (c.Advertise+c.ClientAdvertise+c.CertDir != "" || len(c.Join) > 0 || c.Topology != 0 || c.Partitions != 0):
 		return codec.Errorf(codec.CodeOutOfRange, "there are settings for a cluster, but no address on which to listen for its nodes")
+	case !c.isNode() && cluster.IsNode(store.Dir):
+		return codec.Errorf(codec.CodeConflict, "%s is the data directory of a cluster's node, and needs the address on which that listens for other nodes", store.Dir)
 	case !c.isNode():
 		return nil
 	case store.Dir == "":
@@ -76,7 +76,7 @@ func (c *ClusterConfig) check(store *StoreConfig) error {
 	return cmp.Or(
 		codec.CheckRange("the topology", int(c.Topology), 0, int(codec.Partitioned)),
 		codec.CheckRange("the number of partitions", c.partitions(), 1, codec.MaxPartitions),
-		codec.CheckRange("the number of addresses to join", len(c.Join), 0, maxJoinAddresses),
+		codec.CheckRange("the number of addresses to join", len(c.Join), 0, cluster.MaxNodes),
 		c.checkAddresses(),
 	)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/engine/internal/admin"
-	"github.com/gannetmq/gannet/engine/internal/catalog"
 )
 
 // DefaultHTTP is the usual address of the console and the HTTP API.
@@ -41,7 +40,7 @@ func (c *Config) httpAddress() (*net.TCPAddr, error) {
 		return nil, nil
 	}
 	address, err := net.ResolveTCPAddr("tcp", c.HTTP.Listen)
-	if err == nil && !address.IP.IsLoopback() && !catalog.Exists(c.Store.Dir) {
+	if err == nil && !address.IP.IsLoopback() && !c.mayHaveUsers() {
 		err = errHTTPNeedsUsers
 	}
 	if err != nil {

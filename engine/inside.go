@@ -28,6 +28,11 @@ func (b *backOffice) Ready() (err error) {
 	if b.life.Err() != nil {
 		return errShuttingDown
 	}
+	if b.node != nil {
+		if err := b.node.Obstacle(); err != nil {
+			return err
+		}
+	}
 	(*Broker)(b).withStore(func(c storage) { err = c.Obstacle() })
 	return err
 }

@@ -43,7 +43,9 @@ func (m *links) open(b *Broker) {
 			spaces = append(spaces, route.LinkSpace(l.Namespace, l.ID))
 		}
 	}
-	b.withStore(func(c storage) { _ = c.OpenLinks(spaces, true) }) // the store logs its failures, and tries again
+	if b.courier != nil { // a node may not know all links yet, and waits for no other
+		_ = b.courier.OpenLinks(spaces, true) // the store logs its failures, and tries again
+	}
 	for _, l := range stored {
 		m.enforce(l.Key)
 	}

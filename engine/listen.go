@@ -37,7 +37,7 @@ func (c Config) addresses() (all [protocols]*net.TCPAddr, err error) {
 			continue
 		}
 		all[i], err = net.ResolveTCPAddr("tcp", text)
-		if err == nil && !all[i].IP.IsLoopback() && !c.AllowAnonymous && !catalog.Exists(c.Store.Dir) {
+		if err == nil && !all[i].IP.IsLoopback() && !c.AllowAnonymous && !c.mayHaveUsers() {
 			err = ErrNotLoopback
 		}
 		if err != nil {
@@ -46,6 +46,9 @@ func (c Config) addresses() (all [protocols]*net.TCPAddr, err error) {
 	}
 	return all, nil
 }
+
+// mayHaveUsers tells without opening the data directory, or asking a cluster.
+func (c *Config) mayHaveUsers() bool { return c.Cluster.isNode() || catalog.Exists(c.Store.Dir) }
 
 // listen opens all ports, or none.
 func listen(config *Config) (p ports, datagrams *udp.Listener, err error) {

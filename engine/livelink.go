@@ -21,7 +21,7 @@ type liveLink struct {
 	fault  error
 	// carriers is by partition.
 	carriers map[int]*remote
-	// lostBefore is what its backlog had lost when the broker started.
+	// lostBefore is what its backlog had lost when the broker started. A cluster counts from the link's beginning.
 	lostBefore uint64
 }
 
@@ -31,8 +31,9 @@ func (b *Broker) newLiveLink(l *catalog.Link, old *liveLink) (*liveLink, error) 
 	live, target := &liveLink{broker: b, stored: l}, l.Namespace
 	live.Link, live.Source, live.Traffic = l.Link, string(codec.AppendSubject(nil, l.From)), new(route.Traffic)
 	if l.Remote != "" {
-		target = route.LinkSpace(l.Namespace, l.ID)
-		b.withStore(func(c storage) { _, live.lostBefore = c.LinkBacklog(target) })
+		if target = route.LinkSpace(l.Namespace, l.ID); b.courier != nil {
+			_, live.lostBefore = b.courier.LinkBacklog(target)
+		}
 	}
 	if live.Target, live.Space = b.table.Open(target), store.KeyOf(target); old != nil && old.stored.ID == l.ID {
 		live.Traffic, live.lostBefore = old.Traffic, old.lostBefore

@@ -99,7 +99,6 @@ func newLoop(b *Broker, index int) *loop {
 	l := &loop{
 		broker: b, config: b.config, index: index,
 		routes:      route.NewCache(&b.table, index),
-		nextID:      firstMessageID(b.nodeByte, index),
 		conns:       map[*conn]struct{}{},
 		jammed:      map[*conn]struct{}{},
 		staged:      make([]*handover, b.config.Loops),

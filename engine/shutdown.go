@@ -15,7 +15,7 @@ var (
 
 // Shutdown stops the broker gracefully. It refuses new connections and messages,
 // delivers what waits, and closes each connection once it has had and
-// acknowledged its messages.
+// acknowledged its messages. A node first has others lead its partitions.
 // If ctx ends first, the rest is dropped, with a report to each receiver, and
 // Shutdown returns ctx's error. Either way the broker has stopped.
 func (b *Broker) Shutdown(ctx context.Context) error {
@@ -23,7 +23,9 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	if b.udp != nil {
 		b.udp.Refuse()
 	}
-	b.acceptors.Wait()
+	if b.acceptors.Wait(); b.node != nil {
+		b.node.HandOver(ctx)
+	}
 	b.end()
 	b.handshakes.all.Wait()
 	b.links.awaitRemotes()
@@ -38,7 +40,9 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	b.nodes.close()
 	b.web.close()
 	b.errands.Wait()
-	b.seats.close()
+	if b.seats.close(); b.node != nil { // not under the lock, for which the node's goroutines may wait
+		err = cmp.Or(b.closeStore(), b.node.Close(), err)
+	}
 
 	b.running.Lock()
 	defer b.running.Unlock()

@@ -72,12 +72,16 @@ func (c StoreConfig) check() error {
 
 // openPartition returns nil if there is to be no store.
 func openPartition(config *Config) (*partition.Partition, error) {
-	c := &config.Store
-	if c.Dir == "" && !c.Transient {
+	if config.Store.Dir == "" && !config.Store.Transient {
 		return nil, nil
 	}
-	return partition.Open(partition.Config{
-		Dir: c.Dir, LimitBytes: c.LimitBytes, Evict: c.Evict, KeyFile: c.KeyFile, Compression: c.Compression,
-		TTL: c.TTL, KeyWindow: c.KeyWindow, Logger: config.Logger,
-	})
+	return partition.Open(config.partition())
+}
+
+func (c *Config) partition() partition.Config {
+	s := &c.Store
+	return partition.Config{
+		Dir: s.Dir, LimitBytes: s.LimitBytes, Evict: s.Evict, KeyFile: s.KeyFile, Compression: s.Compression,
+		TTL: s.TTL, KeyWindow: s.KeyWindow, Logger: c.Logger,
+	}
 }

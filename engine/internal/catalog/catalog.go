@@ -40,12 +40,17 @@ type Catalog struct {
 	declared
 }
 
-// Open opens the catalog of a data directory, and locks it. Without a directory it is in memory.
-func Open(dataDir string, logger *slog.Logger) (c *Catalog, err error) {
-	c = &Catalog{users: map[string]*Account{}, anonymous: &Account{Name: codec.Anonymous}, places: map[codec.Namespace]*place{}}
+// InMemory returns an empty catalog that has no log.
+func InMemory() *Catalog {
+	c := &Catalog{users: map[string]*Account{}, anonymous: &Account{Name: codec.Anonymous}, places: map[codec.Namespace]*place{}}
 	c.declared = declared{topics: map[Key]*Topic{}, links: map[Key]*Link{}, ownedLinks: map[string]int{}}
 	c.anonymous.set(&record{User: codec.User{Name: codec.Anonymous, Read: codec.AllowAll(), Write: codec.AllowAll()}})
-	if dataDir != "" {
+	return c
+}
+
+// Open opens the catalog of a data directory, and locks it. Without a directory it is in memory.
+func Open(dataDir string, logger *slog.Logger) (c *Catalog, err error) {
+	if c = InMemory(); dataDir != "" {
 		c.journal, err = openJournal(dataDir, logger, c.apply)
 		c.news = News{}
 	}
@@ -69,12 +74,12 @@ type News struct {
 	Topics, Links            []Key
 }
 
-// TakeNews returns what has been touched since the last call, up to a revision.
-func (c *Catalog) TakeNews() (news News, revision uint64) {
+// TakeNews returns what has been touched since the last call.
+func (c *Catalog) TakeNews() (news News) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	news, c.news = c.news, News{}
-	return news, c.revision
+	return news
 }
 
 // HasUsers reports whether there is any user but the anonymous one.

@@ -36,6 +36,9 @@ func Exists(dataDir string) bool {
 	return dataDir != "" && !errors.Is(err, os.ErrNotExist)
 }
 
+// Discard removes the catalog of a data directory, once a cluster has taken its place.
+func Discard(dataDir string) error { return os.RemoveAll(filepath.Join(dataDir, dirName)) }
+
 func openJournal(dataDir string, logger *slog.Logger, apply func(*change) error) (j *journal, err error) {
 	if err := disk.Claim(dataDir); err != nil {
 		return nil, err

@@ -77,7 +77,10 @@ func (m *Mesh) admit(c *Conn, hello *greeting) (serve func(*Conn), refusal error
 		return nil, codec.Errorf(codec.CodeVersion, "nodes speak version %d here, and version %d was offered", version, hello.Version)
 	case hello.From == 0 && hello.Purpose == callPurpose:
 		return serve, nil
-	case m.highest == 0 || serve == nil:
+	case m.highest == 0:
+		m.caller = hello.Address
+		fallthrough
+	case serve == nil:
 		return nil, codec.Errorf(codec.CodeBusy, "the node is starting")
 	case hello.Cluster != m.cluster:
 		return nil, codec.Errorf(codec.CodeConflict, "the two nodes belong to different clusters")
@@ -85,7 +88,7 @@ func (m *Mesh) admit(c *Conn, hello *greeting) (serve func(*Conn), refusal error
 		return nil, codec.Errorf(codec.CodeConflict, "this is node %d, and node %d was asked for", m.self, hello.To)
 	case p == nil && (hello.From <= m.highest || hello.Address == ""):
 		return nil, codec.Errorf(codec.CodeNotFound, "node %d is no member of the cluster", hello.From)
-	case p == nil:
+	case p == nil, !p.up && hello.Address != "": // one that has moved may be needed to record that
 		p = m.meet(hello.From, hello.Address)
 	}
 	c.Peer = p.id

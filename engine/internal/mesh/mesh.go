@@ -47,8 +47,10 @@ type Mesh struct {
 	cluster string
 	self    ID
 	// address is this node's as the others know it, and highest the newest ID that has been a member.
-	address  string
-	highest  ID
+	address string
+	highest ID
+	// caller is the address of the last node that has called before this one knew of any.
+	caller   string
 	peers    map[ID]*peer
 	accepted map[string]func(*Conn)
 	kept     map[string]func(*Conn)
@@ -100,6 +102,13 @@ func (m *Mesh) Self() ID {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.self
+}
+
+// Caller returns the address of a node that has taken this one for a member before it was told of any, or "".
+func (m *Mesh) Caller() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.caller
 }
 
 // SetPeers gives the address of each member, this node included. A newer node than any
