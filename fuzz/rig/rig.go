@@ -49,6 +49,9 @@ func Until(t testing.TB, what string, condition func() bool) {
 // store, and with three loops, so that consecutive connections live on different ones.
 func Broker(t testing.TB, config engine.Config) *engine.Broker {
 	t.Helper()
+	if Nodes(t) > 1 {
+		return NewSite(t, config).Broker
+	}
 	b, err := engine.Start(withDefaults(t, config))
 	Check(t, err)
 	t.Cleanup(func() { Check(t, b.Close()) })
@@ -74,7 +77,7 @@ func withDefaults(t testing.TB, config engine.Config) engine.Config {
 func Settled(t testing.TB, b *engine.Broker) (s engine.Stats) {
 	t.Helper()
 	Until(t, "the broker's gauges are 0", func() bool {
-		s = b.Stats()
+		s = Stats(b)
 		return s.Waiting == 0 && s.Jammed == 0 && s.Paced == 0 && s.OutboxBytes == 0 && s.UnfinishedBytes == 0
 	})
 	if s.Offered != s.Delivered+s.Dropped+s.Expired {

@@ -19,11 +19,16 @@ type Site struct {
 	t      testing.TB
 	// release gives up the ports, which are held while the broker is down.
 	release func()
+	// spread is nil unless it stands for several nodes.
+	spread *spread
 }
 
 // NewSite starts a broker as Broker does, but by default on a temporary directory.
 func NewSite(t testing.TB, config engine.Config) *Site {
 	t.Helper()
+	if Nodes(t) > 1 && config.Cluster.Listen == "" {
+		return newSpread(t, config)
+	}
 	if config.Store.Dir == "" && !config.Store.Transient {
 		config.Store.Dir = t.TempDir()
 	}
@@ -43,6 +48,10 @@ func NewSite(t testing.TB, config engine.Config) *Site {
 // Start starts the broker, which must have stopped.
 func (s *Site) Start() {
 	s.t.Helper()
+	if s.spread != nil {
+		s.Broker = s.spread.start(s.Config)
+		return
+	}
 	s.release()
 	Until(s.t, "the port is free", func() bool { // an outgoing connection may have been given it
 		b, err := engine.Start(s.Config)
@@ -58,6 +67,10 @@ func (s *Site) Start() {
 // Stop closes the broker.
 func (s *Site) Stop() {
 	s.t.Helper()
+	if s.spread != nil {
+		s.spread.stop()
+		return
+	}
 	Check(s.t, s.Close())
 	s.release()
 	s.release = hold(s.t, s.Addr())

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -87,14 +88,17 @@ func TryConnect(t testing.TB, urls string, options ...client.ConnectOption) (*cl
 			options = append([]client.ConnectOption{client.TLS(commonAuthority(t).Client(""))}, options...)
 		}
 	}
-	return client.Connect(Context(t), urls, options...)
+	if Nodes(t) > 1 { // or else it would get round a proxy
+		options = append(slices.Clip(options), client.NoDiscovery())
+	}
+	return client.Connect(Context(t), Next(urls), options...)
 }
 
 // dial opens a stream of frames over a transport.
 func dial(t testing.TB, transport, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	switch transport {
+	switch address = Next(address); transport {
 	case TLS:
 		config := commonAuthority(t).Client("")
 		config.DynamicRecordSizingDisabled = true // so that what is sent at once is read at once

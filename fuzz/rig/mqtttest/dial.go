@@ -59,7 +59,7 @@ func (d Dialer) Connect(t testing.TB, connect Packet) *Client {
 
 // TryDial is Dial for a connection that may be refused.
 func (d Dialer) TryDial(t testing.TB) (*Client, error) {
-	conn, err := (&net.Dialer{Control: d.control}).DialContext(rig.Context(t), "tcp", d.Addr)
+	conn, err := (&net.Dialer{Control: d.control}).DialContext(rig.Context(t), "tcp", rig.Next(d.Addr))
 	if err != nil {
 		return nil, err
 	}

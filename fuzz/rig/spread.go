@@ -1,0 +1,121 @@
+package rig
+
+import (
+	"cmp"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gannetmq/gannet/engine"
+)
+
+// With GANNET_TEST_NODES=3, each Broker and Site is the first of three nodes, and connections to it go to
+// each of them in turn. One suite of tests thus holds a cluster to the behaviour of a single broker.
+
+// Nodes returns how many each broker of this run has.
+func Nodes(t testing.TB) int {
+	nodes, err := strconv.Atoi(cmp.Or(os.Getenv("GANNET_TEST_NODES"), "1"))
+	Check(t, err)
+	return nodes
+}
+
+// Alone is the first call of a test that is about one broker's own figures, files or order, and says which.
+func Alone(t testing.TB, why string) {
+	if t.Helper(); Nodes(t) > 1 {
+		t.Skip("it is for a single broker: " + why)
+	}
+}
+
+// spreads has the *Cluster behind each address of its first node.
+var spreads sync.Map
+
+type spread struct {
+	*Cluster
+	turns atomic.Int32
+}
+
+func newSpread(t testing.TB, config engine.Config) *Site {
+	t.Helper()
+	if config.Store.Transient {
+		t.Skip("a transient broker is in no cluster")
+	}
+	config.Cluster.Partitions = Nodes(t)
+	s := &spread{Cluster: NewCluster(t, Nodes(t), config)}
+	first := s.Nodes[0]
+	whole := &Site{Broker: first.Broker, Config: first.Config, t: t, spread: s}
+	for _, address := range addressesOf(first.Broker) {
+		spreads.Store(address, s)
+		t.Cleanup(func() { spreads.CompareAndDelete(address, s) })
+	}
+	return whole
+}
+
+func addressesOf(b *engine.Broker) []string {
+	return []string{b.Addr(), b.MQTTAddr(), b.WebSocketAddr()}
+}
+
+// start starts all nodes, with the settings of a site but for their own addresses and directories.
+func (s *spread) start(config engine.Config) *engine.Broker {
+	for i, node := range s.Nodes {
+		own := config
+		if i > 0 {
+			own.Listen, own.MQTT.Listen, own.MQTT.WebSocket = node.Addr(), node.MQTTAddr(), node.WebSocketAddr()
+			own.Cluster, own.Store.Dir = node.Config.Cluster, node.Config.Store.Dir
+		}
+		node.Config = own
+		s.Start(i)
+	}
+	s.Settle()
+	return s.Nodes[0].Broker
+}
+
+func (s *spread) stop() {
+	var stopping sync.WaitGroup
+	for _, node := range s.Nodes {
+		stopping.Go(func() { _ = node.Close() }) // at once, so that clients have no other node to turn to
+	}
+	stopping.Wait()
+	for _, node := range s.Running() {
+		s.Stop(node)
+	}
+}
+
+var loopback = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+
+// Next returns an address or a URL as it is for the node whose turn it is.
+func Next(url string) string {
+	return loopback.ReplaceAllStringFunc(url, func(address string) string {
+		found, ok := spreads.Load(address)
+		if !ok {
+			return address
+		}
+		s := found.(*spread)
+		node := s.Nodes[int(s.turns.Add(1))%len(s.Nodes)]
+		return addressesOf(node.Broker)[slices.Index(addressesOf(s.Nodes[0].Broker), address)]
+	})
+}
+
+// Stats returns those of a broker, or the sums over its nodes.
+func Stats(b *engine.Broker) engine.Stats {
+	found, ok := spreads.Load(b.Addr())
+	if !ok {
+		return b.Stats()
+	}
+	var sum engine.Stats
+	for _, node := range found.(*spread).Nodes {
+		total, own := reflect.ValueOf(&sum).Elem(), reflect.ValueOf(node.Stats())
+		for i := range total.NumField() {
+			if field := total.Field(i); field.CanInt() {
+				field.SetInt(field.Int() + own.Field(i).Int())
+			} else {
+				field.SetUint(field.Uint() + own.Field(i).Uint())
+			}
+		}
+	}
+	return sum
+}
