@@ -19,15 +19,15 @@ type Site struct {
 	t      testing.TB
 	// release gives up the ports, which are held while the broker is down.
 	release func()
-	// spread is nil unless it stands for several nodes.
-	spread *spread
+	// ensemble is nil unless it stands for several nodes.
+	ensemble *ensemble
 }
 
 // NewSite starts a broker as Broker does, but by default on a temporary directory.
 func NewSite(t testing.TB, config engine.Config) *Site {
 	t.Helper()
 	if Nodes(t) > 1 && config.Cluster.Listen == "" {
-		return newSpread(t, config)
+		return newEnsemble(t, config)
 	}
 	if config.Store.Dir == "" && !config.Store.Transient {
 		config.Store.Dir = t.TempDir()
@@ -48,8 +48,8 @@ func NewSite(t testing.TB, config engine.Config) *Site {
 // Start starts the broker, which must have stopped.
 func (s *Site) Start() {
 	s.t.Helper()
-	if s.spread != nil {
-		s.Broker = s.spread.start(s.Config)
+	if s.ensemble != nil {
+		s.Broker = s.ensemble.start(s.Config)
 		return
 	}
 	s.release()
@@ -67,8 +67,8 @@ func (s *Site) Start() {
 // Stop closes the broker.
 func (s *Site) Stop() {
 	s.t.Helper()
-	if s.spread != nil {
-		s.spread.stop()
+	if s.ensemble != nil {
+		s.ensemble.stop()
 		return
 	}
 	Check(s.t, s.Close())

@@ -31,6 +31,16 @@ func (c *Courier) OwedByUser(storedName string) int64 {
 	return c.state.User([]byte(storedName)).OwedBytes
 }
 
+// OwedInSpace returns the same for a namespace.
+func (c *Courier) OwedInSpace(key store.SpaceKey) int64 {
+	c.partition.Lock()
+	defer c.partition.Unlock()
+	if space := c.state.Space(key); space != nil {
+		return space.OwedBytes
+	}
+	return 0
+}
+
 // OwedByNamespace returns the same for each namespace that has any.
 func (c *Courier) OwedByNamespace() map[codec.Namespace]int64 {
 	c.partition.Lock()

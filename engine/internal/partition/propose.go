@@ -44,8 +44,10 @@ type Proposal struct {
 	User      []byte
 	// UserLimit and SpaceLimit bound the bytes that each may be owing, unless 0.
 	UserLimit, SpaceLimit int64
-	Sender                uint32
-	Instance              codec.Instance
+	// These are what the other partitions of a cluster owe of that.
+	UserElsewhere, SpaceElsewhere int64
+	Sender                        uint32
+	Instance                      codec.Instance
 	codec.Sequence
 	// Heard says that the messages had a subscriber, and Keyed that one has a key.
 	Heard, Keyed bool

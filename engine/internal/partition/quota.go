@@ -42,7 +42,7 @@ func (p *Partition) charge(proposal *Proposal) error {
 	user, space, bytes := p.charged.users.of(proposal.User), p.charged.spaces.of(proposal.Space), int64(proposal.Bytes)*int64(proposal.Subjects)/int64(proposal.Count)
 	bytes += int64(proposal.CopyBytes)
 	p.Lock()
-	userBytes, spaceBytes := *user+p.State.User(proposal.User).OwedBytes, *space
+	userBytes, spaceBytes := *user+proposal.UserElsewhere+p.State.User(proposal.User).OwedBytes, *space+proposal.SpaceElsewhere
 	if s := p.State.Space(proposal.Space); s != nil {
 		spaceBytes += s.OwedBytes
 	}

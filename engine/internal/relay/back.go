@@ -23,7 +23,8 @@ type back struct {
 	posts []*post // nil for a partition that is led elsewhere
 	hosts map[mesh.ID]*host
 	// table has the subscriptions of the whole cluster.
-	table route.Table[*subscription]
+	table  route.Table[*subscription]
+	quotas map[string]*quota
 }
 
 // host is a node's fronts, for as long as one link to them lasts.
@@ -54,7 +55,7 @@ type subscription struct {
 }
 
 func newBack(partitions int, settings courier.Config) *back {
-	return &back{settings: settings, bell: partition.NewBell(), posts: make([]*post, partitions), hosts: map[mesh.ID]*host{}}
+	return &back{settings: settings, bell: partition.NewBell(), posts: make([]*post, partitions), hosts: map[mesh.ID]*host{}, quotas: map[string]*quota{}}
 }
 
 func (b *back) newHost(to *link) *host { return &host{back: b, link: to, origins: map[byte]*origin{}} }

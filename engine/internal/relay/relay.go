@@ -15,7 +15,7 @@
 //	errands.go, admin.go          requests that several partitions answer
 //	back.go, post.go              a leader's side
 //	standin.go, seats.go          what stands for a subscription there, and for a session
-//	survey.go                     what the broker itself asks of all partitions
+//	survey.go, quotas.go          what a node asks of all partitions
 package relay
 
 import (
@@ -115,6 +115,7 @@ func (r *Relay) Start() {
 	m.Keep(purpose, r.serveFronts)
 	r.answerSurveys()
 	r.worker.Go(r.work)
+	r.worker.Go(r.reviewQuotas)
 }
 
 func (r *Relay) serveBack(c *mesh.Conn) {

@@ -77,7 +77,7 @@ var (
 
 func (r *Relay) answerSurveys() {
 	for _, serve := range []func(*Relay){
-		clearTopic.serve, openLinks.serve, closeLink.serve, backlogOfLink.serve, subjects.serve, owedByUser.serve, owedByNamespace.serve,
+		clearTopic.serve, openLinks.serve, closeLink.serve, backlogOfLink.serve, subjects.serve, owedByUser.serve, owedByNamespace.serve, sharesOf.serve,
 	} {
 		serve(r)
 	}

@@ -153,6 +153,9 @@ func (v *visit) propose(p *partition.Proposal) {
 	t := tickets.Get().(*ticket)
 	t.visit, t.names, t.outcomes = v, append(append(t.names[:0], p.Space...), p.User...), t.outcomes[:0]
 	p.Publisher, p.Space, p.User = t, t.names[:len(p.Space)], t.names[len(p.Space):]
+	if p.UserLimit != 0 || p.SpaceLimit != 0 {
+		v.post.charge(p, t.names)
+	}
 	v.post.port.Propose(p)
 }
 

@@ -31,26 +31,26 @@ func Alone(t testing.TB, why string) {
 	}
 }
 
-// spreads has the *Cluster behind each address of its first node.
-var spreads sync.Map
+// ensembles has the *Cluster behind each address of its first node.
+var ensembles sync.Map
 
-type spread struct {
+type ensemble struct {
 	*Cluster
 	turns atomic.Int32
 }
 
-func newSpread(t testing.TB, config engine.Config) *Site {
+func newEnsemble(t testing.TB, config engine.Config) *Site {
 	t.Helper()
 	if config.Store.Transient {
 		t.Skip("a transient broker is in no cluster")
 	}
 	config.Cluster.Partitions = Nodes(t)
-	s := &spread{Cluster: NewCluster(t, Nodes(t), config)}
+	s := &ensemble{Cluster: NewCluster(t, Nodes(t), config)}
 	first := s.Nodes[0]
-	whole := &Site{Broker: first.Broker, Config: first.Config, t: t, spread: s}
+	whole := &Site{Broker: first.Broker, Config: first.Config, t: t, ensemble: s}
 	for _, address := range addressesOf(first.Broker) {
-		spreads.Store(address, s)
-		t.Cleanup(func() { spreads.CompareAndDelete(address, s) })
+		ensembles.Store(address, s)
+		t.Cleanup(func() { ensembles.CompareAndDelete(address, s) })
 	}
 	return whole
 }
@@ -60,7 +60,7 @@ func addressesOf(b *engine.Broker) []string {
 }
 
 // start starts all nodes, with the settings of a site but for their own addresses and directories.
-func (s *spread) start(config engine.Config) *engine.Broker {
+func (s *ensemble) start(config engine.Config) *engine.Broker {
 	for i, node := range s.Nodes {
 		own := config
 		if i > 0 {
@@ -74,7 +74,7 @@ func (s *spread) start(config engine.Config) *engine.Broker {
 	return s.Nodes[0].Broker
 }
 
-func (s *spread) stop() {
+func (s *ensemble) stop() {
 	var stopping sync.WaitGroup
 	for _, node := range s.Nodes {
 		stopping.Go(func() { _ = node.Close() }) // at once, so that clients have no other node to turn to
@@ -90,11 +90,11 @@ var loopback = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 // Next returns an address or a URL as it is for the node whose turn it is.
 func Next(url string) string {
 	return loopback.ReplaceAllStringFunc(url, func(address string) string {
-		found, ok := spreads.Load(address)
+		found, ok := ensembles.Load(address)
 		if !ok {
 			return address
 		}
-		s := found.(*spread)
+		s := found.(*ensemble)
 		node := s.Nodes[int(s.turns.Add(1))%len(s.Nodes)]
 		return addressesOf(node.Broker)[slices.Index(addressesOf(s.Nodes[0].Broker), address)]
 	})
@@ -102,12 +102,12 @@ func Next(url string) string {
 
 // Stats returns those of a broker, or the sums over its nodes.
 func Stats(b *engine.Broker) engine.Stats {
-	found, ok := spreads.Load(b.Addr())
+	found, ok := ensembles.Load(b.Addr())
 	if !ok {
 		return b.Stats()
 	}
 	var sum engine.Stats
-	for _, node := range found.(*spread).Nodes {
+	for _, node := range found.(*ensemble).Nodes {
 		total, own := reflect.ValueOf(&sum).Elem(), reflect.ValueOf(node.Stats())
 		for i := range total.NumField() {
 			if field := total.Field(i); field.CanInt() {
