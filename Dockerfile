@@ -18,6 +18,6 @@ USER 65532:65532
 # Loopback cannot be reached from outside a container. So without a user the broker refuses to start, and says how to add one.
 ENV PATH=/usr/bin GANNET_DATA=/var/lib/gannet GANNET_LISTEN=:7420 GANNET_HTTP=:7421
 VOLUME /var/lib/gannet
-EXPOSE 7420 7420/udp 7421
+EXPOSE 7420 7420/udp 7421 7422
 ENTRYPOINT ["gannet"]
 CMD ["serve"]

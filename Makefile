@@ -34,7 +34,7 @@ BEHIND   := expiry healthy limit link* long ordered* queue quota repair replay r
 	retry_verdict rules* topic topic_compression topic_delete topic_hold topic_many topic_memory topic_stored
 BEHIND_TESTS = $(shell grep -ho '^func Test[A-Za-z0-9]*' $(BEHIND:%=engine/%_test.go) | cut -c 6- | paste -s -d '|' -)
 
-.PHONY: build run dist image dist-test long-fuzz test test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run cluster dist image dist-test long-fuzz test test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -43,6 +43,10 @@ build:
 ## run: start a broker on 127.0.0.1:7420
 run: build
 	bin/gannet serve
+
+## cluster: start three nodes on 127.0.0.1:7420, :7430 and :7440, storing in ./gannet-cluster
+cluster: build
+	@examples/cluster.sh
 
 ## dist: make archives and Debian packages for PLATFORMS, in dist/
 dist:

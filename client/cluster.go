@@ -21,13 +21,14 @@ func (c *Conn) Cluster(ctx context.Context) (ClusterInfo, error) {
 	return *cmp.Or(item.Cluster, &ClusterInfo{}), err
 }
 
-// DrainNode has a node begin to hand its partitions to the others. Cluster shows it as drained when it has none left.
+// DrainNode has a node hand its partitions to the others. If that takes more than a few seconds
+// it returns ErrBusy, with what it waits for. The drain then goes on, and asking again does no harm.
 func (c *Conn) DrainNode(ctx context.Context, node uint32) error {
 	_, err := c.ask(ctx, codec.Admin{Operation: codec.DrainNode, Node: node}, nil)
 	return err
 }
 
-// RemoveNode takes a node out of the cluster for good.
+// RemoveNode drains a node as DrainNode does, and takes it out of the cluster for good. After ErrBusy it must be called again.
 func (c *Conn) RemoveNode(ctx context.Context, node uint32) error {
 	_, err := c.ask(ctx, codec.Admin{Operation: codec.RemoveNode, Node: node}, nil)
 	return err

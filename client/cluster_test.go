@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,4 +126,26 @@ func TestAReplayResumesAtItsPlaceInEachPartition(t *testing.T) {
 	deliver(3, 51, 52)
 	deliver(1, 6)
 	wantNumbers(t, in.Await(5), 50, 51, 10, 52, 6)
+}
+
+func TestABookmarkStartsAReplayWhereAnotherHasStopped(t *testing.T) {
+	s := newScript(t)
+	first := s.subscribe(client.FromStart())
+	s.deliver(7, 8)
+	first.Await(2)
+	second := s.subscribe(client.FromBookmark(first.Bookmark()))
+	s.deliver(8, 9)
+	if wantNumbers(t, second.Await(1), 9); s.subscription.From != 8 || s.subscription.Places != nil {
+		t.Errorf("on a single broker it asks for %+v", s.subscription)
+	}
+
+	const bookmark = "5.11.0.52"
+	third := s.subscribe(client.FromBookmark(bookmark))
+	if want := []uint64{11, codec.InPartition(2, 52)}; s.subscription.From != 5 || !slices.Equal(s.subscription.Places, want) || third.Bookmark() != bookmark {
+		t.Errorf("it asks for %+v, and is at %s", s.subscription, third.Bookmark())
+	}
+	for _, bad := range []string{"", "0", "1.", "-1", "x", "1.72057594037927936", "1" + strings.Repeat(".1", codec.MaxPartitions+1)} {
+		_, err := s.Client.Subscribe(rig.Context(t), "a", first.Handle, client.FromBookmark(bad))
+		wantError(t, bad, err, client.ErrOutOfRange)
+	}
 }

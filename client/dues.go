@@ -16,7 +16,6 @@ type dues struct {
 	working queue.Set
 	// unjudged has the messages that await a manual verdict.
 	unjudged queue.Set
-	replay   replay
 }
 
 func (d *dues) handled(stored codec.Stored) *queue.Set {
@@ -41,8 +40,8 @@ func (s *Subscription) begin(m *Message, from *link) bool {
 	d := s.dues
 	m.subscription = s
 	switch {
-	case !m.stored.Owed && s.terms.From != 0:
-		return d.replay.advance(m, from.partitions, &s.terms.From)
+	case !m.stored.Owed && s.terms.From != 0 && s.terms.Durable == "":
+		return s.terms.replay.advance(m, from.partitions, &s.terms.From)
 	case !m.stored.Owed:
 		return true
 	case from.broken != nil: // the broker has taken it back, and another may have it

@@ -45,7 +45,8 @@ const (
 	ErrLicence = codec.CodeLicence
 	// ErrNeedsTLS is for a plain connection to a broker that requires TLS.
 	ErrNeedsTLS = codec.CodeNeedsTLS
-	// ErrBusy says that the broker has no memory at present for a large message, a reply, or the copies of links.
+	// ErrBusy says that the broker has no memory at present for a large message, a reply, or the copies of links,
+	// or that a node is not drained yet.
 	ErrBusy = codec.CodeBusy
 	// ErrUnfinished says that a large message's packets came too slowly.
 	ErrUnfinished = codec.CodeUnfinished

@@ -105,6 +105,15 @@ func (m *Message) Time() time.Time {
 	return codec.IDTime(m.ID())
 }
 
+// Partition returns the one in which a cluster has stored the message, and else 0.
+func (m *Message) Partition() int {
+	if !m.Persistent() {
+		return 0
+	}
+	partition, _ := codec.PartitionOf(m.stored.Number)
+	return partition
+}
+
 // Deliveries is 1 if nobody can have had this message in this subscription's
 // place before, and one more for each time that somebody may have.
 func (m *Message) Deliveries() int {

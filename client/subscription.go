@@ -113,11 +113,7 @@ func (s *Subscription) sendSubscribe() {
 	c := s.conn
 	r := c.markSent(c.newRequest())
 	r.subscription, s.link = s, c.link
-	frame := codec.Subscribe{Token: r.token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms}
-	if s.dues != nil && s.terms.Durable == "" {
-		frame.Places = s.dues.replay.resumeAt()
-	}
-	c.link.put(frame.Append(c.link.out))
+	c.link.put(codec.Subscribe{Token: r.token, Subscription: s.id, Pattern: s.pattern, Terms: s.terms.Terms, Places: s.terms.replay.resumeAt()}.Append(c.link.out))
 }
 
 func (s *Subscription) answered(refusal error) {

@@ -16,6 +16,7 @@ type terms struct {
 	codec.Terms
 	concurrency int
 	manualAck   bool
+	replay      replay
 }
 
 const (
@@ -41,6 +42,8 @@ func termsOf(pattern codec.Address, options []SubscribeOption) (terms, error) {
 		return t, codec.Errorf(codec.CodeOutOfRange, "an ordered subscription takes one message at a time, so it has no concurrency")
 	case t.Retries && t.Durable != "":
 		return t, codec.Errorf(codec.CodeOutOfRange, "a durable subscription has no retry count: it lasts until it is removed")
+	case len(t.replay.places) > 0 && t.Durable != "":
+		return t, codec.Errorf(codec.CodeOutOfRange, "a durable subscription keeps its own place, so it takes no bookmark")
 	case t.Retries && t.Retained:
 		return t, codec.Errorf(codec.CodeOutOfRange, "a subscription that starts with the retained values has no retry count")
 	case t.Retries:
@@ -127,7 +130,7 @@ func FromTime(t time.Time) SubscribeOption { return FromID(codec.FirstID(t)) }
 // With Durable it only says what a new durable subscription is owed at first.
 func FromID(id uint64) SubscribeOption {
 	return func(t *terms) error {
-		t.From = max(id, 1)
+		t.From, t.replay = max(id, 1), replay{}
 		return nil
 	}
 }

@@ -10,6 +10,8 @@ type Status struct {
 	Time    time.Time `json:"time"`
 	Started time.Time `json:"started"`
 	Loops   int       `json:"loops"`
+	// Node is the ID of a cluster's node, whose own all these figures are. It is 0 for a single broker.
+	Node uint32 `json:"node,omitzero"`
 
 	Connections    int `json:"connections"`
 	MaxConnections int `json:"max_connections"`

@@ -59,8 +59,10 @@ func (c *configCheckCommand) Run() error {
 	for _, fault := range licences.Faults(time.Now()) {
 		note("warning: %v", fault)
 	}
-	if fault := s.checkCertificateDates(time.Now()); fault != nil {
-		note("warning: %v", fault)
+	for _, fault := range []error{s.checkCertificateDates(time.Now()), s.Cluster.checkExpiry(time.Now())} {
+		if fault != nil {
+			note("warning: %v", fault)
+		}
 	}
 	for _, warning := range s.misspelledVariables() {
 		note("warning: %s", warning)

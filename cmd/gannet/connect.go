@@ -19,8 +19,9 @@ const (
 )
 
 type brokerFlag struct {
-	Server    string         `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
-	Transport transportFlags `embed:"" group:"TLS and UDP:"`
+	Server      string         `short:"s" env:"GANNET_URL" placeholder:"URL" help:"The broker: host:port or a gannet:// URL, or several with commas. Default: ${server}."`
+	NoDiscovery bool           `env:"GANNET_NO_DISCOVERY" help:"Reconnect only to those, and not to the other nodes of their cluster."`
+	Transport   transportFlags `embed:"" group:"TLS and UDP:"`
 }
 
 // connectionFlags is what pub, sub, request and reply need to reach a broker.
@@ -49,6 +50,9 @@ func (f brokerFlag) connect(options ...client.ConnectOption) (*client.Conn, erro
 	transport, err := f.Transport.options(f.Server)
 	if err != nil {
 		return nil, err
+	}
+	if f.NoDiscovery {
+		options = append(options, client.NoDiscovery())
 	}
 	slow := time.AfterFunc(quietWait, func() {
 		note("still connecting: the broker is busy with other logins, or does not answer")

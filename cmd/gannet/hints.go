@@ -35,6 +35,10 @@ var (
 		client.ErrConflict: "'gannet link set' changes it",
 		client.ErrNotFound: "'gannet link list' shows them, and one to another broker needs its --remote",
 	}
+	nodeHints = hints{
+		client.ErrNotFound:    "'gannet cluster status' shows them",
+		client.ErrUnsupported: "'gannet serve --cluster ADDR' makes it the first node of one",
+	}
 	connectionHints   = hints{client.ErrNotFound: "'gannet connection list' shows them"}
 	subscriptionHints = hints{client.ErrRetriesExhausted: "raise --retry-count, or give -1 for no limit"}
 )

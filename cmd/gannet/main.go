@@ -37,6 +37,7 @@ type commands struct {
 	Retained     retainedCommand     `cmd:"" help:"Show the retained values under a pattern."`
 	Purge        purgeCommand        `cmd:"" help:"Remove the stored messages under a pattern."`
 	Store        storeCommand        `cmd:"" help:"Show how full the store is, or check and repair a data directory."`
+	Cluster      clusterCommand      `cmd:"" help:"Show a cluster, drain and remove its nodes, and make their certificates."`
 	Backup       backupCommand       `cmd:"" help:"Copy a running broker's store, users, topics and links into a file."`
 	Restore      restoreCommand      `cmd:"" help:"Verify a backup, and make a data directory of it."`
 	User         userCommand         `cmd:"" help:"Manage users and what they may do."`

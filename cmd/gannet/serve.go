@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -33,7 +34,8 @@ Examples:
 	gannet serve --mqtt 127.0.0.1:1883 --mqtt-ws 127.0.0.1:8083
 	gannet serve --config /etc/gannet/gannet.toml
 	gannet serve --data /var/lib/gannet --store-limit 20GiB --max-deliveries 5
-	gannet serve --listen :7420 --tls-cert broker.pem --tls-key broker.key`
+	gannet serve --listen :7420 --tls-cert broker.pem --tls-key broker.key
+	gannet serve --cluster 10.0.0.2 --join 10.0.0.1 --cluster-certs certs`
 }
 
 func (*serveCommand) Run(command *kong.Context) error {
@@ -43,13 +45,18 @@ func (*serveCommand) Run(command *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.start(); err != nil {
+	if err := s.start(interrupted); errors.Is(err, context.Canceled) {
+		s.log.Info("stopped before the node was ready")
+		return nil
+	} else if err != nil {
 		return s.report("cannot start", err)
 	}
 	for {
 		select {
 		case <-hungUp:
 			s.reload()
+		case <-s.broker.Removed():
+			return s.report("stopped", errors.Join(engine.ErrRemoved, s.stop(interrupted)))
 		case <-interrupted.Done():
 			return s.report("cannot stop in good order", s.stop(interruptedAgain))
 		}
@@ -86,13 +93,17 @@ func (s *server) report(what string, err error) error {
 	return errAllSaid
 }
 
-func (s *server) start() (err error) {
+// start waits, if the broker is a new node, until it has joined.
+func (s *server) start(interrupted context.Context) (err error) {
 	for _, warning := range s.settings.misspelledVariables() {
 		s.log.Warn(warning)
 	}
+	if fault := s.settings.Cluster.checkExpiry(time.Now()); fault != nil {
+		s.log.Warn("replace the cluster's certificates", "error", fault)
+	}
 	config := s.settings.config()
 	config.Logger = s.log
-	s.broker, err = engine.Start(config)
+	s.broker, err = engine.StartContext(interrupted, config)
 	if errors.Is(err, engine.ErrNotLoopback) {
 		return s.settings.withUserHint(err)
 	}
@@ -101,7 +112,7 @@ func (s *server) start() (err error) {
 	}
 	addThreads(diskThreads + passwordThreads)
 	s.log, s.announce = s.broker.WithEvents(s.log), s.broker.WithEvents(s.announce)
-	s.announce.Info("ready", "address", s.broker.Addr(), "http", s.broker.HTTPAddr(), "mqtt", s.broker.MQTTAddr(), "mqtt_ws", s.broker.WebSocketAddr(), "version", version())
+	s.announce.Info("ready", "address", s.broker.Addr(), "http", s.broker.HTTPAddr(), "mqtt", s.broker.MQTTAddr(), "mqtt_ws", s.broker.WebSocketAddr(), "cluster", s.broker.ClusterAddr(), "version", version())
 	return nil
 }
 

@@ -33,6 +33,8 @@ type serveFlags struct {
 	HTTP httpFlags `embed:"" group:"Console and HTTP API:"`
 	MQTT mqttFlags `embed:"" group:"MQTT:"`
 
+	Cluster clusterFlags `embed:"" group:"Cluster:"`
+
 	TLSCert     string `reload:"" group:"TLS:" name:"tls-cert" placeholder:"FILE" help:"Require TLS, with this PEM certificate and its chain."`
 	TLSKey      string `reload:"" group:"TLS:" name:"tls-key" placeholder:"FILE" help:"The certificate's private key."`
 	TLSClientCA string `reload:"" group:"TLS:" name:"tls-client-ca" placeholder:"FILE" help:"Require of each TLS client a certificate from one of these authorities."`
@@ -91,7 +93,7 @@ func (f *serveFlags) check() error {
 	case f.LicenceKey != "" && len(f.Licence) == 0:
 		return errors.New("there is no licence for it to verify, so nothing would be limited")
 	}
-	return cmp.Or(checkListen(f.Listen, "7420"), f.HTTP.check(), f.MQTT.check(), f.Store.check(), refusePassphrase(f.TLSKey), f.config().Check())
+	return cmp.Or(checkListen(f.Listen, "7420"), f.HTTP.check(), f.MQTT.check(), f.Store.check(), f.Cluster.check(), refusePassphrase(f.TLSKey), withCertsHint(f.config().Check()))
 }
 
 // checkListen passes an address that is not set. It does not quote a bad one, which may be a URL with a password.
@@ -118,6 +120,7 @@ func (f *serveFlags) config() engine.Config {
 		DatagramBytes:     int(f.DatagramSize),
 		HTTP:              f.HTTP.config(),
 		MQTT:              f.MQTT.config(),
+		Cluster:           f.Cluster.config(f.Listen),
 		Loops:             valueOr(f.Loops, 0),
 		TLS:               engine.TLSConfig{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, Optional: f.TLSOptional},
 		Licences:          engine.LicenceConfig{KeyFile: f.LicenceKey, Files: f.Licence},

@@ -30,7 +30,11 @@ func (c *statusCommand) Run() error {
 			return err
 		}
 		started := labelled("started", "%s, up %v, %s", timeCell(status.Started), uptime(status), counted(status.Loops, "loop"))
-		return printLines(append([]string{started}, summary(status, client.Status{}, totals)...))
+		lines := []string{started}
+		if status.Node != 0 {
+			lines = append(lines, labelled("node", "%d, whose own these figures are; 'gannet cluster status' shows all", status.Node))
+		}
+		return printLines(append(lines, summary(status, client.Status{}, totals)...))
 	})
 }
 

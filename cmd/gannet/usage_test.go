@@ -38,6 +38,7 @@ func TestAMistakeIsExplainedWithoutItsPassword(t *testing.T) {
 		"subject list --count 0":             "--count must be more than 0",
 		"connection disconnect 0":            "an ID from 'gannet connection list'",
 		"subscription list --connection app": "an ID from 'gannet connection list'",
+		"cluster remove a:7422":              "a number from the first column",
 		"sub a --tail --durable d":           "--tail only watches",
 		"sub a --tail --ordered":             "--tail only watches",
 		"user add a --admin --viewer":        "can't be used together",

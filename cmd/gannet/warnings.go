@@ -9,7 +9,7 @@ import (
 )
 
 // otherVariables are those that are no setting, and no mistake.
-var otherVariables = []string{"GANNET_CONFIG", "GANNET_URL", "GANNET_TLS_CA", "GANNET_CLIENT_CERT", "GANNET_CLIENT_KEY"}
+var otherVariables = []string{"GANNET_CONFIG", "GANNET_URL", "GANNET_NO_DISCOVERY", "GANNET_TLS_CA", "GANNET_CLIENT_CERT", "GANNET_CLIENT_KEY"}
 
 // misspelledVariables describes those that are nearly a setting's. They are no error,
 // as other programs may set variables with the same prefix.

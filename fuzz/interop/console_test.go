@@ -41,6 +41,7 @@ func TestConsole(t *testing.T) {
 		"topics":         testTopics,
 		"refreshes":      testRefreshes,
 		"empty and away": testEmptyAndAway,
+		"cluster":        testCluster,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

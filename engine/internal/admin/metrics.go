@@ -10,7 +10,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
-// exposition is Prometheus's text format. All its names, labels and texts are constants, so nothing needs escaping.
+// exposition is Prometheus's text format. All its names, labels and texts are constants or numbers, so nothing needs escaping.
 type exposition []byte
 
 type number interface{ int | int64 | uint64 | float64 }
@@ -57,6 +57,13 @@ func (c *call) metrics() error {
 	e.broker(&s)
 	if s.Store != nil {
 		e.store(s.Store)
+	}
+	if s.Node != 0 {
+		info, err := c.use(func(conn *client.Conn) (codec.ClusterInfo, error) { return cluster(c, conn) })
+		if err != nil {
+			return err
+		}
+		e.cluster(&info)
 	}
 	e.runtime()
 	c.write(http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", e)

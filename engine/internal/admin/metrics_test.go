@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
@@ -15,6 +16,24 @@ import (
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
+
+// metricsOf also checks that the manual has each.
+func metricsOf(t *testing.T, a *answer) map[string]*dto.MetricFamily {
+	same(t, expfmt.ResponseFormat(a.Header).FormatType(), expfmt.TypeTextPlain)
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(a.text))
+	rig.Check(t, err)
+
+	manual, err := os.ReadFile("../../../docs/http.md")
+	rig.Check(t, err)
+	for name, family := range families {
+		same(t, strings.HasSuffix(name, "_total"), family.GetType().String() == "COUNTER")
+		if !strings.Contains(string(manual), "`"+name+"`") {
+			t.Errorf("the manual lacks %s", name)
+		}
+	}
+	return families
+}
 
 func TestMetricsAreThoseOfTheStatus(t *testing.T) {
 	t.Parallel()
@@ -30,19 +49,7 @@ func TestMetricsAreThoseOfTheStatus(t *testing.T) {
 	after := c.do("GET //metrics").is(http.StatusOK)
 	same(t, strings.Count(after.text, "\n"), strings.Count(before.text, "\n"))
 	same(t, strings.Contains(after.text, "private"), false)
-	same(t, expfmt.ResponseFormat(after.Header).FormatType(), expfmt.TypeTextPlain)
-	parser := expfmt.NewTextParser(model.LegacyValidation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(after.text))
-	rig.Check(t, err)
-
-	manual, err := os.ReadFile("../../../docs/http.md")
-	rig.Check(t, err)
-	for name, family := range families {
-		same(t, strings.HasSuffix(name, "_total"), family.GetType().String() == "COUNTER")
-		if !strings.Contains(string(manual), "`"+name+"`") {
-			t.Errorf("the manual lacks %s", name)
-		}
-	}
+	families := metricsOf(t, after)
 	for name, want := range map[string]float64{
 		"gannet_published_total": 4, "gannet_delivered_total": 3, "gannet_connections": 1, "gannet_subscriptions": 1, "gannet_store_messages": 1, "gannet_store_failed": 0,
 	} {

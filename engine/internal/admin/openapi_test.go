@@ -109,7 +109,8 @@ func TestTheSchemasHaveTheFieldsOfTheTypes(t *testing.T) {
 		"Error": reflect.TypeFor[admin.ErrorBody](), "Credentials": admin.Credentials, "Session": reflect.TypeFor[admin.Identity](),
 		"User": admin.Account, "Decision": reflect.TypeFor[admin.Decision](), "StoreInfo": reflect.TypeFor[codec.StoreInfo](),
 		"Durable": reflect.TypeFor[codec.Durable](), "Link": reflect.TypeFor[codec.Link](), "Published": reflect.TypeFor[admin.Published](),
-		"Count": reflect.TypeFor[admin.Count](), "Skipped": reflect.TypeFor[admin.Count](),
+		"ClusterInfo": reflect.TypeFor[codec.ClusterInfo](),
+		"Count":       reflect.TypeFor[admin.Count](), "Skipped": reflect.TypeFor[admin.Count](),
 		"StatusPage": pageType[codec.Status](), "EventPage": pageType[codec.Event](), "UserPage": pageType[codec.UserInfo](),
 		"NamespacePage": pageType[codec.NamespaceInfo](), "LicencePage": pageType[codec.LicenceInfo](), "ConnectionPage": pageType[codec.ConnectionInfo](),
 		"SubscriptionPage": pageType[codec.SubscriptionInfo](), "SubjectPage": pageType[codec.SubjectInfo](), "DurablePage": pageType[codec.DurableInfo](),
@@ -170,6 +171,7 @@ func TestEachOperationWorksAsDescribed(t *testing.T) {
 	openapi3filter.RegisterBodyDecoder("text/event-stream", openapi3filter.PlainBodyDecoder)
 	k.check(c.request("GET /tail?pattern=t", ""), tail.answer)
 
+	tourCluster(t, k)
 	tourBackup(c)
 	tourAccounts(c)
 	for name := range k.untried {

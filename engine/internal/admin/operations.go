@@ -72,12 +72,15 @@ func ofDeadLetters(next handler) handler {
 	}
 }
 
-func status(c *call, conn *client.Conn) (codec.Status, error)   { return conn.Status(c.ctx) }
-func store(c *call, conn *client.Conn) (codec.StoreInfo, error) { return conn.Store(c.ctx) }
-func user(c *call, conn *client.Conn) (codec.UserInfo, error)   { return conn.User(c.ctx, c.query.name) }
-func topic(c *call, conn *client.Conn) (codec.Topic, error)     { return conn.Topic(c.ctx, c.query.name) }
+func status(c *call, conn *client.Conn) (codec.Status, error)       { return conn.Status(c.ctx) }
+func store(c *call, conn *client.Conn) (codec.StoreInfo, error)     { return conn.Store(c.ctx) }
+func cluster(c *call, conn *client.Conn) (codec.ClusterInfo, error) { return conn.Cluster(c.ctx) }
+func user(c *call, conn *client.Conn) (codec.UserInfo, error)       { return conn.User(c.ctx, c.query.name) }
+func topic(c *call, conn *client.Conn) (codec.Topic, error)         { return conn.Topic(c.ctx, c.query.name) }
 
 func disconnect(c *call, conn *client.Conn) error    { return conn.Disconnect(c.ctx, c.query.connection) }
+func drainNode(c *call, conn *client.Conn) error     { return conn.DrainNode(c.ctx, c.query.node) }
+func removeNode(c *call, conn *client.Conn) error    { return conn.RemoveNode(c.ctx, c.query.node) }
 func removeUser(c *call, conn *client.Conn) error    { return conn.RemoveUser(c.ctx, c.query.name) }
 func removeDurable(c *call, conn *client.Conn) error { return conn.RemoveDurable(c.ctx, c.query.name) }
 func removeLink(c *call, conn *client.Conn) error    { return conn.RemoveLink(c.ctx, c.query.link) }

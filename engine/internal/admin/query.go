@@ -23,7 +23,7 @@ type query struct {
 
 	name, subject, pattern string
 	link                   codec.Link
-	connection             uint32
+	connection, node       uint32
 	writes, purge, deepest bool
 
 	after, match      string
@@ -47,6 +47,7 @@ var parameters = map[string]parameter{
 	"remote":        read(verbatim, func(q *query, s string) { q.link.Remote = s }),
 	"id":            read(between[uint32](1, math.MaxUint32), func(q *query, n uint32) { q.connection = n }),
 	"connection":    read(between[uint32](1, math.MaxUint32), func(q *query, n uint32) { q.connection = n }),
+	"node":          read(between[uint32](1, math.MaxUint32), func(q *query, n uint32) { q.node = n }),
 	"action":        read(either("read", "write"), func(q *query, b bool) { q.writes = b }),
 	"purge":         read(boolean, func(q *query, b bool) { q.purge = b }),
 	"deepest":       read(boolean, func(q *query, b bool) { q.deepest = b }),

@@ -53,6 +53,7 @@ var kinds = map[codec.Code]kind{
 	codec.CodeTooManySubscriptions: tooMany,
 	codec.CodeDamaged:              {http.StatusInternalServerError, "damaged"},
 	codec.CodeBusy:                 {http.StatusServiceUnavailable, "busy"},
+	codec.CodeNoMajority:           {http.StatusServiceUnavailable, "no_majority"},
 	codec.CodeDiskFailed:           {http.StatusServiceUnavailable, "disk_failed"},
 	codec.CodeShuttingDown:         shuttingDown,
 	codec.CodeShutDown:             shuttingDown,

@@ -70,6 +70,10 @@ func apiRoutes() []route {
 		on("GET /subscriptions connection?"+paged, users, gives(subscriptionList.page)),
 		on("GET /subjects namespace?"+paged, users, gives(subjectList.page)),
 
+		on("GET /cluster", users, gives(cluster)),
+		on("POST /node/drain node", users, does(drainNode)),
+		on("DELETE /node node", users, does(removeNode)),
+
 		on("GET /users"+paged, users, gives(userList.page)),
 		on("POST /users", users, takes(withPassword((*client.Conn).AddUser))),
 		on("GET /user name", users, gives(user)),

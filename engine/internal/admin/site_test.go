@@ -213,7 +213,7 @@ func payloads(messages []admin.Message) []string {
 func lineOf(r admin.Route) string {
 	values := url.Values{}
 	for _, name := range r.Required {
-		values.Set(name, map[string]string{"name": "x", "pattern": "x", "subject": "x", "from": "x", "to": "y", "id": "4000000000", "action": "read"}[name])
+		values.Set(name, map[string]string{"name": "x", "pattern": "x", "subject": "x", "from": "x", "to": "y", "id": "4000000000", "node": "9", "action": "read"}[name])
 	}
 	return r.Method + " /" + r.Path + "?" + values.Encode()
 }

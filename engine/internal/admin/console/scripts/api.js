@@ -2,11 +2,11 @@
 
 const patienceMs = 30_000;
 
-/** The status is HTTP's, or 0 if there has been no answer. */
+/** The status is HTTP's, or 0 if there has been no answer, and the code is the API's. */
 export class Failure extends Error {
-  constructor(status, cause) {
+  constructor(status, cause, code) {
     super(cause.charAt(0).toUpperCase() + cause.slice(1));
-    this.status = status;
+    Object.assign(this, { status, code });
   }
 }
 
@@ -43,8 +43,8 @@ async function send(method, path, query = {}, { body, signal } = {}) {
   if (isRefused || wasUnreachable) logins.dispatchEvent(new Event("doubt"));
   wasUnreachable = false;
   if (response.ok) return response;
-  const cause = await response.json().then(({ error }) => error.cause).catch(() => `the answer has the status ${response.status}`);
-  throw new Failure(response.status, cause);
+  const refusal = await response.json().then(({ error }) => error).catch(() => null);
+  throw new Failure(response.status, refusal?.cause ?? `the answer has the status ${response.status}`, refusal?.code);
 }
 
 function unreachable(error) {

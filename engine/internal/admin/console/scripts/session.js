@@ -13,6 +13,8 @@ export const session = {
   ended: false,
   /** Those of a member. The other roles may name any. */
   namespaces: [],
+  /** The ID of the node that serves this page, or 0 for a single broker, and for a member. */
+  node: 0,
   /** Whether its rules may allow anything at all. */
   reads: false,
   writes: false,
@@ -26,7 +28,7 @@ export const session = {
   },
 };
 
-/** It has the event "change" when the user or its role is another. */
+/** It has the event "change" when the user, its role or the node is another. */
 export const sessions = new EventTarget();
 
 let loads = 0;
@@ -35,10 +37,11 @@ export async function loadSession() {
   const load = ++loads;
   const { logged_in: loggedIn, has_users: hasUsers, user = "", role = "", namespaces = [] } = await get("session");
   const account = loggedIn ? await get("user", { name: user }).catch(unlessForbidden) : null;
+  const { node = 0 } = loggedIn && role !== "member" ? await get("status") : {};
   if (load !== loads) return;
-  const changed = loggedIn !== session.loggedIn || user !== session.user || role !== session.role;
+  const changed = loggedIn !== session.loggedIn || user !== session.user || role !== session.role || node !== session.node;
   Object.assign(session, {
-    loggedIn, hasUsers, user, role,
+    loggedIn, hasUsers, user, role, node,
     ended: !loggedIn && session.hasUsers && (session.loggedIn || session.ended),
     namespaces: namespaces.map(namespacePath),
     reads: !account || account.read.allow.length > 0,

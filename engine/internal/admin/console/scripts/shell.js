@@ -34,7 +34,8 @@ export function shell(route, page) {
       h("div.drawer", navigation(route), account(), themeSwitch())),
     h("main", { key, class: polled.error && "stale" },
       h("header",
-        h("div", h("h1", { tabindex: -1 }, route.title), h("p", page.summary())),
+        h("div", h("h1", { tabindex: -1 }, route.title), h("p", page.summary()),
+          session.node > 0 && route.local && h("p", `${route.local} those of node ${session.node} alone. Each node has its own console.`)),
         h("div.tools", namespaces && namespaces(), page.tools?.())),
       polled.error && problem(h("strong", polled.error.message), polled.time && ` This page is as of ${clockTime(polled.time)}.`, " Trying again…"),
       page.view()));

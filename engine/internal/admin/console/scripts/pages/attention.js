@@ -9,6 +9,7 @@ import { h } from "../ui/dom.js";
 import { icon } from "../ui/icon.js";
 import { button, code, name, note } from "../ui/widgets.js";
 import { oldAge } from "./backlog.js";
+import { groupsOf } from "./cluster.js";
 import { disconnectButton, isBehind, nameOf } from "./connections.js";
 import { deadLetterButtons, peekQueueButton } from "./queues.js";
 import { purgeButton, purgePattern } from "./purge.js";
@@ -22,11 +23,14 @@ export class Attention {
   /** The rates of the last seconds, if there are any yet. */
   #rates;
   #behind = [];
+  /** Null for a single broker. */
+  #cluster = null;
   #survey = new Survey();
 
   async load({ status, points }, signal) {
     this.#survey.renew();
     const { items } = status.jammed > 0 ? await get("connections", { limit: shownOfEach + 1 }, signal) : { items: [] };
+    this.#cluster = status.node ? await get("cluster", {}, signal) : null;
     [this.#status, this.#rates, this.#behind] = [status, points.at(-1), items.filter(isBehind)];
   }
 
@@ -38,6 +42,7 @@ export class Attention {
     const matters = store.length > 0 ? (backlog) => backlog.owed > 0 : isStuck;
     const waiting = (backlogs) => backlogs.filter(matters).toSorted((a, b) => b.growth - a.growth || b.owed - a.owed);
     const kinds = [
+      ["cluster", clusterConcerns(this.#cluster)],
       ["events", store],
       ["connections", budgetConcerns(this.#status, this.#rates)],
       ["connections", this.#behind.map(clientConcern)],
@@ -75,6 +80,21 @@ const allIsWell = {
 
 const show = (page, query, about) => h("a.button", { href: addressOf(page, query), "aria-label": `Show ${about}` }, "Show");
 const facts = (...list) => list.filter(Boolean).join(" · ");
+
+function clusterConcerns(cluster) {
+  if (!cluster) return [];
+  const remedies = show("cluster", {}, "the cluster");
+  const leaderless = groupsOf(cluster).filter(({ leader }) => !leader).map((group) => group.name);
+  return [
+    leaderless.length > 0 && {
+      key: "leaderless", tone: "bad", glyph: "cluster", remedies,
+      title: leaderless.length === 1 ? `${leaderless[0]} has no leader` : `${leaderless[0]} and ${count(leaderless.length - 1)} more have no leader`,
+      detail: "nothing is stored there until most copies are up",
+    },
+    ...cluster.nodes.filter(({ state }) => state === "down").map(({ id, address }) =>
+      ({ key: `node ${id}`, tone: "warn", glyph: "cluster", title: `Node ${id} is down`, detail: address, remedies })),
+  ].filter(Boolean);
+}
 
 // A store makes room by itself at 80%, so being fuller, or owing most of it, is what matters.
 function storeConcerns(store) {

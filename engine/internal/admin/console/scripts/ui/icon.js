@@ -5,6 +5,7 @@ const paths = {
   overview: "M2 10h3.5l2.5-6 4 12 2.5-6H18",
   connections: "M7 2.5v4M13 2.5v4M4.5 6.5h11V9a5.5 5.5 0 0 1-11 0zM10 14.5V18",
   subscriptions: "M3.5 9.5a7 7 0 0 1 7 7M3.5 4A12.5 12.5 0 0 1 16 16.5M4 16h.5",
+  cluster: "M7.5 2.5h5v5h-5zM2 12.5h5v5H2zM13 12.5h5v5h-5zM8.5 7.5l-4 5M11.5 7.5l4 5M7 15h6",
   subjects: "M4 3v9.5a2 2 0 0 0 2 2h4M4 6.5h6M13 6.5h4M13 14.5h4",
   queues: "M3 5v10M7 5v10M11 10h7M15 7l3 3-3 3",
   durables: "M5 3h10v14l-5-3.5L5 17z",
