@@ -95,18 +95,20 @@ func ParsePressure(f Frame) (Pressure, error) {
 // Hold is the Pace that a node's receivers ask of a publisher at another.
 type Hold struct {
 	Connection uint32
+	// Address is that of the last message for which it was held back.
+	Address Address
 	Pace
 }
 
 // Append appends the frame.
 func (h Hold) Append(dst []byte) []byte {
-	return begin(dst, TypeHold).u32(h.Connection).u8(h.Priority).bytes(h.Patterns).end(dst)
+	return begin(dst, TypeHold).u32(h.Connection).bytes(h.Address).u8(h.Priority).bytes(h.Patterns).end(dst)
 }
 
 // ParseHold parses a HOLD frame.
 func ParseHold(f Frame) (Hold, error) {
 	r := read(f)
-	h := Hold{r.u32(), Pace{r.u8(), r.rest}}
+	h := Hold{r.u32(), r.address(), Pace{r.u8(), r.rest}}
 	for count := 0; count < MaxPacePatterns && len(r.rest) > 0; count++ {
 		r.address()
 	}

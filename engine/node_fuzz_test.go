@@ -48,7 +48,7 @@ func hopSeeds() (toInlet, toOutlet [][]byte) {
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), interest(codec.Interest{ID: 1, Pattern: all, Guarded: true}), codec.Ping{}.Append(nil)),
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a, Tail: true}), interest(codec.Interest{ID: 2, Pattern: a, Ordered: true}), codec.Withdraw{Interest: 2}.Append(nil)),
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a, Team: "t"}), interest(codec.Interest{ID: 2, Key: codec.PrivateKey{1}}), codec.Pressure{Level: 99}.Append(nil)),
-		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), codec.Credit{Window: 1 << 20}.Append(nil), codec.Hold{Connection: fuzzedPublisher, Pace: codec.Pace{Priority: 1, Patterns: a}}.Append(nil)),
+		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), codec.Credit{Window: 1 << 20}.Append(nil), codec.Hold{Connection: fuzzedPublisher, Address: a, Pace: codec.Pace{Priority: 1, Patterns: a}}.Append(nil)),
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), codec.AppendClosing(nil), coded(errShutDown).Append(nil, 0)),
 	}
 	return toInlet, toOutlet

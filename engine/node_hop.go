@@ -10,8 +10,8 @@ import (
 	"github.com/gannetmq/gannet/queue"
 )
 
-// hopKeepalive is how often an inlet asks for a sign of life.
-const hopKeepalive = 2 * time.Second
+// hopKeepalive is how often an inlet asks for a sign of life. The mesh finds a node that has fallen silent much sooner.
+const hopKeepalive = 5 * time.Second
 
 // hop is one end of a connection that carries messages from one node to another. It lives on
 // a loop like a client's connection, but is not among the loop's conns.

@@ -5,9 +5,9 @@ package engine_test
 import (
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -22,7 +22,6 @@ func streamAcross(t testing.TB, from, to string, size int, options ...client.Pub
 	})
 	rig.Check(t, err)
 	t.Cleanup(func() { rig.Check(t, s.Drain(rig.Context(t))) })
-	time.Sleep(20 * time.Millisecond) // HOOK
 	return func(count int) {
 		for range count {
 			rig.Check(t, p.Publish(ctx, "md.AAPL", payload, options...))
@@ -34,7 +33,7 @@ func streamAcross(t testing.TB, from, to string, size int, options ...client.Pub
 
 func TestAHopDoesNotAllocate(t *testing.T) {
 	rig.OwnTransport(t)
-	c := newPlainNodes(t, nil, 2, engine.Config{})
+	c := rig.NewCluster(t, 2, engine.Config{Cluster: engine.ClusterConfig{Topology: codec.Replicated}})
 	for name, load := range map[string]traffic{
 		"plain": {size: 128},
 		"any":   {size: 128, options: []client.PublishOption{client.Any(), client.TTL(rig.Patience)}},
@@ -55,7 +54,7 @@ func TestAHopDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkHop(b *testing.B) {
-	c := newPlainNodes(b, nil, 2, engine.Config{Loops: 1})
+	c := rig.NewCluster(b, 2, engine.Config{Loops: 1})
 	for name, to := range map[string]int{"same node": 0, "another node": 1} {
 		b.Run(name, func(b *testing.B) {
 			stream := streamAcross(b, c.Addr(0), c.Addr(to), 128)

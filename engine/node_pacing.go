@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -17,8 +15,9 @@ type publisher struct {
 	// The other node holds back so much of it.
 	priority int
 	patterns []string
-	// watched says that it has done so at some time, and healthy what it was told last.
-	watched, healthy bool
+	// heldAt is nil if it never has, and healthy is what it was told last.
+	heldAt  codec.Address
+	healthy bool
 }
 
 // introduce makes a connection the outlet's source, and appends a PUBLISHER frame if that is new to the other node.
@@ -52,16 +51,25 @@ func (in *inlet) removePublisher(c *conn) {
 	c.loop.broker.table.Close(c.namespace)
 }
 
+// noteHeldAt comes before each new hold on a publisher. Any loop may call it.
+func (c *conn) noteHeldAt(address codec.Address) {
+	if p := c.pacer; c.inlet != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.heldAt = append(p.heldAt[:0], address...)
+	}
+}
+
 // sendHold takes the place of PACE.
 func (in *inlet) sendHold(hold codec.Hold) {
 	if c := in.conn; c.state == open {
-		c.put(hold.Append(c.reserve(controlBytes + len(hold.Patterns))))
+		c.put(hold.Append(c.reserve(controlBytes + len(hold.Address) + len(hold.Patterns))))
 	}
 }
 
 func (o *outlet) hold(h codec.Hold) {
 	if p := o.publishers[h.Connection]; p != nil {
-		p.watched = true
+		p.heldAt = append(p.heldAt[:0], h.Address...)
 		o.changeHolds(p, h.Pace)
 		o.watch(p)
 	}
@@ -100,7 +108,7 @@ func (o *outlet) tick() {
 			o.source = nil
 			delete(o.publishers, id)
 			c.put(codec.Standing{Connection: id, Gone: true}.Append(c.reserveControl()))
-		} else if p.watched {
+		} else if p.heldAt != nil {
 			o.watch(p)
 		}
 	}
@@ -112,9 +120,7 @@ func (o *outlet) reviewEvery() queue.Time { return o.conn.loop.config.LagLimit /
 // watch tells the other node whether a publisher has a healthy receiver that it cannot know of.
 func (o *outlet) watch(p *publisher) {
 	c, l := o.conn, o.conn.loop
-	receivers, _ := p.conn.pacer.sample()
-	healthy := slices.ContainsFunc(receivers[:], func(r receiver) bool { return r.healthy(l.now) && r.subscription.conn.outlet != o })
-	if healthy != p.healthy {
+	if healthy := l.findHealthyReceiver(p.conn, p.heldAt, o) != noneHealthy; healthy != p.healthy {
 		p.healthy = healthy
 		c.put(codec.Standing{Connection: p.conn.id, Healthy: healthy}.Append(c.reserveControl()))
 	}

@@ -2,8 +2,11 @@ package engine_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -12,11 +15,12 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
+	"github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
 
 // nodes is a cluster for tests of non-persistent messages. Its clients stay at their nodes.
 type nodes struct {
-	*plainNodes
+	*rig.Cluster
 	t *testing.T
 }
 
@@ -24,14 +28,19 @@ func newNodes(t *testing.T, count int, config engine.Config) *nodes {
 	t.Helper()
 	rig.OwnTransport(t)
 	t.Parallel()
-	return &nodes{newPlainNodes(t, rig.NewNetwork(t, 1), count, config), t}
+	config.Cluster.Topology = codec.Replicated // which has the fewest groups to start
+	return &nodes{rig.NewNetwork(t, 1).NewCluster(count, config), t}
 }
 
 // run runs a part of the test, whose clients are gone when it ends.
 func (n *nodes) run(name string, part func(*testing.T, *nodes)) {
-	n.t.Run(name, func(t *testing.T) { part(t, &nodes{n.plainNodes, t}) })
+	n.t.Run(name, func(t *testing.T) { part(t, &nodes{n.Cluster, t}) })
 	rig.Until(n.t, "the subscriptions have ended", func() bool { return n.settled().Subscriptions == 0 })
-	n.synced()
+	for node := range n.Nodes { // a new one is answered behind the news of that
+		c := n.connect(node)
+		rig.Check(n.t, rig.Subscribe(n.t, c, "sync").Drain(rig.Context(n.t)))
+		rig.Check(n.t, c.Close())
+	}
 }
 
 func (n *nodes) connect(node int, options ...client.ConnectOption) *client.Conn {
@@ -41,7 +50,6 @@ func (n *nodes) connect(node int, options ...client.ConnectOption) *client.Conn 
 
 func (n *nodes) subscribe(node int, pattern string, options ...client.SubscribeOption) *rig.Inbox {
 	n.t.Helper()
-	defer n.synced()
 	return rig.Subscribe(n.t, n.connect(node), pattern, options...)
 }
 
@@ -63,10 +71,10 @@ func (n *nodes) settled() (sum engine.Stats) {
 	return sum
 }
 
-func (n *nodes) broker(node int) *engine.Broker { return n.Nodes[node] }
+func (n *nodes) broker(node int) *engine.Broker { return n.Nodes[node].Broker }
 
 func TestNodesAreOneBroker(t *testing.T) {
-	n := newNodes(t, 3, engine.Config{})
+	n := newNodes(t, 3, engine.Config{MQTT: engine.MQTTConfig{Listen: "127.0.0.1:0"}})
 	n.run("once for each node with a subscriber", testOncePerNode)
 	n.run("every form of message", testFormsAcrossNodes)
 	n.run("any", testAnyAcrossNodes)
@@ -76,6 +84,12 @@ func TestNodesAreOneBroker(t *testing.T) {
 	n.run("namespaces and channels", testNamespacesAcrossNodes)
 	n.run("tails", testTailAcrossNodes)
 	n.run("links", testLinkAcrossNodes)
+	n.run("MQTT", testMQTTAcrossNodes)
+	n.run("a client that moves", testMovingPrivateAddress)
+	n.run("a quick reply", testReplyBeforeTheNews)
+	n.run("a lost reply", testLostReply)
+	n.run("any and a jam", testAnyPassesOverAJamAfar)
+	testRulesAcrossNodes(t, n) // last, as it makes users
 }
 
 func testOncePerNode(t *testing.T, n *nodes) {
@@ -104,7 +118,6 @@ func testOncePerNode(t *testing.T, n *nodes) {
 
 func testFormsAcrossNodes(t *testing.T, n *nodes) {
 	in, p := rig.Subscribe(t, n.connect(1, client.PacketSize(500)), "*"), n.connect(0)
-	n.synced()
 	sizes := []int{8, 3000, 20_000, 8, 1 << 20, 8}
 	for _, options := range [][]client.PublishOption{
 		nil, {client.Header("k", "v"), client.TTL(time.Hour), client.Priority(3)}, {client.Compress(client.S2)}, {client.FireAndForget(), client.QoS(1)},
@@ -174,7 +187,6 @@ func (n *nodes) echo(node int, pattern string) *client.Subscription {
 	c := n.connect(node)
 	s, err := c.Subscribe(rig.Context(n.t), pattern, func(m *client.Message) error { return c.Reply(n.t.Context(), m, m.Data) })
 	rig.Check(n.t, err)
-	n.synced()
 	return s
 }
 
@@ -210,7 +222,6 @@ func testNamespacesAcrossNodes(t *testing.T, n *nodes) {
 	var err error
 	channel.Subscription, err = in(2).SubscribeChannel(ctx, 7, channel.Handle)
 	rig.Check(t, err)
-	n.synced()
 	p := in(0)
 	rig.Check(t, p.PublishChannel(ctx, 7, rig.Numbered(9, 8)))
 	publish(t, p, "a", 0, 2, 8)
@@ -240,10 +251,7 @@ func testTailAcrossNodes(t *testing.T, n *nodes) {
 }
 
 func testLinkAcrossNodes(t *testing.T, n *nodes) {
-	for node := range n.Nodes {
-		_, err := n.connect(node).AddLink(rig.Context(t), client.Link{From: "from", To: "to"})
-		rig.Check(t, err)
-	}
+	rig.Check(t, errorOf(n.connect(0).AddLink(rig.Context(t), client.Link{From: "from", To: "to"})))
 	source, target := n.subscribe(1, "from"), n.subscribe(1, "to")
 	publish(t, n.connect(0), "from", 0, 100, 8)
 	wantNumbers(t, "the source", rig.Numbers(source.All()), rig.Span(0, 100))
@@ -252,8 +260,101 @@ func testLinkAcrossNodes(t *testing.T, n *nodes) {
 	wantEqual(t, "the original subject", copies[0].OriginalSubject(), "from")
 }
 
-func TestAReplyMayBeQuickerThanTheNewsOfItsRequester(t *testing.T) {
-	n := newNodes(t, 3, engine.Config{})
+func testMQTTAcrossNodes(t *testing.T, n *nodes) {
+	connect := func(node int, id string) *mqtttest.Client {
+		return mqtttest.Dialer{Addr: n.broker(node).MQTTAddr(), Version: mqtttest.V5}.Connect(t, mqtttest.Packet{ClientID: id, Clean: true})
+	}
+	here, there := connect(0, "here"), connect(1, "there")
+	for _, c := range []*mqtttest.Client{here, there} {
+		wantEqual(t, "SUBACK", c.TrySubscribe(mqtttest.Filter{Topic: "#", NoLocal: true}), 0)
+	}
+	before := n.settled().Forwarded
+	here.Publish(mqtttest.Packet{Topic: "$hidden/a"})
+	here.Publish(mqtttest.Packet{Topic: "from/here"})
+	wantEqual(t, "at the other node", there.Receive().Topic, "from/here")
+	there.Publish(mqtttest.Packet{Topic: "from/there"})
+	wantEqual(t, "in return", here.Receive().Topic, "from/there")
+	wantEqual(t, "forwarded", n.settled().Forwarded-before, 2)
+
+	sharers, p := []*mqtttest.Client{connect(0, "s0"), connect(1, "s1"), connect(2, "s2")}, n.connect(0)
+	for _, c := range sharers {
+		c.Subscribe("$share/g/shared", 0)
+	}
+	publish(t, p, "shared", 0, len(sharers), 8)
+	var got []int
+	for _, c := range sharers {
+		got = append(got, rig.Number(c.Receive().Payload))
+	}
+	wantNumbers(t, "shared", slices.Sorted(slices.Values(got)), rig.Span(0, len(sharers)))
+}
+
+func testRulesAcrossNodes(t *testing.T, n *nodes) {
+	ctx, everything := rig.Context(t), codec.AllowAll()
+	as := func(node int, user string) *client.Conn {
+		return rig.Connect(t, "gannet://"+user+":secret@"+n.Addr(node), client.NoDiscovery())
+	}
+	u := client.User{Name: "u", Read: noSecrets, Write: everything}
+	rig.Check(t, n.broker(0).Accounts().AddUser(ctx, client.User{Name: "root", Read: everything, Write: everything}, "secret"))
+	rig.Check(t, n.broker(0).Accounts().AddUser(ctx, u, "secret"))
+	root, in := as(0, "root"), rig.Subscribe(t, as(1, "u"), "md.>")
+	isHeard := func(subject string) bool {
+		ctx, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+		defer cancel()
+		return !errors.Is(errorOf(root.Request(ctx, subject, rig.Numbered(0, 8))), client.ErrNoListener)
+	}
+	rig.Until(t, "a request for a secret fails at once", func() bool { return !isHeard("md.secret.r") })
+
+	cleared := rig.Subscribe(t, as(2, "root"), "md.secret.x")
+	for _, subject := range mixed {
+		rig.Check(t, root.Publish(ctx, subject, []byte(subject)))
+	}
+	publish(t, root, "md.secret.x", 0, 10, 8, client.Any())
+	wantEqual(t, "what it may read", payloads(in.Await(len(readable))), readable)
+	wantEqual(t, "what went to one who may", len(cleared.All()), 3+10)
+
+	u.Read = allow("md.>")
+	rig.Check(t, root.SetUser(ctx, u, ""))
+	publish(t, root, "md.secret.y", 0, 10, 8, client.Any())
+	all := in.All()
+	wantEqual(t, "secrets before the change", len(on("md.secret.x", all))+len(on("md.secret.r", all)), 0)
+	wantNumbers(t, "after it", on("md.secret.y", all), rig.Span(0, 10))
+}
+
+func TestHopsSpeakTLS(t *testing.T) {
+	authority, dir := rig.NewAuthority(t), t.TempDir()
+	cert, key := authority.Issue("node")
+	for name, file := range map[string]string{engine.ClusterCAFile: authority.File, engine.ClusterCertFile: cert, engine.ClusterKeyFile: key} {
+		rig.Check(t, os.Symlink(file, filepath.Join(dir, name)))
+	}
+	n := newNodes(t, 2, engine.Config{Cluster: engine.ClusterConfig{CertDir: dir}})
+	n.run("every form of message", testFormsAcrossNodes)
+	n.run("requests", testRequestsAcrossNodes)
+}
+
+func TestManySubscriptionsReachANodeThatStartsLater(t *testing.T) {
+	const count = 5000 // more than one write of news
+	n := newNodes(t, 2, engine.Config{})
+	raw := rig.Greet(t, n.Addr(0))
+	var frames []byte
+	for id := range uint32(count) {
+		frames = codec.Subscribe{Token: id + 1, Subscription: id + 1, Pattern: codec.AppendSubject(nil, fmt.Sprint("s.", id))}.Append(frames)
+	}
+	raw.Send(codec.Credit{Window: 1 << 20}.Append(frames))
+	for range count {
+		raw.Await(codec.TypeOK)
+	}
+	n.Restart(1)
+	p := n.connect(1)
+	for id := range count {
+		rig.Check(t, p.Publish(rig.Context(t), fmt.Sprint("s.", id), nil))
+	}
+	for range count {
+		raw.Await(codec.TypeMessage)
+	}
+}
+
+// The answering node has not heard of the requester yet.
+func testReplyBeforeTheNews(t *testing.T, n *nodes) {
 	requests, answering := n.subscribe(1, "echo"), n.connect(2)
 	n.Network.StallHops(0, 2)
 	ctx, requester, done := rig.Context(t), n.connect(0), make(chan error, 1)
@@ -264,15 +365,13 @@ func TestAReplyMayBeQuickerThanTheNewsOfItsRequester(t *testing.T) {
 	rig.Check(t, <-done)
 }
 
-func TestAPrivateAddressFollowsItsClientToAnotherNode(t *testing.T) {
-	n := newNodes(t, 3, engine.Config{})
+func testMovingPrivateAddress(t *testing.T, n *nodes) {
 	instance := codec.Instance{1}
 	old := rig.GreetAs(t, n.Addr(2), instance)
 	old.Subscribe(1, "a")
 	moved := rig.GreetAs(t, n.Addr(0), instance)
 	moved.Subscribe(1, "a")
 	moved.Send(codec.Credit{Window: 1 << 20}.Append(nil))
-	n.synced()
 	for _, node := range []int{1, 2} {
 		publish(t, n.connect(node), string(instance.SubscriptionKey(1).Append(nil)), 0, 1, 8)
 		moved.Await(codec.TypeMessage)

@@ -31,7 +31,8 @@ type pacer struct {
 	// receivers is a sample of the publisher's receivers on different
 	// connections. A healthy one displaces one that is not.
 	receivers [4]receiver
-	// healthyAfar says that its own node, which is another, knows of a healthy one.
+	// A publisher at another node is told where it was last held back, and says whether it has a healthy receiver.
+	heldAt      codec.Address
 	healthyAfar bool
 }
 
@@ -70,12 +71,6 @@ func (p *pacer) note(r receiver) {
 	}
 }
 
-func (p *pacer) sample() (receivers [4]receiver, healthyAfar bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.receivers, p.healthyAfar
-}
-
 // health says whether a publisher has a receiver that keeps up: none, only links to other brokers, or one here.
 type health uint8
 
@@ -91,19 +86,26 @@ const (
 func (l *loop) healthOf(source *conn, address codec.Address) health {
 	answer, known := l.healthyReceivers[source]
 	if !known {
-		answer = l.findHealthyReceiver(source, address)
+		answer = l.findHealthyReceiver(source, address, nil)
 		l.healthyReceivers[source] = answer
 	}
 	return answer
 }
 
-func (l *loop) findHealthyReceiver(source *conn, address codec.Address) (best health) {
-	receivers, healthyAfar := source.pacer.sample()
+// findHealthyReceiver leaves out those behind an outlet, which may be nil. For a
+// publisher at another node it leaves out all shadows, as only that knows its hops to them.
+func (l *loop) findHealthyReceiver(source *conn, address codec.Address, except *outlet) (best health) {
+	counts := func(s *subscription) bool {
+		return s.conn.outlet == nil || s.conn.outlet != except && source.inlet == nil
+	}
+	source.pacer.mu.Lock()
+	receivers, healthyAfar := source.pacer.receivers, source.pacer.healthyAfar
+	source.pacer.mu.Unlock()
 	if healthyAfar {
 		return healthyHere
 	}
 	for _, r := range receivers {
-		if r.healthy(l.now) {
+		if r.healthy(l.now) && counts(r.subscription) {
 			if best = healthyLink; r.subscription.conn.uplink == nil {
 				return healthyHere
 			}
@@ -116,7 +118,7 @@ func (l *loop) findHealthyReceiver(source *conn, address codec.Address) (best he
 	found, _ := l.routes.Lookup(source.namespace, address) // checked on arrival
 	for _, b := range found.Buckets {
 		for _, member := range b.Members {
-			if s := member.Subscription; s.healthy() && s.mayRead(address, nil) {
+			if s := member.Subscription; counts(s) && s.healthy() && s.mayRead(address, nil) {
 				return healthyHere
 			}
 		}
@@ -183,7 +185,7 @@ func (c *conn) announcePace() {
 		}
 	}
 	if p.news = false; c.inlet != nil {
-		c.inlet.sendHold(codec.Hold{Connection: c.id, Pace: pace})
+		c.inlet.sendHold(codec.Hold{Connection: c.id, Address: p.heldAt, Pace: pace})
 		return
 	}
 	c.setPaced(pace.Priority > 0)

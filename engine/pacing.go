@@ -100,6 +100,7 @@ func (c *conn) pace(run *queue.Run, t tag) {
 	}
 	f := flow{t.source, t.subscription, t.via}
 	if h := j.holds[f]; priority > h.priority {
+		t.source.noteHeldAt(t.published(run.Frames))
 		l.changeHold(f.source, f.pattern(), h.priority, priority)
 		l.readMeter.Release(h.address)
 		j.holds[f] = hold{priority, rank, t.overflow, l.readMeter.Copy(t.published(run.Frames))}
