@@ -205,12 +205,13 @@ func TestADamagedCatalogIsSetAsideAndRebuilt(t *testing.T) {
 	cluster.Stop(2)
 	dir := cluster.Nodes[2].Config.Store.Dir
 	rig.Check(t, os.Remove(filepath.Join(dir, "roster", "checkpoint")))
+	isSetAside := watchLog(&cluster.Nodes[2].Config, "it is set aside")
 	cluster.Start(2)
 	_, err := rig.TryConnect(t, cluster.Addr(2))
 	wantError(t, err, codec.CodeLogin)
 	wantStored(t, connect(t, "root", cluster.Addr(2)), 50) // of which it has the only copy of some
-	if kept, _ := filepath.Glob(filepath.Join(dir, "roster.damaged*")); len(kept) == 0 {
-		t.Error("the damaged files are gone")
+	if !isSetAside() {
+		t.Error("it has not said what became of the damaged files")
 	}
 	cluster.Settle()
 

@@ -75,13 +75,14 @@ func startAside(t *testing.T, config engine.Config) (await func() *engine.Broker
 		b    *engine.Broker
 		err  error
 		done = make(chan struct{})
-		ctx  = rig.Context(t)
 	)
+	ctx, cancel := context.WithCancel(rig.Context(t))
 	go func() {
 		defer close(done)
 		b, err = engine.StartContext(ctx, config)
 	}()
 	t.Cleanup(func() {
+		cancel()
 		if <-done; b != nil {
 			rig.Check(t, b.Close())
 		}
