@@ -12,8 +12,8 @@ import (
 const (
 	// handOverLag is how many entries a copy may lack to be made the leader. Its group takes no messages until it has them.
 	handOverLag = 32
-	// handOverPause keeps a node that cannot take over from holding its group up again and again.
-	handOverPause = 5 * time.Second
+	// The pause between attempts doubles up to this, so that a node which cannot take over does not keep holding its group up.
+	longestHandOverPause = 30 * time.Second
 	// handOverTime bounds what handing over adds to a shutdown.
 	handOverTime = 2 * time.Second
 )
@@ -22,10 +22,11 @@ const (
 func (n *Node) spreadLeaders() {
 	for i, c := range n.copies.each {
 		heir := n.roster().Placement[i][0]
-		if c.led.Load() == nil || heir == n.self {
-			c.nextHandOver = time.Time{}
-		} else if time.Now().After(c.nextHandOver) && isFit(c.Status(), heir) && n.isServing(heir) {
-			c.nextHandOver = time.Now().Add(handOverPause)
+		switch status := c.Status(); {
+		case status.Leader == heir:
+			c.handOverPause = 0
+		case status.Leading && time.Since(c.handedOver) >= c.handOverPause && isFit(status, heir) && n.isServing(heir):
+			c.handedOver, c.handOverPause = time.Now(), min(max(2*c.handOverPause, reconcileEvery), longestHandOverPause)
 			c.HandOver(heir)
 		}
 	}

@@ -25,8 +25,9 @@ type partitionCopy struct {
 	// led is nil unless this node leads.
 	led atomic.Pointer[partition.Partition]
 	// Only the reconciler uses these. Wanted is the roster that the group has been told of.
-	wanted       *roster
-	nextHandOver time.Time
+	wanted        *roster
+	handedOver    time.Time
+	handOverPause time.Duration
 }
 
 // copies has those that are open, each at its partition's index.
