@@ -55,14 +55,18 @@ func FoundValue(dir string, node mesh.ID, saved []byte) error {
 
 // OpenValue is Open for a value. It returns with all applied that this copy had applied before.
 func (h *Host) OpenValue(id GroupID, dir string, value Value, changed func()) (*Group, error) {
-	return h.Open(Config{
+	return h.Open(valueConfig(id, dir, value, changed))
+}
+
+func valueConfig(id GroupID, dir string, value Value, changed func()) Config {
+	return Config{
 		ID: id, Dir: dir, SegmentBytes: slackBytes, Eager: true, Changed: changed,
 		Open: func(log *Log) (Machine, error) { return openValue(log, value) },
 		Verify: func(volume disk.Volume) error {
 			_, _, err := readValue(volume)
 			return err
 		},
-	})
+	}
 }
 
 // A value's checkpoint is a protected file: the index of the entry to go on with as a little-endian u64, and what was saved.
