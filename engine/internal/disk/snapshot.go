@@ -95,11 +95,15 @@ func (d *directory) Snapshot() (*Snapshot, error) {
 	return s, nil
 }
 
-// Only leaves out the files that are not needed. It comes before any is read.
-func (s *Snapshot) Only(needed func(File) bool) {
+// Only cuts each file to the size that is needed, and leaves out those with 0. It comes before any is read.
+func (s *Snapshot) Only(needed func(f File, size int64) int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.sizes, func(f File, _ int64) bool { return !needed(f) })
+	for f, size := range s.sizes {
+		if s.sizes[f] = needed(f, size); s.sizes[f] == 0 {
+			delete(s.sizes, f)
+		}
+	}
 }
 
 // Files yields the volume's files. Those that are likely to be removed soonest come first.

@@ -82,6 +82,8 @@ func (p *Partition) save(data, index []byte) error {
 			return err
 		}
 	}
+	p.sweeping.Lock()
+	defer p.sweeping.Unlock()
 	if err := p.volume.Write(checkpointFile, disk.Protect(data)); err != nil {
 		return err
 	}
@@ -94,7 +96,7 @@ func (p *Partition) hasOldKeys() bool {
 	return slices.ContainsFunc(p.State.Files(), func(f *store.File) bool { return f.Key != p.packer.Key() })
 }
 
-// sweep deletes what neither the checkpoint nor the log since needs, nor a copy that lags.
+// sweep deletes what neither the checkpoint nor the log since needs, nor a copy that lags. The caller holds sweeping.
 func (p *Partition) sweep() (err error) {
 	j, first := &p.janitor, p.janitor.firstEntry
 	if p.log != nil {

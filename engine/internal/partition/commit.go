@@ -29,6 +29,11 @@ type batch struct {
 	source int
 }
 
+// firstNumberAt is below 2⁵⁵ whatever the clock says, which leaves half of the numbers that a partition has on the wire.
+func firstNumberAt(now time.Time) uint64 {
+	return codec.FirstID(now) >> (codec.IDTimeShift - codec.IDCounterBits)
+}
+
 // staged is a publish record in a batch, unless it has no bytes, and the notes that follow it.
 type staged struct {
 	store.Publish

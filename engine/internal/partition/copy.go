@@ -32,15 +32,13 @@ func (m machine) Lead(term uint64) func() {
 }
 
 func (m machine) Export() (*replica.Image, error) {
-	m.tidying.Lock()
-	defer m.tidying.Unlock()
-	if err := m.compact(sparsePercent); err != nil {
-		return nil, err
+	m.sweeping.Lock()
+	defer m.sweeping.Unlock()
+	j := &m.janitor
+	if len(j.linked) > 0 { // or the other node would get those of all partitions, for each
+		return nil, replica.ErrNotYet
 	}
-	if j := &m.janitor; len(j.linked) > 0 && len(j.damaged) == 0 { // or the other node would get those of all partitions, for each
-		return nil, replica.ErrUnsettled
-	}
-	return m.log.Image(func(f disk.File) bool { return m.janitor.named[f] })
+	return m.log.Image(j.firstEntry, func(f disk.File) bool { return j.named[f] })
 }
 
 func (m machine) WriteFailed(err error) {
@@ -49,9 +47,13 @@ func (m machine) WriteFailed(err error) {
 	}
 }
 
-// verify reads each message of a store that has no log yet.
+// verify loads a store that a transfer has brought, and reads each of its messages.
 func (p *Partition) verify() error {
-	if _, err := p.restore(); err != nil {
+	at, err := p.restore()
+	if err != nil {
+		return err
+	}
+	if err := p.volume.Recover(at.Entry, p.applyEntry); err != nil {
 		return err
 	}
 	reader := p.NewReader()

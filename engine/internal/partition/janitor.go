@@ -137,7 +137,7 @@ func (p *Partition) noteTidying(err error) {
 		return
 	}
 	p.janitor.nextChores = time.Now().Add(idleTime / 2)
-	if p.janitor.failing = true; p.diskFull.Load() == nil && !errors.Is(err, replica.ErrUnsettled) && !errors.Is(err, replica.ErrNotLeader) {
+	if p.janitor.failing = true; p.diskFull.Load() == nil && !errors.Is(err, replica.ErrNotYet) && !errors.Is(err, replica.ErrNotLeader) {
 		p.config.Logger.Error("cannot tidy the store", "error", err)
 	}
 	if disk.IsNoSpace(err) {

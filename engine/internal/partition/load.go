@@ -96,6 +96,9 @@ func (p *Partition) restore() (at store.Position, err error) {
 
 // applyEntry applies an entry that this process has not made.
 func (p *Partition) applyEntry(entry wal.Entry) error {
+	if entry.Marked { // it is Raft's own
+		return nil
+	}
 	fx, at := &p.batch.effects, store.Place{File: disk.File{Number: entry.Segment}, Offset: entry.Offset}
 	defer fx.Reset()
 	p.unsavedBytes.Add(int64(len(entry.Data)))

@@ -17,6 +17,8 @@ type Node struct {
 	config Config
 	packer *disk.Packer
 	*quarters
+	// mount, unless nil, is where tests make the disk fail.
+	mount func(disk.Directory) disk.Directory
 }
 
 // Lead is called when this node leads a partition, and has applied all earlier entries. It calls
@@ -48,7 +50,7 @@ func OpenNode(config Config, partitions int) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config, packer, newQuarters(config, partitions)}
+	n := &Node{config: config, packer: packer, quarters: newQuarters(config, partitions)}
 	n.adjustLimit(true)
 	return n, nil
 }
@@ -107,6 +109,9 @@ func (n *Node) Open(host *replica.Host, index int, lead Lead, changed func()) (*
 	return host.Open(replica.Config{
 		ID: replica.GroupID(index), Dir: config.Dir, SegmentBytes: int(n.segmentBytes), Changed: changed,
 		Open: func(log *replica.Log) (replica.Machine, error) {
+			if n.mount != nil {
+				log.Directory = n.mount(log.Directory)
+			}
 			p := newPartition(config, n.packer, n.quarters, index)
 			p.volume, p.log = log, log
 			if err := p.open(); err != nil {

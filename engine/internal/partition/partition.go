@@ -85,6 +85,8 @@ type Partition struct {
 	// tidying is held to add or remove any file but the log's newest.
 	tidying sync.Mutex
 	janitor janitor
+	// sweeping is held too to replace the checkpoint and to remove files. It is never held during a commit.
+	sweeping sync.Mutex
 
 	// Files is held for reading from finding a message in the State until it has been read.
 	Files sync.RWMutex
@@ -136,8 +138,7 @@ func Open(config Config) (*Partition, error) {
 func newPartition(config Config, packer *disk.Packer, q *quarters, index int) *Partition {
 	p := &Partition{config: config, packer: packer, quarters: q, index: index, gaps: gaps{}, bell: NewBell()}
 	p.janitor.damaged = map[disk.File]bool{}
-	// The 41 bits of an ID's time and 14 more leave half of all numbers, whatever the clock says.
-	p.batch.firstNumber = codec.FirstID(time.Now()) >> (codec.IDTimeShift - codec.IDCounterBits)
+	p.batch.firstNumber = firstNumberAt(time.Now())
 	return p
 }
 

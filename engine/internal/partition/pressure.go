@@ -103,7 +103,9 @@ func (p *Partition) shareRoom() (err error) {
 		return nil
 	}
 	if p.janitor.spareBytes > 0 {
+		p.sweeping.Lock()
 		err = p.sweep()
+		p.sweeping.Unlock()
 	}
 	most := p.pressure()
 	p.log.Report(most)

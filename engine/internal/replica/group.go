@@ -51,7 +51,7 @@ type Machine interface {
 	// Lead comes when this copy leads and has applied all earlier entries. Until
 	// resign returns, Append may be called, and Apply is not.
 	Lead(term uint64) (resign func())
-	// Export makes a checkpoint, and returns its Log.Image.
+	// Export returns its Log.Image. It must not wait for a commit, which may need the copy that this is for.
 	Export() (*Image, error)
 	// WriteFailed is a chance to make room before the log tries again.
 	WriteFailed(error)
@@ -67,7 +67,7 @@ type Config struct {
 	SegmentBytes int
 	// Open loads the machine from a log, and calls its Recover. It is called again whenever the directory is replaced.
 	Open func(*Log) (Machine, error)
-	// Verify checks the files that a transfer has brought.
+	// Verify checks the files that a transfer has brought, and recovers their log.
 	Verify func(disk.Volume) error
 	// Eager has a restart apply all that was applied before, at the cost of two fsyncs for each entry.
 	Eager bool
@@ -106,6 +106,8 @@ type run struct {
 	machine Machine
 	record  record
 	places  places
+	// checkpoint is the entry that the one on the disk goes on with.
+	checkpoint uint64
 
 	writer
 	applier

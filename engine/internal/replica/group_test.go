@@ -93,6 +93,20 @@ func TestAVoterThatIsBehindTheLogGetsATransfer(t *testing.T) {
 	c.commit(0)
 }
 
+func TestALeaderThatCannotCommitStillSendsATransfer(t *testing.T) {
+	c := newCluster(t, 1, 3)
+	a, b, away := c.roles()
+	c.kill(away)
+	for range 8 {
+		c.commit(replica.SlackBytes / 2)
+	}
+	c.kill(a)
+	c.kill(b)
+	c.start(a)
+	c.start(away)
+	c.commit(0)
+}
+
 func TestMembersFollowTheWish(t *testing.T) {
 	c := newCluster(t, 1, 3)
 	c.start(4)

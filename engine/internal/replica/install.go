@@ -58,8 +58,8 @@ func (g *Group) take(from mesh.ID, r *parcelReader) error {
 	}
 	dir := directory(g.config.Dir)
 	defer dir.dropIncoming()
-	at := entryID{m.Snapshot.Metadata.GetIndex(), m.Snapshot.Metadata.GetTerm()}
-	if err := g.stage(dir.incoming(), at.Index+1, r); err != nil {
+	last := m.Snapshot.Metadata.GetIndex()
+	if err := g.stage(dir.incoming(), last+1, r); err != nil {
 		if disk.IsNoSpace(err) && g.Status().Applied > 0 {
 			g.input(func() { g.condemn(fmt.Errorf("the disk has no room for it beside its successor: %w", err)) })
 		}
@@ -74,7 +74,8 @@ func (g *Group) take(from mesh.ID, r *parcelReader) error {
 		g.step(m)
 		if g.advance(); g.outdated {
 			now := g.raw.BasicStatus()
-			successor = &record{Self: g.record.Self, Term: now.GetTerm(), Vote: member(now.GetVote()), Applied: at.Index, Terms: []entryID{at}, Doubt: g.record.Doubt}
+			successor = &record{Self: g.record.Self, Term: now.GetTerm(), Vote: member(now.GetVote()), Applied: last, Doubt: g.record.Doubt}
+			successor.Terms = []entryID{{0, binary.LittleEndian.Uint64(m.Snapshot.Data)}}
 			successor.setMembers(m.Snapshot.Metadata.ConfState)
 		}
 	})
@@ -147,7 +148,7 @@ func (r *parcelReader) message(from mesh.ID) (*pb.Message, error) {
 	}
 	m := new(pb.Message)
 	if proto.Unmarshal(data, m) != nil || m.GetType() != pb.MsgSnap || member(m.GetFrom()).node() != from || m.GetTerm() == 0 ||
-		len(m.GetSnapshot().GetMetadata().GetConfState().GetVoters()) == 0 {
+		len(m.GetSnapshot().GetData()) != 8 || len(m.GetSnapshot().GetMetadata().GetConfState().GetVoters()) == 0 {
 		return nil, errParcel
 	}
 	return m, nil

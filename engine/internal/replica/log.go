@@ -12,8 +12,8 @@ import (
 	"github.com/gannetmq/gannet/wal"
 )
 
-// ErrUnsettled says that a checkpoint must wait, as the last entries are not known to be committed.
-var ErrUnsettled = errors.New("the end of the log is not committed yet")
+// ErrNotYet says that a checkpoint or a transfer must wait, and is no fault.
+var ErrNotYet = errors.New("the copy is not ready for that yet")
 
 // Log is a copy's directory as its machine uses it: a disk.Volume whose Append replicates.
 // The machine calls Settle in place of Roll, and leaves the Directory's own methods alone.
@@ -28,9 +28,6 @@ type Log struct {
 	next    uint64
 	// ahead is the last entry, if Raft has not asked for it yet.
 	ahead *wal.Entry
-
-	// settled is where the last Settle was. The group's lock guards it.
-	settled *pb.Snapshot
 }
 
 // Recover finds the entries from a checkpoint's on, and visits those that are known to be committed.
@@ -55,7 +52,7 @@ func (l *Log) Recover(from uint64, visit func(wal.Entry) error) error {
 	l.next = found.last() + 1
 	g.mu.Lock()
 	g.places, g.lastIndex, g.record.Applied, g.record.Doubt = found, found.last(), max(r.Applied, from-1), max(r.Doubt, l.Torn())
-	g.acknowledged = g.record.Applied
+	g.acknowledged, g.checkpoint = g.record.Applied, from
 	g.mu.Unlock()
 	if l.Torn() > 0 && !r.isAlone() {
 		return g.save()
@@ -88,10 +85,7 @@ func (l *Log) Settle(f func(next uint64)) error {
 		err = g.awaitPause(p)
 	}
 	if err == nil {
-		term, _ := g.places.Term(g.record.Applied) // which is never trimmed
-		id := entryID{g.record.Applied, term}
-		l.settled = g.record.snapshot(id)
-		g.record.noteTerm(id)
+		g.record.noteTerm(g.appliedID())
 		g.unlocked(func() { f(p.before) })
 	}
 	g.pause = nil
@@ -115,12 +109,12 @@ func (g *Group) awaitPause(p *pause) error {
 	for !p.givenUp && g.record.Applied+1 < p.before {
 		// The machine's resign may be waiting for the caller.
 		if !g.running || g.halted != nil || g.tenure != nil && g.tenure.isEnding() {
-			return ErrUnsettled
+			return ErrNotYet
 		}
 		g.stirred.Wait()
 	}
 	if p.givenUp {
-		return ErrUnsettled
+		return ErrNotYet
 	}
 	return nil
 }
@@ -131,6 +125,7 @@ func (l *Log) Trim(checkpoint uint64, spare bool) (segment uint64) {
 	g := l.group
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.checkpoint = checkpoint
 	g.record.forgetTerms(checkpoint - 1)
 	first := min(checkpoint, g.acknowledged+1)
 	if spare {

@@ -166,11 +166,14 @@ func (s storage) Entries(from, to, maxBytes uint64) (entries []*pb.Entry, err er
 	return entries, nil
 }
 
-// Snapshot only has a transfer started, which then makes a checkpoint at this entry or a later one.
+// Snapshot only has a transfer started, whose Image then reaches this entry or a later one.
 func (s storage) Snapshot() (*pb.Snapshot, error) {
-	index := s.group.record.Applied
-	term, err := s.Term(index)
-	return s.group.record.snapshot(entryID{index, term}), err
+	return s.group.record.snapshot(s.group.appliedID()), nil
+}
+
+func (g *Group) appliedID() entryID {
+	term, _ := g.places.Term(g.record.Applied) // which is never trimmed
+	return entryID{g.record.Applied, term}
 }
 
 var errReplaced = errors.New("the entry is no longer in the log")
@@ -207,8 +210,8 @@ func (g *Group) read(id entryID) (data []byte, err error) {
 	switch {
 	case !isThere():
 		return nil, errReplaced
-	case isDamage(err) && id.Index <= g.acknowledged && g.record.isAlone():
-		g.places.trim(id.Index + 1) // so that a learner asks for a transfer, and not for this again
+	case isDamage(err) && g.record.isAlone() && id.Index < min(g.checkpoint, g.acknowledged+1):
+		g.places.trim(id.Index + 1) // so that a learner gets a transfer, and does not ask for this again
 	case isDamage(err):
 		g.condemn(err)
 	}

@@ -57,11 +57,7 @@ func (g *Group) noteLeader() {
 
 // mayLead is true once the entry that begins this copy's term is applied.
 func (g *Group) mayLead() bool {
-	if !g.running || !g.isLeader() || g.term <= g.spentTerm || g.tenure != nil || g.closing || g.unfit != nil {
-		return false
-	}
-	term, _ := g.places.Term(g.record.Applied)
-	return term == g.term
+	return g.running && g.isLeader() && g.term > g.spentTerm && g.tenure == nil && !g.closing && g.unfit == nil && g.appliedID().Term == g.term
 }
 
 func (g *Group) lead() {

@@ -37,22 +37,41 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Image is a checkpoint and the files that it needs, for reading once.
+// Image is a checkpoint, the files that it names, and the log from there as far as it is applied. It is for reading once.
 type Image struct {
+	// at has the last entry, and as its data the term before the checkpoint.
 	at    *pb.Snapshot
 	files *disk.Snapshot
 }
 
-// Image follows a Settle and the writing of its checkpoint. No file may be written or removed in between.
-func (l *Log) Image(needs func(disk.File) bool) (*Image, error) {
+// Image returns that of the checkpoint on the disk, whose log goes on with an entry.
+// The caller keeps that from being replaced, and any file from being removed, until it returns.
+func (l *Log) Image(checkpoint uint64, names func(disk.File) bool) (*Image, error) {
+	g := l.group
+	g.mu.Lock()
+	last, end := g.appliedID(), place{}
+	if last.Index >= checkpoint {
+		end = *g.places.at(last.Index)
+	}
+	before, _ := g.places.Term(checkpoint - 1) // which is never trimmed
+	at := g.record.snapshot(last)
+	at.Data = binary.LittleEndian.AppendUint64(nil, before)
+	g.mu.Unlock()
+
 	files, err := l.Snapshot()
 	if err != nil {
 		return nil, err
 	}
-	files.Only(needs)
-	l.group.mu.Lock()
-	defer l.group.mu.Unlock()
-	return &Image{l.settled, files}, nil
+	files.Only(func(f disk.File, size int64) int64 {
+		switch inLog := f.Kind == disk.Segment && f.Number >= checkpoint; {
+		case inLog && f.Number == end.segment:
+			return int64(end.offset) + int64(end.bytes)
+		case inLog && f.Number < end.segment || names(f):
+			return size
+		}
+		return 0
+	})
+	return &Image{at, files}, nil
 }
 
 // startTransfer acts on Raft's wish to send a snapshot.
@@ -66,7 +85,7 @@ func (g *Group) startTransfer(m *pb.Message) {
 			if isDamage(err) {
 				log.Condemn(err)
 			}
-			if !errors.Is(err, ErrUnsettled) {
+			if !errors.Is(err, ErrNotYet) {
 				g.logger.Warn("cannot send the state to another copy; trying again", "node", to, "error", err)
 			}
 			// What failed late has cost much.
@@ -89,7 +108,7 @@ func (g *Group) transfer(life context.Context, machine Machine, log *Log, m *pb.
 		return life.Err()
 	}
 	if g.Status().Term != m.GetTerm() {
-		return ErrUnsettled
+		return ErrNotYet
 	}
 	conn, err := g.host.network.Dial(life, member(m.GetTo()).node())
 	if err != nil {

@@ -63,8 +63,11 @@ func valueConfig(id GroupID, dir string, value Value, changed func()) Config {
 		ID: id, Dir: dir, SegmentBytes: slackBytes, Eager: true, Changed: changed,
 		Open: func(log *Log) (Machine, error) { return openValue(log, value) },
 		Verify: func(volume disk.Volume) error {
-			_, _, err := readValue(volume)
-			return err
+			next, _, err := readValue(volume)
+			if err != nil {
+				return err
+			}
+			return volume.Recover(next, func(wal.Entry) error { return nil })
 		},
 	}
 }
@@ -99,6 +102,9 @@ type valueMachine struct {
 
 	// committing is held to commit and to make a checkpoint.
 	committing sync.Mutex
+	// replacing is held to replace the checkpoint, whose log goes on with the entry next.
+	replacing sync.Mutex
+	next      uint64
 	// mu is held to use the value, and guards the rest.
 	mu           sync.Mutex
 	unsavedBytes int64
@@ -119,6 +125,7 @@ func openValue(log *Log, value Value) (Machine, error) {
 			return nil, fmt.Errorf("reading %s: %w", log.Path(checkpointFile), err)
 		}
 	}
+	v.next = next
 	return v, log.Recover(next, v.apply)
 }
 
@@ -175,7 +182,7 @@ func (v *valueMachine) commit(change []byte) error {
 func (v *valueMachine) tidy() {
 	v.committing.Lock()
 	defer v.committing.Unlock()
-	if err := v.checkpoint(); err != nil && !errors.Is(err, ErrUnsettled) {
+	if err := v.checkpoint(); err != nil && !errors.Is(err, ErrNotYet) {
 		v.log.group.logger.Warn("cannot make a checkpoint", "error", err)
 	}
 	v.mu.Lock()
@@ -195,10 +202,13 @@ func (v *valueMachine) checkpoint() error {
 	}); err != nil {
 		return err
 	}
+	v.replacing.Lock()
+	defer v.replacing.Unlock()
 	err := writeValue(v.log, next, saved)
 	if err != nil {
 		return err
 	}
+	v.next = next
 	first := v.log.Trim(next, true)
 	for _, f := range v.log.Files() {
 		if f.Kind == disk.Segment && f.Number < first {
@@ -209,12 +219,9 @@ func (v *valueMachine) checkpoint() error {
 }
 
 func (v *valueMachine) Export() (*Image, error) {
-	v.committing.Lock()
-	defer v.committing.Unlock()
-	if err := v.checkpoint(); err != nil {
-		return nil, err
-	}
-	return v.log.Image(func(f disk.File) bool { return f == checkpointFile })
+	v.replacing.Lock()
+	defer v.replacing.Unlock()
+	return v.log.Image(v.next, func(f disk.File) bool { return f == checkpointFile })
 }
 
 func (*valueMachine) WriteFailed(error) {}
