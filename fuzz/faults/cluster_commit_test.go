@@ -33,13 +33,19 @@ func TestClusterStoresOnceWhatWasOnItsWayWhenTheLeaderDied(t *testing.T) {
 		moment
 		atLeader bool
 	}{{withLeaderOnly, true}, {withLeaderOnly, false}, {withAll, true}, {committed, true}, {committed, false}} {
-		c.Settle()
-		killLeaderWhen(t, c, round.moment, round.atLeader, h.feed(fmt.Sprint(i), 100+i))
+		// On a busy machine an election may come first.
+		for try := 0; !killLeaderWhen(t, c, round.moment, round.atLeader, h.feed(fmt.Sprintf("%d.%d", i, try), 100+10*i+try)); try++ {
+			if try == 9 {
+				t.Fatalf("the moment never comes when %s", round.moment)
+			}
+		}
 	}
 	h.end()
 }
 
-func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *feed) {
+// killLeaderWhen reports whether it has met the moment. The feed's size must be its own.
+func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *feed) (met bool) {
+	c.Settle()
 	leader := c.Leader(0)
 	near, far := c.Others(leader)[0], c.Others(leader)[1]
 	line, url := rig.NewProxy(t, c.Addr(leader)), c.Addr(far)
@@ -50,6 +56,7 @@ func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *f
 	f.publish(t, publisher, 3)
 	inbox.Await(3)
 
+	term := c.Info(leader).Partitions[0].Term
 	payload := rig.Numbered(len(f.answers), f.size)
 	reached := func() bool { return c.nodes[leader].segmentWith(payload) != "" }
 	switch line.Deafen(); when {
@@ -68,10 +75,8 @@ func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *f
 	}
 	ctx, answer := rig.Context(t), make(chan error, 1)
 	go func() { answer <- f.try(ctx, publisher, 1) }()
-	// On a busy machine an election may come first.
-	term := c.Info(near).Partitions[0].Term
 	rig.Until(t, string(when), func() bool { return reached() || c.Info(near).Partitions[0].Term > term })
-	t.Logf("%s: %v", when, reached())
+	met = reached()
 
 	c.Stop(leader)
 	line.Cut()
@@ -81,6 +86,7 @@ func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *f
 	rig.Check(t, <-answer)
 	f.publish(t, publisher, 3)
 	c.Start(leader)
+	return met
 }
 
 // segmentWith returns the path of a segment of the node's that has some bytes, or "".

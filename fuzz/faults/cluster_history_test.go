@@ -155,7 +155,9 @@ func (h *history) debts() []testimony {
 	awaitSettled(h.t, c, "follower")
 	awaitEmptyQueue(h.t, c, h.jobs.subject)
 	for _, receiver := range append(h.receivers, c) {
-		rig.Check(h.t, receiver.Drain(rig.Context(h.t)))
+		if err := receiver.Drain(rig.Context(h.t)); err != nil {
+			h.t.Fatalf("draining a receiver: %v", err)
+		}
 	}
 	return []testimony{
 		{"the durable that kept up", h.followed.ofEach(h.kept...)},
@@ -177,6 +179,8 @@ func (h *history) replay(node int, witness string) testimony {
 	h.t.Helper()
 	c, r := connect(h.t, h.cluster.Addr(node)), new(reader)
 	r.subscribe(h.t, c, "kept.>", client.FromStart())
-	rig.Check(h.t, c.Drain(rig.Context(h.t)))
+	if err := c.Drain(rig.Context(h.t)); err != nil {
+		h.t.Fatalf("after %d messages of a replay through node %d: %v", r.len(), node, err)
+	}
 	return testimony{fmt.Sprintf(witness, node), r.ofEach(h.kept...)}
 }

@@ -93,7 +93,7 @@ func checkRefusesAll(t *testing.T, h *history, c *client.Conn) {
 	for range everyPartition {
 		if err := <-failures; err == nil {
 			t.Error("a message was confirmed without a majority")
-		} else if !errors.Is(err, client.ErrNoMajority) || !strings.Contains(err.Error(), "majority") {
+		} else if !isOutage(err) || !strings.Contains(err.Error(), "no majority") {
 			t.Errorf("got %q, want to hear that there is no majority", err)
 		}
 	}
