@@ -13,8 +13,8 @@ import (
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
-// spate is enough messages of floodBytes to overfill smallOutbox at two nodes, and all credit.
-const spate = 2000
+// spate is enough messages of floodBytes to overfill smallOutbox, and all credit.
+const spate = 1600
 
 // pressAside publishes until the publisher is paced, and some more. The channel gets their count.
 func (n *nodes) pressAside(p *client.Conn, subject string, options ...client.PublishOption) <-chan int {

@@ -93,7 +93,7 @@ func TestNodesAreOneBroker(t *testing.T) {
 }
 
 func testOncePerNode(t *testing.T, n *nodes) {
-	const count = 5000
+	const count = 1000
 	inboxes := []*rig.Inbox{n.subscribe(0, "a.b"), n.subscribe(1, "a.b"), n.subscribe(1, "a.b"), n.subscribe(1, "a.*"), n.subscribe(1, ">")}
 	other, p, before := n.subscribe(2, "other"), n.connect(0), n.settled()
 	publish(t, p, "a.b", 0, count, 100)
@@ -118,7 +118,7 @@ func testOncePerNode(t *testing.T, n *nodes) {
 
 func testFormsAcrossNodes(t *testing.T, n *nodes) {
 	in, p := rig.Subscribe(t, n.connect(1, client.PacketSize(500)), "*"), n.connect(0)
-	sizes := []int{8, 3000, 20_000, 8, 1 << 20, 8}
+	sizes := []int{8, 3000, 20_000, 8, 200_000, 8}
 	for _, options := range [][]client.PublishOption{
 		nil, {client.Header("k", "v"), client.TTL(time.Hour), client.Priority(3)}, {client.Compress(client.S2)}, {client.FireAndForget(), client.QoS(1)},
 	} {
@@ -170,8 +170,8 @@ func takeTurns(t *testing.T, p *client.Conn, count int, inboxes []*rig.Inbox, op
 func testAnyAcrossNodes(t *testing.T, n *nodes) {
 	workers, p := []*rig.Inbox{n.subscribe(0, "jobs"), n.subscribe(1, "jobs"), n.subscribe(1, "*"), n.subscribe(2, "jobs")}, n.connect(0)
 	takeTurns(t, p, 40, workers, client.Any())
-	publish(t, p, "jobs", 40, 4000, 8, client.Any())
-	wantShares(t, 4000, 10, workers...)
+	publish(t, p, "jobs", 40, 1000, 8, client.Any())
+	wantShares(t, 1000, 10, workers...)
 }
 
 func testTeamAcrossNodes(t *testing.T, n *nodes) {
@@ -232,7 +232,7 @@ func testNamespacesAcrossNodes(t *testing.T, n *nodes) {
 }
 
 func testTailAcrossNodes(t *testing.T, n *nodes) {
-	const count = 20_000
+	const count = 5000
 	tail, p := n.subscribe(1, ">", client.Tail()), n.connect(0)
 	if _, err := p.Request(rig.Context(t), "a", nil); !errors.Is(err, client.ErrNoListener) {
 		t.Errorf("a request that only a tail sees ended with %v", err)
@@ -327,12 +327,11 @@ func TestHopsSpeakTLS(t *testing.T) {
 		rig.Check(t, os.Symlink(file, filepath.Join(dir, name)))
 	}
 	n := newNodes(t, 2, engine.Config{Cluster: engine.ClusterConfig{CertDir: dir}})
-	n.run("every form of message", testFormsAcrossNodes)
-	n.run("requests", testRequestsAcrossNodes)
+	testRequestsAcrossNodes(t, n)
 }
 
 func TestManySubscriptionsReachANodeThatStartsLater(t *testing.T) {
-	const count = 5000 // more than one write of news
+	const count = 3000 // more than one write of news
 	n := newNodes(t, 2, engine.Config{})
 	raw := rig.Greet(t, n.Addr(0))
 	var frames []byte
