@@ -75,8 +75,8 @@ func testSlowReceiverAfar(t *testing.T, n *nodes) {
 	wantEqual(t, "dropped", n.settled().Dropped, dropped)
 }
 
-func testLaggardAfar(t *testing.T, n *nodes) {
-	n.run("that joins during the pause", func(t *testing.T, n *nodes) {
+func testLaggardAfar(_ *testing.T, n *nodes) {
+	n.run("that joins during the pause", func(_ *testing.T, n *nodes) {
 		n.stuck(1, "s")
 		count := n.pressAside(n.connect(0), "s")
 		outlast(nodeLag / 2)
@@ -179,7 +179,7 @@ func testClassesOnAHop(t *testing.T, n *nodes) {
 	wantEqual(t, "counted", sum.Dropped+sum.Expired, all.Lost()+cheap.Lost()+brief.Lost()+worker.Lost())
 }
 
-func testSlowHop(t *testing.T, n *nodes) {
+func testSlowHop(_ *testing.T, n *nodes) {
 	n.run("alone", func(t *testing.T, n *nodes) {
 		in := n.subscribe(1, "s")
 		n.Network.StallHops(0, 1)

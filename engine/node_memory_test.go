@@ -41,8 +41,8 @@ func TestAHopDoesNotAllocate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			stream, count := streamAcross(t, c.Addr(0), c.Addr(1), load.size, load.options...), load.round()/10
-			// The nodes' heartbeats allocate a little.
-			fewest, goal := uint64(million), uint64(count/20)
+			// The heartbeats allocate, the more the slower the machine is.
+			fewest, goal := uint64(million), uint64(count/4)
 			for round := 0; round < 10 && fewest >= goal; round++ {
 				fewest = min(fewest, mallocsDuring(func() { stream(count) }))
 			}
