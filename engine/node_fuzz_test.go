@@ -93,14 +93,9 @@ func startFuzzedNode(f *testing.F) (*Broker, *client.Conn) {
 			f.Fatal(err)
 		}
 	}
-	m, err := mesh.Listen(mesh.Config{Listen: "127.0.0.1:0"})
-	check(err)
-	f.Cleanup(m.Close)
-	b, err := Start(Config{Listen: "127.0.0.1:0", Loops: 2})
+	b, err := Start(Config{Listen: "127.0.0.1:0", Loops: 2, Store: StoreConfig{Dir: f.TempDir()}, Cluster: ClusterConfig{Listen: "127.0.0.1:0", Topology: codec.Replicated}})
 	check(err)
 	f.Cleanup(func() { check(b.Close()) })
-	b.onEachLoop(func(*loop) { b.nodeByte = 1 })
-	b.nodes.open(b, m)
 	c, err := client.Connect(f.Context(), b.Addr())
 	check(err)
 	f.Cleanup(func() { _ = c.Close() }) // it may be between two connections
