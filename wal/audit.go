@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 )
 
@@ -123,6 +124,27 @@ func (a *Audit) Finish() (missing []*DamageError, free uint64) {
 		expect(max(end.next, l.seal.next))
 	}
 	return missing, free + 1
+}
+
+// Damage returns all that there is, from the start of the unbroken part on. It takes the place of Split and Finish.
+func (a *Audit) Damage() (damage []*DamageError, err error) {
+	segments, err := a.log.segmentsFrom(a.from)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	for _, segment := range segments {
+		content, err := os.ReadFile(a.log.Path(segment))
+		if err != nil {
+			return nil, err
+		}
+		for _, stretch := range a.Split(segment, content) {
+			if stretch.Damage != nil {
+				damage = append(damage, stretch.Damage)
+			}
+		}
+	}
+	missing, _ := a.Finish()
+	return append(damage, missing...), nil
 }
 
 // AuditAbsent returns an audit of a log whose directory is missing.

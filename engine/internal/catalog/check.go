@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/gannetmq/gannet/wal"
@@ -27,22 +26,11 @@ func Check(dataDir string) (damage []error, err error) {
 	if err != nil || len(segments) == 0 && audit.IsNew() {
 		return nil, err
 	}
-	for _, segment := range segments {
-		content, err := os.ReadFile(j.log.Path(segment))
-		if err != nil {
-			return nil, err
-		}
-		for _, stretch := range audit.Split(segment, content) {
-			if stretch.Damage != nil {
-				damage = append(damage, j.withRemedy(stretch.Damage))
-			}
-		}
+	faults, err := audit.Damage()
+	for _, fault := range faults {
+		damage = append(damage, j.withRemedy(fault))
 	}
-	missing, _ := audit.Finish()
-	for _, gap := range missing {
-		damage = append(damage, j.withRemedy(gap))
-	}
-	return damage, nil
+	return damage, err
 }
 
 // withRemedy offers no repair, since the change that is lost may be one that took a right away.

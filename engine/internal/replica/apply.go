@@ -92,6 +92,7 @@ func (g *Group) apply(e *pb.Entry) {
 // applyOwn applies an entry and returns true, unless it is for the machine's Apply.
 func (g *Group) applyOwn(e *pb.Entry) bool {
 	switch t := g.tenure; {
+	case e.GetType() == pb.EntryConfChange && e.GetTerm() < g.record.AloneFrom:
 	case e.GetType() == pb.EntryConfChange:
 		var change pb.ConfChange
 		if err := proto.Unmarshal(e.Data, &change); err != nil {

@@ -81,10 +81,7 @@ func (d directory) record(node mesh.ID) (record, error) {
 		return r, d.swap(&r)
 	}
 	r, err := readRecord(string(d))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return record{}, &wal.DamageError{Path: recordPath(string(d)), Cause: "the file is missing"}
-	case err == nil && r.Self.node() != node:
+	if err == nil && r.Self.node() != node {
 		return record{}, fmt.Errorf("%s is the copy of node %d, and this is node %d: remove it, or start the node that it belongs to", d, r.Self.node(), node)
 	}
 	return r, err

@@ -64,7 +64,7 @@ func (g *Group) tickElection() {
 
 // isSilent reports whether the copy is of no use to a leader, which should not count it in its majority.
 func (g *Group) isSilent() bool {
-	return !g.isLeader() && (g.writeFailure != nil || g.halted != nil && g.unfit == nil)
+	return !g.isLeader() && (g.writeFailure != nil || g.halted != nil && !g.isUnfit())
 }
 
 func (g *Group) mayCampaign() bool { return g.halted == nil && g.record.Doubt == 0 }

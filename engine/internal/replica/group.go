@@ -13,6 +13,7 @@
 //	members.go, report.go           who has a copy
 //	transfer.go, install.go         how one gets there
 //	record.go, directory.go         what else is on the disk
+//	offline.go                      checks and repairs
 //	value.go                        a machine for a state that is small
 package replica
 

@@ -45,7 +45,7 @@ func (g *Group) converge() bool {
 		return true
 	}
 	term, _ := g.places.Term(g.acknowledged)
-	if !g.isLeader() || term != g.term || t != nil && (t.writingAhead || t.isEnding()) || t == nil && g.unfit == nil {
+	if !g.isLeader() || term != g.term || t != nil && (t.writingAhead || t.isEnding()) || t == nil && !g.isUnfit() {
 		return false
 	}
 	kind, m := g.nextChange()
@@ -75,7 +75,7 @@ func (g *Group) nextChange() (pb.ConfChangeType, member) {
 			return pb.ConfChangeRemoveNode, m
 		}
 	}
-	if g.unfit != nil {
+	if g.isUnfit() {
 		return 0, 0
 	}
 	for _, m := range r.Learners {
@@ -157,7 +157,7 @@ func (g *Group) setMembers(state *pb.ConfState) {
 	r.setMembers(state)
 	g.logger.Info("the group has new members", "voters", nodesOf(r.Voters), "learners", nodesOf(r.Learners))
 	if r.isAlone() { // there is nobody left to rebuild it from
-		g.unfit = nil
+		r.Unfit = ""
 	}
 	if !wasVoter && r.isVoter(r.Self) {
 		g.workers.Go(func() { _ = os.RemoveAll(directory(g.config.Dir).damaged()) }) // the next that is set aside tries again

@@ -2,6 +2,8 @@ package replica
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -36,6 +38,10 @@ type record struct {
 	// Doubt is an entry that the copy lacks and may have fsynced, or 0: damage to the end of a log looks like a torn write.
 	// It votes for nobody who lacks it too, until all voters have had their chance.
 	Doubt uint64 `json:"doubt"`
+	// Unfit is the damage for which the copy wants to be replaced, or "".
+	Unfit string `json:"unfit"`
+	// AloneFrom is the term from which a repair has made it the only voter, or 0. Earlier changes of members are void.
+	AloneFrom uint64 `json:"alone_from"`
 }
 
 func (r *record) members() []member { return slices.Concat(r.Voters, r.Learners) }
@@ -106,7 +112,9 @@ func (r *record) write(dir string) error {
 
 func readRecord(dir string) (record, error) {
 	file, err := os.ReadFile(recordPath(dir))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return record{}, &wal.DamageError{Path: recordPath(dir), Cause: "the file is missing"}
+	} else if err != nil {
 		return record{}, err
 	}
 	return parseRecord(recordPath(dir), file)

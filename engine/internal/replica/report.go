@@ -47,8 +47,7 @@ type Pressure struct {
 // reports is what this copy has to say, and what it has been told.
 type reports struct {
 	pressure Pressure
-	// unfit is the damage for which it wants to be replaced.
-	unfit      error
+	// renewing says that the group has let this copy go.
 	renewing   bool
 	toldNeeded uint64
 	heard      map[mesh.ID]*heard
@@ -78,12 +77,12 @@ func (g *Group) answer(leader mesh.ID, q *question) {
 	if q.Term < g.term || g.isSilent() {
 		return
 	}
-	if g.toldNeeded = q.Needed; g.unfit != nil && q.Member == 0 && !g.renewing {
+	if g.toldNeeded = q.Needed; g.isUnfit() && q.Member == 0 && !g.renewing {
 		g.renewing = true
 		g.logger.Info("the group has let this damaged copy go; starting anew")
 		g.host.workers.Go(func() { _ = g.restart(directory.remove) }) // which logs
 	}
-	g.host.network.Send(leader, Control, fixedFrame(g.config.ID, kindReport, &report{g.record.Self, g.unfit != nil, g.pressure}))
+	g.host.network.Send(leader, Control, fixedFrame(g.config.ID, kindReport, &report{g.record.Self, g.isUnfit(), g.pressure}))
 }
 
 func (g *Group) takeReport(r *report) {
@@ -151,10 +150,13 @@ func (l *Log) Pressures() (others []Pressure, voters int, applied uint64) {
 // from here on. It goes on voting, as its log is whole, until the group has replaced it.
 func (l *Log) Condemn(damage error) { l.group.input(func() { l.group.condemn(damage) }) }
 
+func (g *Group) isUnfit() bool { return g.record.Unfit != "" }
+
 func (g *Group) condemn(damage error) {
-	if g.unfit == nil && !g.record.isAlone() {
+	if !g.isUnfit() && !g.record.isAlone() {
 		g.logger.Error("this copy is damaged, and asks to be rebuilt from the others", "error", damage)
-		g.unfit = damage
+		g.record.Unfit = damage.Error()
+		g.saveSoon()
 		g.endTenure()
 	}
 }

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"go.etcd.io/raft/v3/tracker"
@@ -36,7 +37,10 @@ func (g *Group) Status() Status {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r := &g.record
-	s := Status{Term: g.term, Applied: r.Applied, Voter: r.isVoter(r.Self), Failure: cmp.Or(g.stopped, g.halted, g.writeFailure, g.unfit)}
+	s := Status{Term: g.term, Applied: r.Applied, Voter: r.isVoter(r.Self), Failure: cmp.Or(g.stopped, g.halted, g.writeFailure)}
+	if s.Failure == nil && g.isUnfit() {
+		s.Failure = errors.New(r.Unfit)
+	}
 	if g.running {
 		s.Leader, s.Leading = g.leader.node(), g.tenure != nil && !g.tenure.isEnding()
 	}

@@ -57,7 +57,7 @@ func (g *Group) noteLeader() {
 
 // mayLead is true once the entry that begins this copy's term is applied.
 func (g *Group) mayLead() bool {
-	return g.running && g.isLeader() && g.term > g.spentTerm && g.tenure == nil && !g.closing && g.unfit == nil && g.appliedID().Term == g.term
+	return g.running && g.isLeader() && g.term > g.spentTerm && g.tenure == nil && !g.closing && !g.isUnfit() && g.appliedID().Term == g.term
 }
 
 func (g *Group) lead() {
@@ -150,7 +150,7 @@ func (g *Group) tickOffice(count int) {
 	if g.pressure.DiskFull {
 		g.handOver(0)
 	}
-	troubled := g.halted != nil || g.writeFailure != nil || g.unfit != nil && g.successor(0) != 0
+	troubled := g.halted != nil || g.writeFailure != nil || g.isUnfit() && g.successor(0) != 0
 	if g.tenure == nil && !g.closing && (g.term <= g.spentTerm || troubled && !g.record.isAlone()) {
 		g.abdicate()
 	}
