@@ -2,8 +2,11 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/cluster"
+	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/mend"
 )
 
@@ -17,6 +20,8 @@ type StoreReport struct {
 	// Lost is how many messages are known to be unreadable. Damage in the log
 	// since the last checkpoint may hide more.
 	Lost int
+	// Copies counts those of the catalog and of partitions, if the directory is a node's.
+	Copies int
 }
 
 // Progress is told how many of all bytes are done. It may be nil.
@@ -25,7 +30,7 @@ type Progress func(doneBytes, totalBytes int64)
 // CheckStore verifies all of the data directory of a broker that is not running,
 // and changes nothing. It uses Dir and KeyFile.
 func CheckStore(config StoreConfig, progress Progress) (StoreReport, error) {
-	report, err := examine(mend.Check, config, progress)
+	report, err := examine(mend.Check, mend.Node.Check, config, progress)
 	if err != nil {
 		return report, err
 	}
@@ -38,8 +43,11 @@ func CheckStore(config StoreConfig, progress Progress) (StoreReport, error) {
 // passes. Damaged files are kept under "damaged" in the data directory. A repair
 // that was stopped can be run again. A missing key is an error, not damage, and so
 // is damage to the users, which it cannot mend.
+//
+// Of a node, it repairs only the copies that no other node has. Any other that is
+// damaged stays so until the node runs, and is then rebuilt from the others.
 func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
-	report, err := examine(mend.Repair, config, progress)
+	report, err := examine(mend.Repair, mend.Node.Repair, config, progress)
 	if err != nil {
 		return report, err
 	}
@@ -47,9 +55,25 @@ func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
 	return report, errors.Join(append(damage, err)...)
 }
 
-func examine(work func(mend.Config) (mend.Report, error), config StoreConfig, progress Progress) (StoreReport, error) {
+// MakeSurvivor makes the data directory of a node that is not running the only voter of all that it
+// has a copy of, for a cluster whose majority is lost for good. What was confirmed without this
+// node is lost. The other nodes must come back with empty directories, or never.
+func MakeSurvivor(dir string) error {
+	if !cluster.IsNode(dir) {
+		return fmt.Errorf("%s is not the data directory of a node of a cluster", dir)
+	}
+	return mend.Node{Config: mend.Config{Dir: dir}, CatalogDir: cluster.CatalogDir(dir)}.MakeAlone()
+}
+
+func examine(single func(mend.Config) (mend.Report, error), node func(mend.Node) (mend.Report, error), config StoreConfig, progress Progress) (StoreReport, error) {
 	if config.Dir == "" {
 		return StoreReport{}, errors.New("there is no data directory to examine: set Dir")
+	}
+	work := single
+	if disk.IsNode(config.Dir) {
+		work = func(c mend.Config) (mend.Report, error) {
+			return node(mend.Node{Config: c, CatalogDir: cluster.CatalogDir(c.Dir)})
+		}
 	}
 	report, err := work(mend.Config{Dir: config.Dir, KeyFile: config.KeyFile, Progress: progress})
 	return StoreReport(report), err

@@ -197,3 +197,15 @@ func TestRecoverSavesALastEntryThatOnlyThePageCacheHad(t *testing.T) {
 	}))
 	wantRecovered(t, l, 1, entries)
 }
+
+func TestEntriesThatShareAnFsyncAreTornTogether(t *testing.T) {
+	l := start(t, t.TempDir(), 0)
+	before := fill(t, l, 10)
+	batch := []Entry{{Data: noise(1, 10)}, {Data: noise(2, 10)}, {Data: noise(3, 10)}}
+	_, err := l.AppendSome(batch)
+	must(t, err)
+	flip(t, l.Path(1), batch[0].Offset, 0)
+	if wantRecovered(t, l, 1, before); l.Torn() != batch[2].Index {
+		t.Fatalf("it has cut off entries up to %d, not %d", l.Torn(), batch[2].Index)
+	}
+}

@@ -14,9 +14,10 @@ import (
 )
 
 type storeCommand struct {
-	Status storeStatusCommand `cmd:"" help:"Show how full a running broker's store is."`
-	Check  storeCheckCommand  `cmd:"" help:"Verify the data directory of a broker that is not running."`
-	Repair storeRepairCommand `cmd:"" help:"Save all that is intact in a damaged data directory."`
+	Status  storeStatusCommand  `cmd:"" help:"Show how full a running broker's store is."`
+	Check   storeCheckCommand   `cmd:"" help:"Verify the data directory of a broker that is not running."`
+	Repair  storeRepairCommand  `cmd:"" help:"Save all that is intact in a damaged data directory."`
+	Survive storeSurviveCommand `cmd:"" help:"Let a stopped node go on alone, when most of its cluster is lost for good."`
 }
 
 type storeStatusCommand struct {
@@ -140,10 +141,33 @@ func (c *storeRepairCommand) Run() error {
 		return err
 	case len(report.Damage) == 0:
 		fmt.Fprintln(os.Stderr, "no damage found")
+	case report.Copies > 0:
+		fmt.Fprintf(os.Stderr, "found damage in %s, and %s; a copy that no other node has is repaired, and the others are rebuilt once this node runs\n",
+			counted(len(report.Damage), "place"), knownLoss(report))
 	default:
 		fmt.Fprintf(os.Stderr, "repaired %s, and %s; the damaged files are in %s\n",
 			counted(len(report.Damage), "place"), knownLoss(report), printable(filepath.Join(dir, "damaged")))
 	}
+	return nil
+}
+
+type storeSurviveCommand struct {
+	Data    string      `required:"" placeholder:"DIR" help:"The node's data directory."`
+	Consent consentFlag `embed:""`
+}
+
+func (*storeSurviveCommand) Help() string {
+	return "The node becomes the only voter of all that it has a copy of. What was confirmed without it is lost. The other nodes must come back with empty data directories, or never."
+}
+
+func (c *storeSurviveCommand) Run() error {
+	if err := c.Consent.ask("give up the data of all nodes but the one in " + c.Data); err != nil {
+		return err
+	}
+	if err := engine.MakeSurvivor(c.Data); err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "start this node, and then the others with empty data directories at their old addresses")
 	return nil
 }
 

@@ -41,6 +41,9 @@ type identity struct {
 // IsNode reports whether a data directory, which may be "", is a node's.
 func IsNode(dir string) bool { return dir != "" && exists(filepath.Join(dir, identityFile)) }
 
+// CatalogDir returns where in its data directory a node has its copy of the catalog.
+func CatalogDir(dir string) string { return filepath.Join(dir, rosterDir) }
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

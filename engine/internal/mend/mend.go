@@ -9,6 +9,7 @@
 //	rewrite.go             side files and a new checkpoint
 //	sheet.go, salvage.go   the records of one file
 //	doubt.go               which of those to believe
+//	node.go                each copy that a node of a cluster has
 package mend
 
 import (
@@ -38,6 +39,8 @@ type Report struct {
 	Bytes                     int64
 	Damage                    []error
 	Lost                      int
+	// Copies counts those in a node's directory, or is 0.
+	Copies int
 }
 
 // Check verifies a data directory, and changes nothing.

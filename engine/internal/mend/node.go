@@ -1,7 +1,6 @@
 package mend
 
 import (
-
 	"errors"
 	"fmt"
 	"io/fs"
@@ -59,7 +58,7 @@ func (n Node) copies() []string {
 func (n Node) examine(repair bool) (sum Report, err error) {
 	var doneBytes, totalBytes int64
 	for _, dir := range n.copies() {
-		totalBytes += sizeOf(dir)
+		totalBytes, sum.Copies = totalBytes+sizeOf(dir), sum.Copies+1
 	}
 	for _, dir := range n.copies() {
 		config, bytes := n.Config, sizeOf(dir)
