@@ -71,7 +71,8 @@ func TestClusterConfirmsNothingOnTheMinoritySide(t *testing.T) {
 
 	c.Network.Isolate(leader)
 	checkRefusesAll(t, h, minority)
-	checkServes(t, c.Addr(leader))
+	checkStreams(t, c.Addr(leader), c.Addr(leader))
+	checkStreams(t, c.Addr(c.Others(leader)[0]), c.Addr(c.Others(leader)[1]))
 	for i := range everyPartition {
 		h.feed(fmt.Sprint("majority.", i), 100).publish(t, majority, 4)
 	}
@@ -102,6 +103,15 @@ func checkRefusesAll(t *testing.T, h *history, c *client.Conn) {
 	}
 }
 
+// checkStreams checks that new clients can exchange non-persistent messages.
+func checkStreams(t *testing.T, from, to string) {
+	t.Helper()
+	const count, size = 1000, 100
+	inbox := rig.Subscribe(t, connect(t, to), "ticks")
+	publishSpan(t, connect(t, from), "ticks", 0, count, size)
+	checkComplete(t, intact(t, inbox.Await(count), size), count)
+}
+
 func TestClusterStreamsWithoutAMajority(t *testing.T) {
 	t.Parallel()
 	c := newProcesses(t, codec.Replicated, nil)
@@ -113,9 +123,7 @@ func TestClusterStreamsWithoutAMajority(t *testing.T) {
 	}
 	publisher := connect(t, c.Addr(2))
 	checkRefusesAll(t, h, publisher)
-	inbox := rig.Subscribe(t, connect(t, c.Addr(3)), "ticks")
-	publishSpan(t, connect(t, c.Addr(2)), "ticks", 0, 1000, 100)
-	checkComplete(t, intact(t, inbox.Await(1000), 100), 1000)
+	checkStreams(t, c.Addr(2), c.Addr(3))
 
 	c.Start(0)
 	c.Start(1)
