@@ -86,8 +86,6 @@ func (c *conn) beginBackup(token uint32) error {
 	switch {
 	case !c.isAdmin(c.grant):
 		return c.notAdmin("a backup")
-	case b.node != nil:
-		return codec.Errorf(codec.CodeUnsupported, "a backup is a copy of one data directory, and a cluster has several")
 	case b.config.Store.Dir == "":
 		return codec.Errorf(codec.CodeUnsupported, "a backup is a copy of the data directory, and this broker has none: it keeps everything in memory")
 	}
@@ -118,8 +116,15 @@ func (r *backupRun) copy() error {
 	if r.life.Err() != nil {
 		return context.Cause(r.life)
 	}
+	b := r.from.loop.broker
+	if b.node != nil {
+		parts, keys, err := b.node.Backup(r.life)
+		if err != nil {
+			return err
+		}
+		return r.send(backup.Label{Keys: keys, Partitions: b.partitions}, parts)
+	}
 	var (
-		b     = r.from.loop.broker
 		files *disk.Snapshot
 		keys  []disk.KeyID
 		err   error
@@ -133,13 +138,18 @@ func (r *backupRun) copy() error {
 		return err
 	}
 	defer files.Close()
-	archive, err := backup.New(slices.Concat(declared.Parts, files.Parts()), keys, time.Now())
+	return r.send(backup.Label{Keys: keys}, slices.Concat(declared.Parts, files.Parts()))
+}
+
+func (r *backupRun) send(label backup.Label, parts []disk.Part) error {
+	label.Created = time.Now()
+	archive, err := backup.New(label, parts)
 	if err != nil {
 		return err
 	}
 	r.log.Info("a backup has begun", "bytes", archive.Bytes)
 	r.leftBytes = archive.Bytes
-	b.onLoop(r.from.loop, func(*loop) { r.answer([]codec.Item{{Backup: &codec.BackupInfo{Bytes: archive.Bytes}}}, nil) })
+	r.from.loop.broker.onLoop(r.from.loop, func(*loop) { r.answer([]codec.Item{{Backup: &codec.BackupInfo{Bytes: archive.Bytes}}}, nil) })
 	return archive.Write(r)
 }
 

@@ -21,6 +21,8 @@ type RestoreReport struct {
 	StoreReport
 	// Created is when the backup began.
 	Created time.Time
+	// Partitions is 0 unless it was that of a cluster. The directory then founds a new one.
+	Partitions int
 }
 
 // Restore makes a data directory of what client.Conn.Backup has written. It uses Dir, which
@@ -34,5 +36,5 @@ func Restore(ctx context.Context, source io.Reader, config StoreConfig, progress
 		progress = func(int64, int64) {}
 	}
 	label, report, err := backup.Restore(ctx, source, backup.Config{Dir: config.Dir, KeyFile: config.KeyFile, Progress: progress})
-	return RestoreReport{StoreReport(report), label.Created}, err
+	return RestoreReport{StoreReport(report), label.Created, label.Partitions}, err
 }

@@ -14,10 +14,14 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 )
 
 const (
@@ -35,9 +39,8 @@ const (
 )
 
 var (
-	fileName = regexp.MustCompile(`^(format|checkpoint|(log|catalog)/seal|(log|catalog|side|index)/[0-9]{20})$`)
-	// Without the first or the last of these, the store's own check would see a new store or one without users.
-	neededFiles = []string{"checkpoint", "format", "log/seal", "catalog/seal"}
+	storeFile   = regexp.MustCompile(`^(format|checkpoint|log/seal|(log|side|index)/[0-9]{20})$`)
+	catalogFile = regexp.MustCompile(`^(format|catalog/(seal|[0-9]{20}))$`)
 )
 
 // Label is the first member of an archive.
@@ -48,6 +51,35 @@ type Label struct {
 	Bytes int64 `json:"bytes"`
 	// Keys are those that its messages are encrypted with.
 	Keys []disk.KeyID `json:"keys,omitempty"`
+	// Partitions is 0 for the backup of a single broker.
+	Partitions int `json:"partitions,omitempty"`
+}
+
+// stores returns what precedes the names of each store's files.
+func (l *Label) stores() (prefixes []string) {
+	if l.Partitions == 0 {
+		return []string{""}
+	}
+	for index := range l.Partitions {
+		prefixes = append(prefixes, filepath.ToSlash(partition.Dir("", index))+"/")
+	}
+	return prefixes
+}
+
+// mayHave reports whether a name is that of a file in such a directory.
+func (l *Label) mayHave(name string) bool {
+	return catalogFile.MatchString(name) || slices.ContainsFunc(l.stores(), func(prefix string) bool {
+		rest, found := strings.CutPrefix(name, prefix)
+		return found && storeFile.MatchString(rest)
+	})
+}
+
+// neededFiles includes those without which the store's own check would see a new store, or one without users.
+func (l *Label) neededFiles() (names []string) {
+	for _, prefix := range l.stores() {
+		names = append(names, prefix+"checkpoint", prefix+"format", prefix+"log/seal")
+	}
+	return append(names, "format", "catalog/seal")
 }
 
 // header returns the only block that may precede such a member.

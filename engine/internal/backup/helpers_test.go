@@ -86,7 +86,7 @@ func pack(t testing.TB, files []member) []byte {
 	for _, f := range files {
 		parts = append(parts, partOf(f.name, f.content))
 	}
-	a, err := New(parts, sampleLabel.Keys, sampleLabel.Created)
+	a, err := New(sampleLabel, parts)
 	must(t, err)
 	var archive bytes.Buffer
 	must(t, a.Write(&archive))

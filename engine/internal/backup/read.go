@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 var (
@@ -51,7 +53,7 @@ func newReader(source io.Reader) (*reader, error) {
 	// A later format may give the other fields other types, which leaves Version set.
 	if err := json.Unmarshal(label, &r.Label); r.Version > version {
 		return nil, fmt.Errorf("the backup has format %d, and this Gannet reads format %d: restore it with the release that wrote it, or a later one", r.Version, version)
-	} else if err != nil || r.Version != version || r.Bytes < r.offset || !r.Created.Equal(h.ModTime) {
+	} else if err != nil || r.Version != version || r.Bytes < r.offset || !r.Created.Equal(h.ModTime) || r.Partitions < 0 || r.Partitions > codec.MaxPartitions {
 		return nil, damaged("%s does not say what it should", labelName)
 	}
 	return r, nil
@@ -84,7 +86,7 @@ func (r *reader) extract(take func(name string, content io.Reader) error) error 
 			return damaged("its member %.100q reaches beyond its size of %d bytes", h.Name, r.Bytes)
 		case h.Name == sumsName:
 			return r.finish(h)
-		case !fileName.MatchString(h.Name):
+		case !r.mayHave(h.Name):
 			return damaged("it has a member %.100q, which is no file of a store", h.Name)
 		case r.seen[h.Name]:
 			return damaged("it has %s twice", h.Name)
@@ -154,7 +156,7 @@ func (r *reader) finish(h *tar.Header) error {
 	if r.offset != r.Bytes {
 		return damaged("it has %d bytes, and %s says %d", r.offset, labelName, r.Bytes)
 	}
-	for _, name := range neededFiles {
+	for _, name := range r.neededFiles() {
 		if !r.seen[name] {
 			return damaged("it lacks %s", name)
 		}
@@ -176,7 +178,7 @@ func (r *reader) disagreement(listed []byte) error {
 	switch has, wants := nameIn(r.sums), nameIn(listed); {
 	case has == wants && has != "":
 		return damaged("%s fails its checksum", has)
-	case fileName.MatchString(wants) && !r.seen[wants]:
+	case r.mayHave(wants) && !r.seen[wants]:
 		return damaged("it lacks %s", wants)
 	case has != "":
 		return damaged("it has %s where %s does not list that", has, sumsName)

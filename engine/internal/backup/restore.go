@@ -12,6 +12,7 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/mend"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 )
 
@@ -42,7 +43,7 @@ func Restore(ctx context.Context, source io.Reader, config Config) (_ Label, rep
 			return Label{}, report, err
 		}
 	}
-	stage, err := newStage(config.Dir)
+	stage, err := newStage(config.Dir, r.stores())
 	if err != nil {
 		return Label{}, report, err
 	}
@@ -55,7 +56,7 @@ func Restore(ctx context.Context, source io.Reader, config Config) (_ Label, rep
 	if err := r.extract(stage.write); err != nil {
 		return Label{}, report, err
 	}
-	report, err = check(mend.Config{Dir: stage.dir, KeyFile: config.KeyFile, Interrupted: ctx.Err, Progress: func(doneBytes, totalBytes int64) {
+	report, err = check(r.Partitions, mend.Config{Dir: stage.dir, KeyFile: config.KeyFile, Interrupted: ctx.Err, Progress: func(doneBytes, totalBytes int64) {
 		config.Progress(r.Bytes+int64(float64(doneBytes)/float64(max(totalBytes, 1))*float64(r.Bytes)), 2*r.Bytes)
 	}})
 	if err == nil {
@@ -67,9 +68,19 @@ func Restore(ctx context.Context, source io.Reader, config Config) (_ Label, rep
 	return r.Label, report, stage.commit()
 }
 
-// check is the store's own. It names files as the archive does, since the directory is about to go.
-func check(config mend.Config) (mend.Report, error) {
-	report, err := mend.Check(config)
+// check is the store's own, once a cluster's partitions have become the copies of a first node.
+// It names files as the archive does, since the directory is about to go.
+func check(partitions int, config mend.Config) (report mend.Report, err error) {
+	for index := range partitions {
+		if err := partition.Thaw(partition.Dir(config.Dir, index), mesh.Founder); err != nil {
+			return report, err
+		}
+	}
+	if partitions == 0 {
+		report, err = mend.Check(config)
+	} else {
+		report, err = mend.Node{Config: config}.Check()
+	}
 	if err != nil {
 		return report, err
 	}

@@ -178,7 +178,7 @@ func TestAKillAtAnyStepLeavesNoStoreAndARestoreCanBeRunAgain(t *testing.T) {
 	t.Parallel()
 	for moves := range moveOrder {
 		dir := t.TempDir()
-		s, err := newStage(dir)
+		s, err := newStage(dir, []string{""})
 		must(t, err)
 		for _, f := range sampleFiles(t) {
 			must(t, s.write(f.name, bytes.NewReader(f.content)))
@@ -198,7 +198,7 @@ func TestAKillAtAnyStepLeavesNoStoreAndARestoreCanBeRunAgain(t *testing.T) {
 func TestAKilledRestoreIsClearedAwayThoughTheTargetWasMadeSince(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "new")
-	s, err := newStage(dir)
+	s, err := newStage(dir, []string{""})
 	must(t, err)
 	must(t, s.lock.Close())
 	must(t, os.Mkdir(dir, 0o700))

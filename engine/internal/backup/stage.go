@@ -15,9 +15,9 @@ import (
 	"github.com/gannetmq/gannet/wal"
 )
 
-// moveOrder is all that a stage has. A broker takes nothing for a store without
+// moveOrder is all that a stage can have. A broker takes nothing for a store without
 // the format, and a repair nothing without the log.
-var moveOrder = []string{"catalog", "checkpoint", "index", "side", "log", "format"}
+var moveOrder = []string{"catalog", "checkpoint", "index", "side", "log", disk.PartitionsName, "format"}
 
 // stage is where the files wait until they are verified. For a target that does not exist it is
 // a hidden directory beside it, which is renamed. One that exists may be a mount point, so the
@@ -29,9 +29,11 @@ type stage struct {
 	inside      bool
 	lock        *flock.Flock
 	buffer      []byte
+	// dirs is those that it has.
+	dirs []string
 }
 
-func newStage(target string) (*stage, error) {
+func newStage(target string, stores []string) (*stage, error) {
 	target = filepath.Clean(target)
 	s := &stage{target: target, buffer: make([]byte, copyBytes)}
 	beside := filepath.Join(nearestAbove(target), "."+filepath.Base(target)+disk.RestoringName)
@@ -58,8 +60,12 @@ func newStage(target string) (*stage, error) {
 	if err := s.claim(); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"catalog", "index", "side", "log"} {
-		if err := os.Mkdir(filepath.Join(s.dir, name), 0o700); err != nil {
+	s.dirs = []string{"catalog"}
+	for _, prefix := range stores {
+		s.dirs = append(s.dirs, prefix+"index", prefix+"side", prefix+"log", prefix+".")
+	}
+	for _, name := range s.dirs {
+		if err := wal.MakeDir(filepath.Join(s.dir, name)); err != nil {
 			return nil, errors.Join(err, s.close())
 		}
 	}
@@ -135,7 +141,7 @@ func (s *stage) write(name string, content io.Reader) error {
 
 // commit durably gives the target the files.
 func (s *stage) commit() error {
-	for _, name := range append(slices.Clone(moveOrder), ".") {
+	for _, name := range append(s.dirs, ".") {
 		if err := wal.Sync(filepath.Join(s.dir, name)); err != nil {
 			return err
 		}
@@ -158,7 +164,7 @@ func (s *stage) moveUp() error {
 		return err
 	}
 	for _, name := range moveOrder {
-		if err := os.Rename(filepath.Join(s.dir, name), filepath.Join(s.target, name)); err != nil {
+		if err := os.Rename(filepath.Join(s.dir, name), filepath.Join(s.target, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if err := wal.Sync(s.target); err != nil {

@@ -17,12 +17,13 @@ type Archive struct {
 	parts []disk.Part
 }
 
-// New returns the archive of some parts.
-func New(parts []disk.Part, keys []disk.KeyID, now time.Time) (*Archive, error) {
+// New returns the archive of some parts. It sets the label's Version and Bytes.
+func New(label Label, parts []disk.Part) (*Archive, error) {
 	if len(parts) > maxFiles {
 		return nil, fmt.Errorf("the store has %d files, and a backup may have %d", len(parts), maxFiles)
 	}
-	a := &Archive{Label: Label{Version: version, Created: now.UTC().Truncate(time.Second), Keys: keys}}
+	a := &Archive{Label: label}
+	a.Version, a.Bytes, a.Created = version, 0, a.Created.UTC().Truncate(time.Second)
 	rest, sums := int64(trailerBytes), sumBytes(labelName)
 	for _, part := range parts {
 		rest, sums = rest+memberBytes(part.Bytes), sums+sumBytes(part.Name)

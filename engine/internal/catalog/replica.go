@@ -2,7 +2,9 @@ package catalog
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"log/slog"
 )
 
 // In a cluster, any node checks a request against its own catalog, and proposes the change as an entry
@@ -27,6 +29,16 @@ func (c *Catalog) Whole() []byte {
 	defer c.changing.Unlock()
 	entry, _ := json.Marshal(c.whole()) // which has nothing that JSON lacks
 	return entry
+}
+
+// CopyTo gives a data directory the catalog as it is now.
+func (c *Catalog) CopyTo(dataDir string) error {
+	stored, err := Open(dataDir, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	_, err = stored.Apply(c.Whole())
+	return errors.Join(err, stored.Close())
 }
 
 // Apply makes the change of an entry last, unless that is stale, and reports which.

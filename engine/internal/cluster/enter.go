@@ -42,7 +42,7 @@ func (n *Node) identify(ctx context.Context) (id identity, err error) {
 	if n.store, err = partition.OpenNode(n.config.Store, id.Partitions); err != nil {
 		return id, err
 	}
-	return id, catalog.Discard(n.config.Store.Dir)
+	return id, errors.Join(catalog.Discard(n.config.Store.Dir), os.RemoveAll(n.path(frozenDir)))
 }
 
 // unmarkStore undoes the opening of a store that has got no partition, so that the directory is fit for any use.
@@ -99,7 +99,7 @@ func obstacleToFounding(sightings []sighting) (err error) {
 }
 
 func (n *Node) refuseOwnCatalog() error {
-	err := fmt.Errorf("%s has a single broker's users, topics or links, which only the first node of a cluster keeps: join with an empty directory", n.config.Store.Dir)
+	err := fmt.Errorf("%s has users, topics or links of its own, which only the first node of a cluster keeps: join with an empty directory", n.config.Store.Dir)
 	if caller := n.Mesh.Caller(); caller != "" {
 		return fmt.Errorf("the node at %s knows this address as that of a member, but %w", caller, err)
 	}

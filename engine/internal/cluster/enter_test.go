@@ -109,7 +109,7 @@ func TestWhoCannotJoinIsToldWhyAndLeavesNoTrace(t *testing.T) {
 
 	withUsers, withMessages, withKey, exposed := settings(t, through), settings(t, through), settings(t, through), settings(t, through)
 	use(t, withUsers, func(b *engine.Broker) { addRoot(t, b) })
-	wantRefusal(t, withUsers, "a single broker's users")
+	wantRefusal(t, withUsers, "users, topics or links of its own")
 	use(t, withMessages, func(b *engine.Broker) {
 		c := connect(t, "", b.Addr())
 		store(t, c, 0, 1)

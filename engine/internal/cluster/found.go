@@ -53,14 +53,21 @@ func readOwnCatalog(dir string) (*catalog.Catalog, error) {
 // beginFounding notes the intent. From then on no single broker uses the directory, and each start goes on with the founding.
 func (n *Node) beginFounding(own *catalog.Catalog) (identity, error) {
 	c := &n.config
-	id := identity{Cluster: rand.Text(), Node: firstID, Partitions: c.Partitions, Peers: map[mesh.ID]string{firstID: n.address()}, Founding: &c.Topology}
+	id := identity{Cluster: rand.Text(), Node: mesh.Founder, Partitions: c.Partitions, Peers: map[mesh.ID]string{mesh.Founder: n.address()}, Founding: &c.Topology}
+	if text, _ := own.Roster(); text != nil { // it has been restored from the backup of a cluster
+		var old roster
+		if err := json.Unmarshal(text, &old); err != nil {
+			return id, err
+		}
+		id.Partitions, id.Founding = len(old.Placement), &old.Topology
+	}
 	if err := c.CheckUsers(own.HasUsers()); err != nil {
 		return id, err
 	}
 	return id, id.save(c.Store.Dir)
 }
 
-// found turns a single broker's data into the first copies. Each step can be done again after a crash.
+// found turns a single broker's data, or a backup's, into the first copies. Each step can be done again after a crash.
 func (n *Node) found(id *identity) error {
 	c := &n.config
 	n.unmarkStore()

@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/wal"
@@ -68,7 +69,7 @@ func readIdentity(dir string) (id identity, err error) {
 	path := filepath.Join(dir, identityFile)
 	text, err := os.ReadFile(path)
 	held, _ := os.ReadDir(filepath.Join(dir, disk.PartitionsName))
-	if errors.Is(err, fs.ErrNotExist) && len(held) == 0 && !exists(filepath.Join(dir, rosterDir)) {
+	if isRestored := catalog.Exists(dir); errors.Is(err, fs.ErrNotExist) && (len(held) == 0 || isRestored) && !exists(filepath.Join(dir, rosterDir)) {
 		return id, nil
 	} else if err == nil {
 		id, err = parseIdentity(text)

@@ -27,7 +27,8 @@ func (n *Node) Drain(ctx context.Context, id mesh.ID) error {
 		return err
 	}
 	if m := n.roster().member(id); m == nil || !m.Draining {
-		if err := n.Change(ctx, editRoster(func(r *roster) error { return n.beginDraining(r, id) })); err != nil {
+		reports := n.gather(ctx)
+		if err := n.Change(ctx, editRoster(func(r *roster) error { return n.beginDraining(r, id, reports) })); err != nil {
 			return err
 		}
 		n.log().Info("draining a node", "node", id)
@@ -48,14 +49,14 @@ func (n *Node) Drain(ctx context.Context, id mesh.ID) error {
 }
 
 // beginDraining refuses if any group could not move, or would have no majority afterwards.
-func (n *Node) beginDraining(r *roster, id mesh.ID) error {
+func (n *Node) beginDraining(r *roster, id mesh.ID, reports reports) error {
 	m := r.member(id)
 	if m == nil {
 		return codec.Errorf(codec.CodeNotFound, "there is no node %d", id)
 	}
 	for group, voters := range r.voters {
 		switch {
-		case !slices.Contains(voters, id) || n.isMajorityUp(voters):
+		case !slices.Contains(voters, id) || n.isMajorityUp(voters) || reports.group(group).Leading:
 		case len(voters) == 1:
 			return codec.Errorf(codec.CodeConflict, "node %d is down, and has the only copy of %s; start it first", id, group)
 		default:
@@ -67,7 +68,7 @@ func (n *Node) beginDraining(r *roster, id mesh.ID) error {
 	}
 	r.place()
 	for group, voters := range r.voters {
-		if !n.isMajorityUp(voters) {
+		if n.Mesh.IsUp(id) && !n.isMajorityUp(voters) { // one that is down is no loss
 			return codec.Errorf(codec.CodeNoMajority, "without node %d, %s would have no majority while the nodes %v are down; start or remove them first",
 				id, group, n.down(voters))
 		}

@@ -9,6 +9,7 @@
 //	change.go            a change to that, from any node
 //	reconcile.go         opens and deletes this node's copies, and leaders.go spreads the work
 //	status.go, leave.go  what an operator sees and asks for
+//	backup.go            the files of all partitions, from their leaders
 package cluster
 
 import (
@@ -147,6 +148,7 @@ func (n *Node) connect(id identity) (err error) {
 	mesh.Handle(n.Mesh, callEnforce, n.awaitEnforced)
 	mesh.Handle(n.Mesh, callReport, n.report)
 	mesh.Handle(n.Mesh, callRemove, n.remove)
+	n.Mesh.Accept(backupPurpose, func(c *mesh.Conn) { n.serveBackup(c) })
 	return nil
 }
 

@@ -22,12 +22,19 @@ const reconcileEvery = 200 * time.Millisecond
 // partitionCopy is this node's copy of a partition.
 type partitionCopy struct {
 	*replica.Group
-	// led is nil unless this node leads.
-	led atomic.Pointer[partition.Partition]
+	// led is nil unless this node leads. Using is held for reading to keep it from being closed.
+	using sync.RWMutex
+	led   *partition.Partition
 	// Only the reconciler uses these. Wanted is the roster that the group has been told of.
 	wanted        *roster
 	handedOver    time.Time
 	handOverPause time.Duration
+}
+
+func (c *partitionCopy) setLed(p *partition.Partition) {
+	c.using.Lock()
+	defer c.using.Unlock()
+	c.led = p
 }
 
 // copies has those that are open, each at its partition's index.
@@ -38,6 +45,20 @@ func (all *copies) each(yield func(int, *partitionCopy) bool) {
 	for i := range all {
 		if c := all[i].Load(); c != nil && !yield(i, c) {
 			return
+		}
+	}
+}
+
+// whileLeading calls f if this node leads a partition.
+func (all *copies) whileLeading(index int, f func(*partition.Partition)) {
+	if index >= len(all) {
+		return
+	}
+	if c := all[index].Load(); c != nil {
+		c.using.RLock()
+		defer c.using.RUnlock()
+		if c.led != nil {
+			f(c.led)
 		}
 	}
 }
@@ -71,9 +92,9 @@ func (n *Node) openCopy(index int) (err error) {
 	c := new(partitionCopy)
 	lead := func(term uint64, p *partition.Partition) func() {
 		resign := (*n.broker.Load()).Lead(index, term, p)
-		c.led.Store(p)
+		c.setLed(p)
 		return func() {
-			c.led.Store(nil)
+			c.setLed(nil)
 			resign()
 		}
 	}

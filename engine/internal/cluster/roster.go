@@ -14,7 +14,6 @@ const (
 	MaxNodes = 255
 	// maxCatalogVoters keeps a change from waiting for half of a large cluster.
 	maxCatalogVoters = 5
-	firstID          = mesh.ID(1)
 )
 
 // roster is what a cluster keeps of itself. One that has been shared is never changed.

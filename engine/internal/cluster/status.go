@@ -8,6 +8,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/replica"
 )
 
@@ -48,16 +49,14 @@ func (n *Node) report(context.Context, mesh.ID, none) (report, error) {
 	r := report{Revision: n.shared.revision(), Serving: n.enforced.Load() != 0 && !n.leaving.Load(), Groups: map[replica.GroupID]groupReport{}}
 	for id, group := range n.groups {
 		s := group.Status()
-		r.Groups[id] = groupReport{Leader: s.Leader, Leading: s.Leading, Term: s.Term, Members: s.Members}
-	}
-	for i, c := range n.copies.each {
-		if p, g := c.led.Load(), r.Groups[replica.GroupID(i)]; p != nil {
+		g := groupReport{Leader: s.Leader, Leading: s.Leading, Term: s.Term, Members: s.Members}
+		n.copies.whileLeading(int(id), func(p *partition.Partition) {
 			p.Lock()
+			defer p.Unlock()
 			info := p.Info()
-			p.Unlock()
 			g.Messages, g.Bytes = info.Messages, info.Bytes
-			r.Groups[replica.GroupID(i)] = g
-		}
+		})
+		r.Groups[id] = g
 	}
 	return r, nil
 }

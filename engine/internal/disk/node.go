@@ -42,7 +42,7 @@ func RemoveStore(dir string) (err error) {
 func Link(from, to Volume, files []File) (err error) {
 	for _, f := range files {
 		if err := os.Link(from.Path(f), to.Path(f)); err != nil {
-			return fmt.Errorf("dividing the store takes a file system with hard links: %w", err)
+			return fmt.Errorf("a node takes a file system with hard links: %w", err)
 		}
 	}
 	for kind := range Checkpoint {

@@ -174,10 +174,13 @@ func (s *Snapshot) descriptor(f File) (*os.File, error) {
 }
 
 // lacksSpace is for a caller that holds the lock.
-func (s *Snapshot) lacksSpace() bool {
-	free, total, _ := s.space(s.volume.dir) // a disk that cannot tell has 0 of 0
-	return free < min(spareBytes, total/spareShare)
-}
+func (s *Snapshot) lacksSpace() bool { return isTight(s.space(s.volume.dir)) }
+
+// IsNearlyFull reports whether the disk of a directory has no space to spare for a backup.
+func IsNearlyFull(dir string) bool { return isTight(space(dir)) }
+
+// isTight needs no error, as a disk that cannot tell has 0 of 0.
+func isTight(free, total int64, _ error) bool { return free < min(spareBytes, total/spareShare) }
 
 // watchSpace acts before the disk is full, so that no publisher is refused for a backup's sake.
 func (s *Snapshot) watchSpace() {

@@ -24,6 +24,9 @@ import (
 // ID names a node. It is never 0, and each new node has a higher one than any before it.
 type ID uint32
 
+// Founder is the first node of each cluster.
+const Founder ID = 1
+
 // Config is a mesh's settings.
 type Config struct {
 	Listen string

@@ -10,6 +10,7 @@
 //	compact.go             side files
 //	checkpoint.go, load.go restarts
 //	lead.go                when it commits
+//	freeze.go              for the backup of a cluster
 //	node.go, copy.go       as one of a node's partitions, and a copy of those on others
 //	pressure.go            how these share the room
 //	split.go               the first of them

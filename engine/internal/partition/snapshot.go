@@ -13,14 +13,19 @@ func (p *Partition) Snapshot() (snapshot *disk.Snapshot, keys []disk.KeyID, err 
 	defer p.tidying.Unlock()
 	p.logging.Lock()
 	defer p.logging.Unlock()
+	snapshot, err = p.volume.Snapshot()
+	return snapshot, p.keys(), err
+}
+
+// keys returns those that the messages are encrypted with.
+func (p *Partition) keys() []disk.KeyID {
 	p.Lock()
-	keys = []disk.KeyID{p.packer.Key()}
+	defer p.Unlock()
+	keys := []disk.KeyID{p.packer.Key()}
 	for _, f := range p.State.Files() {
 		if !slices.Contains(keys, f.Key) {
 			keys = append(keys, f.Key)
 		}
 	}
-	p.Unlock()
-	snapshot, err = p.volume.Snapshot()
-	return snapshot, slices.DeleteFunc(keys, func(key disk.KeyID) bool { return key == 0 }), err
+	return slices.DeleteFunc(keys, func(key disk.KeyID) bool { return key == 0 })
 }

@@ -62,23 +62,28 @@ func (p *Partition) split(partitions int, self mesh.ID) error {
 }
 
 // linkInto makes a data directory for the State.
-func (p *Partition) linkInto(dir string, at store.Position) (err error) {
+func (p *Partition) linkInto(dir string, at store.Position) error {
+	var files []disk.File
+	for _, f := range p.State.Files() {
+		files = append(files, f.Name, indexOf(f))
+	}
+	return p.linkFiles(dir, at.Entry, files, disk.Protect(p.State.AppendCheckpoint(nil, at)))
+}
+
+// linkFiles makes a data directory whose log goes on with an entry. The checkpoint is nil if it is among the files.
+func (p *Partition) linkFiles(dir string, next uint64, files []disk.File, checkpoint []byte) (err error) {
 	volume, err := disk.Open(dir, 0, p.config.Logger)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, volume.Close()) }()
-	if err := volume.Restart(at.Entry); err != nil {
+	if err := volume.Restart(next); err != nil {
 		return err
 	}
-	var files []disk.File
-	for _, f := range p.State.Files() {
-		files = append(files, f.Name, indexOf(f))
-	}
-	if err := disk.Link(p.volume, volume, files); err != nil {
+	if err := disk.Link(p.volume, volume, files); err != nil || checkpoint == nil {
 		return err
 	}
-	return volume.Write(checkpointFile, disk.Protect(p.State.AppendCheckpoint(nil, at)))
+	return volume.Write(checkpointFile, checkpoint)
 }
 
 // findLinked notes the files that other partitions have too. Only this one's part of them counts towards the limit.
