@@ -154,6 +154,9 @@ func (n *Node) admit(ctx context.Context, _ mesh.ID, a application) (answer admi
 	if a.Cluster != n.cluster || n.shared.view.Load() == nil {
 		return answer, codec.Errorf(codec.CodeBusy, "the node is not the one that was asked before")
 	}
+	if min(len(a.Address), len(a.ClientAddress)) == 0 || max(len(a.Address), len(a.ClientAddress)) > codec.MaxNameBytes {
+		return answer, codec.Errorf(codec.CodeOutOfRange, "a node's addresses have 1 to %d bytes", codec.MaxNameBytes)
+	}
 	errKnown := errors.New("there is a member at that address")
 	err = n.change(ctx, func(r *roster) (err error) {
 		if old := r.memberAt(a.Address); old != nil {

@@ -268,10 +268,10 @@ func TestOnlyACertificateOfTheClustersAuthorityGetsIn(t *testing.T) {
 	store(t, connect(t, "", cluster.Addr(0)), 0, 20)
 	wantStored(t, connect(t, "", cluster.Addr(1)), 20)
 
-	for _, dir := range []string{"", certDir(t, theirs, theirs)} {
+	for dir, cause := range map[string]string{"": "a node with certificates", certDir(t, theirs, theirs): "unknown authority"} {
 		stranger := settings(t, cluster.Nodes[0].ClusterAddr())
 		stranger.Cluster.CertDir = dir
-		waits := watchLog(&stranger, "does not answer")
+		waits := watchLog(&stranger, cause)
 		_, hasStarted := startAside(t, stranger)
 		if rig.Until(t, "the stranger says that it waits", func() bool { return waits() || hasStarted() }); hasStarted() {
 			t.Error("the stranger has stopped waiting")

@@ -148,7 +148,7 @@ func (n *Node) watchForRemoval() {
 }
 
 // fill waits until the node has the catalog. If it has one already, it waits only a moment for what others have more,
-// so that a right which was taken away meanwhile does not come back.
+// so that a right which was taken away meanwhile does not come back. If that is anonymous access, it waits for good.
 func (n *Node) fill(ctx context.Context) error {
 	for remind := n.reminder(); ; {
 		newest, sightings := n.askAround(ctx, n.config.Join)
@@ -160,14 +160,16 @@ func (n *Node) fill(ctx context.Context) error {
 		switch cancel(); {
 		case n.isRemoved():
 			return ErrRemoved
-		case n.hasCatalog():
+		case n.hasCatalog() && (n.Catalog.HasUsers() || !slices.ContainsFunc(sightings, n.knowsUsers)):
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		remind("waiting for a copy of the catalog, which takes a majority of the other nodes")
+		remind("waiting for the cluster's users, topics and links, which takes a majority of its nodes")
 	}
 }
+
+func (n *Node) knowsUsers(s sighting) bool { return s.Cluster == n.cluster && s.HasUsers }
 
 // hasCatalog is false for a copy that is empty, or has been set aside after its first entries were read.
 func (n *Node) hasCatalog() bool {

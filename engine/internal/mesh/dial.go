@@ -6,6 +6,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"syscall"
 	"time"
 
 	"github.com/gannetmq/gannet/client/dial"
@@ -44,7 +46,9 @@ func (m *Mesh) open(ctx, contact context.Context, address string, hello greeting
 	c := m.newConn(contact, raw, tls.Client)
 	c.Peer, hello.Version = hello.To, version
 	if _, err := exchange(ctx, c, &hello, maxGreetingBytes); err != nil {
-		_ = c.Close()
+		if _ = c.Close(); m.config.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
+			err = fmt.Errorf("it has hung up, as a node with certificates does on one without: %w", err)
+		}
 		return nil, fmt.Errorf("greeting the node at %s: %w", address, err)
 	}
 	return c, nil
