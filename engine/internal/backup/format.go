@@ -79,7 +79,10 @@ func (l *Label) neededFiles() (names []string) {
 	for _, prefix := range l.stores() {
 		names = append(names, prefix+"checkpoint", prefix+"format", prefix+"log/seal")
 	}
-	return append(names, "format", "catalog/seal")
+	if l.Partitions > 0 {
+		names = append(names, "format")
+	}
+	return append(names, "catalog/seal")
 }
 
 // header returns the only block that may precede such a member.

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/gannetmq/gannet/engine/internal/disk"
 )
 
 func TestTheSampleIsWhatIsWritten(t *testing.T) {
@@ -19,7 +21,7 @@ func TestTheSampleIsWhatIsWritten(t *testing.T) {
 // smallest has each file that the reader insists on.
 func smallest(t testing.TB) []byte {
 	var files []member
-	for i, name := range neededFiles {
+	for i, name := range sampleLabel.neededFiles() {
 		files = append(files, member{name, bytes.Repeat([]byte{'x'}, []int{0, 1, 512, 21}[i])})
 	}
 	return pack(t, files)
@@ -58,6 +60,28 @@ func TestALaterFormatIsRefusedByItsNumber(t *testing.T) {
 	t.Parallel()
 	_, err := unpack(repack(t, []member{{labelName, []byte(`{"bytes":"many","gannet_backup":2}`)}}))
 	wantError(t, err, "has format 2, and this Gannet reads format 1")
+}
+
+func TestAClustersArchiveHasJustItsPartitions(t *testing.T) {
+	t.Parallel()
+	label := Label{Created: sampleLabel.Created, Partitions: 2}
+	read := func(names ...string) error {
+		var parts []disk.Part
+		for _, name := range names {
+			parts = append(parts, partOf(name, nil))
+		}
+		a, err := New(label, parts)
+		var archive bytes.Buffer
+		must(t, errors.Join(err, a.Write(&archive)))
+		_, err = unpack(archive.Bytes())
+		return err
+	}
+	needed := label.neededFiles()
+	must(t, read(needed...))
+	wantError(t, read(needed[1:]...), "lacks partitions/0/checkpoint")
+	for _, name := range []string{"checkpoint", "node", "partitions/2/format", "partitions/0/member", "partitions/0/../../format"} {
+		wantError(t, read(append(slices.Clip(needed), name)...), "no file of a store")
+	}
 }
 
 func FuzzReader(f *testing.F) {

@@ -184,7 +184,9 @@ func TestAKillAtAnyStepLeavesNoStoreAndARestoreCanBeRunAgain(t *testing.T) {
 			must(t, s.write(f.name, bytes.NewReader(f.content)))
 		}
 		for _, name := range moveOrder[:moves] {
-			must(t, os.Rename(filepath.Join(s.dir, name), filepath.Join(dir, name)))
+			if name != disk.PartitionsName { // which the backup of a single broker lacks
+				must(t, os.Rename(filepath.Join(s.dir, name), filepath.Join(dir, name)))
+			}
 		}
 		must(t, s.lock.Close())
 

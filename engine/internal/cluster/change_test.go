@@ -122,3 +122,22 @@ func TestWithoutAMajorityANodeStartsAndStreamsButChangesNothing(t *testing.T) {
 	cluster.Start(0)
 	rig.Check(t, c.CreateTopic(ctx, client.Topic{Name: "t"}))
 }
+
+func TestANodeThatHasMissedTheFirstUserLetsNobodyIn(t *testing.T) {
+	cluster := newCluster(t, 4, codec.Replicated)
+	cluster.Stop(3)
+	addRoot(t, cluster.Nodes[2].Broker)
+	cluster.Stop(0)
+	cluster.Stop(1)
+	rig.Until(t, "nobody leads", func() bool { return cluster.Info(2).Catalog.Leader == 0 })
+	config := cluster.Nodes[3].Config
+	config.Listen = anyPort
+	waits := watchLog(&config, "waiting for the cluster's users")
+	await, hasStarted := startAside(t, config)
+	if rig.Until(t, "it says that it waits", func() bool { return waits() || hasStarted() }); hasStarted() {
+		t.Fatal("it has started")
+	}
+	cluster.Start(0)
+	_, err := rig.TryConnect(t, await().Addr())
+	wantError(t, err, codec.CodeLogin)
+}

@@ -78,6 +78,21 @@ func TestADeadNodeIsRemovedUnlessThatLosesAMajority(t *testing.T) {
 	wantRefusal(t, returning, engine.ErrRemoved.Error())
 }
 
+func TestASurvivorRemovesTheDead(t *testing.T) {
+	cluster := newCluster(t, 3, codec.PartitionReplica)
+	for node := range 3 {
+		cluster.Stop(node)
+	}
+	rig.Check(t, engine.MakeSurvivor(cluster.Nodes[1].Config.Store.Dir))
+	cluster.Start(1)
+	cluster.Settle()
+	c := connect(t, "", cluster.Addr(1))
+	rig.Check(t, persist(t, c.RemoveNode, 1))
+	rig.Check(t, persist(t, c.RemoveNode, 3))
+	cluster.Add()
+	cluster.Settle()
+}
+
 func TestADeadNodeWithTheOnlyCopyIsNotRemoved(t *testing.T) {
 	cluster := newCluster(t, 3, codec.Partitioned)
 	cluster.Stop(2)
