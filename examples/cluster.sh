@@ -13,33 +13,31 @@ stop() {
 	wait
 }
 trap stop EXIT
-trap exit INT TERM HUP
+trap 'exit 0' INT TERM HUP
 
 mkdir -p "$dir"
 for node in 1 2 3; do
 	serve=("$gannet" serve --data "$dir/$node" --listen "$(address $node 0)" --http "$(address $node 1)" --cluster "$(address $node 2)" "$@")
-	: >"$dir/$node.log"
+	log=$dir/$node.log
+	: >"$log"
 	set -m # In a process group of its own, a node gets one signal for Ctrl-C. Two would cut its shutdown short.
-	"${serve[@]}" --join "$(address 1 2),$(address 2 2),$(address 3 2)" 2>>"$dir/$node.log" &
+	"${serve[@]}" --join "$(address 1 2)" 2>>"$log" &
 	set +m
-	pids[node]=$! commands[node]=${serve[*]}
-done
-
-for node in 1 2 3; do
-	until grep -qw ready "$dir/$node.log"; do
-		for other in 1 2 3; do
-			kill -0 "${pids[other]}" 2>/dev/null || { tail -n 1 "$dir/$other.log" >&2 && exit 1; }
-		done
+	# One after the other, so that each has the number of its directory.
+	until grep -qw ready "$log"; do
+		kill -0 $! 2>/dev/null || { tail -n 1 "$log" >&2 && exit 1; }
 		sleep 0.05
 	done
-	echo "$(address $node 0)  console http://$(address $node 1)  log $dir/$node.log  process ${pids[node]}"
+	echo "node $node: $(address $node 0), console http://$(address $node 1), log $log, process $!"
+	pids[node]=$! commands[node]=${serve[*]}
 done
+while "$gannet" cluster status -s "$(address 1 0)" 2>/dev/null | grep -qw joining; do sleep 0.05; done
 cat <<END
 
 The cluster is ready, and Ctrl-C stops it. In another terminal:
 
   $gannet cluster status -s $(address 2 0)
-  kill -9 ${pids[1]}     # the other two carry on
+  kill -9 ${pids[1]}     # the other two carry on; this brings it back:
   ${commands[1]}
 END
 wait

@@ -42,7 +42,7 @@ func (backlogs) next(ctx context.Context, conn *client.Conn) (next backlogs, err
 	if next.queues, err = conn.DeepestQueues(ctx, topRows); err == nil {
 		next.durables, err = conn.DeepestDurables(ctx, topRows)
 	}
-	if errors.Is(err, client.ErrUnsupported) {
+	if errors.Is(err, client.ErrUnsupported) || errors.Is(err, client.ErrNoMajority) { // which the store's failure tells
 		return next, nil
 	}
 	return next, err

@@ -71,7 +71,11 @@ func shareRows(tables [][]string, lines int) []int {
 func (v view) span() time.Duration { return max(v.now.Time.Sub(v.before.Time), time.Millisecond) }
 
 func (v view) title() string {
-	return fmt.Sprintf("%s, up %v, over the last %v", v.now.Time.Local().Format(time.TimeOnly), uptime(v.now), v.span().Round(100*time.Millisecond))
+	title := fmt.Sprintf("%s, up %v, over the last %v", v.now.Time.Local().Format(time.TimeOnly), uptime(v.now), v.span().Round(100*time.Millisecond))
+	if v.now.Node != 0 {
+		return fmt.Sprintf("node %d alone, %s", v.now.Node, title)
+	}
+	return title
 }
 
 func (v view) summary() []string {

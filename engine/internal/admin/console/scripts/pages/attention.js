@@ -37,7 +37,8 @@ export class Attention {
   view() {
     if (!this.#status) return null;
     const { queues, durables, links, licences, partial, done, error } = this.#survey;
-    const store = storeConcerns(this.#status.store);
+    // No purge would bring a majority back.
+    const store = this.#status.store?.failure?.startsWith("no majority") ? [] : storeConcerns(this.#status.store);
     // What has filled the store grows no more, and may be young.
     const matters = store.length > 0 ? (backlog) => backlog.owed > 0 : isStuck;
     const waiting = (backlogs) => backlogs.filter(matters).toSorted((a, b) => b.growth - a.growth || b.owed - a.owed);
