@@ -13,7 +13,7 @@ func TestCompletionFollowsTheHelp(t *testing.T) {
 	// An answer ends with :0 for paths, :16 for directories, or :4 for neither.
 	for typed, want := range map[string]string{
 		"connection ":                       "disconnect list :4",
-		"topic add a --no":                  "--no-hold :4",
+		"topic add a --no":                  "--no-discovery --no-hold :4",
 		"user set ann -s mq --read a --rea": "--read :4",
 		"subject list --js":                 "--json :4",
 		"serve --log-level ":                "debug info warn error :4",
