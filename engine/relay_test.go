@@ -53,7 +53,7 @@ func TestClientsOfOneNodeDoNotNoticeTheLossOfAnother(t *testing.T) {
 		"plain":   rig.Subscribe(t, at(0), "a.*"),
 		"frozen":  rig.Subscribe(t, at(0), "a.*"),
 		"durable": rig.Subscribe(t, at(0), "a.*", client.Durable("d")),
-		"retried": rig.Subscribe(t, at(0), "a.*", client.Durable("r"), client.RetryCount(-1)),
+		"retried": rig.Subscribe(t, at(0), "a.*", client.RetryCount(-1)),
 		"replay":  rig.Subscribe(t, at(0), "a.*", client.FromStart()),
 		"queue":   rig.Subscribe(t, at(0), "jobs.*"),
 		"link":    rig.Subscribe(t, rig.Connect(t, far.Addr()), "b.*", client.Durable("d")),
@@ -146,11 +146,11 @@ func TestPartitionsActAsOneStore(t *testing.T) {
 
 	t.Run("failures in a row count in all together", func(t *testing.T) {
 		publisher := at(0)
-		s, err := at(1).Subscribe(ctx, "bad.*", func(m *client.Message) error { return m.Refuse(time.Hour) }, client.Durable("deferring"), client.RetryCount(0))
+		s, err := at(1).Subscribe(ctx, "bad.*", func(m *client.Message) error { return m.Refuse(time.Hour) }, client.RetryCount(0))
 		rig.Check(t, err)
 		rig.Check(t, s.Unsubscribe(ctx))
 		var calls atomic.Int32
-		s, err = at(2).Subscribe(ctx, "bad.*", func(*client.Message) error { return fmt.Errorf("failure %d", calls.Add(1)) }, client.Durable("bad"), client.RetryCount(subjectsApart-1))
+		s, err = at(2).Subscribe(ctx, "bad.*", func(*client.Message) error { return fmt.Errorf("failure %d", calls.Add(1)) }, client.RetryCount(subjectsApart-1))
 		rig.Check(t, err)
 		spread(t, publisher, "bad", 0, subjectsApart)
 		<-s.Done()
