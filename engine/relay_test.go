@@ -46,8 +46,8 @@ func wantSpread(t *testing.T, what string, got []*client.Message, end int) {
 
 func TestClientsOfOneNodeDoNotNoticeTheLossOfAnother(t *testing.T) {
 	c, at := newTrio(t, engine.Config{})
-	ctx, publisher, far := rig.Context(t), at(0), rig.Broker(t, engine.Config{})
-	_, err := publisher.AddLink(ctx, client.Link{From: "a.*", To: "b.*", Remote: far.Addr()})
+	publisher, far := at(0), rig.Broker(t, engine.Config{})
+	_, err := publisher.AddLink(rig.Context(t), client.Link{From: "a.*", To: "b.*", Remote: far.Addr()})
 	rig.Check(t, err)
 	inboxes := map[string]*rig.Inbox{
 		"plain":   rig.Subscribe(t, at(0), "a.*"),
@@ -72,7 +72,7 @@ func TestClientsOfOneNodeDoNotNoticeTheLossOfAnother(t *testing.T) {
 		end += step
 		fault()
 	}
-	rig.Check(t, publisher.Flush(ctx))
+	rig.Check(t, publisher.Flush(rig.Context(t)))
 	for name, in := range inboxes {
 		in.Resume()
 		in.Await(end)

@@ -36,8 +36,28 @@ func (c *Courier) isDeposed() bool {
 	return failure != nil && errors.Is(partition.Refusal(failure), codec.CodeNoMajority)
 }
 
-func (c *Courier) isSpared(d *store.Durable, now time.Time) bool {
-	return c.durables[d] != nil && now.Before(c.durables[d].spareUntil)
+// Lose precedes the leaving of a consumer whose node can no longer be heard. Its connection may be alive and well.
+func (con *Consumer) Lose() { con.ask(Request{Kind: ToLose}) }
+
+func (c *Courier) lose(con *Consumer) {
+	if con.window.assumeSent(c.now); con.durable() != nil {
+		con.own.pool.spareUntil = time.Now().Add(Grace)
+	}
+}
+
+// isSpared reports whether a durable's member has time left to come back.
+func (c *Courier) isSpared(d *store.Durable) bool { return !c.markedAway || c.durables[d].isSpared() }
+
+func (pl *pool) isSpared() bool { return pl != nil && !pl.spareUntil.IsZero() }
+
+// endGrace counts a lost member as away, once its time is up.
+func (c *Courier) endGrace(pl *pool, now time.Time) {
+	if pl.isSpared() && now.After(pl.spareUntil) {
+		if pl.spareUntil = (time.Time{}); len(pl.members) == 0 && !pl.removing {
+			c.leaveRetries(pl, false)
+			c.mark(pl)
+		}
+	}
 }
 
 // HasQueues reports whether Port.Arrived can matter at present.

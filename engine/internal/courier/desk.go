@@ -89,6 +89,8 @@ func (c *Courier) handle(r *Request) {
 		c.administer(cl, r.Admin, r.Privileged, func(refusal error, items ...codec.Item) { c.answer(cl, token, items, refusal) })
 	case ToAwait:
 		c.whenTried(nil, func() { c.answer(cl, token, nil, nil) })
+	case ToLose:
+		c.lose(con)
 	case ToSpread, ToForget:
 	}
 }

@@ -102,6 +102,9 @@ func (c *Courier) logDurable(cl *Client, config *codec.Durable, onlyNew bool, do
 // mark logs whether a durable has a member, and tells one what the durable has lost.
 func (c *Courier) mark(pl *pool) {
 	d, mark := pl.durable, store.Mark{IdleSince: time.Now().UnixMilli(), Told: pl.marked.Told, Failures: pl.failures}
+	if pl.isSpared() {
+		mark.IdleSince = pl.marked.IdleSince
+	}
 	for con := range pl.members {
 		if pl.exhaustion() != nil {
 			break
@@ -136,9 +139,9 @@ func (c *Courier) sweepDurables() {
 	for d := range c.state.Durables() {
 		hasWill := d.Session != nil && d.Session.Will.ID != 0 // which is yet to be published
 		if hasWill && c.config.Cluster != nil {
-			c.executeIfDue(d, now)
+			c.executeIfDue(d)
 		}
-		if !c.closing && !hasWill && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) && !c.isSpared(d, now) {
+		if !c.closing && !hasWill && now.Sub(c.started) >= min(d.Expiry, returnTime) && c.hasExpired(d, now) {
 			if !endsAtOnce(d) || d.Len() > 0 {
 				c.config.Logger.Info("removing an idle durable subscription", "name", d.Name, "owed", d.Len())
 			}
@@ -146,7 +149,7 @@ func (c *Courier) sweepDurables() {
 		}
 	}
 	for d, pl := range c.durables {
-		if pl.removing && d.Space.Durables[d.Name] != d {
+		if c.endGrace(pl, now); pl.removing && d.Space.Durables[d.Name] != d {
 			delete(c.durables, d)
 		}
 	}
@@ -164,7 +167,7 @@ func endsAtOnce(d *store.Durable) bool {
 
 // hasExpired reports whether a durable that is not being removed has been idle too long.
 func (c *Courier) hasExpired(d *store.Durable, now time.Time) bool {
-	if d.Expiry == 0 || c.isInUse(d) || d.IsHeld() {
+	if d.Expiry == 0 || c.isInUse(d) || d.IsHeld() || c.isSpared(d) {
 		return false
 	}
 	idleSince := d.IdleSince

@@ -33,8 +33,9 @@ type pool struct {
 	failures int
 	// removing says that the durable goes with the next commit, and opening that it gets a member then.
 	removing, opening bool
-	// executed is the ID of a session's will that a node has undertaken to publish. No other is before spareUntil.
-	executed   uint64
+	// executed is the ID of a session's will that a node has undertaken to publish.
+	executed uint64
+	// spareUntil, unless zero, is when a member that was lost with its node counts as away.
 	spareUntil time.Time
 
 	// A pool at the queues has these.
@@ -149,6 +150,7 @@ func (c *Courier) sendBack(con *Consumer) {
 
 func (c *Courier) enter(pl *pool, s *seat) {
 	con := s.value
+	pl.spareUntil = time.Time{}
 	s.pool, pl.members[con], c.consumers[con] = pl, struct{}{}, struct{}{}
 	if c.sendBack(con); len(pl.members) == 1 {
 		pl.until = math.MaxUint64

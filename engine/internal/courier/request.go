@@ -69,8 +69,9 @@ const (
 	ToNote
 	ToAdminister
 	ToAwait
-	// These two matter only in a cluster.
+	// These matter only in a cluster.
 	ToSpread
+	ToLose
 	ToForget
 )
 

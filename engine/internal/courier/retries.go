@@ -67,7 +67,7 @@ func (c *Courier) leaveRetries(pl *pool, inGoodOrder bool) {
 	case !pl.hasRetries():
 	case inGoodOrder:
 		c.removeDurable(pl.durable, func(error) {})
-	case !c.closing && c.countsFailures(pl) && pl.exhaustion() == nil:
+	case !c.closing && !pl.isSpared() && c.countsFailures(pl) && pl.exhaustion() == nil:
 		pl.failures = min(pl.failures+1, math.MaxInt32)
 		c.mark(pl)
 	}
@@ -77,7 +77,7 @@ func (c *Courier) leaveRetries(pl *pool, inGoodOrder bool) {
 func (c *Courier) markAway() {
 	c.markedAway = true
 	for d := range c.state.Durables() {
-		if (d.RetryCount != nil || store.IsForMQTT(d.Name)) && d.IdleSince == 0 && c.durables[d] == nil {
+		if (d.RetryCount != nil || store.IsForMQTT(d.Name)) && d.IdleSince == 0 && !c.isInUse(d) {
 			c.mark(c.poolOf(d))
 		}
 	}

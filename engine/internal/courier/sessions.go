@@ -109,7 +109,7 @@ func (c *Courier) open(o *opening) {
 	case d == nil:
 		o.made = true
 		c.makeDurable(cl, config, func() { c.open(o) }, again)
-	case !o.made && !o.Resumes && (o.Clean || c.hasExpired(d, time.Now())):
+	case !o.made && !o.Resumes && (o.Clean || endsAtOnce(d) || c.hasExpired(d, time.Now())):
 		c.executeWithin(d, math.MaxInt64)
 		c.removeDurable(d, again)
 	default:
@@ -209,7 +209,6 @@ func (c *Courier) closeSession(con *Consumer, how Closing) {
 	}
 	switch c.leave(con, how.Ends); {
 	case how.Lost:
-		pl.spareUntil = time.Now().Add(Grace)
 	case how.Ends:
 		c.removeDurable(d, func(error) {})
 	case d.Expiry != how.Expiry:

@@ -74,8 +74,8 @@ func (c *Courier) appendWill(notes []byte, s *Session, d *store.Durable, will st
 
 // In a cluster the leader sees to each will that is delayed, or whose node is lost.
 
-func (c *Courier) executeIfDue(d *store.Durable, now time.Time) {
-	if !c.isInUse(d) && !c.isSpared(d, now) {
+func (c *Courier) executeIfDue(d *store.Durable) {
+	if !c.isInUse(d) && !c.isSpared(d) {
 		c.executeWithin(d, 0)
 	}
 }

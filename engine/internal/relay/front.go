@@ -28,7 +28,7 @@ type front struct {
 	now, nextTick queue.Time
 	outlets       map[*link]*outlet
 	stays         []stay
-	// all is every partition, and lastID the newest of a client, a member or an errand.
+	// all is every partition, and lastID the newest of a client, a member, an errand or a tenure.
 	all          set
 	lastID       uint64
 	pendingBytes int64

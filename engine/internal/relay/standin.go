@@ -9,7 +9,6 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/engine/internal/store"
-	"github.com/gannetmq/gannet/queue"
 )
 
 // standin is a subscription as one courier sees it.
@@ -80,7 +79,7 @@ func (in *standin) ask(r *courier.Request) {
 	}
 }
 
-// leave gives back all that it holds. If its node is lost, nobody knows what that has sent on.
+// leave gives back all that it holds.
 func (in *standin) leave(how leaving) {
 	delete(in.visit.standins, in.of)
 	in.mu.Lock()
@@ -89,7 +88,7 @@ func (in *standin) leave(how leaving) {
 	in.mu.Unlock()
 	if con != nil {
 		if how == lost {
-			con.Retire(courier.Retirement{Numbers: queue.Everything, Fate: courier.Sent})
+			con.Lose()
 		}
 		if in.of.isSession {
 			con.CloseSession(how.Closing)

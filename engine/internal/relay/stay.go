@@ -10,7 +10,7 @@ import (
 // stay is a front's dealings with the leader of one partition.
 type stay struct {
 	partition int
-	// leader is nil since leaderlessAt. Tenure counts the leaders, and the links to them.
+	// leader is nil since leaderlessAt. Tenure tells each leader and link from all others of the front's.
 	leader       *outlet
 	term         uint64
 	tenure       uint32
@@ -59,7 +59,7 @@ func (f *front) follow(s *stay, back *outlet, term uint64, leads bool) {
 
 // attach has a new leader take up where the last one left off.
 func (f *front) attach(s *stay, leader *outlet, term uint64) {
-	s.leader, s.term, s.tenure = leader, term, s.tenure+1
+	s.leader, s.term, s.tenure = leader, term, uint32(f.newID())
 	f.noteLeader(s.partition, leader.link.node)
 	a := attachment{term: term, tenure: s.tenure, floor: s.floor, places: map[uint64]*places{}}
 	for _, m := range f.members {
