@@ -81,7 +81,7 @@ func (c *Conn) peek(ctx context.Context, pattern string, handler Handler, option
 	if err != nil {
 		return err
 	}
-	if err := s.Drain(ctx); err != nil || s.drained != nil {
+	if err := cmp.Or(s.Drain(ctx), s.Err()); err != nil || s.drained != nil {
 		return err
 	}
 	return fmt.Errorf("%w before the peek had ended", ErrDisconnected)

@@ -16,6 +16,7 @@ import (
 )
 
 func TestAWrongPasswordAndAnUnknownUserGetTheSameError(t *testing.T) {
+	rig.Alone(t, "it compares errors, which name the node")
 	g := newGuarded(t, engine.Config{})
 	wrong, unknown := g.login("root", "hunter2", ""), g.login("nobody", "hunter2", "")
 	wantRefusal(t, wrong, client.ErrLogin, "unknown user or wrong password")
@@ -63,6 +64,7 @@ func TestTheFirstUserTakesOver(t *testing.T) {
 }
 
 func TestAnAddressBeyondLoopbackNeedsUsersOrLeave(t *testing.T) {
+	rig.Alone(t, "it opens the data directory")
 	ctx, config := rig.Context(t), engine.Config{Listen: ":0", Store: engine.StoreConfig{Dir: t.TempDir()}}
 	offline := func(change func(*engine.Accounts) error) {
 		accounts, err := engine.OpenAccounts(config.Store.Dir)

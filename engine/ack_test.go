@@ -132,7 +132,7 @@ func TestAHandlerThatOutlastsItsTimeoutGetsNothingTwice(t *testing.T) {
 		in := s.subscribe("jobs", w.with(client.Prefetch(10))...)
 		in.Pause()
 		s.store("jobs", 0, 5, 8, w.option)
-		rig.Until(t, "they have been sent again", func() bool { return s.Stats().Delivered > 5 })
+		rig.Until(t, "they have been sent again", func() bool { return rig.Stats(s.Broker).Delivered > 5 })
 		in.Resume()
 		s.awaitDone()
 		wantAll(t, in, rig.Span(0, 5))

@@ -27,7 +27,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	err = errors.Join(c.Publish(ctx, "md.AAPL", []byte("187.42")), c.Close())
-	fmt.Println(broker.Stats().Published, err, broker.Shutdown(ctx))
+	fmt.Println(rig.Stats(broker).Published, err, broker.Shutdown(ctx))
 	// Output: 1 <nil> <nil>
 }
 
@@ -61,6 +61,7 @@ func TestTheSuiteCannotFallBackToTCP(t *testing.T) {
 }
 
 func TestShutdownDeliversWhatWaitsAndRefusesMore(t *testing.T) {
+	rig.Alone(t, "it shuts one down")
 	b := rig.Broker(t, engine.Config{})
 	in := stuck(t, b.Addr(), "s")
 	late := rig.Greet(t, b.Addr())
@@ -81,6 +82,7 @@ func TestShutdownDeliversWhatWaitsAndRefusesMore(t *testing.T) {
 }
 
 func TestShutdownReportsWhatItsDeadlineDrops(t *testing.T) {
+	rig.Alone(t, "it shuts one down")
 	b := rig.Broker(t, engine.Config{})
 	frozen := rig.Greet(t, b.Addr())
 	frozen.Subscribe(1, "s")
@@ -117,6 +119,7 @@ func TestAReceiverWithEndlessCreditGetsAll(t *testing.T) {
 }
 
 func TestShutdownWaitsForWhatIsInTheSocket(t *testing.T) {
+	rig.Alone(t, "it shuts one down")
 	const count = 1000
 	b := rig.Broker(t, engine.Config{})
 	raw := rig.Greet(t, b.Addr())

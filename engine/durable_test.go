@@ -189,7 +189,7 @@ func TestAPersistentMessageWaitsInTheLogAndDisplacesNothing(t *testing.T) {
 	cheap.Await(1)
 	storeAsync(t, p, "a", 0, count, 3000)
 	rig.Check(t, p.Flush(rig.Context(t)))
-	if held := b.Stats().OutboxBytes; held > smallOutbox {
+	if held := rig.Stats(b).OutboxBytes; held > smallOutbox {
 		t.Errorf("the outbox holds %d bytes", held)
 	}
 	wantAll(t, cheap, rig.Span(0, 100))
@@ -230,7 +230,7 @@ func TestStalledReceiversOfLargeMessagesHoldUpNobodyForLong(t *testing.T) {
 	healthy := rig.Subscribe(t, p, "a")
 	storeAsync(t, p, "a", 0, 5, size)
 	for healthy.Len() < 5 {
-		if waiting := b.Stats().Waiting; waiting > 4 {
+		if waiting := rig.Stats(b).Waiting; waiting > 4 {
 			t.Fatalf("%d messages of 1 MiB are in the outboxes", waiting)
 		}
 		rig.Check(t, p.Flush(rig.Context(t)))

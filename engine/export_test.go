@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
@@ -16,3 +18,6 @@ func (b *Broker) BeginSetUser(u codec.User) (enforce func() error) {
 		return err
 	}
 }
+
+// AwaitNodes waits until what the other nodes have accepted for this one has come.
+func (b *Broker) AwaitNodes(ctx context.Context) { b.nodes.await(ctx) }

@@ -59,7 +59,7 @@ func (s *site) feedBesideTheSick(mode client.PublishOption, healthy ...*atomic.I
 	for _, got := range healthy {
 		rig.Until(s.t, fmt.Sprint("a healthy subscriber has all ", count), func() bool { return got.Load() == count })
 	}
-	rig.Until(s.t, "only the healthy and the slow one are left", func() bool { return s.Stats().Subscriptions == len(healthy)+1 })
+	rig.Until(s.t, "only the healthy and the slow one are left", func() bool { return rig.Stats(s.Broker).Subscriptions == len(healthy)+1 })
 }
 
 func TestHealthySubscribersGetAllBesideSlowAndAbortingOnes(t *testing.T) {
@@ -77,7 +77,7 @@ func TestAHealthySubscriberGetsAllWhenTheOthersOutboxesOverflow(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, engine.Config{OutboxBytes: tinyOutbox})
 	s.feedBesideTheSick(client.PublishOption{}, s.countInOrder())
-	if stats := s.Stats(); stats.Dropped == 0 {
+	if stats := rig.Stats(s.Broker); stats.Dropped == 0 {
 		t.Errorf("no outbox has overflowed: %+v", stats)
 	}
 }

@@ -19,7 +19,7 @@ const smallOutbox = 1 << 20
 // outboxes with a few messages that have waited long enough to count as a jam.
 func jam(t *testing.T, b *engine.Broker, p *client.Conn) {
 	t.Helper()
-	for b.Stats().Waiting == 0 {
+	for rig.Stats(b).Waiting == 0 {
 		publish(t, p, "filler", 0, 1, 3000)
 	}
 	time.Sleep(queue.JamTime)
@@ -108,7 +108,7 @@ func TestExpiredMessagesAreReportedAndNotSent(t *testing.T) {
 	publish(t, p, "s", 3, 6, 100, client.TTL(time.Second))
 	publish(t, p, "s", 6, 7, 100_000, client.TTL(time.Second))
 	publish(t, p, "s", 7, 8, 100)
-	rig.Until(t, "they expire, with the receiver still stuck", func() bool { return b.Stats().Expired == 4 })
+	rig.Until(t, "they expire, with the receiver still stuck", func() bool { return rig.Stats(b).Expired == 4 })
 
 	wantNumbers(t, "the rest", on("s", in.All()), []int{0, 1, 2, 7})
 	if expired.Load() != 4 {
@@ -139,7 +139,7 @@ func TestStuckReceiversShareTheBudget(t *testing.T) {
 	p := rig.Connect(t, b.Addr())
 	for _, subject := range subjects {
 		publish(t, p, subject, 0, 100, 40_000, client.QoS(0))
-		rig.Until(t, "the outboxes are inside the budget", func() bool { return b.Stats().OutboxBytes <= budget })
+		rig.Until(t, "the outboxes are inside the budget", func() bool { return rig.Stats(b).OutboxBytes <= budget })
 	}
 	for _, in := range inboxes {
 		got := rig.Numbers(in.All())
@@ -162,8 +162,8 @@ func TestSmallMessagesStayInsideTheBudget(t *testing.T) {
 		rig.Check(t, p.Publish(ctx, fmt.Sprint(n%receivers), nil, client.QoS(0)))
 	}
 	rig.Check(t, p.Flush(ctx))
-	rig.Until(t, "the outboxes are inside the budget", func() bool { return b.Stats().OutboxBytes <= budget })
-	if stats := b.Stats(); stats.Waiting == 0 || stats.Waiting+stats.Dropped != 100_000 {
+	rig.Until(t, "the outboxes are inside the budget", func() bool { return rig.Stats(b).OutboxBytes <= budget })
+	if stats := rig.Stats(b); stats.Waiting == 0 || stats.Waiting+stats.Dropped != 100_000 {
 		t.Errorf("%+v", stats)
 	}
 }

@@ -124,7 +124,7 @@ func TestANewDenialCoversTheCopiesThatWait(t *testing.T) {
 	rig.Check(t, u.PutDurable(g.ctx, client.DurableConfig{Name: "d", Filters: []string{"md.open.owed"}}))
 	jammed := rig.Subscribe(t, u, "md.open.live")
 	jammed.Pause()
-	for s.Stats().Waiting == 0 {
+	for rig.Stats(s.Broker).Waiting == 0 {
 		g.send([]string{"fx.live"}, 3000)
 	}
 	sendBoth(g, "live")

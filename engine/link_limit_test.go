@@ -78,7 +78,7 @@ func TestRemoteLinksDoNotUseUpTheConnections(t *testing.T) {
 	}
 	x.awaitUp()
 	rig.Check(t, x.near.c.RemoveLink(x.near.ctx, x.ends("a", "d", 0)))
-	rig.Until(t, "its connection has ended", func() bool { return x.near.Stats().Connections == 3 })
+	rig.Until(t, "its connection has ended", func() bool { return rig.Stats(x.near.Broker).Connections == 3 })
 	x.near.connect()
 	wantError(t, "a third client", errorOf(rig.TryConnect(t, x.near.Addr())), client.ErrTooManyConnections)
 }

@@ -46,6 +46,7 @@ func (x *crossing) wantNoAllocations(mode client.PublishOption, subjects ...stri
 }
 
 func TestALinkDoesNotAllocate(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	for _, way := range []string{"local", "remote"} {
 		for name, mode := range map[string]client.PublishOption{"non-persistent": streamed, "persistent": persistent} {
@@ -63,6 +64,7 @@ func TestALinkDoesNotAllocate(t *testing.T) {
 }
 
 func TestManyTopicsAndLinksAddNoAllocationsToOtherSubjects(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	s := startSite(t, engine.Config{Store: engine.StoreConfig{Transient: true}})
 	for n := range 10_000 {

@@ -28,6 +28,9 @@ func publish(t *testing.T, c *client.Conn, subject string, first, end, size int,
 		rig.Check(t, c.Publish(ctx, subject, rig.Numbered(n, size), options...))
 	}
 	rig.Check(t, c.Flush(ctx))
+	for node := range rig.NodesOf(t) {
+		node.AwaitNodes(ctx)
+	}
 }
 
 // stuck subscribes on a connection of its own, with a handler that blocks on

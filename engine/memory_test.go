@@ -79,13 +79,14 @@ func (load traffic) mallocsPerRound(t *testing.T, loops int, goal uint64) uint64
 	for round := 1; round <= 30 && fewest >= goal; round++ {
 		fewest = min(fewest, mallocsDuring(func() { stream(load.round()) }))
 	}
-	if stats := b.Stats(); load.jammed && stats.Dropped < uint64(load.round()/2) {
+	if stats := rig.Stats(b); load.jammed && stats.Dropped < uint64(load.round()/2) {
 		t.Fatalf("there was no jam: %+v", stats)
 	}
 	return fewest
 }
 
 func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	one, several := []string{"md.AAPL"}, []string{"md.AAPL", "md.MSFT", "fx.EURUSD"}
 	qos0 := []client.PublishOption{client.QoS(0)}
@@ -113,6 +114,7 @@ func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
 
 // crypto/tls allocates once for each read from its socket.
 func TestNoTransportAllocatesForEachMessage(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	goal := map[string]uint64{rig.TCP: 1000, rig.UDP: 1000, rig.TLS: 30_000}[rig.Transport(t)]
 	mallocs := traffic{size: 128, subjects: []string{"md.AAPL"}}.mallocsPerRound(t, 3, goal)
 	if t.Logf("%d allocations for a million messages", mallocs); mallocs >= goal {
@@ -129,6 +131,7 @@ func liveHeap() int {
 }
 
 func TestAnIdleSubscriberIsSmall(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	const count = 2000
 	b := rig.Broker(t, engine.Config{})

@@ -40,6 +40,7 @@ func bareMQTT(t *testing.T, b *engine.Broker, filter string) net.Conn {
 }
 
 func TestMQTTDoesNotAllocate(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	const batch = 1000
 	for name, load := range map[string]struct {
 		topics, size, loops int
@@ -78,7 +79,7 @@ func TestMQTTDoesNotAllocate(t *testing.T) {
 			if t.Logf("%d allocations for %d messages", fewest, messages); fewest >= 100 {
 				t.Error("want under 100")
 			}
-			if stats := b.Stats(); load.frozen && stats.Dropped == 0 {
+			if stats := rig.Stats(b); load.frozen && stats.Dropped == 0 {
 				t.Errorf("there was no jam: %+v", stats)
 			}
 		})
@@ -86,6 +87,7 @@ func TestMQTTDoesNotAllocate(t *testing.T) {
 }
 
 func TestAnIdleMQTTSubscriberIsSmall(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	const count = 2000
 	b := mqttBroker(t, 1)
 	for n := range count {

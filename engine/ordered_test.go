@@ -34,9 +34,9 @@ func TestAnOrderedSubscriptionIgnoresPriorityInAJam(t *testing.T) {
 	in.Pause()
 	jam(t, s.Broker, s.c)
 	for n := range count {
-		waiting := s.Stats().Waiting
+		waiting := rig.Stats(s.Broker).Waiting
 		publish(t, publishers[n%3], "streamed", n, n+1, mixedSize(n), mixedPriority(n), client.QoS(n%4))
-		rig.Until(t, "it is in the outbox", func() bool { return s.Stats().Waiting > waiting })
+		rig.Until(t, "it is in the outbox", func() bool { return rig.Stats(s.Broker).Waiting > waiting })
 	}
 	for n := range count {
 		s.store("stored", n, n+1, mixedSize(n), mixedPriority(n))

@@ -40,7 +40,7 @@ func (b *Broker) oversee(from requester, request *codec.Admin) ([]codec.Item, er
 	case codec.ListSubscriptions:
 		return b.listSubscriptions(request), nil
 	case codec.ListSubjects:
-		return b.listSubjects(from.conn.namespace, request), nil
+		return b.listSubjects(from.conn.namespace, request)
 	case codec.ListEvents:
 		return b.listEvents(request)
 	default:
@@ -69,7 +69,7 @@ func survey[T any](b *Broker, all func(*loop) iter.Seq[T], visit func(T)) {
 	}
 }
 
-func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request *codec.Admin) (items []codec.Item) {
+func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request *codec.Admin) (items []codec.Item, err error) {
 	page, match := paging.New[codec.SubjectInfo](request.After, request.Limit), []byte(request.Match)
 	wants := func(subject []byte) bool { return page.Wants(subject) && bytes.Contains(subject, match) }
 	survey(b, func(l *loop) iter.Seq[codec.Address] { return l.routes.Addresses(namespace) }, func(a codec.Address) {
@@ -78,11 +78,11 @@ func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request
 			page.Add(subject, codec.SubjectInfo{Subject: subject})
 		}
 	})
-	b.withStore(func(c storage) {
-		for _, info := range c.Subjects(namespace.Name(), request) {
-			page.Add(info.Subject, info)
-		}
-	})
+	var stored []codec.SubjectInfo
+	b.withStore(func(c storage) { stored, err = c.Subjects(namespace.Name(), request) })
+	for _, info := range stored {
+		page.Add(info.Subject, info)
+	}
 	finder := route.Finder[*subscription]{Table: &b.table}
 	for _, info := range page.Items() {
 		if n := len(items); n > 0 && items[n-1].Subject.Subject == info.Subject {
@@ -93,7 +93,7 @@ func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request
 		info.Subscriptions = finder.Count(namespace.Name(), codec.AppendSubject(nil, info.Subject))
 		items = append(items, codec.Item{Subject: &info})
 	}
-	return items
+	return items, err
 }
 
 // WithEvents returns a logger whose lines are also among the broker's events, as those of Config.Logger are.

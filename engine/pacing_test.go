@@ -18,7 +18,7 @@ const flood, floodBytes = 20_000, 3000
 
 func awaitPacing(t *testing.T, b *engine.Broker, publishers int) {
 	t.Helper()
-	rig.Until(t, "publishers are paced", func() bool { return b.Stats().Paced == publishers })
+	rig.Until(t, "publishers are paced", func() bool { return rig.Stats(b).Paced == publishers })
 }
 
 // outlast lets enough ticks pass for a receiver to be well beyond a limit.
@@ -44,7 +44,7 @@ func TestReceiversThatAreAllSlowKeepPacing(t *testing.T) {
 	publishAside(t, rig.Connect(t, b.Addr()), "s", flood, floodBytes)
 	awaitPacing(t, b, 1)
 	outlast(lag)
-	if stats := b.Stats(); stats.Paced != 1 || stats.Dropped != 0 {
+	if stats := rig.Stats(b); stats.Paced != 1 || stats.Dropped != 0 {
 		t.Errorf("%+v", stats)
 	}
 }
@@ -160,7 +160,7 @@ func TestAVerySlowReaderIsNotStalled(t *testing.T) {
 	publishAside(t, rig.Connect(t, b.Addr()), "s", 100*flood, 8)
 	awaitPacing(t, b, 1)
 	time.Sleep(stall + stall/2)
-	if stats := b.Stats(); stats.Paced != 1 || stats.Dropped != 0 {
+	if stats := rig.Stats(b); stats.Paced != 1 || stats.Dropped != 0 {
 		t.Errorf("%+v", stats)
 	}
 }
@@ -172,11 +172,11 @@ func TestAConnectionIsNotPacedByItsOwnOutbox(t *testing.T) {
 	in.Pause()
 	const burst = smallOutbox * 3 / 2 / floodBytes
 	publish(t, c, "s", 0, burst, floodBytes)
-	if dropped := b.Stats().Dropped; dropped > 0 {
+	if dropped := rig.Stats(b).Dropped; dropped > 0 {
 		t.Errorf("%d of a burst were dropped", dropped)
 	}
 	publish(t, c, "s", burst, flood, floodBytes)
-	if pinned := b.Stats().OutboxBytes; pinned > 4*smallOutbox {
+	if pinned := rig.Stats(b).OutboxBytes; pinned > 4*smallOutbox {
 		t.Errorf("the outbox pins %d bytes", pinned)
 	}
 	if got := len(in.All()); got+int(in.Lost()) != flood {
@@ -236,14 +236,14 @@ func TestOtherTrafficDoesNotFreeAPacedPublisher(t *testing.T) {
 	p := rig.Connect(t, b.Addr())
 	publishAside(t, p, "paced", flood, floodBytes)
 	awaitPacing(t, b, 1)
-	for published := uint64(0); published != b.Stats().Published; { // until all that was on its way has come
-		published = b.Stats().Published
+	for published := uint64(0); published != rig.Stats(b).Published; { // until all that was on its way has come
+		published = rig.Stats(b).Published
 		time.Sleep(20 * time.Millisecond)
 		rig.Check(t, p.Flush(rig.Context(t)))
 	}
-	before := b.Stats().Waiting
+	before := rig.Stats(b).Waiting
 	publish(t, rig.Connect(t, b.Addr()), "cheap", 0, flood, floodBytes, client.QoS(0))
-	if stats := b.Stats(); stats.Paced != 1 || stats.Waiting != before {
+	if stats := rig.Stats(b); stats.Paced != 1 || stats.Waiting != before {
 		t.Errorf("%d were waiting, and now %+v", before, stats)
 	}
 }

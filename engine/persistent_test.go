@@ -116,7 +116,7 @@ func TestAMessageThatIsCutOffHalfwayIsResentWhole(t *testing.T) {
 	proxy.Throttle(1 << 20)
 	p := rig.Connect(t, proxy.Addr())
 	storeAsync(t, p, "a", 0, 2, 5<<20/2)
-	rig.Until(t, "it is under way", func() bool { return s.Stats().UnfinishedBytes > 0 })
+	rig.Until(t, "it is under way", func() bool { return rig.Stats(s.Broker).UnfinishedBytes > 0 })
 	proxy.Cut()
 	proxy.Throttle(0)
 	proxy.Mend()

@@ -61,7 +61,7 @@ func TestAPrivateAddressOutlastsReconnectsAndRestarts(t *testing.T) {
 	for n := range 3 { // it comes back on another loop each time
 		rig.Check(t, askEcho(s.ctx, s.c, address, n, 8))
 		proxy.Cut()
-		rig.Until(t, "it is away", func() bool { return s.Stats().Subscriptions == 0 })
+		rig.Until(t, "it is away", func() bool { return rig.Stats(s.Broker).Subscriptions == 0 })
 		wantError(t, "while it is away", askEcho(s.ctx, s.c, address, 9, 8), client.ErrNoListener)
 		proxy.Mend()
 		<-back
@@ -82,7 +82,7 @@ func TestAPrivateAddressWithoutItsSubscriptionHasNoListener(t *testing.T) {
 	publish(t, s.c, closed.Address(), 0, 1, 8)
 	rig.Check(t, ended.Unsubscribe(s.ctx))
 	rig.Check(t, c.Close())
-	rig.Until(t, "both have gone", func() bool { return s.Stats().Subscriptions == 1 })
+	rig.Until(t, "both have gone", func() bool { return rig.Stats(s.Broker).Subscriptions == 1 })
 	for name, address := range map[string]string{"ended": ended.Address(), "closed": closed.Address(), "in another namespace": abroad.Address()} {
 		for _, size := range []int{8, 50_000} {
 			rig.Check(t, s.c.Publish(s.ctx, address, make([]byte, size)))
@@ -139,7 +139,7 @@ func TestPrivateMessagesArePacedOrDroppedLikeOthers(t *testing.T) {
 			publish(t, s.c, beside.Address(), 0, 1, 8)
 			wantAll(t, beside, []int{0})
 			outlast(shortLimit)
-			if stats := s.Stats(); stats.Waiting > uint64(count)*3/4 {
+			if stats := rig.Stats(s.Broker); stats.Waiting > uint64(count)*3/4 {
 				t.Errorf("the publisher was not held back: %+v", stats)
 			}
 			paced.Resume()
@@ -175,6 +175,6 @@ func TestAnOlderConnectionOfAClientTakesNoPrivateAddressFromANewerOne(t *testing
 	}
 	wantReached(2)
 	rig.Check(t, older.Close())
-	rig.Until(t, "the older has gone", func() bool { return s.Stats().Connections == 2 })
+	rig.Until(t, "the older has gone", func() bool { return rig.Stats(s.Broker).Connections == 2 })
 	wantReached(3)
 }

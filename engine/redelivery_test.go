@@ -25,7 +25,7 @@ func TestAJobThatKillsItsWorkersTakesNoOthersToTheDeadLetters(t *testing.T) {
 			}
 		}
 		rig.Check(t, raw.Close())
-		rig.Until(t, "it has left", func() bool { return s.Stats().Subscriptions == 0 })
+		rig.Until(t, "it has left", func() bool { return rig.Stats(s.Broker).Subscriptions == 0 })
 	}
 	wantAll(t, s.subscribe("jobs", client.Prefetch(100)), rig.Span(1, 50))
 	wantMessages(t, "the dead letters", s.peek(client.DeadLetters("jobs")), []int{0})

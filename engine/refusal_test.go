@@ -129,7 +129,7 @@ func TestFramesMayArriveAByteAtATime(t *testing.T) {
 	for n := range 3 {
 		for _, c := range message(rig.Numbered(n, 20), func(*codec.Envelope) {}) {
 			raw.Send([]byte{c})
-			b.Stats() // gives the loop a turn
+			rig.Stats(b) // gives the loop a turn
 		}
 	}
 	wantNumbers(t, "all", rig.Numbers(in.Await(3)), rig.Span(0, 3))
@@ -168,7 +168,7 @@ func TestUnfinishedMessagesShareABudget(t *testing.T) {
 		raw.Send(join(split(1, size), packet(1, 0, 3000), codec.Ping{}.Append(nil)))
 		raw.Await(codec.TypeOK)
 	}
-	if stats := b.Stats(); stats.UnfinishedBytes > 2*size || stats.Refused == 0 {
+	if stats := rig.Stats(b); stats.UnfinishedBytes > 2*size || stats.Refused == 0 {
 		t.Errorf("%+v", stats)
 	}
 	err := rig.Connect(t, b.Addr()).Publish(rig.Context(t), "s", make([]byte, size), client.Confirm())

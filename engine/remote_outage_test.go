@@ -145,7 +145,9 @@ func TestARemovedLinkClosesItsConnection(t *testing.T) {
 	b.near.store("a", 0, 1, 8)
 	b.wantCrossed([]int{0})
 	rig.Check(t, b.near.c.RemoveLink(b.near.ctx, b.route))
-	rig.Until(t, "only the test's clients are connected", func() bool { return b.far.Stats().Connections == 1 && b.near.Stats().Connections == 1 })
+	rig.Until(t, "only the test's clients are connected", func() bool {
+		return rig.Stats(b.far.Broker).Connections == 1 && rig.Stats(b.near.Broker).Connections == 1
+	})
 }
 
 func TestWhatIsEvictedFromABacklogIsCountedAsLost(t *testing.T) {

@@ -98,7 +98,7 @@ func TestAReplyToARequesterThatHasGoneHarmsNobody(t *testing.T) {
 	listener.Await(1)
 	rig.Check(t, c.Close())
 	wantError(t, "the request", <-done, client.ErrClosed)
-	rig.Until(t, "it has gone", func() bool { return s.Stats().Connections == 2 })
+	rig.Until(t, "it has gone", func() bool { return rig.Stats(s.Broker).Connections == 2 })
 	listener.Resume()
 	rig.Check(t, askEcho(s.ctx, s.c, "a", 1, 8))
 	rig.Settled(t, s.Broker)

@@ -25,6 +25,7 @@ func wantNoMallocsEach(t *testing.T, count uint64, round func()) {
 }
 
 func TestARequestAndItsReplyDoNotAllocate(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	const count = 2000
 	for name, load := range map[string]struct {
@@ -63,7 +64,7 @@ func TestAConnectionHasALimitOfOpenRequests(t *testing.T) {
 	for range codec.MaxRequests {
 		go func() { ended <- errorOf(s.c.Request(ctx, "silent", nil, client.FireAndForget())) }()
 	}
-	rig.Until(t, "all are open", func() bool { return s.Stats().Published+uint64(len(ended)) == codec.MaxRequests })
+	rig.Until(t, "all are open", func() bool { return rig.Stats(s.Broker).Published+uint64(len(ended)) == codec.MaxRequests })
 	wantError(t, "one more", askEcho(s.ctx, s.c, "echo", 0, 8), client.ErrBusy)
 	cancel()
 	for range codec.MaxRequests {

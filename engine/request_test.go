@@ -153,7 +153,7 @@ func TestAHandlerGetsItsReplyWhileItsWindowIsFull(t *testing.T) {
 	publish(t, s.c, "filler", 0, spillBytes/3000, 3000)
 	jammed <- struct{}{}
 	rig.Check(t, <-done)
-	if stats := s.Stats(); stats.Waiting == 0 {
+	if stats := rig.Stats(s.Broker); stats.Waiting == 0 {
 		t.Errorf("nothing waited for the handler: %+v", stats)
 	}
 }

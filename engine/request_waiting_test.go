@@ -34,10 +34,10 @@ func (a *rawAsker) send(n int) {
 func (a *rawAsker) ask(n, replyBytes int, options ...client.PublishOption) {
 	s, asked := a.s, a.requests.Len()
 	s.t.Helper()
-	offered := s.Stats().Offered
+	offered := rig.Stats(s.Broker).Offered
 	a.send(n)
 	rig.Check(s.t, s.c.Reply(s.ctx, a.requests.Await(asked + 1)[asked], make([]byte, replyBytes), options...))
-	rig.Until(s.t, "the reply has reached its connection", func() bool { return s.Stats().Offered >= offered+2 })
+	rig.Until(s.t, "the reply has reached its connection", func() bool { return rig.Stats(s.Broker).Offered >= offered+2 })
 }
 
 func (a *rawAsker) grant(bytes uint32) { a.Send(codec.ReplyCredit{Window: bytes}.Append(nil)) }

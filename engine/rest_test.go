@@ -160,6 +160,7 @@ func TestTransientModeTouchesNoDisk(t *testing.T) {
 }
 
 func TestAConfirmSaysWhetherItComesFromMemory(t *testing.T) {
+	rig.Alone(t, "it is about a transient store")
 	eachStore(t, engine.StoreConfig{}, func(t *testing.T, s *site) {
 		transient := s.Config.Store.Transient
 		r := s.keyed("a", "k", 0)

@@ -211,7 +211,7 @@ func TestAnyPassesOverAJammedWorker(t *testing.T) {
 	b := rig.Broker(t, engine.Config{})
 	jammed, p := stuck(t, b.Addr(), "jobs.>"), rig.Connect(t, b.Addr())
 	publish(t, p, "jobs.filler", 0, 1000, 1000)
-	rig.Until(t, "the filler waits", func() bool { return b.Stats().Waiting > 500 })
+	rig.Until(t, "the filler waits", func() bool { return rig.Stats(b).Waiting > 500 })
 	healthy := rig.Subscribe(t, rig.Connect(t, b.Addr()), "jobs.new")
 	publish(t, p, "jobs.new", 0, 50, 8, client.Any())
 

@@ -21,7 +21,7 @@ type storage interface {
 
 	Status() *codec.StoreStatus
 	Obstacle() error
-	Subjects(route.Name, *codec.Admin) []codec.SubjectInfo
+	Subjects(route.Name, *codec.Admin) ([]codec.SubjectInfo, error)
 	OwedByUser(storedName string) int64
 	OwedByNamespace() map[codec.Namespace]int64
 

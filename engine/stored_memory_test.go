@@ -23,6 +23,7 @@ func mallocsDuring(f func()) uint64 {
 }
 
 func TestPersistentMessagesRarelyAllocate(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	const count = 300_000
 	durable := []client.SubscribeOption{client.Durable("d")}

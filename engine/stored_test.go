@@ -176,12 +176,35 @@ func wantAll(t *testing.T, in *rig.Inbox, want []int) []*client.Message {
 
 func wantMessages(t *testing.T, what string, messages []*client.Message, want []int) {
 	t.Helper()
+	if rig.Nodes(t) > 1 {
+		want = inOrderBySubject(messages, want)
+	}
 	wantNumbers(t, what, rig.Numbers(messages), want)
 	for _, m := range messages {
 		if n := rig.Number(m.Data); !bytes.Equal(m.Data, rig.Numbered(n, len(m.Data))) {
 			t.Fatalf("%s: number %d has another payload", what, n)
 		}
 	}
+}
+
+// inOrderBySubject interleaves the subjects among some numbers as messages have them, since a cluster's order is per subject.
+func inOrderBySubject(messages []*client.Message, want []int) (interleaved []int) {
+	want = slices.Clone(want)
+	numbers := map[string]map[int]int{}
+	for _, m := range messages {
+		if numbers[m.Subject()] == nil {
+			numbers[m.Subject()] = map[int]int{}
+		}
+		numbers[m.Subject()][rig.Number(m.Data)]++
+	}
+	for _, m := range messages {
+		left := numbers[m.Subject()]
+		if at := slices.IndexFunc(want, func(n int) bool { return left[n] > 0 }); at >= 0 {
+			left[want[at]]--
+			interleaved, want = append(interleaved, want[at]), slices.Delete(want, at, at+1)
+		}
+	}
+	return append(interleaved, want...)
 }
 
 func each[T any](messages []*client.Message, field func(*client.Message) T) (values []T) {

@@ -60,7 +60,7 @@ func TestATailGetsASampleAndIsToldOfTheRest(t *testing.T) {
 			if seen := inbox.Len(); seen > burst/4 || seen+int(tail.Lost()) > sent {
 				t.Errorf("of %d it has seen %d, and was told of %d", sent, seen, tail.Lost())
 			}
-			wantEqual(t, "the broker's drops", g.Stats().Dropped, 0)
+			wantEqual(t, "the broker's drops", rig.Stats(g.Broker).Dropped, 0)
 		})
 	}
 }
@@ -70,7 +70,7 @@ func TestAStalledTailHoldsLittleAndPacesNobody(t *testing.T) {
 	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: rig.Patience})
 	rig.Subscribe(t, rig.Connect(t, b.Addr()), "a", client.Tail()).Pause()
 	publish(t, rig.Connect(t, b.Addr()), "a", 0, 3000, 10_000)
-	if s := b.Stats(); s.Paced > 0 || s.Dropped > 0 || s.Waiting == 0 || s.OutboxBytes > smallOutbox/4 {
+	if s := rig.Stats(b); s.Paced > 0 || s.Dropped > 0 || s.Waiting == 0 || s.OutboxBytes > smallOutbox/4 {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -83,6 +83,6 @@ func TestWhatATailLeavesUnreadIsNoDrop(t *testing.T) {
 	operator := rig.Connect(t, b.Addr())
 	publish(t, operator, "a", 0, 300, 10_000)
 	rig.Check(t, operator.Disconnect(rig.Context(t), watcher.ID()))
-	rig.Until(t, "its outbox is dropped", func() bool { return b.Stats().Dropped > 0 })
+	rig.Until(t, "its outbox is dropped", func() bool { return rig.Stats(b).Dropped > 0 })
 	wantEqual(t, "the drops", b.Status().Drops, codec.Drops{})
 }

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAMessageUnderATopicDoesNotAllocate(t *testing.T) {
+	rig.Alone(t, "it counts the process's allocations")
 	rig.OwnTransport(t)
 	const count = 50_000
 	subjects := []string{"md.AAPL", "md.MSFT", "fx.EURUSD"}

@@ -68,7 +68,7 @@ func (s *site) stuckOnce(pattern string) (wantDisconnected func()) {
 func (s *site) wantShedding(size int) {
 	s.t.Helper()
 	in, count := stuck(s.t, s.Addr(), "drop"), 0
-	for batch := tinyOutbox / size; s.Stats().Dropped == 0; count += batch {
+	for batch := tinyOutbox / size; rig.Stats(s.Broker).Dropped == 0; count += batch {
 		publish(s.t, s.c, "drop", count, count+batch, size)
 	}
 	wantSomeLost(s.t, in, count)
@@ -142,7 +142,7 @@ func TestBlockPacesPastAllLimits(t *testing.T) {
 		done := publishAside(s.t, s.c, "block", count, size)
 		awaitPacing(s.t, s.Broker, 1)
 		outlast(shortLimit)
-		if stats := s.Stats(); stats.Paced != 1 || stats.Dropped != 0 {
+		if stats := rig.Stats(s.Broker); stats.Paced != 1 || stats.Dropped != 0 {
 			s.t.Fatalf("%+v", stats)
 		}
 		wantAll(s.t, slow, rig.Span(0, count))
@@ -176,9 +176,9 @@ func TestBlockStaysInsideTheBudget(t *testing.T) {
 		inboxes = append(inboxes, stuck(t, s.Addr(), fmt.Sprint(n)))
 		floods = append(floods, publishAside(t, s.connect(), fmt.Sprint(n), count, 3000))
 	}
-	rig.Until(t, "more than the budget has come", func() bool { return s.Stats().Offered*3000 > budget })
+	rig.Until(t, "more than the budget has come", func() bool { return rig.Stats(s.Broker).Offered*3000 > budget })
 	outlast(shortLimit)
-	rig.Until(t, "the outboxes are inside the budget", func() bool { return s.Stats().OutboxBytes <= budget })
+	rig.Until(t, "the outboxes are inside the budget", func() bool { return rig.Stats(s.Broker).OutboxBytes <= budget })
 	for n, in := range inboxes {
 		in.Resume()
 		rig.Check(t, <-floods[n])
@@ -198,6 +198,6 @@ func TestPersistentMessagesWaitInTheStoreUnderAnyPolicy(t *testing.T) {
 		s.store(subject, i*count, (i+1)*count, 3000)
 	}
 	outlast(shortLimit)
-	wantEqual(t, "paced", s.Stats().Paced, 0)
+	wantEqual(t, "paced", rig.Stats(s.Broker).Paced, 0)
 	wantAll(t, in, rig.Span(0, 3*count))
 }

@@ -2,11 +2,13 @@ package rig
 
 import (
 	"cmp"
+	"iter"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -41,10 +43,7 @@ type ensemble struct {
 
 func newEnsemble(t testing.TB, config engine.Config) *Site {
 	t.Helper()
-	if config.Store.Transient {
-		t.Skip("a transient broker is in no cluster")
-	}
-	config.Cluster.Partitions = Nodes(t)
+	config.Store.Transient, config.Cluster.Partitions = false, Nodes(t)
 	s := &ensemble{Cluster: NewCluster(t, Nodes(t), config)}
 	first := s.Nodes[0]
 	whole := &Site{Broker: first.Broker, Config: first.Config, t: t, ensemble: s}
@@ -98,6 +97,17 @@ func Next(url string) string {
 		node := s.Nodes[int(s.turns.Add(1))%len(s.Nodes)]
 		return addressesOf(node.Broker)[slices.Index(addressesOf(s.Nodes[0].Broker), address)]
 	})
+}
+
+// NodesOf yields the nodes behind all of a test's brokers.
+func NodesOf(t testing.TB) iter.Seq[*engine.Broker] {
+	return func(yield func(*engine.Broker) bool) {
+		ensembles.Range(func(address, found any) bool {
+			s := found.(*ensemble)
+			isOwn := address == s.Nodes[0].Config.Listen && strings.HasPrefix(t.Name()+"/", s.t.Name()+"/")
+			return !isOwn || !slices.ContainsFunc(s.Nodes, func(node *Site) bool { return !yield(node.Broker) })
+		})
+	}
 }
 
 // Stats returns those of a broker, or the sums over its nodes.

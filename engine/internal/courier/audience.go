@@ -64,6 +64,9 @@ func (c *Courier) grow(lane *store.Lane) {
 func (c *Courier) forget(removal *store.Removal) {
 	for con := range c.consumers {
 		c.loseClaims(con, &removal.Numbers, removal.Cause)
+		for span := range store.Common(&con.window.sent, &removal.Numbers) {
+			c.tookBack(con, span)
+		}
 		if removal.Owed > 0 && con.window.forget(&removal.Numbers, c.now) {
 			c.seat(con)
 		}

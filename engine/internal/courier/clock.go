@@ -85,7 +85,9 @@ func (c *Courier) review(con *Consumer) {
 			}
 		}
 		late := c.now-f.since >= timeout && !con.isPatient(f.From)
-		stalled = stalled || late && !f.begun
+		if stalled = stalled || late && !f.begun; late {
+			c.tookBack(con, f.Span)
+		}
 		return late
 	}) {
 		c.tallyTimeout(con)

@@ -18,6 +18,8 @@ const Grace = 5 * time.Second
 type Cluster interface {
 	// TimedOut passes a failure on to the partition that counts them. Port.Receive calls it.
 	TimedOut(Subscriber)
+	// TookBack says that a subscriber's messages await its verdict no longer, though it has given none. Likewise.
+	TookBack(Subscriber, codec.Span)
 	// Execute has a will published. It does not wait.
 	Execute(Testament)
 }
@@ -34,6 +36,12 @@ func (c *Courier) Resign() {
 func (c *Courier) isDeposed() bool {
 	failure := c.partition.Failure
 	return failure != nil && errors.Is(partition.Refusal(failure), codec.CodeNoMajority)
+}
+
+func (c *Courier) tookBack(con *Consumer, span codec.Span) {
+	if cluster := c.config.Cluster; cluster != nil {
+		c.tell(con.client, func() { cluster.TookBack(con.subscriber, span) })
+	}
 }
 
 // Lose precedes the leaving of a consumer whose node can no longer be heard. Its connection may be alive and well.

@@ -151,19 +151,12 @@ func (con *Consumer) Retire(r Retirement) {
 	p := con.client.port
 	if n := len(p.requests); n > 0 {
 		last := &p.requests[n-1]
-		continues := last.Span.To == r.Numbers.From || r.Fate == Done && inOnePartition(last.Span.From, r.Numbers.From)
-		if continues && last.Kind == ToRetire && last.Consumer == con && last.Priority == r.Priority && last.Fate == r.Fate && last.Token == r.Tenure {
+		if last.Kind == ToRetire && last.Consumer == con && last.Priority == r.Priority && last.Fate == r.Fate && last.Token == r.Tenure && (r.Fate == Done || last.Span.To == r.Numbers.From) {
 			last.Span.To, last.Count, last.Position = r.Numbers.To, last.Count+r.HeldBytes, r.Position
 			return
 		}
 	}
 	con.ask(Request{Kind: ToRetire, Token: r.Tenure, Span: r.Numbers, Fate: r.Fate, Priority: r.Priority, Count: r.HeldBytes, Position: r.Position})
-}
-
-func inOnePartition(a, b uint64) bool {
-	first, _ := codec.PartitionOf(a)
-	second, _ := codec.PartitionOf(b)
-	return first == second
 }
 
 // Terms returns what it has asked for. Any goroutine may call it.

@@ -75,7 +75,7 @@ func (c *Courier) Obstacle() error {
 
 // Subjects describes a page of those of a namespace that have messages, once for each original address.
 // Others have the partition in between, so that a subject which comes meanwhile may be missed.
-func (c *Courier) Subjects(namespace route.Name, request *codec.Admin) []codec.SubjectInfo {
+func (c *Courier) Subjects(namespace route.Name, request *codec.Admin) ([]codec.SubjectInfo, error) {
 	const step = 4096
 	c.partition.Lock()
 	defer c.partition.Unlock()
@@ -90,5 +90,5 @@ func (c *Courier) Subjects(namespace route.Name, request *codec.Admin) []codec.S
 			c.partition.Lock()
 		}
 	}
-	return page.Items()
+	return page.Items(), nil
 }

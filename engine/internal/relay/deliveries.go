@@ -119,7 +119,7 @@ func (f *front) openGate(m *member) {
 	}
 }
 
-// reviewGates stops counting what has had no verdict for the ack timeout, as it has been taken back.
+// reviewGates stops counting what has had no verdict for the ack timeout, which an earlier leader may have taken back.
 func (f *front) reviewGates() {
 	for m := range f.gated {
 		if f.now-m.progressAt >= f.relay.ackTimeout {

@@ -45,6 +45,8 @@ func (f *front) pursue(e *errand) {
 		case f.hasGivenUp(p):
 			e.left, e.refusal = e.left&^only(p), errNoLeader(p)
 		case e.request.Kind == courier.ToAwait && e.client.unsent.has(p):
+		case e.request.Kind == courier.ToAwait && f.stays[p].leader == nil: // the next is told of all subscriptions at once
+			e.left &^= only(p)
 		case f.ask(p, e.client, e.member, e.requestFor(p)):
 			e.asked |= only(p)
 		}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -22,7 +23,7 @@ type front struct {
 	mu              sync.Mutex
 	mailbox, opened []mail
 
-	// hopeful says that a proposal waits which may yet be answered.
+	// hopeful says that a proposal waits for a leader that there is.
 	hopeful atomic.Bool
 
 	now, nextTick queue.Time
@@ -241,6 +242,12 @@ func (f *front) readMemberNews(c *coder, h head[newsKind], m *member) {
 		if c.number(&losses.Dropped, &losses.Expired); m != nil {
 			m.tellLosses(losses)
 		}
+	case tookBackNews:
+		var span codec.Span
+		if c.number(&span.From, &span.To); m != nil {
+			m.unjudged.Remove(spanIn(h.partition, span))
+			f.release(m)
+		}
 	case endedNews:
 		var cause error
 		if c.failure(&cause); m != nil && cause != nil {
@@ -278,7 +285,7 @@ func (f *front) flush() {
 	for p := range f.stays {
 		s := &f.stays[p]
 		f.pump(s)
-		hopeful = hopeful || s.pendings.len() > 0 && !f.hasGivenUp(p)
+		hopeful = hopeful || s.pendings.len() > 0 && s.leader != nil
 	}
 	f.hopeful.Store(hopeful)
 	for _, o := range f.outlets {

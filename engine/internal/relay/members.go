@@ -102,14 +102,14 @@ func (m *member) placesIn(partition int) *places {
 }
 
 // drain has the loop call drained once each partition has sent what it had for the member alone.
-// If one cannot be reached the client is warned, since it would take what it has got for all.
+// A peek or a replay fails if one cannot be reached, or it would take what it has got for all.
 func (f *front) drain(m *member, drained func()) {
 	f.stopDraining(m)
 	m.draining = &errand{client: m.client, member: m, request: courier.Request{Kind: courier.ToDrain}, left: m.scope}
 	m.draining.done = func(e *errand) {
 		m.draining = nil
-		if f.pause(m); e.refusal != nil {
-			m.client.Tell(func(p courier.Peer) { p.Warn(e.refusal) })
+		if f.pause(m); e.refusal != nil && m.observing && !m.terms.Tail {
+			f.end(m, e.refusal)
 		}
 		m.tell(drained)
 	}

@@ -28,6 +28,7 @@ const (
 	joinedNews
 	deliveryNews
 	revokeNews
+	tookBackNews
 	lostNews
 	endedNews
 	timedOutNews

@@ -91,6 +91,10 @@ func (p *post) Execute(t courier.Testament) { p.execute(t) }
 
 func (p *post) TimedOut(s courier.Subscriber) { s.(*standin).tell(timedOutNews) }
 
+func (p *post) TookBack(s courier.Subscriber, span codec.Span) {
+	s.(*standin).tell(tookBackNews).number(&span.From, &span.To)
+}
+
 func (b *back) askForFloors() {
 	b.mu.Lock()
 	defer b.unlock()

@@ -134,6 +134,11 @@ func locate(span codec.Span) (partition int, own codec.Span) {
 	return partition, own
 }
 
+// spanIn is the reverse of locate.
+func spanIn(partition int, own codec.Span) codec.Span {
+	return codec.Span{From: codec.InPartition(partition, own.From), To: codec.InPartition(partition, own.To)}
+}
+
 // numbersOf returns all that a partition can have.
 func numbersOf(partition int) codec.Span {
 	return codec.Span{From: codec.InPartition(partition, 0), To: codec.InPartition(partition+1, 0)}

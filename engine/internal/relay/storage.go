@@ -78,11 +78,9 @@ func (r *Relay) Status() *codec.StoreStatus {
 }
 
 // Subjects returns a page from each partition.
-func (r *Relay) Subjects(namespace route.Name, request *codec.Admin) []codec.SubjectInfo {
-	pages, _ := r.eachPartition(func(p int) ([]codec.SubjectInfo, error) {
-		return subjects.ask(r.life, r, p, listing{namespace, request})
-	})
-	return slices.Concat(pages...)
+func (r *Relay) Subjects(namespace route.Name, request *codec.Admin) ([]codec.SubjectInfo, error) {
+	pages, err := subjects.insist(r, listing{namespace, request})
+	return slices.Concat(pages...), err
 }
 
 // OwedByUser is a sum.

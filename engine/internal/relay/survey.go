@@ -64,7 +64,7 @@ var (
 		return b, nil
 	}}
 	subjects = survey[listing, []codec.SubjectInfo]{"subjects", func(c *courier.Courier, q listing) ([]codec.SubjectInfo, error) {
-		return c.Subjects(q.Namespace, q.Request), nil
+		return c.Subjects(q.Namespace, q.Request)
 	}}
 	owedByUser      = survey[string, int64]{"owed-by-user", func(c *courier.Courier, q string) (int64, error) { return c.OwedByUser(q), nil }}
 	owedByNamespace = survey[none, []owing]{"owed-by-namespace", func(c *courier.Courier, _ none) (all []owing, _ error) {

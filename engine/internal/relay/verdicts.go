@@ -112,7 +112,7 @@ func (f *front) rewindVerdicts(c *client, partition int) {
 			return false
 		}
 		if v.serial = 0; v.verdict == codec.Handled && v.had {
-			v.member.carried.Add(codec.Span{From: codec.InPartition(partition, v.span.From), To: codec.InPartition(partition, v.span.To)})
+			v.member.carried.Add(spanIn(partition, v.span))
 		}
 		return v.verdict != codec.Handled || v.span.From >= codec.FirstStreamed
 	})
