@@ -189,7 +189,7 @@ func TestAPersistentMessageWaitsInTheLogAndDisplacesNothing(t *testing.T) {
 	cheap.Await(1)
 	storeAsync(t, p, "a", 0, count, 3000)
 	rig.Check(t, p.Flush(rig.Context(t)))
-	if held := rig.Stats(b).OutboxBytes; held > smallOutbox {
+	if held := rig.Stats(b.Broker).OutboxBytes; held > smallOutbox {
 		t.Errorf("the outbox holds %d bytes", held)
 	}
 	wantAll(t, cheap, rig.Span(0, 100))
