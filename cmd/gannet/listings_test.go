@@ -16,7 +16,7 @@ import (
 // A new command is taken for a listing, unless it is named here.
 var listNothing = []string{
 	"serve", "pub", "top", "purge", "backup", "restore", "completion", "version",
-	"create", "add", "set", "delete", "remove", "resend", "disconnect", "can", "keygen", "sign", "drain", "certs",
+	"create", "add", "set", "delete", "remove", "resend", "disconnect", "can", "keygen", "sign", "drain", "certs", "survive",
 }
 
 func TestEveryListingTakesJSON(t *testing.T) {
