@@ -69,6 +69,10 @@ func (g *Group) apply(e *pb.Entry) {
 		var whole []*pb.Entry
 		if whole, err = g.fetch([]*pb.Entry{e}); err == nil {
 			e = whole[0]
+		} else if !isDamage(err) { // as for want of a descriptor
+			g.logger.Error("cannot read the log; trying again", "error", err)
+			g.sleep(electionTicks)
+			return
 		}
 	}
 	if !g.running {

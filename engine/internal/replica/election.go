@@ -3,19 +3,23 @@ package replica
 import (
 	"slices"
 
-	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 )
 
-// doubtTicks is time enough for an election without this copy's vote.
-const doubtTicks = 3 * electionTicks
+const (
+	hurryTicks = electionTicks
+	// A turn is longer than a tick, as the nodes do not tick at the same moment.
+	turnTicks = 2
+	// doubtTicks is time enough for an election without this copy's vote.
+	doubtTicks = 3 * electionTicks
+)
 
 // election says when this copy campaigns early, and when it keeps out. Raft does the rest.
 type election struct {
-	// hurryTicks is how much longer it does not wait for the election timeout.
-	hurryTicks int
+	// hurryTicks is how much longer it does not wait for the election timeout. Its turn comes in turnIn, and then after roundTicks.
+	hurryTicks, turnIn, roundTicks int
 	// doubtedTicks is how long all voters have been up while the record has a Doubt.
 	doubtedTicks int
 }
@@ -23,37 +27,42 @@ type election struct {
 // lostContact spares the group its timeout when the leader's process has died. If that is
 // alive after all, the other followers still hear it, and PreVote keeps it in office.
 func (g *Group) lostContact(with mesh.ID) {
-	if g.leader != 0 && g.leader.node() == with {
+	if gone := g.leader; gone != 0 && gone.node() == with {
 		_ = g.raw.ForgetLeader() // which never fails
 		g.noteLeader()
-		g.hurry()
+		g.hurry(gone)
 	}
 }
 
-func (g *Group) hurry() {
-	if g.hurryTicks = electionTicks; g.record.isAlone() {
+// hurry has the voters but one campaign in turn, so that they do not split the vote. The order differs by group, which spreads the leaders.
+func (g *Group) hurry(without member) {
+	rivals := slices.DeleteFunc(slices.Clone(g.record.Voters), func(m member) bool { return m == without })
+	place := slices.Index(rivals, g.record.Self)
+	if place < 0 {
+		return
+	}
+	g.hurryTicks, g.roundTicks = hurryTicks, turnTicks*len(rivals)
+	if g.turnIn = 1 + turnTicks*((place+int(g.config.ID))%len(rivals)); g.record.isAlone() {
 		g.campaign()
 	}
 }
 
 func (g *Group) campaign() {
-	if state := g.raw.BasicStatus().RaftState; state != raft.StateCandidate { // or a slow fsync would lose each election
-		_ = g.raw.Campaign() // which never fails
-	}
+	_ = g.raw.Campaign() // which never fails
+	g.roundTicks *= 2    // or slow disks would lose each election
+	g.turnIn = g.roundTicks
 }
 
 func (g *Group) tickElection() {
-	voters := g.record.Voters
-	// They take turns, so that they do not split the vote, and the turns of groups differ, which spreads their leaders.
-	if place := slices.Index(voters, g.record.Self); g.hurryTicks > 0 && g.leader == 0 && place >= 0 {
-		if g.hurryTicks--; (electionTicks-g.hurryTicks+int(g.config.ID))%len(voters) == place {
+	if g.hurryTicks > 0 {
+		if g.hurryTicks, g.turnIn = g.hurryTicks-1, g.turnIn-1; g.turnIn == 0 {
 			g.campaign()
 		}
 	}
 	if g.record.Doubt == 0 {
 		return
 	}
-	if g.doubtedTicks++; slices.ContainsFunc(voters, func(m member) bool { return !g.host.network.IsUp(m.node()) }) {
+	if g.doubtedTicks++; slices.ContainsFunc(g.record.Voters, func(m member) bool { return !g.host.network.IsUp(m.node()) }) {
 		g.doubtedTicks = 0
 	}
 	if g.doubtedTicks > doubtTicks || g.places.last() >= g.record.Doubt {

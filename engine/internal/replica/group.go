@@ -24,6 +24,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -70,7 +71,7 @@ type Config struct {
 	Open func(*Log) (Machine, error)
 	// Verify checks the files that a transfer has brought, and recovers their log.
 	Verify func(disk.Volume) error
-	// Eager has a restart apply all that was applied before, at the cost of two fsyncs for each entry.
+	// Eager has followers hear of each commit at once, and a restart apply all that was applied before. That costs two more fsyncs for each entry.
 	Eager bool
 	// Changed, unless nil, is called when the leader, Leading or the members change. It must not block or call the group.
 	Changed func()
@@ -117,6 +118,8 @@ type run struct {
 	reports
 	// fetching has the messages that wait for the disk, by whom they are for.
 	fetching map[member][]*pb.Message
+	// afterHeartbeat says that Raft's last input was the answer to one.
+	afterHeartbeat bool
 	// outdated says that Raft has accepted a transfer in place of this run's log.
 	outdated bool
 	// stopped is why there is no run, if that is a fault.
@@ -187,7 +190,7 @@ func (g *Group) load(r record) error {
 	}
 	g.machine, g.running, g.term = machine, true, g.record.Term
 	g.life, g.end = context.WithCancel(context.Background())
-	g.hurry()
+	g.hurry(0)
 	g.advance()
 	g.changed()
 	return nil
@@ -237,6 +240,13 @@ func (g *Group) restart(change func(directory) error) error {
 
 // Close closes the copy. If it leads, it resigns and hands over first.
 func (g *Group) Close() error {
+	err := g.close()
+	g.receiving.Lock() // which a transfer that has just been cut off may hold
+	defer g.receiving.Unlock()
+	return err
+}
+
+func (g *Group) close() error {
 	g.opening.Lock()
 	defer g.opening.Unlock()
 	if g.closed {
@@ -250,10 +260,7 @@ func (g *Group) Close() error {
 
 // Delete closes the copy and removes its files. The group must no longer count on it.
 func (g *Group) Delete() error {
-	err := g.Close()
-	g.receiving.Lock()
-	defer g.receiving.Unlock()
-	return errors.Join(err, directory(g.config.Dir).remove())
+	return errors.Join(g.Close(), directory(g.config.Dir).remove())
 }
 
 func (g *Group) changed() {
@@ -267,6 +274,17 @@ func (g *Group) unlocked(f func()) {
 	g.mu.Unlock()
 	defer g.mu.Lock()
 	f()
+}
+
+// sleep is for a worker that holds the lock. It ends with the run.
+func (g *Group) sleep(ticks int) {
+	life := g.life
+	g.unlocked(func() {
+		select {
+		case <-time.After(time.Duration(ticks) * g.host.tick):
+		case <-life.Done():
+		}
+	})
 }
 
 // work has a job done on a goroutine, with the lock, unless it is under way. The caller holds the lock.

@@ -3,6 +3,7 @@ package replica
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ func (h *Host) Take(from mesh.ID, conn net.Conn) {
 	verdict := []byte{verdictTaken}
 	if g := h.groups[id].Load(); g == nil {
 		verdict = fmt.Appendf([]byte{verdictRefused}, "it has no copy of %s", GroupID(id))
-	} else if err := g.take(from, r); isDamage(err) {
+	} else if err := g.take(from, r, conn); isDamage(err) {
 		verdict = fmt.Append([]byte{verdictDamaged}, err)
 	} else if err != nil {
 		g.logger.Warn("cannot take the state from the leader", "node", from, "error", err)
@@ -43,17 +44,23 @@ func (h *Host) Take(from mesh.ID, conn net.Conn) {
 }
 
 // take stages a transfer beside the copy, which serves meanwhile. Raft then decides whether it takes the copy's place.
-func (g *Group) take(from mesh.ID, r *parcelReader) error {
+func (g *Group) take(from mesh.ID, r *parcelReader, conn io.Closer) error {
 	if !g.receiving.TryLock() {
 		return errors.New("another transfer is under way")
 	}
 	defer g.receiving.Unlock()
+	var (
+		self     member
+		keepOpen func() bool
+	)
+	if g.input(func() { self, keepOpen = g.record.Self, context.AfterFunc(g.life, func() { _ = conn.Close() }) }); self == 0 {
+		return ErrNotYet
+	}
+	defer keepOpen()
 	m, err := r.message(from)
 	if err != nil {
 		return err
-	}
-	var addressed bool
-	if g.input(func() { addressed = member(m.GetTo()) == g.record.Self }); !addressed {
+	} else if member(m.GetTo()) != self {
 		return errors.New("it is for a copy that is no longer here")
 	}
 	dir := directory(g.config.Dir)
@@ -82,6 +89,7 @@ func (g *Group) take(from mesh.ID, r *parcelReader) error {
 	if successor == nil {
 		return nil
 	}
+	keepOpen() // for the verdict
 	return g.restart(func(dir directory) error { return dir.swap(successor) })
 }
 
@@ -105,8 +113,6 @@ func (g *Group) stage(dir string, next uint64, r *parcelReader) (err error) {
 			return err
 		case f == disk.File{}:
 			return g.config.Verify(volume)
-		case g.host.groups[g.config.ID].Load() != g:
-			return os.ErrClosed
 		}
 		if err := volume.Write(f, data); err != nil {
 			return err

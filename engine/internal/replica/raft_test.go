@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"log/slog"
 	"testing"
 
 	"go.etcd.io/raft/v3"
@@ -11,7 +12,7 @@ import (
 
 // bare is Raft with this package's settings and storage, and nothing else. It is member 1 of three, in term 2 with entries up to 5 applied.
 func bare(t *testing.T, more ...place) *Group {
-	g := new(Group)
+	g := &Group{logger: slog.New(slog.DiscardHandler)}
 	g.record = record{Self: 1, Term: 2, Applied: 5, Voters: []member{1, 2, 3}}
 	g.places = places{base: entryID{5, 2}, list: more}
 	var err error
@@ -91,6 +92,25 @@ func TestRaftVotesOnlyOnceItHasForgottenItsLeader(t *testing.T) {
 			t.Fatalf("it answers %v; the leader is forgotten: %v", m, forgotten)
 		}
 		_ = g.raw.ForgetLeader()
+	}
+}
+
+func TestFollowersCampaignInTurnWhenTheLeadersConnectionBreaks(t *testing.T) {
+	const second, third = 2 << 32, 3 << 32
+	for group, want := range []int{1, 1 + turnTicks} {
+		g := bare(t)
+		g.config.ID, g.record.Voters = GroupID(group), []member{1, second, third}
+		g.raw, _ = raft.NewRawNode(g.raftConfig())
+		g.hear(pb.MsgHeartbeat, second, 2, &pb.Message{})
+		g.noteLeader()
+		g.lostContact(2)
+		ticks := 0
+		for ; ticks < electionTicks && g.raw.BasicStatus().RaftState == raft.StateFollower; ticks++ {
+			g.tickElection()
+		}
+		if ticks != want {
+			t.Errorf("in group %d it campaigns after %d ticks, not %d", group, ticks, want)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
 )
 
 // send sends one of Raft's messages. One whose entries are only on the disk waits for
@@ -11,7 +12,7 @@ import (
 func (g *Group) send(m *pb.Message) {
 	to := member(m.GetTo())
 	switch waiting, isFetching := g.fetching[to]; {
-	case !g.maySay(m):
+	case !g.maySay(m) || g.canWait(m):
 	case m.GetType() != pb.MsgApp:
 		g.post(m, Control, nil)
 	case isFetching:
@@ -24,6 +25,13 @@ func (g *Group) send(m *pb.Message) {
 	default:
 		g.post(m, Entries, m.Entries)
 	}
+}
+
+// canWait reports whether a message only tells of a commit, which the next entry or heartbeat does too.
+// That halves the messages of a busy group. An empty one that follows a heartbeat may be looking for a lost entry.
+func (g *Group) canWait(m *pb.Message) bool {
+	return m.GetType() == pb.MsgApp && len(m.Entries) == 0 && !g.afterHeartbeat && !g.config.Eager &&
+		g.tenure != nil && m.GetCommit() > g.changeIndex && g.progress(member(m.GetTo())).State == tracker.StateReplicate
 }
 
 func (g *Group) post(m *pb.Message, lane Lane, entries []*pb.Entry) {

@@ -64,7 +64,10 @@ func (g *Group) receive(from mesh.ID, f *frame) {
 }
 
 // step has nothing to report: Raft refuses only the answers of copies that are no longer members.
-func (g *Group) step(m *pb.Message) { _ = g.raw.Step(m) }
+func (g *Group) step(m *pb.Message) {
+	g.afterHeartbeat = m.GetType() == pb.MsgHeartbeatResp
+	_ = g.raw.Step(m)
+}
 
 // advance passes on all of Raft's output. The caller holds the lock.
 func (g *Group) advance() {

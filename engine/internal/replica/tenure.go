@@ -46,6 +46,9 @@ func (g *Group) noteLeader() {
 	if leader == g.leader && term == g.term {
 		return
 	}
+	if term > g.term { // an election is under way, and has time to end
+		g.turnIn = max(g.turnIn, 2*g.roundTicks)
+	}
 	if g.leader, g.term, g.heir = leader, term, 0; leader != 0 {
 		g.logger.Info("the group has a leader", "node", leader.node(), "term", term)
 		g.hurryTicks = 0
@@ -134,7 +137,7 @@ func (g *Group) abdicate() {
 func (g *Group) endTerm(term uint64) {
 	g.step(&pb.Message{Type: pb.MsgAppResp.Enum(), From: new(raft.LocalAppendThread), Term: new(term + 1)})
 	g.noteLeader()
-	g.hurry()
+	g.hurry(0)
 }
 
 func (g *Group) tickOffice(count int) {

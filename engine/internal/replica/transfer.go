@@ -77,24 +77,27 @@ func (l *Log) Image(checkpoint uint64, names func(disk.File) bool) (*Image, erro
 // startTransfer acts on Raft's wish to send a snapshot.
 func (g *Group) startTransfer(m *pb.Message) {
 	life, machine, log, to := g.life, g.machine, g.log, member(m.GetTo()).node()
-	g.workers.Go(func() {
+	g.work(new(bool), func() {
+		var err error
 		outcome, began := raft.SnapshotFinish, time.Now()
-		if err := g.transfer(life, machine, log, m); err == nil {
-			g.logger.Info("sent the state to another copy", "node", to, "took", time.Since(began).Round(time.Millisecond))
-		} else if outcome = raft.SnapshotFailure; life.Err() == nil {
-			if isDamage(err) {
-				log.Condemn(err)
+		g.unlocked(func() { err = g.transfer(life, machine, log, m) })
+		switch took := time.Since(began); {
+		case !g.running:
+		case err == nil:
+			g.logger.Info("sent the state to another copy", "node", to, "took", took.Round(time.Millisecond))
+		case errors.Is(err, ErrNotYet):
+			outcome = raft.SnapshotFailure
+		default:
+			g.logger.Warn("cannot send the state to another copy; trying again", "node", to, "error", err)
+			if outcome = raft.SnapshotFailure; isDamage(err) {
+				g.condemn(err)
 			}
-			if !errors.Is(err, ErrNotYet) {
-				g.logger.Warn("cannot send the state to another copy; trying again", "node", to, "error", err)
-			}
-			// What failed late has cost much.
-			select {
-			case <-time.After(electionTicks*g.host.tick + min(time.Since(began), time.Minute)):
-			case <-life.Done():
-			}
+			g.sleep(electionTicks + int(min(took, time.Minute)/g.host.tick)) // what failed late has cost much
 		}
-		g.input(func() { g.raw.ReportSnapshot(m.GetTo(), outcome) })
+		if g.running {
+			g.raw.ReportSnapshot(m.GetTo(), outcome)
+			g.advance()
+		}
 	})
 }
 

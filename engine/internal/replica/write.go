@@ -1,8 +1,6 @@
 package replica
 
 import (
-	"time"
-
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/gannetmq/gannet/wal"
@@ -113,14 +111,9 @@ func (g *Group) noteWrite(err error) {
 }
 
 func (g *Group) awaitRetry() {
-	err, machine, life := g.writeFailure, g.machine, g.life
-	g.unlocked(func() {
-		machine.WriteFailed(err)
-		select {
-		case <-time.After(heartbeatTicks * g.host.tick):
-		case <-life.Done():
-		}
-	})
+	err, machine := g.writeFailure, g.machine
+	g.unlocked(func() { machine.WriteFailed(err) })
+	g.sleep(heartbeatTicks)
 }
 
 func (g *Group) tickWriter() {
