@@ -77,7 +77,7 @@ func (g *Group) advance() {
 			g.running, g.outdated = false, true
 			return
 		}
-		if ready.SoftState != nil || ready.HardState.GetTerm() > g.term {
+		if ready.SoftState != nil || ready.GetTerm() > g.term {
 			g.noteLeader()
 		}
 		for _, m := range ready.Messages {
