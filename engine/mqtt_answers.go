@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -118,7 +119,7 @@ func (m *mqttConn) give(a *answer) {
 }
 
 // giveRefusal ends the connection unless an acknowledgement can say it. A message that
-// comes too late for a shutdown stays unanswered, so that the client sends it again.
+// comes too late for a shutdown, or that a lost leader may have stored, stays unanswered, so that the client sends it again.
 func (m *mqttConn) giveRefusal(a *answer) {
 	if a.kind == mqtt.TypePubrec {
 		delete(m.publisher.received, a.id)
@@ -128,6 +129,8 @@ func (m *mqttConn) giveRefusal(a *answer) {
 		m.refuseUnanswered(a.refusal)
 	case refusal.Reason == mqtt.UnknownPacketID:
 		m.send(m.AppendAck(m.scratch(), a.kind, a.id, refusal))
+	case m.conn.loop.broker.relay != nil && errors.Is(a.refusal, codec.CodeUnknownOutcome):
+		m.conn.fail(mqtt.Errorf(mqtt.Unavailable, "%s", refusal.Cause))
 	case a.isForMessage() && m.Version == mqtt.V5 && refusal.Reason != mqtt.ShuttingDown:
 		m.logRefusal(a.refusal)
 		m.send(m.AppendAck(m.scratch(), a.kind, a.id, refusal))

@@ -40,8 +40,8 @@ type mqttConn struct {
 	finished bool
 	// excess says that the broker had too many connections when it came.
 	excess bool
-	// opening says that the courier has yet to open its session.
-	opening bool
+	// opening says that the courier has yet to open its session, and leaving that it stays seated until its will is published.
+	opening, leaving bool
 
 	// connect is kept until it is answered.
 	connect *mqtt.Connect
@@ -143,7 +143,7 @@ func (m *mqttConn) release() {
 	if m.input, m.filters = nil, nil; c.state != closed {
 		m.stream.listen(true) // to hear of the peer's leaving
 	}
-	if !m.opening {
+	if !m.opening && !m.leaving {
 		m.depart()
 	}
 }

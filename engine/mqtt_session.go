@@ -48,8 +48,9 @@ func (m *mqttConn) openSession() {
 	}
 	var w *will
 	if in.Will != nil {
-		w = &will{id: rand.Uint64() | 1, owner: c.session.StoredName(), delay: in.WillDelay, packet: in.Will}
-		terms.Will = courier.NewWill(w.id, w.delay, w.packet)
+		w = &will{owner: c.session.StoredName(), delay: in.WillDelay, packet: in.Will}
+		w.ID, w.Home = rand.Uint64()|1, store.Home([]byte(terms.Name), c.loop.broker.partitions)
+		terms.Will = courier.NewWill(w.ID, w.delay, w.packet)
 	}
 	s := &storedSession{owed: subscription{conn: c, pattern: string(codec.AppendSubject(nil, ">")), durable: true}}
 	m.opening = true
@@ -57,7 +58,7 @@ func (m *mqttConn) openSession() {
 		if stored != nil {
 			s.SessionKey, s.lasts, m.session = stored.SessionKey, stored.Present || in.Expiry != 0, s
 			if s.owed.consumer.Store(stored.Consumer); w != nil {
-				w.session, m.will = s.SessionKey, w
+				w.SessionKey, m.will = s.SessionKey, w
 			}
 		} else if c.loop.broker.relay == nil { // or else it has the seat that all nodes know of
 			c.client.Store(nil) // which an idle connection does without
@@ -106,25 +107,54 @@ func (m *mqttConn) restore(stored *courier.Session) {
 // depart ends the connection's hold on its session.
 func (m *mqttConn) depart() {
 	l, w, how := m.conn.loop, m.will, courier.Closing{Ends: m.expiry == 0, Expiry: durableExpiry(m.expiry)}
-	var notes []byte
-	switch {
+	if s := m.session; s != nil {
+		s.owed.ended = true
+		m.conn.asClient().Note(m.appendFlights(nil))
+	}
+	switch clustered := l.broker.relay != nil; {
 	case w == nil:
 	case w.withdrawn:
-		notes, how.SeesToWill = w.appendRemoval(notes), true
-	case l.refusing || l.broker.relay != nil && min(w.delay, m.expiry) > 0: // it is for the next start, or for the session's leader
+		how.SeesToWill = true
+		l.port.RemoveWill(w.WillKey)
+	case l.refusing || clustered && min(w.delay, m.expiry) > 0: // it is for the next start, or for the session's leader
 		how.Ends = false
+	case clustered:
+		how.Ends = false
+		m.leaveBehindWill(how)
+		return
 	default:
 		how.Ends, how.SeesToWill = false, true // until the will is stored
 		l.executeWill(m.seat, w, min(w.delay, m.expiry))
 	}
+	m.leave(how)
+}
+
+// leaveBehindWill keeps the session until the will is stored, which the messages of the next connection
+// could otherwise overtake from another node. A will that cannot be published now is left to the session's leader.
+func (m *mqttConn) leaveBehindWill(how courier.Closing) {
+	l, w := m.conn.loop, m.will
+	m.leaving, w.tried = true, func(stays bool) {
+		how.SeesToWill = !stays
+		m.leave(how)
+	}
+	m.session.owed.consumer.Load().Pause()
+	m.conn.asClient().Vouch(w.WillKey, func(vouched bool) {
+		if vouched {
+			l.publishWill(w)
+		} else {
+			w.tried(true)
+		}
+	})
+}
+
+func (m *mqttConn) leave(how courier.Closing) {
 	if s := m.session; s != nil {
-		s.owed.ended = true
-		l.port.Note(m.appendFlights(notes))
 		s.owed.consumer.Load().CloseSession(how)
 	}
-	if m.conn.forget(); m.seat != "" {
+	if l := m.conn.loop; m.seat != "" {
+		m.conn.forget()
 		l.sendToCourier() // before the next holder asks
 		l.broker.seats.leave(m)
 	}
-	m.will, m.session, m.flights = nil, nil, nil
+	m.will, m.session, m.flights, m.leaving = nil, nil, nil, false
 }

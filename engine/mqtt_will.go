@@ -8,13 +8,11 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/mqtt"
-	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
 // will is a message that the broker publishes for a client which has gone without withdrawing it.
 type will struct {
-	session store.SessionKey
-	id      uint64
+	courier.WillKey
 	// owner is the user's stored name.
 	owner string
 	delay time.Duration
@@ -24,17 +22,12 @@ type will struct {
 	timer     *time.Timer
 	// refusals counts how often the store has had no room for it.
 	refusals int
+	// In a cluster tried follows its publishing, and is told whether it stays for the session's leader to try again.
+	tried func(stays bool)
 }
 
-// A will that the store cannot take is tried again, so often and so far apart.
-const (
-	willTries = 600
-	willPause = time.Second
-)
-
-func (w *will) appendRemoval(notes []byte) []byte {
-	return w.session.AppendWill(notes, store.Will{ID: w.id})
-}
+// willTries is how often a will is tried that the store cannot take.
+const willTries = 600
 
 func (m *mqttConn) withdrawWill() {
 	if m.will != nil {
@@ -65,7 +58,7 @@ func (m *mqttConn) checkWill(packet []byte) error {
 // executeTestaments sees to the wills of the clients that were connected, or had just left, when the broker stopped or their node was lost.
 func (l *loop) executeTestaments(all []courier.Testament) {
 	for _, t := range all {
-		l.executeWill(seatOf(t.Space, t.Name), &will{session: t.SessionKey, id: t.ID, owner: t.Owner, packet: t.Packet}, t.Delay)
+		l.executeWill(seatOf(t.Space, t.Name), &will{WillKey: t.WillKey, owner: t.Owner, packet: t.Packet, refusals: t.Refusals, tried: t.Tried}, t.Delay)
 	}
 }
 
@@ -87,16 +80,20 @@ func (l *loop) executeWill(seat string, w *will, delay time.Duration) {
 
 // publishWill does so through a connection that is closed from the start.
 func (l *loop) publishWill(w *will) {
-	b, namespace := l.broker, w.session.Space.Name()
+	if l.refusing && w.tried != nil {
+		w.tried(true)
+		return
+	}
+	b, namespace := l.broker, w.Space.Name()
 	accounts := b.accounts.catalog
 	account := accounts.Account(accounts.Owner(w.owner))
 	if account == nil || !account.Grant().Admits(namespace) {
-		l.port.Note(w.appendRemoval(nil))
+		l.endWill(w)
 		return
 	}
 	l.unlockRoutes()
 	c := &conn{
-		id: b.newConnID(), loop: l, state: closed, name: w.session.Name, packetBytes: codec.MaxPacketBytes,
+		id: b.newConnID(), loop: l, state: closed, name: w.Name, packetBytes: codec.MaxPacketBytes,
 		session: accounts.Visit(account, namespace), grant: account.Grant(), namespace: b.table.Open(namespace),
 	}
 	c.mqtt = &mqttConn{conn: c, executing: w}
@@ -119,17 +116,33 @@ func (m *mqttConn) executed(refusal error) {
 	if m.executing = nil; w == nil {
 		return
 	}
-	passing := coded(refusal) != nil && slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, coded(refusal).Code)
-	seat := seatOf(w.session.Space, w.session.Name)
-	switch w.refusals++; {
-	case passing && l.refusing: // it stays for the next start
-	case passing && w.refusals < willTries && l.broker.seats.isVacant(seat):
-		if l.executeWill(seat, w, willPause); w.refusals == 1 {
-			c.log().Warn("cannot publish a will; still trying", "error", refusal)
-		}
-	default:
-		if l.port.Note(w.appendRemoval(nil)); refusal != nil {
+	seat := seatOf(w.Space, w.Name)
+	w.refusals++
+	stays := w.mayPass(refusal) && (l.refusing || w.refusals < willTries && (w.tried != nil || l.broker.seats.isVacant(seat)))
+	if stays && w.refusals == 1 && !l.refusing {
+		c.log().Warn("cannot publish a will; still trying", "error", refusal)
+	}
+	switch {
+	case !stays:
+		if l.endWill(w); refusal != nil {
 			c.log().Warn("cannot publish a will", "error", refusal)
 		}
+	case w.tried != nil:
+		w.tried(true)
+	case !l.refusing: // or else it is for the next start
+		l.executeWill(seat, w, courier.WillPause)
+	}
+}
+
+// mayPass reports whether a refusal need not be the last word. A cluster would rather publish a will twice than not at all.
+func (w *will) mayPass(refusal error) bool {
+	failure := coded(refusal)
+	return failure != nil && (failure.Code == codec.CodeUnknownOutcome && w.tried != nil ||
+		slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, failure.Code))
+}
+
+func (l *loop) endWill(w *will) {
+	if l.port.RemoveWill(w.WillKey); w.tried != nil {
+		w.tried(false)
 	}
 }

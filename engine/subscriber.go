@@ -104,7 +104,9 @@ func (s *subscriber) Drained() {
 }
 
 func (s *subscriber) Ended(cause error) {
-	if s.conn.state == open && !s.ended {
+	if s.conn.mqtt != nil && s.filter == nil { // it is the session
+		s.conn.fail(cause)
+	} else if s.conn.state == open && !s.ended {
 		(*subscription)(s).endFor(cause)
 	}
 }

@@ -54,7 +54,13 @@ func (c *Courier) lose(con *Consumer) {
 }
 
 // isSpared reports whether a durable's member has time left to come back.
-func (c *Courier) isSpared(d *store.Durable) bool { return !c.markedAway || c.durables[d].isSpared() }
+func (c *Courier) isSpared(d *store.Durable) bool {
+	idleSince, pl := d.IdleSince, c.durables[d]
+	if pl != nil {
+		idleSince = pl.marked.IdleSince
+	}
+	return !c.markedAway && idleSince == 0 || pl.isSpared()
+}
 
 func (pl *pool) isSpared() bool { return pl != nil && !pl.spareUntil.IsZero() }
 

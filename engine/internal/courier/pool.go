@@ -33,8 +33,9 @@ type pool struct {
 	failures int
 	// removing says that the durable goes with the next commit, and opening that it gets a member then.
 	removing, opening bool
-	// executed is the ID of a session's will that a node has undertaken to publish.
-	executed uint64
+	// A session's has these. Born is that of the last connection to have it.
+	born int64
+	will execution
 	// spareUntil, unless zero, is when a member that was lost with its node counts as away.
 	spareUntil time.Time
 

@@ -87,13 +87,6 @@ func (p *Port) Send() {
 	}
 }
 
-// Note has records stored with the next commit.
-func (p *Port) Note(records []byte) {
-	if len(records) > 0 {
-		p.Ask(Request{Kind: ToNote, Details: &Details{Notes: records}})
-	}
-}
-
 // Congested reports whether publishers should wait for the disk.
 func (p *Port) Congested() bool { return p.desk.PendingBytes() > partition.CongestedBytes }
 

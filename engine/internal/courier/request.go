@@ -86,6 +86,7 @@ type Details struct {
 	Session    SessionTerms `json:",omitzero"`
 	Closing    Closing      `json:",omitzero"`
 	Notes      []byte       `json:"-"`
+	Home       int          `json:"-"`
 	Admin      *codec.Admin `json:",omitempty"`
 	Privileged bool         `json:",omitempty"`
 

@@ -2,7 +2,6 @@ package courier
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -24,7 +23,7 @@ type SessionTerms struct {
 	Expiry time.Duration
 	// Will has a plain message, or none.
 	Will store.Will
-	// Resumes says that the connection had the session from an earlier leader, and leaves it as it is.
+	// Resumes says that the connection had the session from an earlier leader, and leaves it as it is. Of its will it gives only the ID.
 	Resumes bool
 	// Filters, unless nil, is what its home in a cluster has. A crash may have kept a change from the other partitions.
 	Filters map[string]store.Filter
@@ -55,8 +54,9 @@ type opening struct {
 	SessionTerms
 	client     *Client
 	subscriber Subscriber
-	made       bool
 	details    *Details
+	// made says that the durable is new, and triedWill that the last connection's will has had its chance.
+	made, triedWill bool
 }
 
 // OpenSession has the client's loop call done, with nil if no session is stored. What one is owed goes to the subscriber.
@@ -101,7 +101,11 @@ func (c *Courier) open(o *opening) {
 			c.open(o)
 		}
 	}
-	switch d := c.durable(cl, o.Name); {
+	d := c.durable(cl, o.Name)
+	ends := d != nil && !o.made && (o.Clean || endsAtOnce(d) || c.hasExpired(d, time.Now()))
+	switch {
+	case o.Resumes:
+		c.resumeSession(o, d, config)
 	case d == nil && !o.Keep:
 		c.conclude(o, nil, nil)
 	case d == nil && c.partition.Failure != nil: // or else each attempt would leave more notes waiting
@@ -109,9 +113,27 @@ func (c *Courier) open(o *opening) {
 	case d == nil:
 		o.made = true
 		c.makeDurable(cl, config, func() { c.open(o) }, again)
-	case !o.made && !o.Resumes && (o.Clean || endsAtOnce(d) || c.hasExpired(d, time.Now())):
-		c.executeWithin(d, math.MaxInt64)
+	case c.awaitsWill(o, d, ends):
+	case ends:
 		c.removeDurable(d, again)
+	default:
+		c.enterSession(o, d, config)
+	}
+}
+
+// The reasons for which a connection cannot have its session, or keep it.
+var (
+	ErrTakenOver = codec.Errorf(codec.CodeReplaced, "the user has connected again with this client ID")
+	errGivenUp   = codec.Errorf(codec.CodeNoMajority, "this node was cut off from the others, which have taken the client for gone; connect again")
+)
+
+// resumeSession refuses a connection that the session has gone on without. Its client would believe in what no longer holds.
+func (c *Courier) resumeSession(o *opening, d *store.Durable, config *codec.Durable) {
+	switch {
+	case d != nil && c.poolOf(d).born > o.client.Born:
+		c.conclude(o, nil, ErrTakenOver)
+	case d == nil || d.Session.Will.ID != o.Will.ID || c.poolOf(d).will.isOf(d):
+		c.conclude(o, nil, errGivenUp)
 	default:
 		c.enterSession(o, d, config)
 	}
@@ -126,7 +148,7 @@ func (c *Courier) enterSession(o *opening, d *store.Durable, config *codec.Durab
 		notes = store.AppendPutDurable(notes, cl.space, config, d.Owner, false, 0)
 	}
 	if !o.Resumes {
-		c.executeWithin(d, 0)
+		pl.will.refusals = 0
 		notes = c.appendWill(o.alignFilters(notes, s, d), s, d, o.Will)
 	}
 	added := int64(max(len(o.Will.Message)-len(d.Session.Will.Message), 0))
@@ -148,7 +170,7 @@ func (c *Courier) enterSession(o *opening, d *store.Durable, config *codec.Durab
 			return
 		}
 		c.describeSession(s, d)
-		s.Consumer, cl.session = cl.NewConsumer(o.subscriber, codec.Terms{Durable: d.Name}), d
+		s.Consumer, cl.session, pl.born = cl.NewConsumer(o.subscriber, codec.Terms{Durable: d.Name}), d, cl.Born
 		c.conclude(o, s, nil)
 		c.enter(pl, &s.Consumer.own)
 		c.mark(pl)
@@ -196,6 +218,13 @@ func (c *Courier) describeSession(s *Session, d *store.Durable) {
 	slices.SortFunc(s.Exchanges, func(a, b store.Exchange) int { return cmp.Compare(a.Number, b.Number) })
 }
 
+// Note has records of the client's session stored with the next commit.
+func (cl *Client) Note(records []byte) {
+	if len(records) > 0 {
+		cl.port.Ask(Request{Kind: ToNote, Client: cl, Details: &Details{Notes: records}})
+	}
+}
+
 // CloseSession is Leave for the consumer of a session.
 func (con *Consumer) CloseSession(how Closing) {
 	con.ask(Request{Kind: ToCloseSession, Details: &Details{Closing: how}})
@@ -205,7 +234,7 @@ func (c *Courier) closeSession(con *Consumer, how Closing) {
 	cl := con.client
 	d, pl := cl.session, c.poolOf(cl.session)
 	if cl.session = nil; how.SeesToWill {
-		pl.executed = d.Session.Will.ID
+		pl.will.id = d.Session.Will.ID
 	}
 	switch c.leave(con, how.Ends); {
 	case how.Lost:

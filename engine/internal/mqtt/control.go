@@ -60,7 +60,7 @@ func (to *Peer) AppendAck(dst []byte, t Type, id uint16, failure *Error) []byte 
 	if failure == nil || to.Version != V5 {
 		return writer(dst).u8(t.first()).u8(2).u16(id)
 	}
-	return to.explain(begin(dst, t).u16(id).u8(uint8(failure.Reason)), dst, to.unlessTerse(failure.Cause), 0).end(dst)
+	return to.explain(begin(dst, t).u16(id).u8(uint8(failure.Reason.inAnswer())), dst, to.unlessTerse(failure.Cause), 0).end(dst)
 }
 
 // CheckPingreq checks a PINGREQ.
@@ -90,6 +90,9 @@ func ParseDisconnect(p *Packet, before time.Duration) (reason Reason, expiry tim
 func (to *Peer) AppendDisconnect(dst []byte, failure Error) []byte {
 	if to.Version != V5 {
 		return dst
+	}
+	if failure.Reason == Unavailable { // which only CONNACK has
+		failure.Reason = Busy
 	}
 	return to.explain(begin(dst, TypeDisconnect).u8(uint8(failure.Reason)), dst, failure.Cause, 0).end(dst)
 }

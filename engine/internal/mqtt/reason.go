@@ -45,3 +45,11 @@ func Errorf(reason Reason, format string, args ...any) error {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (0x%02X)", e.Cause, uint8(e.Reason)) }
+
+// inAnswer returns what the answer to one packet can say of a reason. Those that speak of the server or the connection are not for it.
+func (r Reason) inAnswer() Reason {
+	if r >= Unavailable && r <= TakenOver {
+		return Unspecified
+	}
+	return r
+}

@@ -87,7 +87,7 @@ func (to *Peer) AppendOutcomes(dst []byte, t Type, id uint16, reasons []Reason, 
 	}
 	for _, reason := range reasons {
 		if to.Version == V5 {
-			w = w.u8(uint8(reason))
+			w = w.u8(uint8(reason.inAnswer()))
 		} else if t == TypeSuback {
 			w = w.u8(uint8(min(reason, Unspecified)))
 		}

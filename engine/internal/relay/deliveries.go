@@ -66,7 +66,7 @@ func (m *member) hasRoomFor(d *courier.Delivery) bool {
 		most = 1
 	}
 	switch {
-	case m.join != nil && m.join.task != nil:
+	case m.join != nil && (m.join.task != nil || m.join.changing > 0):
 		return false
 	case most == 0 || m.paused || m.scope == only(m.home):
 		return true

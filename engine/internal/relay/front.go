@@ -39,6 +39,8 @@ type front struct {
 	members     map[courier.Subscriber]*member
 	membersByID map[uint64]*member
 	errands     map[uint32]*errand
+	// sessions has the members that are stored ones, by connection.
+	sessions map[uint32]*member
 	// These are looked at with each tick.
 	joining, gated map[*member]struct{}
 	readers        map[*client]struct{}
@@ -55,7 +57,7 @@ func newFront(r *Relay, index byte, ring func()) *front {
 	f := &front{
 		relay: r, index: index, ring: ring, outlets: map[*link]*outlet{}, stays: make([]stay, r.config.Partitions),
 		clients: map[*courier.Client]*client{}, clientsByID: map[uint64]*client{}, members: map[courier.Subscriber]*member{}, membersByID: map[uint64]*member{},
-		errands: map[uint32]*errand{}, joining: map[*member]struct{}{}, gated: map[*member]struct{}{}, readers: map[*client]struct{}{},
+		sessions: map[uint32]*member{}, errands: map[uint32]*errand{}, joining: map[*member]struct{}{}, gated: map[*member]struct{}{}, readers: map[*client]struct{}{},
 	}
 	f.port, f.now = courier.NewPort(f, ring), time.Since(r.epoch)
 	for p := range f.stays {
@@ -84,10 +86,10 @@ func (f *front) PendingBytes() int64 { return f.pendingBytes }
 
 func (f *front) Take(requests []courier.Request, proposals []partition.Proposal) {
 	f.now = time.Since(f.relay.epoch)
+	f.propose(proposals) // while those who have made them are members; they are sent behind the requests
 	for i := range requests {
 		f.take(&requests[i])
 	}
-	f.propose(proposals)
 	f.flush()
 	f.port.Wake()
 }
@@ -95,7 +97,7 @@ func (f *front) Take(requests []courier.Request, proposals []partition.Proposal)
 func (f *front) take(r *courier.Request) {
 	switch r.Kind {
 	case courier.ToNote:
-		f.note(r.Notes, nil)
+		f.takeNotes(r)
 	case courier.ToSettle:
 		r.Client.Discharge(r.Count)
 		f.endFrame(f.clientOf(r.Client))

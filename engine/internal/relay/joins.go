@@ -8,6 +8,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -25,6 +26,12 @@ type join struct {
 	owns, found bool
 	// session is what the partitions have said of a stored one so far.
 	session *courier.Session
+	// lost is what they have said of the durable's losses meanwhile.
+	lost store.Losses
+	// ousted says that one of them has refused to let the session go on.
+	ousted bool
+	// changing counts the session's notes that several partitions have yet to answer.
+	changing int
 }
 
 func (f *front) join(r *courier.Request) {
@@ -71,8 +78,8 @@ func (f *front) pursueJoin(m *member) {
 		refusal = errNoLeader(p)
 	}
 	// A durable that was there before has its messages kept where it cannot be joined yet.
-	// A client that wants nothing stored can stream meanwhile.
-	if terms := j.request.Session; j.found || m.isSession && terms.Clean && !terms.Keep {
+	// A session cannot do without any of its exchanges, but a client that wants nothing stored can stream meanwhile.
+	if terms := j.request.Session; j.found && !m.isSession || terms.Clean && !terms.Keep {
 		refusal = nil
 	}
 	f.conclude(m, refusal)
@@ -89,7 +96,9 @@ func (m *member) joinRequest(partition int) courier.Request {
 	if terms.Resumes = j.task == nil || partition == m.home; terms.Resumes {
 		terms.Keep, terms.Clean = j.session != nil, false
 	}
-	if j.session != nil && partition != m.home {
+	if partition == m.home {
+		terms.Will.ID = j.request.Session.Will.ID
+	} else if j.session != nil {
 		terms.Name, terms.Former, terms.Filters = j.session.Name, "", j.session.Filters
 	}
 	return courier.Request{Kind: courier.ToOpenSession, Details: &courier.Details{Session: terms}}
@@ -125,7 +134,7 @@ func (f *front) joined(m *member, partition int, news *joined) {
 func (f *front) noteJoined(m *member, partition int, news *joined) {
 	j, isFirst := m.join, !m.join.owns
 	if isFirst {
-		j.owns, j.found = true, news.found && !j.request.Session.Clean
+		j.owns, j.found = true, news.found
 	}
 	if s := news.session; s != nil {
 		exchanges := s.Exchanges
@@ -151,12 +160,14 @@ func (f *front) conclude(m *member, refusal error) {
 	if j.task = nil; m.isSession && !m.isLasting() {
 		m.scope = only(m.home)
 	}
+	how := leaving{inGoodOrder: true, Closing: courier.Closing{Lost: true, SeesToWill: true}}
 	switch {
 	case !m.isSession:
 		m.tell(func() { m.subscriber.Joined(j.request.Token, refusal) })
 	case refusal != nil:
-		if j.session != nil {
-			f.note(j.session.AppendWill(nil, store.Will{ID: j.request.Session.Will.ID}), nil)
+		if j.session != nil { // The client is to find neither a session that it has not had, nor its will published.
+			how.Ends, how.Lost = !j.session.Present, j.session.Present
+			f.note(j.session.AppendWill(nil, store.Will{ID: j.request.Session.Will.ID}), &partition.Proposal{Count: 1, Partition: m.home})
 		}
 		m.tell(func() { j.request.Opened(nil, refusal) })
 	default:
@@ -166,10 +177,11 @@ func (f *front) conclude(m *member, refusal error) {
 	m.tell(func() { f.post(mail{call: func() { f.finish(m.client, t) }}) })
 	switch {
 	case refusal != nil:
-		f.leave(m, leaving{inGoodOrder: true, Closing: courier.Closing{Lost: true, SeesToWill: true}})
+		f.leave(m, how)
 	case j.leaving != nil:
 		f.leave(m, *j.leaving)
 	default:
+		m.tellLosses(j.lost)
 		f.release(m)
 		f.pursueJoin(m)
 	}
@@ -179,7 +191,7 @@ func (f *front) tellOpened(m *member) {
 	j := m.join
 	var opened *courier.Session
 	if j.session != nil {
-		opened = new(*j.session)
+		opened, f.sessions[m.client.Connection] = new(*j.session), m
 		opened.Consumer = m.consumer
 		slices.SortFunc(opened.Exchanges, func(a, b store.Exchange) int { return cmp.Compare(a.Number, b.Number) })
 		j.session.Filters, j.session.Exchanges = nil, nil // which the connection changes from now on

@@ -59,7 +59,14 @@ func (f *front) announce(m *member) {
 
 func (m *member) tell(call func()) { m.client.Tell(func(courier.Peer) { call() }) }
 
-func (m *member) tellLosses(losses store.Losses) { m.tell(func() { m.subscriber.Lost(losses) }) }
+// tellLosses waits for the answer to a join, before which nobody listens.
+func (m *member) tellLosses(losses store.Losses) {
+	if j := m.join; j != nil && j.task != nil {
+		j.lost.Dropped, j.lost.Expired = j.lost.Dropped+losses.Dropped, j.lost.Expired+losses.Expired
+	} else if losses != (store.Losses{}) {
+		m.tell(func() { m.subscriber.Lost(losses) })
+	}
+}
 
 func (f *front) arrive(s courier.Subscriber) {
 	m := f.subscriptionOf(s.Consumer())
@@ -134,10 +141,9 @@ func (f *front) pause(m *member) {
 // end is for a member that a partition no longer serves.
 func (f *front) end(m *member, cause error) {
 	if m.isSession {
-		m.client.Tell(func(p courier.Peer) { p.Warn(&codec.Error{Code: codec.CodeReplaced, Cause: coded(cause).Cause}) })
-	} else {
-		m.tell(func() { m.subscriber.Ended(cause) })
+		m.join.ousted = true
 	}
+	m.tell(func() { m.subscriber.Ended(cause) })
 }
 
 // leave waits for a join that is under way, so that a durable is made in all partitions or in none.
@@ -145,6 +151,11 @@ func (f *front) leave(m *member, how leaving) {
 	if j := m.join; j != nil && j.task != nil {
 		j.leaving = cmp.Or(j.leaving, &how)
 		return
+	}
+	if m.isSession {
+		if delete(f.sessions, m.client.Connection); m.join.ousted { // and so has no say in it
+			how = leaving{Closing: courier.Closing{Lost: true}}
+		}
 	}
 	f.stopDraining(m)
 	m.dropHeld(numbersOf(0).From, codec.MaxPersistentID)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
@@ -18,6 +19,8 @@ type parts struct {
 	outcome
 	// begun says that one is concluded.
 	begun bool
+	// then, unless nil, follows the answer.
+	then func()
 }
 
 func newParts(whole *partition.Proposal) *parts {
@@ -45,7 +48,9 @@ func (p part) Refuse(r codec.Refuse) {
 
 func (p part) Concluded() {
 	if p.begun, p.left = true, p.left-1; p.left == 0 {
-		p.tell(p.publisher)
+		if p.tell(p.publisher); p.then != nil {
+			p.then()
+		}
 	}
 }
 
@@ -96,15 +101,15 @@ func readdress(m *store.Message, addresses []codec.Address) *queue.Buffer {
 	return b
 }
 
-// note gives each partition its share of some notes. They are those of a proposal, unless that is nil.
-func (f *front) note(notes []byte, of *partition.Proposal) {
-	share := pending{Proposal: partition.Proposal{Count: 1}}
+// note gives each partition its share of a session's notes. All else is as in a proposal, which may have no Publisher.
+func (f *front) note(notes []byte, like *partition.Proposal) {
+	share := pending{Proposal: *like}
 	var all *parts
-	if of != nil {
-		all, share.Proposal = newParts(of), *of
+	if like.Publisher != nil {
+		all = newParts(like)
 		share.Publisher = part{all}
 	}
-	for p, notes := range store.DivideNotes(notes, len(f.stays)) {
+	for p, notes := range store.DivideNotes(notes, like.Partition, len(f.stays)) {
 		if len(notes) == 0 {
 			continue
 		}
@@ -113,4 +118,20 @@ func (f *front) note(notes []byte, of *partition.Proposal) {
 		}
 		f.enqueue(p, &share)
 	}
+	if m := f.sessions[like.Sender]; m != nil && all != nil && all.left > 1 { // as for a SUBSCRIBE, whose retained values follow its answer
+		m.join.changing++
+		all.then = func() {
+			m.join.changing--
+			f.release(m)
+		}
+	}
+}
+
+// takeNotes is note for those that nobody waits for.
+func (f *front) takeNotes(r *courier.Request) {
+	like := partition.Proposal{Count: 1, Partition: r.Home}
+	if r.Client != nil {
+		like.Sender = r.Client.Connection
+	}
+	f.note(r.Notes, &like)
 }

@@ -27,7 +27,9 @@ type pending struct {
 	// shift is what has made its sequence numbers the stay's.
 	shift uint64
 	// behind, unless nil, has the ID that it needs.
-	behind  *parts
+	behind *parts
+	// session, unless nil, is the stored one of its client.
+	session *member
 	wasSent bool
 }
 
@@ -71,6 +73,9 @@ func (f *front) enqueue(partition int, p *pending) {
 		p.Instance, p.shift = s.instance, s.sequence.Next-p.Next
 		p.Next, s.sequence.Next = s.sequence.Next, s.sequence.Next+uint64(p.Count)
 	}
+	if m := f.sessions[p.Sender]; m != nil && m.scope.has(partition) {
+		p.session = m
+	}
 	p.size = p.Size()
 	f.pendingBytes += p.size
 	s.pendings.list = append(s.pendings.list, *p)
@@ -83,7 +88,7 @@ func (f *front) pump(s *stay) {
 	}
 	for ; s.leader != nil && s.sent < s.pendings.len(); s.sent++ {
 		p := s.pendings.at(s.sent)
-		if s.sent >= maxSent && !p.IsCopy || p.behind != nil && !p.behind.lead(p) {
+		if s.sent >= maxSent && !p.IsCopy || p.behind != nil && !p.behind.lead(p) || p.awaitsSeat(s.partition) {
 			return
 		}
 		if p.wasSent = true; p.Instance == s.instance {

@@ -3,11 +3,8 @@ package relay
 import (
 	"cmp"
 
-	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 )
-
-var errTakenOver = codec.Errorf(codec.CodeReplaced, "the user has connected again with this client ID")
 
 // seat lets one connection at a time have an MQTT session in a partition, whichever nodes they are on.
 type seat struct {
@@ -25,15 +22,15 @@ func (p *post) claimSeat(in *standin) {
 		p.seats[key] = s
 	}
 	if last := cmp.Or(s.waiter, s.holder); last != nil && in.details.Session.Resumes && last.of.identity.Born > in.of.identity.Born {
-		in.opened(nil, errTakenOver)
+		in.opened(nil, courier.ErrTakenOver)
 		return
 	}
 	if s.waiter != nil {
 		s.waiter.seat = nil
-		s.waiter.opened(nil, errTakenOver)
+		s.waiter.opened(nil, courier.ErrTakenOver)
 	}
 	if s.waiter, in.seat = in, s; s.holder != nil {
-		s.holder.guest.Warn(errTakenOver)
+		s.holder.guest.Warn(courier.ErrTakenOver)
 	} else {
 		p.vacated = append(p.vacated, s)
 	}
@@ -80,4 +77,18 @@ func (in *standin) opened(session *courier.Session, refusal error) {
 	} else if in.of.paused {
 		in.pause()
 	}
+}
+
+// awaitsSeat reports whether a session's proposal waits for a new leader to take the session back. It is denied if that
+// is not to be: the client may have sent it again through another node, and a message at QoS 2 would then be stored twice.
+func (p *pending) awaitsSeat(partition int) bool {
+	m := p.session
+	switch {
+	case m == nil:
+	case m.join.ousted || m.gone && !m.join.in.has(partition):
+		p.Denial = courier.ErrTakenOver
+	default:
+		return !m.join.in.has(partition)
+	}
+	return false
 }

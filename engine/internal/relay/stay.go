@@ -93,6 +93,11 @@ func (f *front) detach(s *stay) {
 			m.join.asked, m.join.in = m.join.asked&^here, m.join.in&^here
 		}
 	}
+	for i := range s.pendings.len() {
+		if m := s.pendings.at(i).session; m != nil { // which may have left
+			m.join.in &^= here
+		}
+	}
 	for _, c := range f.clients {
 		f.rewindVerdicts(c, s.partition)
 	}

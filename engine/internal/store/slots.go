@@ -85,8 +85,8 @@ func (s *State) narrowSession(d *Durable) {
 }
 
 // DivideNotes returns each partition's share of the notes of an MQTT session. Those that
-// speak of a message go to its partition, with its number there, and the others to all.
-func DivideNotes(notes []byte, partitions int) [][]byte {
+// speak of a message go to its partition, with its number there, those of a will to the home, and the others to all.
+func DivideNotes(notes []byte, home, partitions int) [][]byte {
 	shares := make([][]byte, partitions)
 	for len(notes) > 0 {
 		note := Record(notes[:RecordBytes(notes)])
@@ -101,6 +101,8 @@ func DivideNotes(notes []byte, partitions int) [][]byte {
 			x, over := r.exchange(), r.flag()
 			p, number := codec.PartitionOf(x.Number)
 			shares[p] = key.AppendExchange(shares[p], Exchange{x.ID, x.Stage, number}, over)
+		case kindWill:
+			shares[home] = append(shares[home], note...)
 		default:
 			for p := range shares {
 				shares[p] = append(shares[p], note...)
