@@ -103,11 +103,15 @@ func TestTheBrokerGivesAliasesToItsFirstTopics(t *testing.T) {
 		}
 		b.pipeline(messages)
 		for most, c := range clients {
-			known := aliasTable{}
-			for n, got := range c.ReceiveMany(len(messages)) {
-				equal(t, "the topic is left out of "+got.String(), got.Topic == "", n >= 300 && n-300 < int(min(most, 256)))
-				same(t, known.resolve(t, got, most), messages[n])
+			known, places, all := aliasTable{}, map[string]int{}, c.ReceiveMany(len(messages))
+			for n, got := range all {
+				all[n] = known.resolve(t, got, most)
+				place, seen := places[all[n].Topic]
+				if equal(t, "the topic is left out of "+got.String(), got.Topic == "", seen && place < int(min(most, 256))); !seen {
+					places[all[n].Topic] = len(places)
+				}
 			}
+			sameInOrder(t, all, messages)
 			c.Disconnect()
 		}
 	}

@@ -153,6 +153,7 @@ func TestEnhancedAuthenticationIsRefused(t *testing.T) {
 
 func TestShutdownTellsTheClients(t *testing.T) {
 	both(t, func(t *testing.T, b *broker) {
+		b.Pin()
 		clients := []*mq.Client{b.subscriber("a", 1), b.begin("stored"), b.webSocket().Connect(t, clean())}
 		done := make(chan error)
 		go func() { done <- b.Shutdown(t.Context()) }()

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
 
@@ -23,6 +24,7 @@ const (
 	unsupportedVersion = 0x84
 	badLogin           = 0x86
 	notAuthorized      = 0x87
+	unavailable        = 0x88
 	busy               = 0x89
 	shuttingDown       = 0x8B
 	badAuthentication  = 0x8C
@@ -38,7 +40,7 @@ const (
 )
 
 // returnCodes is what an MQTT 3.1.1 CONNACK has for them.
-var returnCodes = map[byte]byte{unsupportedVersion: 1, busy: 3, quotaExceeded: 3, badLogin: 4, notAuthorized: 5}
+var returnCodes = map[byte]byte{unsupportedVersion: 1, unavailable: 3, busy: 3, quotaExceeded: 3, badLogin: 4, notAuthorized: 5}
 
 var everyQoS = []byte{0, 1, 2}
 
@@ -106,12 +108,32 @@ func same(t *testing.T, got, want mq.Packet) {
 	}
 }
 
+// sameInOrder compares lists of messages, of which a cluster need keep only each topic's in order. It returns got in the order of want.
+func sameInOrder(t *testing.T, got, want []mq.Packet) []mq.Packet {
+	t.Helper()
+	if rig.Nodes(t) > 1 {
+		return samePerTopic(t, got, want)
+	}
+	for i := range got {
+		same(t, got[i], want[i])
+	}
+	return got
+}
+
+func samePerTopic(t *testing.T, got, want []mq.Packet) (ordered []mq.Packet) {
+	t.Helper()
+	for _, m := range want {
+		i := max(slices.IndexFunc(got, func(p mq.Packet) bool { return p.Topic == m.Topic }), 0)
+		same(t, got[i], m)
+		ordered, got = append(ordered, got[i]), slices.Delete(got, i, i+1)
+	}
+	return ordered
+}
+
 // want receives and acknowledges just these messages, in this order.
 func want(t *testing.T, c *mq.Client, messages ...mq.Packet) {
 	t.Helper()
-	for i, got := range c.ReceiveMany(len(messages)) {
-		same(t, got, messages[i])
-	}
+	sameInOrder(t, c.ReceiveMany(len(messages)), messages)
 }
 
 // wantAnyOrder is want for messages that differ in topic, payload, QoS or RETAIN.
@@ -126,13 +148,17 @@ func wantAnyOrder(t *testing.T, c *mq.Client, messages ...mq.Packet) {
 }
 
 // take is want without acknowledging. It returns the messages with their packet IDs.
-func take(t *testing.T, c *mq.Client, messages ...mq.Packet) (got []mq.Packet) {
+func take(t *testing.T, c *mq.Client, messages ...mq.Packet) []mq.Packet {
 	t.Helper()
-	for i, m := range messages {
-		got = append(got, c.Expect(mq.Publish))
-		same(t, got[i], m)
+	return sameInOrder(t, next(c, mq.Publish, len(messages)), messages)
+}
+
+// next reads n packets of a type.
+func next(c *mq.Client, kind mq.Type, n int) (packets []mq.Packet) {
+	for range n {
+		packets = append(packets, c.Expect(kind))
 	}
-	return got
+	return packets
 }
 
 // echo publishes at QoS 1 to a topic that the client has subscribed to, and returns the next message, acknowledged.
@@ -145,6 +171,14 @@ func echo(t *testing.T, c *mq.Client, m mq.Packet) mq.Packet {
 // messageAnd reads a message and a good answer, which may come in either order. It acknowledges and returns the message.
 func messageAnd(t *testing.T, c *mq.Client, answer mq.Type) mq.Packet {
 	t.Helper()
+	m := takeWith(t, c, answer)
+	c.Acknowledge(m)
+	return m
+}
+
+// takeWith is messageAnd without acknowledging.
+func takeWith(t *testing.T, c *mq.Client, answer mq.Type) mq.Packet {
+	t.Helper()
 	m, firstErr := c.Read()
 	other, err := c.Read()
 	if m.Type == answer {
@@ -153,7 +187,6 @@ func messageAnd(t *testing.T, c *mq.Client, answer mq.Type) mq.Packet {
 	if err = cmp.Or(firstErr, err); err != nil || m.Type != mq.Publish || other.Type != answer || other.Code != 0 {
 		t.Fatalf("got %v and %v (%v), want a message and %v", m, other, err, answer)
 	}
-	c.Acknowledge(m)
 	return m
 }
 

@@ -52,9 +52,9 @@ func (b *broker) narrow(filter string) *mq.Client {
 // offer publishes messages for one subscriber, and waits until its outbox has had them all.
 func (b *broker) offer(messages ...mq.Packet) {
 	b.t.Helper()
-	before := b.Stats().Offered
+	before := rig.Stats(b.Broker).Offered
 	b.speaking(mq.V5).pipeline(messages)
-	rig.Until(b.t, "all are offered", func() bool { return b.Stats().Offered >= before+uint64(len(messages)) })
+	rig.Until(b.t, "all are offered", func() bool { return rig.Stats(b.Broker).Offered >= before+uint64(len(messages)) })
 	time.Sleep(20 * time.Millisecond) // priority acts once a message has waited 3 ms
 }
 
@@ -197,15 +197,16 @@ func unread(t *testing.T, c *mq.Client) (n int) {
 }
 
 func TestTheBudgetClosesAConnectionThatIsStuckInALargePacket(t *testing.T) {
-	const size, stuck = 512 << 10, 8
+	const size = 512 << 10
+	stuck := 8 * rig.Nodes(t)
 	b := start(t, mq.V5, engine.Config{OutboxBytes: 64 << 10, MaxPayloadBytes: size, BudgetBytes: 4 * size})
 	for n := range stuck {
 		b.narrow(strconv.Itoa(n))
 		b.offer(message(strconv.Itoa(n), string(rig.Numbered(n, size)), 0))
 	}
 	rig.Until(t, "some are closed", func() bool {
-		s := b.Stats()
-		return s.Connections < stuck && s.OutboxBytes <= 4*size
+		s := rig.Stats(b.Broker)
+		return int(s.Connections) < stuck && int(s.OutboxBytes) <= 4*size*rig.Nodes(t)
 	})
 	quiet(t, b.client())
 }

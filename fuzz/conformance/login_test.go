@@ -73,6 +73,7 @@ func TestLoggingIn(t *testing.T) {
 
 func TestALoginThatWaitsTooLongIsToldSo(t *testing.T) {
 	both(t, func(t *testing.T, b *broker) {
+		b.Pin()
 		b.addUser("root")
 		var clients []*mq.Client
 		for n := range 12 { // each wrong password doubles the pause

@@ -204,10 +204,13 @@ func TestAQueuesMessageIsAcknowledgedByPuback(t *testing.T) {
 		b.publishNative("jobs.a", "x", client.Any(), client.Persistent())
 		for _, acknowledges := range []bool{false, true} {
 			c := b.connect(connect)
-			if !c.Connack.SessionPresent {
-				c.Subscribe("jobs/#", 2)
+			var m mq.Packet
+			if c.Connack.SessionPresent {
+				m = c.Expect(mq.Publish)
+			} else {
+				c.Send(mq.Packet{Type: mq.Subscribe, ID: 1, Filters: []mq.Filter{{Topic: "jobs/#", QoS: 2}}})
+				m = takeWith(t, c, mq.Suback)
 			}
-			m := c.Expect(mq.Publish)
 			equal(t, "the payload", string(m.Payload), "x")
 			if equal(t, "the QoS", m.QoS, 1); acknowledges {
 				c.Acknowledge(m)

@@ -62,7 +62,10 @@ func TestAnExpiryIsATTL(t *testing.T) {
 			before, since := in.Len(), time.Now()
 			b.publish(message("a", "x", qos, mq.MessageExpiry.Number(sent)))
 			wantExpiry(t, c.Receive(), counts, since, 0)
-			equal(t, "the TTL", in.Await(before + 1)[before].TTL(), time.Duration(counts)*time.Second)
+			// Another node passes on what is left of it.
+			if gone := time.Duration(counts)*time.Second - in.Await(before + 1)[before].TTL(); gone < 0 || gone > time.Duration(rig.Nodes(t)-1)*time.Since(since) {
+				t.Fatalf("the TTL is %v short of %d s", gone, counts)
+			}
 		}
 	}
 }

@@ -20,6 +20,7 @@ func (b *broker) limit(limits client.Limits) {
 func TestTooManyConnections(t *testing.T) {
 	t.Parallel()
 	check := func(t *testing.T, b *broker) {
+		b.Pin()
 		native, c := b.native(), b.client()
 		wantRefused(t, b.dialer(), clean(), quotaExceeded)
 		quiet(t, c)
@@ -146,6 +147,7 @@ func overSessionLimits(t *testing.T, test func(*testing.T, *broker)) {
 }
 
 func TestStoredWillsHaveALimit(t *testing.T) {
+	rig.Alone(t, "each partition has the limit to itself")
 	overSessionLimits(t, func(t *testing.T, b *broker) {
 		watcher, will := b.subscriber("will", 1), message("will", string(rig.Numbered(0, 50<<10)), 1)
 		b.connect(willing(clean(), will))
@@ -183,6 +185,7 @@ func TestStoredFiltersHaveALimit(t *testing.T) {
 
 func TestASessionIsResumedAboveTheLimitOnSubscriptions(t *testing.T) {
 	b := startV5(t)
+	b.Pin()
 	b.limit(client.Limits{Subscriptions: 3})
 	for _, id := range []string{"1", "2"} {
 		c := b.begin(id)

@@ -35,6 +35,7 @@ func overRestarts(t *testing.T, v mq.Version, test func(t *testing.T, b *broker,
 		test(t, b, b.Restart)
 	})
 	t.Run("crash", func(t *testing.T) {
+		rig.Alone(t, "it copies the files")
 		b := start(t, v, onDisk(t))
 		test(t, b, b.crash)
 	})
@@ -219,6 +220,7 @@ func TestADeliveryKeepsItsQoSOverARestartThoughTheSubscriptionHasChanged(t *test
 }
 
 func TestASessionIsAwayFromTheStartAfterACrash(t *testing.T) {
+	rig.Alone(t, "it copies the files")
 	b := start(t, mq.V5, onDisk(t))
 	b.connect(expiring("brief", 1))
 	b.begin("s").Subscribe("a", 1)

@@ -15,9 +15,16 @@ import (
 // [MQTT-3.3.1-1] [MQTT-4.4.0-1] [v3 MQTT-3.3.1-1] [v3 MQTT-4.4.0-1] [v3 MQTT-4.6.0-1]
 func wantResent(t *testing.T, c *mq.Client, messages ...mq.Packet) {
 	t.Helper()
-	for _, m := range messages {
-		equal(t, "the packet ID of "+m.String(), take(t, c, again(m))[0].ID, m.ID)
+	for i, got := range take(t, c, allAgain(messages)...) {
+		equal(t, "the packet ID of "+got.String(), got.ID, messages[i].ID)
 	}
+}
+
+func allAgain(messages []mq.Packet) (resent []mq.Packet) {
+	for _, m := range messages {
+		resent = append(resent, again(m))
+	}
+	return resent
 }
 
 func expiring(id string, seconds uint32) mq.Packet {
@@ -114,7 +121,7 @@ func TestWhatIsUnacknowledgedComesAgainAndFirst(t *testing.T) {
 	both(t, func(t *testing.T, b *broker) {
 		c := b.begin("s")
 		c.Subscribe("#", 2)
-		messages := []mq.Packet{message("a", "0", 2), message("b", "1", 2), message("a", "2", 1), message("c", "3", 1), message("a", "4", 2), message("b", "5", 1)}
+		messages := []mq.Packet{message("a", "0", 2), message("a", "1", 2), message("a", "2", 1), message("c", "3", 1), message("a", "4", 2), message("b", "5", 1)}
 		b.publish(messages...)
 		got := take(t, c, messages...)
 		c.Ask(mq.Packet{Type: mq.Pubrec, ID: got[0].ID}, mq.Pubrel)
@@ -214,7 +221,7 @@ func TestOfManyThatConnectAtOnceOneStays(t *testing.T) {
 		for _, c := range clients {
 			_, _ = c.Read() // one that is taken over before its CONNACK may get none
 		}
-		rig.Until(t, "one connection is left", func() bool { return b.Stats().Connections <= 1 })
+		rig.Until(t, "one connection is left", func() bool { return rig.Stats(b.Broker).Connections <= 1 })
 		var alive []*mq.Client
 		for _, c := range clients {
 			_, _ = c.Write(mq.Packet{Type: mq.Pingreq}.Encode(b.version)) // most are closed

@@ -38,7 +38,15 @@ var ensembles sync.Map
 
 type ensemble struct {
 	*Cluster
-	turns atomic.Int32
+	turns  atomic.Int32
+	pinned atomic.Bool
+}
+
+// Pin sends all later connections to the first node, for a test of what each node has to itself.
+func (s *Site) Pin() {
+	if s.ensemble != nil {
+		s.ensemble.pinned.Store(true)
+	}
 }
 
 func newEnsemble(t testing.TB, config engine.Config) *Site {
@@ -90,7 +98,7 @@ var loopback = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 func Next(url string) string {
 	return loopback.ReplaceAllStringFunc(url, func(address string) string {
 		found, ok := ensembles.Load(address)
-		if !ok {
+		if !ok || found.(*ensemble).pinned.Load() {
 			return address
 		}
 		s := found.(*ensemble)
