@@ -20,6 +20,11 @@ type checker struct {
 	expected []serial // by publisher
 	resumed  []serial // by publisher: the first message after its latest gap
 	arrived  uint64
+	// subjects, unless 0, says that only the messages on one subject need be in order, as is so with the
+	// partitions of a cluster. A publisher visits that many in turn. From the first of its messages that
+	// is out of step, apart has the next on each subject in place of expected.
+	subjects int
+	apart    map[int][]serial
 }
 
 func newChecker(publishers, size int) checker {
@@ -58,6 +63,9 @@ func (c *checker) outOfStep(payload []byte) error {
 	if publisher >= len(c.expected) {
 		return fmt.Errorf("%w: there is no publisher %d", ErrDamaged, publisher)
 	}
+	if c.subjects > 0 {
+		return c.inStepOnItsSubject(s)
+	}
 	expected := c.expected[publisher]
 	if s > expected {
 		c.resumed[publisher] = s
@@ -71,4 +79,31 @@ func (c *checker) outOfStep(payload []byte) error {
 		fault = ErrReordered
 	}
 	return fmt.Errorf("%w: number %d of publisher %d came after number %d", fault, s.sequence(), publisher, expected.sequence()-1)
+}
+
+// inStepOnItsSubject allows no gap, since it is for persistent messages.
+func (c *checker) inStepOnItsSubject(s serial) error {
+	publisher, subjects := s.publisher(), uint64(c.subjects)
+	next := c.apart[publisher]
+	if next == nil {
+		next = make([]serial, subjects)
+		for due := range serial(subjects) {
+			due += c.expected[publisher]
+			next[due.sequence()%subjects] = due
+		}
+		if c.apart == nil {
+			c.apart = map[int][]serial{}
+		}
+		c.apart[publisher], c.expected[publisher] = next, firstSerial(publisher+1) // which is none of its own
+	}
+	switch due := &next[s.sequence()%subjects]; {
+	case s < *due:
+		return fmt.Errorf("%w: number %d of publisher %d", ErrRepeated, s.sequence(), publisher)
+	case s > *due:
+		return fmt.Errorf("%w: number %d of publisher %d came before number %d, on the same subject", ErrReordered, s.sequence(), publisher, due.sequence())
+	default:
+		*due += serial(subjects)
+		c.arrived++
+		return nil
+	}
 }

@@ -20,7 +20,7 @@ func newLeash(subscribers int) *leash {
 
 // advance notes that a subscriber has got past the first count messages.
 func (l *leash) advance(subscriber int, count uint64) {
-	before := l.reached[subscriber].Swap(count)
+	before := l.reached[subscriber].Swap(max(count, l.reached[subscriber].Load())) // subjects may overtake each other
 	if awaited := l.awaited.Load(); before < awaited && awaited <= count {
 		l.tug()
 	}

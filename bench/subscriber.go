@@ -45,6 +45,9 @@ type subscriber struct {
 // newSubscriber returns a subscriber, and the events for its connection.
 func (r *run) newSubscriber(id int, leashes []*leash) (*subscriber, Events) {
 	s := &subscriber{checker: newChecker(len(leashes), r.scenario.Size), run: r, id: id, leashes: leashes}
+	if r.scenario.Persistent && r.scenario.Subjects > 1 {
+		s.checker.subjects = r.scenario.Subjects
+	}
 	r.tallies = append(r.tallies, &s.tally)
 	events := r.events(fmt.Sprintf("subscriber %d", id))
 	events.Lost = s.noteLoss
@@ -57,6 +60,7 @@ func (s *subscriber) receive(payload []byte) {
 			s.run.fail(fmt.Errorf("subscriber %d: %w", s.id, err))
 			return
 		}
+		s.delivered.Store(s.checker.arrived) // as the last to arrive may have no stamp
 	}
 	if serial, stamp := readHeader(payload); stamp != unstamped {
 		s.run.sample(s.run.latency, stamp)

@@ -87,24 +87,33 @@ func (c *cluster) start(ctx context.Context, index int) error {
 
 // settle has nothing to wait for in core NATS, whose subscribers wait for their routes.
 func (c *cluster) settle(ctx context.Context) error {
-	var obstacle error
-	err := poll(ctx, func() (bool, error) {
-		switch c.nodes[0].name {
-		case gannetName:
-			var info client.ClusterInfo
-			if info, obstacle = c.describe(ctx); obstacle == nil && rig.Unsettled(info, len(c.nodes)) != "" {
-				obstacle = errors.New(rig.Unsettled(info, len(c.nodes)))
-			}
-		case jetStreamName:
-			// A request that comes before there is a leader gets no answer.
-			brief, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-			defer cancel()
-			_, obstacle = c.leaderOf(brief, "probe")
+	for obstacle := c.obstacle(ctx); obstacle != nil; {
+		time.Sleep(50 * time.Millisecond) // asking costs each node some time
+		next := c.obstacle(ctx)
+		if ctx.Err() != nil {
+			return fmt.Errorf("the cluster has not settled: %w", obstacle)
 		}
-		return obstacle == nil, nil
-	})
-	if err != nil {
-		return fmt.Errorf("the cluster has not settled (%w): %w", obstacle, err)
+		obstacle = next
+	}
+	return nil
+}
+
+func (c *cluster) obstacle(ctx context.Context) error {
+	switch c.nodes[0].name {
+	case gannetName:
+		info, err := c.describe(ctx)
+		if err != nil {
+			return err
+		}
+		if what := rig.Unsettled(info, len(c.nodes)); what != "" {
+			return errors.New(what)
+		}
+	case jetStreamName:
+		// A request that comes before there is a leader gets no answer.
+		ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+		_, err := c.leaderOf(ctx, "probe")
+		return err
 	}
 	return nil
 }
@@ -117,15 +126,15 @@ func (c *cluster) describe(ctx context.Context) (info client.ClusterInfo, err er
 	return info, err
 }
 
-// leaderOf returns the node that leads a subject's stream or partition. It leaves a message there,
-// as Gannet's partition is known only by that. The subject must have one level, and be the first to be stored.
+// leaderOf returns the node that leads a subject's stream or partition. Gannet's is known only by
+// a message that is stored there for a moment, so the subject must be the first to be stored. It must have one level.
 func (c *cluster) leaderOf(ctx context.Context, subject string) (leader int, err error) {
 	err = withSession(ctx, c.nodes[0].driver(), 1, func(s *session) error {
 		conn, probe := s.conns[0], bench.Durable{Name: "probe", Pattern: subject}
 		if err := conn.Register(probe); err != nil {
 			return err
 		}
-		if err := cmp.Or(conn.Storer([]string{subject}, bench.Waiting)(0, nil), conn.Remove(probe)); err != nil {
+		if err := conn.Storer([]string{subject}, bench.Waiting)(0, nil); err != nil {
 			return err
 		}
 		if js, ok := conn.(*jetStreamConn); ok {
@@ -134,10 +143,10 @@ func (c *cluster) leaderOf(ctx context.Context, subject string) (leader int, err
 				leader = slices.IndexFunc(c.nodes, func(s *server) bool { return s.port == stream.CachedInfo().Cluster.Leader })
 				err = stream.Purge(ctx)
 			}
-			return err
+			return cmp.Or(err, conn.Remove(probe))
 		}
 		leader, err = c.leaderWithMessages(ctx)
-		return err
+		return cmp.Or(err, conn.Remove(probe))
 	})
 	if err == nil && leader < 0 {
 		err = fmt.Errorf("no node leads %s", subject)

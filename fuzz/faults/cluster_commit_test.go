@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
@@ -59,7 +60,7 @@ func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *f
 	term := c.Info(leader).Partitions[0].Term
 	payload := rig.Numbered(len(f.answers), f.size)
 	reached := func() bool { return c.nodes[leader].segmentWith(payload) != "" }
-	switch line.Deafen(); when {
+	switch when {
 	case withLeaderOnly:
 		c.Network.Stall(leader, near)
 		c.Network.Stall(leader, far)
@@ -70,13 +71,16 @@ func killLeaderWhen(t *testing.T, c *processes, when moment, atLeader bool, f *f
 			return c.nodes[near].segmentWith(payload) != "" && c.nodes[far].segmentWith(payload) != ""
 		}
 	case committed:
+		line.Deafen()
 		c.Network.Stall(leader, far)
 		reached = func() bool { return inbox.Len() > 3 }
 	}
 	ctx, answer := rig.Context(t), make(chan error, 1)
 	go func() { answer <- f.try(ctx, publisher, 1) }()
 	rig.Until(t, string(when), func() bool { return reached() || c.Info(near).Partitions[0].Term > term })
-	met = reached()
+	if met = reached(); when == withLeaderOnly {
+		time.Sleep(250 * time.Millisecond) // for a leader that would confirm it all the same
+	}
 
 	c.Stop(leader)
 	line.Cut()
