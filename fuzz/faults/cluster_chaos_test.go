@@ -65,6 +65,7 @@ func schedule(seed uint64, topology codec.Topology, count int) []ordeal {
 
 // Every third seed has real processes, which are killed where embedded nodes are shut down.
 func TestClusterChaos(t *testing.T) {
+	t.Parallel()
 	for run := range *runs {
 		seed := *seed + run
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -42,7 +42,7 @@ type publisher struct {
 }
 
 // betweenWindows leaves most of two cores to the nodes.
-const betweenWindows = 20 * time.Millisecond
+const betweenWindows = 40 * time.Millisecond
 
 // newHistory publishes nothing yet.
 func newHistory(t *testing.T, cluster *rig.Members) *history {
