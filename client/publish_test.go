@@ -58,7 +58,7 @@ func TestPublishNamesWhatIsWrong(t *testing.T) {
 	wantError(t, "an ended context", c.Publish(ended, "s", nil), context.Canceled)
 
 	rig.Check(t, c.Flush(ctx))
-	if published := b.Stats().Published; published != 0 {
+	if published := rig.Stats(b).Published; published != 0 {
 		t.Errorf("%d of them were published", published)
 	}
 }
@@ -74,7 +74,7 @@ func TestConfirmationsPipeline(t *testing.T) {
 	}
 	for n, confirmation := range confirmations {
 		rig.Check(t, confirmation.Wait(ctx))
-		if n%500 == 499 && b.Stats().Published <= uint64(n) {
+		if n%500 == 499 && rig.Stats(b).Published <= uint64(n) {
 			t.Fatalf("message %d was confirmed before the broker had it", n)
 		}
 	}
@@ -119,7 +119,7 @@ func TestAnUrgentMessageOvertakesALargeOneOnItsWayUp(t *testing.T) {
 	c := rig.Connect(t, network.Addr())
 	rig.Check(t, c.Publish(ctx, "s", rig.Numbered(0, 60<<20)))
 	rig.Check(t, c.Publish(ctx, "s", rig.Numbered(1, 8)))
-	rig.Until(t, "the large one has begun", func() bool { return b.Stats().UnfinishedBytes > 0 })
+	rig.Until(t, "the large one has begun", func() bool { return rig.Stats(b).UnfinishedBytes > 0 })
 	rig.Check(t, c.Publish(ctx, "s", rig.Numbered(2, 8), client.Priority(2)))
 	in.Await(1)
 	network.Throttle(0)
@@ -133,7 +133,7 @@ func TestCloseFlushesAndEndsAll(t *testing.T) {
 		rig.Check(t, c.Publish(ctx, "s", rig.Numbered(n, 50_000)))
 	}
 	rig.Check(t, c.Close())
-	if published := b.Stats().Published; published != 100 {
+	if published := rig.Stats(b).Published; published != 100 {
 		t.Errorf("the broker has %d of 100", published)
 	}
 

@@ -119,7 +119,7 @@ func TestALargeMessageStartsAgainOnTheNextConnection(t *testing.T) {
 	payload := rig.Numbered(1, 60<<20)
 	confirmation, err := c.PublishAsync(ctx, "s", payload)
 	rig.Check(t, err)
-	rig.Until(t, "it has begun", func() bool { return b.Stats().UnfinishedBytes > 0 })
+	rig.Until(t, "it has begun", func() bool { return rig.Stats(b).UnfinishedBytes > 0 })
 	c.cut(t)
 	c.network.Throttle(0)
 	c.network.Mend()
@@ -146,12 +146,13 @@ func TestSubscribeWaitsForTheBroker(t *testing.T) {
 	wantError(t, "while away", err, context.DeadlineExceeded)
 	c.network.Mend()
 	rig.Subscribe(t, c.Conn, "s")
-	if count := b.Stats().Subscriptions; count != 1 {
+	if count := rig.Stats(b).Subscriptions; count != 1 {
 		t.Errorf("the broker has %d subscriptions, want 1", count)
 	}
 }
 
 func TestAClientMovesToTheNextBroker(t *testing.T) {
+	rig.Alone(t, "the client would move to another node instead")
 	first, second, ctx := rig.Broker(t, engine.Config{}), rig.Broker(t, engine.Config{}), rig.Context(t)
 	reconnected := make(chan struct{}, 1)
 	c := rig.Connect(t, first.Addr()+", "+second.Addr(), client.OnReconnect(func() { reconnected <- struct{}{} }))
@@ -166,6 +167,7 @@ func TestAClientMovesToTheNextBroker(t *testing.T) {
 
 func TestNoReconnectClosesAfterTheLastMessage(t *testing.T) {
 	b, ctx := rig.Broker(t, engine.Config{}), rig.Context(t)
+	rig.Pin(b)
 	c := rig.Connect(t, b.Addr(), client.NoReconnect())
 	in := rig.Subscribe(t, c, "s")
 	in.Pause()

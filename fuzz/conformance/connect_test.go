@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
 
@@ -153,7 +154,7 @@ func TestEnhancedAuthenticationIsRefused(t *testing.T) {
 
 func TestShutdownTellsTheClients(t *testing.T) {
 	both(t, func(t *testing.T, b *broker) {
-		b.Pin()
+		rig.Pin(b.Broker)
 		clients := []*mq.Client{b.subscriber("a", 1), b.begin("stored"), b.webSocket().Connect(t, clean())}
 		done := make(chan error)
 		go func() { done <- b.Shutdown(t.Context()) }()

@@ -12,7 +12,6 @@ import (
 const cutOff = 2
 
 func TestClientsOutlastTheLossOfANode(t *testing.T) {
-	rig.Alone(t, "it starts its own cluster")
 	rig.OwnTransport(t)
 	t.Parallel()
 	c := startCluster(t, "")

@@ -52,7 +52,11 @@ func (b *broker) narrow(filter string) *mq.Client {
 // offer publishes messages for one subscriber, and waits until its outbox has had them all.
 func (b *broker) offer(messages ...mq.Packet) {
 	b.t.Helper()
-	before := rig.Stats(b.Broker).Offered
+	var before uint64
+	rig.Until(b.t, "the count stands still", func() bool { // as a message on its way between two nodes may be in the counts of both
+		before = rig.Stats(b.Broker).Offered
+		return before == rig.Stats(b.Broker).Offered
+	})
 	b.speaking(mq.V5).pipeline(messages)
 	rig.Until(b.t, "all are offered", func() bool { return rig.Stats(b.Broker).Offered >= before+uint64(len(messages)) })
 	time.Sleep(20 * time.Millisecond) // priority acts once a message has waited 3 ms

@@ -73,7 +73,7 @@ func TestLoggingIn(t *testing.T) {
 
 func TestALoginThatWaitsTooLongIsToldSo(t *testing.T) {
 	both(t, func(t *testing.T, b *broker) {
-		b.Pin()
+		rig.Pin(b.Broker)
 		b.addUser("root")
 		var clients []*mq.Client
 		for n := range 12 { // each wrong password doubles the pause

@@ -20,7 +20,7 @@ func (b *broker) limit(limits client.Limits) {
 func TestTooManyConnections(t *testing.T) {
 	t.Parallel()
 	check := func(t *testing.T, b *broker) {
-		b.Pin()
+		rig.Pin(b.Broker)
 		native, c := b.native(), b.client()
 		wantRefused(t, b.dialer(), clean(), quotaExceeded)
 		quiet(t, c)
@@ -185,7 +185,7 @@ func TestStoredFiltersHaveALimit(t *testing.T) {
 
 func TestASessionIsResumedAboveTheLimitOnSubscriptions(t *testing.T) {
 	b := startV5(t)
-	b.Pin()
+	rig.Pin(b.Broker)
 	b.limit(client.Limits{Subscriptions: 3})
 	for _, id := range []string{"1", "2"} {
 		c := b.begin(id)

@@ -43,9 +43,9 @@ type ensemble struct {
 }
 
 // Pin sends all later connections to the first node, for a test of what each node has to itself.
-func (s *Site) Pin() {
-	if s.ensemble != nil {
-		s.ensemble.pinned.Store(true)
+func Pin(b *engine.Broker) {
+	if found, ok := ensembles.Load(b.Addr()); ok {
+		found.(*ensemble).pinned.Store(true)
 	}
 }
 

@@ -50,7 +50,7 @@ func TestEachRoleAgainstEachRoute(t *testing.T) {
 			switch {
 			case slices.Contains(r.Optional, "seconds"):
 				line, admitted = line+"seconds=0", []int{400}
-			case path == "/cluster" || strings.HasPrefix(path, "/node"):
+			case rig.Nodes(t) == 1 && (path == "/cluster" || strings.HasPrefix(path, "/node")):
 				admitted = []int{422}
 			case path == "/session" && r.Method == http.MethodPost:
 				admitted = []int{415}

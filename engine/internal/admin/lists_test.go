@@ -30,6 +30,7 @@ func (c caller) walk(target, field string, limit int) (values []string, sizes []
 func TestPagesMakeUpEachList(t *testing.T) {
 	t.Parallel()
 	c := start(t, engine.Config{})
+	rig.Pin(c.broker) // whose connections and events are its own
 	conn, ctx := c.connect(), rig.Context(t)
 	for _, name := range []string{"in1", "out", "in2", "in3", "in4"} {
 		rig.Check(t, conn.CreateTopic(ctx, codec.Topic{Name: "q." + name}))

@@ -36,6 +36,7 @@ func metricsOf(t *testing.T, a *answer) map[string]*dto.MetricFamily {
 }
 
 func TestMetricsAreThoseOfTheStatus(t *testing.T) {
+	rig.Alone(t, "a node's metrics have only the partitions that it leads")
 	t.Parallel()
 	c := start(t, engine.Config{Store: engine.StoreConfig{Dir: t.TempDir()}})
 	before := c.do("GET //metrics").is(http.StatusOK)

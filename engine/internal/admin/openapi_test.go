@@ -222,7 +222,7 @@ func tourQueues(c caller) {
 	for _, subject := range []string{"jobs.a", "jobs.b"} {
 		c.send("POST /publish?persistent=true&any=true&subject="+subject, subject).is(http.StatusOK)
 	}
-	same(t, payloads(c.list[admin.Message]("/queues/messages?pattern=jobs.*")), []string{"jobs.a", "jobs.b"})
+	same(t, slices.Sorted(slices.Values(payloads(c.list[admin.Message]("/queues/messages?pattern=jobs.*")))), []string{"jobs.a", "jobs.b"})
 	worker := c.connect()
 	_, err := worker.Subscribe(rig.Context(t), "jobs.*", func(*client.Message) error { return errors.New("no") })
 	rig.Check(t, err)
