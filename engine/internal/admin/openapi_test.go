@@ -291,7 +291,9 @@ func tourBackup(c caller) {
 	rig.Check(t, err)
 	restored := start(t, engine.Config{Store: engine.StoreConfig{Dir: dir}})
 	same(t, payloads(restored.list[admin.Message]("/retained?pattern=kept")), []string{"safe"})
-	start(t, engine.Config{}).do("GET /backup").refused(422, "unsupported", "")
+	if rig.Nodes(t) == 1 { // as no node is transient
+		start(t, engine.Config{}).do("GET /backup").refused(422, "unsupported", "")
+	}
 }
 
 func tourAccounts(c caller) {
