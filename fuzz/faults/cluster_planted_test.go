@@ -29,10 +29,10 @@ var bugs = map[string]bug{
 	"a leader takes sending for storing": {
 		"engine/internal/replica/send.go",
 		"g.post(m, Entries, m.Entries)",
-		`g.post(m, Entries, m.Entries)
-		if n := len(m.Entries); n > 0 && g.tenure != nil && m.Entries[0].GetType() == pb.EntryNormal {
+		`if n := len(m.Entries); n > 0 && g.tenure != nil && m.Entries[0].GetType() == pb.EntryNormal {
 			g.step(&pb.Message{Type: pb.MsgAppResp.Enum(), From: m.To, To: m.From, Term: m.Term, Index: m.Entries[n-1].Index})
-		}`,
+		}
+		g.post(m, Entries, m.Entries)`,
 		"TestClusterStoresOnceWhatWasOnItsWayWhenTheLeaderDied", string(lost),
 	},
 	"a resend is not recognised": {
