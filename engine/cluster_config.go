@@ -47,7 +47,7 @@ type ClusterConfig struct {
 	// from that authority, whatever names it has. Only a cluster on loopback can do without.
 	CertDir string
 	// Dial replaces the connecting to other nodes, for tests that disturb their traffic.
-	Dial func(ctx context.Context, address string) (net.Conn, error)
+	Dial func(ctx context.Context, address string) (net.Conn, error) `json:"-"`
 }
 
 func (c *ClusterConfig) isNode() bool { return c.Listen != "" }
