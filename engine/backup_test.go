@@ -60,6 +60,7 @@ func (s *site) pinned() (count int) {
 }
 
 func TestABackupUnderLoadHasAllThatWasConfirmed(t *testing.T) {
+	rig.Alone(t, "it looks at the store's files")
 	keyFile := filepath.Join(t.TempDir(), "key")
 	rig.Check(t, os.WriteFile(keyFile, bytes.Repeat([]byte("5a"), 32), 0o600))
 	s := newSite(t, engine.StoreConfig{LimitBytes: 4 << 20, KeyFile: keyFile})
@@ -212,6 +213,7 @@ func TestATransientBrokerRefusesABackup(t *testing.T) {
 }
 
 func TestAnAbandonedBackupPinsNothing(t *testing.T) {
+	rig.Alone(t, "it looks at the store's files")
 	t.Parallel()
 	for name, c := range map[string]struct {
 		patience time.Duration
@@ -251,6 +253,7 @@ func TestAnAbandonedBackupPinsNothing(t *testing.T) {
 }
 
 func TestABackupDoesNotHoldUpAShutdown(t *testing.T) {
+	rig.Alone(t, "it shuts one down")
 	s := newSite(t, engine.StoreConfig{})
 	s.store("filler", 0, 1, 2*codec.BackupPartBytes)
 	_, err := backUp(s.ctx, s.connect(client.NoReconnect()), func() { rig.Check(t, s.Shutdown(s.ctx)) })

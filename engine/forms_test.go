@@ -34,7 +34,9 @@ func inEachForm(t *testing.T, config engine.Config, declare func(*site), check f
 
 func (f form) start(t *testing.T, config engine.Config) *site {
 	t.Helper()
-	config.Store.Transient = f.transient
+	if config.Store.Transient = f.transient; f.transient {
+		rig.Alone(t, "it is about a transient store")
+	}
 	return startSite(t, config)
 }
 

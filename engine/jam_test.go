@@ -152,6 +152,7 @@ func TestStuckReceiversShareTheBudget(t *testing.T) {
 
 // Small messages on alternating routes make an entry each, which is larger than they are.
 func TestSmallMessagesStayInsideTheBudget(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	const budget, receivers = 4 << 20, 100
 	b, ctx := rig.Broker(t, engine.Config{OutboxBytes: budget / 2, BudgetBytes: budget, MaxPayloadBytes: 1 << 20}), rig.Context(t)
 	for n := range receivers {

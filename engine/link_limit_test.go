@@ -70,6 +70,7 @@ func TestAHeldCopyThatIsRefusedIsLostAndItsPublisherHearsNothing(t *testing.T) {
 }
 
 func TestRemoteLinksDoNotUseUpTheConnections(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	rig.OwnTransport(t)
 	t.Parallel()
 	x := &crossing{t, startSite(t, engine.Config{MaxConnections: 2}), startSite(t, engine.Config{})}

@@ -109,6 +109,7 @@ func TestTheLibraryStoresAndForwards(t *testing.T) {
 }
 
 func TestAShutdownUnderLoadLosesAndRepeatsNothing(t *testing.T) {
+	rig.Alone(t, "it shuts one down")
 	const count = 20_000
 	s := newSite(t, engine.StoreConfig{})
 	in := s.subscribe("a", client.Durable("d"))

@@ -35,6 +35,7 @@ func mapped[T, U any](list []T, f func(T) U) (all []U) {
 }
 
 func TestAJammedConnectionIsListedFirstAndCanBeDisconnected(t *testing.T) {
+	rig.Alone(t, "each node lists its own connections")
 	t.Parallel()
 	b, ctx := rig.Broker(t, engine.Config{Loops: 3, OutboxBytes: smallOutbox}), rig.Context(t)
 	operator, causes := rig.Connect(t, b.Addr()), make(chan error, 1)

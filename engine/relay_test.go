@@ -17,7 +17,6 @@ const subjectsApart = 12
 
 func newTrio(t *testing.T, config engine.Config) (_ *rig.Cluster, at func(node int) *client.Conn) {
 	rig.OwnTransport(t)
-	rig.Alone(t, "it starts a cluster itself")
 	t.Parallel()
 	config.Cluster.Partitions, config.Loops = 3, 2
 	c := rig.NewNetwork(t, 1).NewCluster(3, config)

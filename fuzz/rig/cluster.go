@@ -17,12 +17,14 @@ type Cluster struct {
 // they have settled. The first is the founder, and only it gets config.Store.Dir.
 func NewCluster(t testing.TB, nodes int, config engine.Config) *Cluster {
 	t.Helper()
+	Alone(t, "it makes a cluster of them itself")
 	return newCluster(t, nil, nodes, config)
 }
 
 // NewCluster is the function of that name, for nodes that reach each other through the network.
 func (n *Network) NewCluster(nodes int, config engine.Config) *Cluster {
 	n.t.Helper()
+	Alone(n.t, "it makes a cluster of them itself")
 	return newCluster(n.t, n, nodes, config)
 }
 

@@ -52,7 +52,7 @@ func Pin(b *engine.Broker) {
 func newEnsemble(t testing.TB, config engine.Config) *Site {
 	t.Helper()
 	config.Store.Transient, config.Cluster.Partitions = false, Nodes(t)
-	s := &ensemble{Cluster: NewCluster(t, Nodes(t), config)}
+	s := &ensemble{Cluster: newCluster(t, nil, Nodes(t), config)}
 	first := s.Nodes[0]
 	whole := &Site{Broker: first.Broker, Config: first.Config, t: t, ensemble: s}
 	for _, address := range addressesOf(first.Broker) {
