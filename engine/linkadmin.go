@@ -22,7 +22,7 @@ func managesLinks(operation codec.Operation) bool {
 // serve answers a request, and names what that changes.
 func (m *links) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
 	if request.Operation == codec.ListLinks {
-		return m.list(from, request.After), "", nil
+		return m.describe(ctx, m.list(from, request.After)), "", nil
 	}
 	l := &catalog.Link{Link: request.Link, Owner: from.session.StoredName(), ID: rand.Text()}
 	if err := l.Check(); err != nil {
@@ -42,7 +42,7 @@ func (m *links) serve(ctx context.Context, from requester, request *codec.Admin)
 	if err != nil {
 		return nil, "", err
 	}
-	return []codec.Item{{Link: live.info()}}, l.Name, nil
+	return m.describe(ctx, []*liveLink{live}), l.Name, nil
 }
 
 // find returns the link that a requester may change, or if it is to be new, nil.
@@ -123,13 +123,13 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 	return err
 }
 
-func (m *links) list(from requester, after string) (items []codec.Item) {
+func (m *links) list(from requester, after string) (page []*liveLink) {
 	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(after)) {
 		if live := m.live(l.Key); live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
-			if items = append(items, codec.Item{Link: live.info()}); len(items) == pageLinks {
+			if page = append(page, live); len(page) == pageLinks {
 				break
 			}
 		}
 	}
-	return items
+	return page
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
@@ -52,6 +53,7 @@ func (m *links) open(b *Broker) {
 	if b.relay != nil {
 		m.leadership = partition.NewBell()
 		b.errands.Go(m.followLeadership)
+		mesh.Handle(b.node.Mesh, linkSharesCall, m.shares)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/route"
@@ -118,31 +117,4 @@ func (live *liveLink) reviewRights() {
 			live.broker.config.Logger.Warn("a link takes no messages", "link", live.stored.Name, "error", err)
 		}
 	}
-}
-
-func (live *liveLink) info() *codec.LinkInfo {
-	info := &codec.LinkInfo{
-		Link: codec.Link{From: live.From, To: live.To, Cost: live.Cost}, Name: live.stored.Name, Owner: live.owner(), State: codec.LinkUp,
-		Lost: live.Lost.Load(), Taken: live.Taken.Load(),
-	}
-	if live.Remote != "" {
-		live.broker.withStore(func(c storage) {
-			backlog, lost := c.LinkBacklog(live.Target.Name())
-			info.Backlog, info.Lost = backlog, info.Lost+lost-min(live.lostBefore, lost)
-		})
-	}
-	if r := live.remote; r != nil {
-		info.Remote, info.Waiting = dial.PublicURL(r.servers), int(r.waiting.Load())
-		if down := r.down.Load(); down != nil {
-			info.State, info.Error = codec.LinkDown, (*down).Error()
-		} else if refusal := r.refusal.Load(); refusal != nil && info.Owed > 0 {
-			info.State, info.Error = codec.LinkRefused, refusal.Error()
-		}
-	} else if live.fault != nil {
-		info.State, info.Error = codec.LinkDown, live.fault.Error()
-	}
-	if err := checkRights(info.Owner, live.Rights.Load(), &live.Link); err != nil {
-		info.State, info.Error = codec.LinkForbidden, err.Error()
-	}
-	return info
 }

@@ -42,6 +42,7 @@ func withLimits(t *testing.T, limits client.Limits, test func(t *testing.T, g *g
 }
 
 func TestTheLimitOnConnections(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	withLimits(t, client.Limits{Connections: 2}, func(t *testing.T, g *guarded, usage func() client.Limits, whose string) {
 		first, _ := rig.Connect(t, g.url("u", "pw", "home")), rig.Connect(t, g.url("u", "pw", "home"))
 		wantRefusal(t, g.login("u", "pw", "home"), client.ErrTooManyConnections, whose)
@@ -52,6 +53,7 @@ func TestTheLimitOnConnections(t *testing.T) {
 }
 
 func TestTheLimitOnSubscriptions(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	withLimits(t, client.Limits{Subscriptions: 2}, func(t *testing.T, g *guarded, usage func() client.Limits, whose string) {
 		a, b := rig.Connect(t, g.url("u", "pw", "home")), rig.Connect(t, g.url("u", "pw", "home"))
 		rig.Subscribe(t, a, "x", client.Durable("1"))
@@ -95,6 +97,7 @@ func TestTheLimitOnStoredBytes(t *testing.T) {
 }
 
 func TestALicenceLimitsOnlyNewLoginsToItsNamespace(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	dir := t.TempDir()
 	config := engine.LicenceConfig{KeyFile: filepath.Join(dir, "public"), Files: []string{filepath.Join(dir, "acme")}}
 	public, private, err := licence.NewKeys()
@@ -128,9 +131,12 @@ func TestTheLimitOnDurablesHoldsForRequestsAtOnce(t *testing.T) {
 			requests.Go(func() { _ = c.PutDurable(g.ctx, client.DurableConfig{Name: fmt.Sprint(n), Filters: []string{"a"}}) })
 		}
 		requests.Wait()
+		rig.Check(t, c.Flush(g.ctx))
 		durables, err := c.Durables(g.ctx)
 		rig.Check(t, err)
-		wantEqual(t, "durables", len(durables), 2)
+		if len(durables) > 2 || len(durables) < 2 && rig.Nodes(t) == 1 { // in a cluster, two that want the last place may both lose it
+			t.Errorf("there are %d durables", len(durables))
+		}
 	})
 }
 

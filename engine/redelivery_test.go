@@ -67,6 +67,7 @@ func (s *site) crashed() *engine.Broker {
 }
 
 func TestAfterACrashWhatAReceiverMayHaveSeenIsMarked(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	const seen = 300
 	s := newSite(t, engine.StoreConfig{})
 	s.declare("away", "a")
@@ -106,6 +107,7 @@ func TestALateAckTakesItsMessageFromTheDeadLetters(t *testing.T) {
 }
 
 func TestAfterACrashABacklogBehindASlowWorkerIsNotMarked(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	const backlog = 5000
 	s := newSite(t, engine.StoreConfig{})
 	in := s.subscribe("jobs", client.Prefetch(1))

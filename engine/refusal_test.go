@@ -161,6 +161,7 @@ func TestAnUnfinishedMessageTimesOut(t *testing.T) {
 }
 
 func TestUnfinishedMessagesShareABudget(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	const size = 64 << 10
 	b := rig.Broker(t, engine.Config{OutboxBytes: size, MaxPayloadBytes: size, BudgetBytes: 2 * size})
 	for range 40 {
@@ -186,6 +187,7 @@ func TestASilentClientIsClosed(t *testing.T) {
 }
 
 func TestCountsHaveLimits(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	b, ctx := rig.Broker(t, engine.Config{MaxConnections: 1, MaxSubscriptions: 1}), rig.Context(t)
 	c := rig.Connect(t, b.Addr())
 	if _, err := rig.TryConnect(t, b.Addr()); !errors.Is(err, client.ErrTooManyConnections) {

@@ -31,6 +31,7 @@ func (b *bridge) runACopy(options ...client.PublishOption) {
 }
 
 func TestALinkWhoseIdentityACopyHasUsedTakesAnother(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	b := newBridge(t, engine.Config{}, engine.Config{})
 	b.runACopy()
 	b.near.store("a", 1, 11, 8)
@@ -55,6 +56,7 @@ func TestALinkWhoseIdentityACopyHasUsedTakesAnother(t *testing.T) {
 }
 
 func TestWhatIsOnItsWayWhenALinkTakesAnotherIdentityCrossesOnce(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	b := newBridge(t, engine.Config{}, engine.Config{})
 	b.runACopy(client.Priority(9))
 	b.cut()

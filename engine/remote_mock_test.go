@@ -32,6 +32,7 @@ func cutShort(frame []byte) []byte {
 }
 
 func TestAMalformedAnswerAcknowledgesNothing(t *testing.T) {
+	rig.Alone(t, "it expects a link to be one connection")
 	t.Parallel()
 	for name, answer := range map[string]func(sequence uint64) []byte{
 		"CONFIRM": func(sequence uint64) []byte {
@@ -56,6 +57,7 @@ func TestAMalformedAnswerAcknowledgesNothing(t *testing.T) {
 }
 
 func TestAPacedLinkWithNothingWaitingDoesNotHoldUpAShutdown(t *testing.T) {
+	rig.Alone(t, "it expects a link to be one connection")
 	s, far := linkToMock(t)
 	s.store("a", 0, 1, 8)
 	sequence := rig.Expect(far.Raw, codec.TypeSequence, codec.ParseSequence).Next

@@ -115,6 +115,7 @@ func TestALinkCarriesWhatComesOverAnyTransport(t *testing.T) {
 }
 
 func TestTheFarBrokerTellsApartLinksThatLookAlike(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	rig.OwnTransport(t)
 	far := newSite(t, engine.StoreConfig{})
 	transient := engine.Config{Store: engine.StoreConfig{Transient: true}}

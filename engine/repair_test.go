@@ -12,6 +12,7 @@ import (
 )
 
 func TestRepairGivesUpOneMessageAndSaysSo(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	s := newSite(t, engine.StoreConfig{})
 	s.declare("keeper", "orders")
 	ids := s.store("orders", 0, 1, 100)
@@ -52,6 +53,7 @@ func TestCheckNeedsADirectory(t *testing.T) {
 }
 
 func TestALinkKeepsItsBacklogThroughTheLossOfTheCheckpoint(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	b := newBridge(t, engine.Config{}, engine.Config{})
 	b.near.store("a", 0, 3, 100)
 	b.wantCrossed(rig.Span(0, 3))

@@ -32,9 +32,9 @@ func TestAReplayStartsWhereItIsTold(t *testing.T) {
 	}
 	ids = append(ids, s.store("a.new", 10, 12, 8)...)
 	for in, first := range inboxes {
-		for i, m := range wantAll(t, in, rig.Span(first, 12)) {
-			if id := ids[first+i]; m.ID() != id || !m.Time().Equal(codec.IDTime(id)) {
-				t.Errorf("message %d has ID %d and time %v, want %d", first+i, m.ID(), m.Time(), id)
+		for _, m := range wantAll(t, in, rig.Span(first, 12)) {
+			if id := ids[rig.Number(m.Data)]; m.ID() != id || !m.Time().Equal(codec.IDTime(id)) {
+				t.Errorf("message %d has ID %d and time %v, want %d", rig.Number(m.Data), m.ID(), m.Time(), id)
 			}
 		}
 	}
@@ -99,7 +99,7 @@ func TestAStoredMessageToSeveralSubjectsHasOneID(t *testing.T) {
 			ids := s.store("a", 0, 2, size, client.AlsoTo("b"), client.AlsoTo("c"), client.Header("k", "v"))
 			s.restart()
 			for _, in := range []*rig.Inbox{s.subscribe("*", client.Durable("all")), s.subscribe("*", client.FromStart())} {
-				messages := wantAll(t, in, []int{0, 0, 0, 1, 1, 1})
+				messages := bySubjectIfApart(t, wantAll(t, in, []int{0, 0, 0, 1, 1, 1}))
 				wantEqual(t, "the IDs", each(messages, (*client.Message).ID), []uint64{ids[0], ids[0], ids[0], ids[1], ids[1], ids[1]})
 				wantEqual(t, "the subjects", each(messages, (*client.Message).Subject), []string{"a", "b", "c", "a", "b", "c"})
 				wantEqual(t, "the header", messages[5].Header("k"), "v")

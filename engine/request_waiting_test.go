@@ -109,6 +109,7 @@ func TestAMessageWaitsBehindNoMoreOfAReplyThanItsCredit(t *testing.T) {
 }
 
 func TestTheRepliesThatWaitTakeAtMostHalfOfTheBudget(t *testing.T) {
+	rig.Alone(t, "the limit is for each node")
 	const replyBytes, count = 400_000, 100
 	first := startAsker(t, engine.Config{BudgetBytes: 2 << 20, MaxPayloadBytes: 512 << 10, OutboxBytes: 512 << 10, StallLimit: time.Hour})
 	s, second := first.s, first.s.rawAsker(first.requests, 2)

@@ -198,6 +198,7 @@ func TestRetainedValuesOutliveTheRewritingOfTheirFiles(t *testing.T) {
 }
 
 func TestAStoreFullOfRetainedValuesRefusesOrEvicts(t *testing.T) {
+	rig.Alone(t, "each partition evicts its own oldest")
 	t.Parallel()
 	for _, evict := range []bool{false, true} {
 		t.Run(fmt.Sprint("evict ", evict), func(t *testing.T) {

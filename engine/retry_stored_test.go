@@ -45,6 +45,7 @@ func TestARetrierThatWasExhaustedWhileAwayLearnsItAfterARestart(t *testing.T) {
 }
 
 func TestARetrierKeepsNothingAfterARestartUntilItIsBack(t *testing.T) {
+	rig.Alone(t, "a new leader waits some seconds for members")
 	r := newSite(t, engine.StoreConfig{}).retrier(0)
 	r.s.Stop()
 	r.proxy.Cut()

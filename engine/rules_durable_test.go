@@ -16,6 +16,7 @@ func (g *guarded) owed() int {
 }
 
 func TestADurableIsNotOwedWhatItsOwnerMayNotRead(t *testing.T) {
+	rig.Alone(t, "it works on the data directory")
 	g := newGuarded(t, engine.Config{})
 	rig.Check(t, g.add(client.User{Name: "u", Read: noSecrets}).PutDurable(g.ctx, client.DurableConfig{Name: "d", Filters: []string{"md.>"}}))
 	wantOwed := func(when string, want int) {

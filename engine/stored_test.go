@@ -187,6 +187,16 @@ func wantMessages(t *testing.T, what string, messages []*client.Message, want []
 	}
 }
 
+// bySubjectIfApart sorts messages by number and subject, if they come from a cluster.
+func bySubjectIfApart(t *testing.T, messages []*client.Message) []*client.Message {
+	if rig.Nodes(t) > 1 {
+		slices.SortStableFunc(messages, func(a, b *client.Message) int {
+			return cmp.Or(rig.Number(a.Data)-rig.Number(b.Data), strings.Compare(a.Subject(), b.Subject()))
+		})
+	}
+	return messages
+}
+
 // inOrderBySubject interleaves the subjects among some numbers as messages have them, since a cluster's order is per subject.
 func inOrderBySubject(messages []*client.Message, want []int) (interleaved []int) {
 	want = slices.Clone(want)

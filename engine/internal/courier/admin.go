@@ -35,7 +35,11 @@ func (c *Courier) administer(cl *Client, request *codec.Admin, admin bool, reply
 		if err != nil {
 			done(err)
 		} else {
-			c.putDurable(cl, &request.Durable, admin, done)
+			var made []codec.Item // which a cluster has to know, in case another partition refuses
+			if c.config.Cluster != nil && c.durable(cl, request.Durable.Name) == nil {
+				made = []codec.Item{{Count: 1}}
+			}
+			c.putDurable(cl, &request.Durable, admin, func(refusal error) { reply(refusal, made...) })
 		}
 	case codec.RemoveDurable:
 		c.removeNamed(cl, request.Durable.Name, admin, done)

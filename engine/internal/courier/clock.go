@@ -109,7 +109,7 @@ func (c *Courier) failFlights(con *Consumer, late func(*flight) bool) bool {
 	kept := w.flights[:0]
 	for i := range w.flights {
 		if f := &w.flights[i]; late(f) {
-			c.fail(con, f.Span, 0, (f.begun || alone) && !c.closing)
+			c.fail(con, f.Span, 0, (f.begun || alone) && !c.closing && !con.lost)
 		} else {
 			kept = append(kept, *f)
 		}

@@ -44,11 +44,12 @@ func (c *Courier) tookBack(con *Consumer, span codec.Span) {
 	}
 }
 
-// Lose precedes the leaving of a consumer whose node can no longer be heard. Its connection may be alive and well.
+// Lose precedes the leaving of a consumer whose node shuts down, or can no longer be heard. That is no fault of its client's.
 func (con *Consumer) Lose() { con.ask(Request{Kind: ToLose}) }
 
 func (c *Courier) lose(con *Consumer) {
-	if con.window.assumeSent(c.now); con.durable() != nil {
+	con.window.assumeSent(c.now)
+	if con.lost = true; con.durable() != nil {
 		con.own.pool.spareUntil = time.Now().Add(Grace)
 	}
 }

@@ -67,7 +67,7 @@ type Consumer struct {
 	// stopped says that it takes nothing more, draining that it takes only what
 	// there was for it alone, and left that it is gone.
 	stopped, draining, left bool
-	leftInGoodOrder         bool
+	leftInGoodOrder, lost   bool
 	watched, awaited        bool
 
 	// heldBytes is its part of the client's, and revoking says that this is on its way back.

@@ -70,7 +70,9 @@ func (c *Courier) handle(r *Request) {
 	case ToDrain:
 		c.drain(con)
 	case ToPause:
-		c.pause(con)
+		if c.pause(con); c.isForsaken(con) {
+			c.mark(con.own.pool)
+		}
 	case ToLeave:
 		c.leave(con, r.InGoodOrder)
 	case ToTimeOut:

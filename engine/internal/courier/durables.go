@@ -106,7 +106,7 @@ func (c *Courier) mark(pl *pool) {
 		mark.IdleSince = pl.marked.IdleSince
 	}
 	for con := range pl.members {
-		if pl.exhaustion() != nil {
+		if pl.exhaustion() != nil || c.isForsaken(con) {
 			break
 		}
 		if mark.IdleSince = 0; !con.stopped {

@@ -27,6 +27,11 @@ func (c *Courier) countsFailures(pl *pool) bool {
 	return pl.hasRetries() && c.state.Owns([]byte(pl.durable.Name))
 }
 
+// isForsaken is all that the other partitions learn of an exhaustion: the member has stopped.
+func (c *Courier) isForsaken(con *Consumer) bool {
+	return con.stopped && con.own.pool.hasRetries() && !c.countsFailures(con.own.pool)
+}
+
 // TimedOut counts a failure that the loop has seen.
 func (con *Consumer) TimedOut() { con.ask(Request{Kind: ToTimeOut}) }
 

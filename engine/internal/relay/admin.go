@@ -13,14 +13,19 @@ import (
 
 // administer asks all partitions, and answers as one store would. A change to a durable goes to its home first.
 func (f *front) administer(c *client, r *courier.Request) {
-	t, token := c.begin(), r.Token
+	t, token, isNew := c.begin(), r.Token, false
 	e := &errand{client: c, request: *r, left: f.all}
 	conclude := func(e *errand) {
 		// A crash may have left a durable in some partitions only.
 		if e.agreed > 0 && errors.Is(e.refusal, codec.CodeNotFound) {
 			e.refusal = nil
 		}
-		c.Tell(func(p courier.Peer) { p.Answer(token, merge(e.request.Admin, e.items), e.refusal) })
+		if e.items = merge(e.request.Admin, e.items); e.request.Admin.Operation == codec.PutDurable {
+			if e.items = nil; e.refusal != nil && isNew {
+				f.removeDurable(c, e.request.Admin.Durable.Name, f.all)
+			}
+		}
+		c.Tell(func(p courier.Peer) { p.Answer(token, e.items, e.refusal) })
 		f.finish(c, t)
 	}
 	if e.done = conclude; r.Admin.Operation == codec.PutDurable || r.Admin.Operation == codec.RemoveDurable {
@@ -30,11 +35,20 @@ func (f *front) administer(c *client, r *courier.Request) {
 				conclude(e)
 				return
 			}
-			e.left, e.done = f.all&^home, conclude
+			e.left, e.done, isNew = f.all&^home, conclude, len(e.items) > 0
 			f.start(e)
 		}
 	}
 	f.start(e)
+}
+
+// removeDurable has some partitions remove one of a client's that the others have not made, or have removed.
+func (f *front) removeDurable(c *client, name string, from set) {
+	t, removal := c.begin(), &codec.Admin{Operation: codec.RemoveDurable, Durable: codec.Durable{Name: name}}
+	f.start(&errand{
+		client: c, request: courier.Request{Kind: courier.ToAdminister, Details: &courier.Details{Admin: removal}},
+		left: from, done: func(*errand) { f.finish(c, t) },
+	})
 }
 
 // merge makes one answer of those of all partitions.

@@ -177,7 +177,9 @@ func (f *front) conclude(m *member, refusal error) {
 	m.tell(func() { f.post(mail{call: func() { f.finish(m.client, t) }}) })
 	switch {
 	case refusal != nil:
-		f.leave(m, how)
+		if f.leave(m, how); j.owns && !j.found && !m.isSession {
+			f.removeDurable(m.client, m.terms.Durable, m.scope)
+		}
 	case j.leaving != nil:
 		f.leave(m, *j.leaving)
 	default:

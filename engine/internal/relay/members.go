@@ -152,6 +152,9 @@ func (f *front) leave(m *member, how leaving) {
 		j.leaving = cmp.Or(j.leaving, &how)
 		return
 	}
+	if f.relay.closing.Load() && !m.isSession && !how.inGoodOrder {
+		how = lost
+	}
 	if m.isSession {
 		if delete(f.sessions, m.client.Connection); m.join.ousted { // and so has no say in it
 			how = leaving{Closing: courier.Closing{Lost: true}}
@@ -163,7 +166,7 @@ func (f *front) leave(m *member, how leaving) {
 		how.code(o.begin(leaveOrder, 0, m.id))
 	}
 	if m.terms.Retries && how.inGoodOrder && m.join.owns {
-		f.removeElsewhere(m)
+		f.removeDurable(m.client, m.terms.Durable, m.scope&^m.join.in)
 	}
 	m.gone = true
 	delete(f.members, m.subscriber)
@@ -172,14 +175,4 @@ func (f *front) leave(m *member, how leaving) {
 	delete(f.gated, m)
 	delete(m.client.members, m)
 	f.sendVerdicts(m.client, 0)
-}
-
-// removeElsewhere ends a subscription with a retry count also in the partitions that it is not joined to.
-func (f *front) removeElsewhere(m *member) {
-	removal := &codec.Admin{Operation: codec.RemoveDurable, Durable: codec.Durable{Name: m.terms.Durable}}
-	t := m.client.begin()
-	f.start(&errand{
-		client: m.client, request: courier.Request{Kind: courier.ToAdminister, Details: &courier.Details{Admin: removal}},
-		left: m.scope &^ m.join.in, done: func(*errand) { f.finish(m.client, t) },
-	})
 }
