@@ -43,8 +43,14 @@ type member struct {
 	first int
 	// cutOff says that its connection has broken since.
 	cutOff bool
-	// lastID has the newest ID of each priority. A replay has one for all.
-	lastID map[int]uint64
+	// lastID has the newest ID of each line. A replay has one for all priorities.
+	lastID map[line]uint64
+}
+
+// line is what keeps its order: a priority, and in a cluster a subject too.
+type line struct {
+	priority int
+	subject  string
 }
 
 // debt is a message as it is due to a durable, to the queues, or to one member.
@@ -82,10 +88,13 @@ func (a *account) observe(to *member, m *client.Message, succeeds bool) {
 	if !p.matches(to.pattern) {
 		complain("without asking for it")
 	}
-	line := p.priority
+	line := line{priority: p.priority}
+	if rig.Nodes(a.t) > 1 {
+		line.subject = p.subject
+	}
 	switch {
 	case to.replay:
-		line = 0
+		line.priority = 0
 	case p.queued:
 		d.creditor = theQueues
 	case to.durable != "":

@@ -74,7 +74,7 @@ func (r *receiver) join(as role, failures float64) {
 	h := r.h
 	r.ready()
 	h.joined++
-	m := &member{role: as, conn: r.Conn, name: fmt.Sprintf("member %d %+v", h.joined, as), first: len(h.postings), lastID: map[int]uint64{}}
+	m := &member{role: as, conn: r.Conn, name: fmt.Sprintf("member %d %+v", h.joined, as), first: len(h.postings), lastID: map[line]uint64{}}
 	var options []client.SubscribeOption
 	for _, o := range []struct {
 		wanted bool

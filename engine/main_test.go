@@ -27,6 +27,13 @@ func publish(t *testing.T, c *client.Conn, subject string, first, end, size int,
 	for n := first; n < end; n++ {
 		rig.Check(t, c.Publish(ctx, subject, rig.Numbered(n, size), options...))
 	}
+	flush(t, c)
+}
+
+// flush waits until what a client has published is with the node of each subscriber.
+func flush(t *testing.T, c *client.Conn) {
+	t.Helper()
+	ctx := rig.Context(t)
 	rig.Check(t, c.Flush(ctx))
 	for node := range rig.NodesOf(t) {
 		node.AwaitNodes(ctx)

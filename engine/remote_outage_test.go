@@ -100,8 +100,10 @@ func TestWhileALinkIsDownOnlyPersistentMessagesWait(t *testing.T) {
 	b.mend()
 	wantAll(t, in, rig.Span(10, 14))
 	b.near.awaitLinkCounts(linkCounts{taken: 14, lost: 10})
-	b.near.restart()
-	b.near.awaitLinkCounts(linkCounts{})
+	if rig.Nodes(t) == 1 { // a partition goes on counting
+		b.near.restart()
+		b.near.awaitLinkCounts(linkCounts{})
+	}
 }
 
 func TestALinkToABrokerThatIsAwayIsMadeAndKeepsTrying(t *testing.T) {

@@ -63,12 +63,12 @@ func TestWhatWaitsIsScreenedByTheNewRules(t *testing.T) {
 					want = append(want, subject)
 				}
 			}
-			rig.Check(t, g.root.Flush(g.ctx))
+			flush(t, g.root)
 			g.set(func(u *client.User) { u.Read = noSecrets })
 			in.Resume()
 			in.Await(len(want))
 			got := payloads(in.All())
-			if name == "queue" { // of which there is one for each subject
+			if name == "queue" || rig.Nodes(t) > 1 { // which keep the order of each subject only
 				slices.Sort(got)
 				slices.Sort(want)
 			}

@@ -51,6 +51,7 @@ func TestADurableIsNotOwedWhatItsOwnerMayNotRead(t *testing.T) {
 }
 
 func TestADurableKeepsItsBacklogThroughAJoinThatIsTooLate(t *testing.T) {
+	rig.Alone(t, "it holds up a change of rules at one node")
 	g := newGuarded(t, engine.Config{})
 	u := g.add(client.User{Name: "u", Read: allow("md.>")})
 	rig.Check(t, u.PutDurable(g.ctx, client.DurableConfig{Name: "d", Filters: []string{"md.>"}}))

@@ -49,7 +49,7 @@ func TestNoWildcardOrFeatureGetsRoundADenial(t *testing.T) {
 			g.send(mixed, way.padding, way.options...)
 			for _, in := range inboxes {
 				in.Await(len(readable))
-				wantEqual(t, in.Pattern(), payloads(in.All()), readable)
+				wantEqual(t, in.Pattern(), sortedIfApart(t, in.All()), readable)
 				wantEqual(t, "lost", in.Lost(), 0)
 			}
 			rig.Settled(t, g.Broker)
@@ -63,10 +63,10 @@ func TestStoredMessagesDoNotGetRoundADenial(t *testing.T) {
 	rig.Check(t, u.PutDurable(g.ctx, client.DurableConfig{Name: "away", Filters: []string{">", "*.*.*"}}))
 	g.send(mixed, 0, persistent)
 	for _, pattern := range wildcards {
-		wantEqual(t, "a replay", payloads(rig.Subscribe(t, u, pattern, client.FromStart()).All()), readable)
-		wantEqual(t, "a new durable", payloads(rig.Subscribe(t, u, pattern, client.FromStart(), client.Durable(pattern)).All()), readable)
+		wantEqual(t, "a replay", sortedIfApart(t, rig.Subscribe(t, u, pattern, client.FromStart()).All()), readable)
+		wantEqual(t, "a new durable", sortedIfApart(t, rig.Subscribe(t, u, pattern, client.FromStart(), client.Durable(pattern)).All()), readable)
 	}
-	wantEqual(t, "a backlog", payloads(rig.Subscribe(t, u, ">", client.Durable("away")).All()), readable)
+	wantEqual(t, "a backlog", sortedIfApart(t, rig.Subscribe(t, u, ">", client.Durable("away")).All()), readable)
 	rig.Until(t, "what was passed over is not owed", func() bool {
 		durables, err := u.Durables(g.ctx)
 		return err == nil && !slices.ContainsFunc(durables, func(d client.DurableInfo) bool { return d.Owed > 0 })
@@ -75,7 +75,7 @@ func TestStoredMessagesDoNotGetRoundADenial(t *testing.T) {
 	peek := func(c *client.Conn, pattern string) []string {
 		in := rig.NewInbox(t)
 		rig.Check(t, c.Peek(g.ctx, pattern, in.Handle))
-		return payloads(in.Await(0))
+		return sortedIfApart(t, in.Await(0))
 	}
 	g.send(mixed, 0, persistent, queued)
 	queues, err := u.Queues(g.ctx)
@@ -92,7 +92,7 @@ func TestStoredMessagesDoNotGetRoundADenial(t *testing.T) {
 	}
 	taker := rig.Subscribe(t, u, client.DeadLetters(">"))
 	taker.Await(len(readable))
-	wantEqual(t, "dead letters", payloads(taker.All()), readable)
+	wantEqual(t, "dead letters", sortedIfApart(t, taker.All()), readable)
 	wantEqual(t, "left for others", len(peek(g.root, client.DeadLetters("md.secret.>"))), 4)
 }
 
@@ -211,4 +211,13 @@ func TestTheBrokerEnforcesWriteRulesItself(t *testing.T) {
 		}
 	}
 	wantEqual(t, "what came", len(all.All()), 1)
+}
+
+// sortedIfApart returns the payloads, sorted if partitions let one subject overtake another.
+func sortedIfApart(t *testing.T, messages []*client.Message) []string {
+	texts := payloads(messages)
+	if rig.Nodes(t) > 1 {
+		slices.Sort(texts)
+	}
+	return texts
 }

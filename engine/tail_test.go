@@ -76,6 +76,7 @@ func TestAStalledTailHoldsLittleAndPacesNobody(t *testing.T) {
 }
 
 func TestWhatATailLeavesUnreadIsNoDrop(t *testing.T) {
+	rig.Alone(t, "a node closes only its own connections")
 	t.Parallel()
 	b := rig.Broker(t, engine.Config{OutboxBytes: smallOutbox, StallLimit: rig.Patience})
 	watcher := rig.Connect(t, b.Addr(), client.NoReconnect())

@@ -78,6 +78,7 @@ func TestNoTopicCoversAChannelOrAPrivateAddress(t *testing.T) {
 }
 
 func TestFlushAndConfirmSayThatAHeldMessageIsStored(t *testing.T) {
+	rig.Alone(t, "it copies the store's files")
 	s := newSite(t, engine.StoreConfig{})
 	s.createTopics(holding)
 	wantOnDisk := func(count int) {

@@ -164,6 +164,7 @@ func TestBlockStillDropsWhatIsNeverPaced(t *testing.T) {
 }
 
 func TestBlockStaysInsideTheBudget(t *testing.T) {
+	rig.Alone(t, "each node has a budget")
 	const budget, receivers, count = 1 << 20, 8, 300
 	t.Parallel()
 	s := startSite(t, engine.Config{OutboxBytes: budget / 2, BudgetBytes: budget, MaxPayloadBytes: 64 << 10})

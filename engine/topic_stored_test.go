@@ -71,6 +71,7 @@ func TestATopicsMaxDeliveriesReplacesTheBrokers(t *testing.T) {
 }
 
 func TestEvictionTakesLowThenNormalThenHigh(t *testing.T) {
+	rig.Alone(t, "each partition evicts its own messages")
 	const count = 120
 	inEachForm(t, engine.Config{Store: engine.StoreConfig{LimitBytes: smallStore, Evict: true}}, func(s *site) {
 		for _, subject := range []string{"high.old", "normal", "low"} { // by age they would go the other way round
