@@ -34,7 +34,7 @@ BEHIND   := expiry healthy limit link* long ordered* queue quota repair replay r
 	retry_verdict rules* topic topic_compression topic_delete topic_hold topic_many topic_memory topic_stored
 BEHIND_TESTS = $(shell grep -ho '^func Test[A-Za-z0-9]*' $(BEHIND:%=engine/%_test.go) | cut -c 6- | paste -s -d '|' -)
 
-.PHONY: build run cluster dist image dist-test long-fuzz test test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run cluster dist image dist-test long-fuzz test test-nodes test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -72,6 +72,10 @@ test-serial:
 test-tls test-udp: test-%:
 	@echo 'GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) -skip ... ./engine'
 	@GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) -skip '^($(BEHIND_TESTS))$$' ./engine
+
+## test-nodes: run the engine's tests with three nodes for each broker, and each connection at another than the last; ONLY picks some
+test-nodes:
+	GANNET_TEST_NODES=3 $(TEST) $(UNCACHED) -timeout 1h -parallel 2 -run '$(ONLY)' ./engine
 
 # It names the packages, so as not to build those that have nothing to run.
 test-allocations:

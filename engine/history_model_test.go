@@ -73,6 +73,13 @@ type account struct {
 	fresh   map[debt]bool
 }
 
+func (a *account) lineOf(p *posting) line {
+	if rig.Nodes(a.t) > 1 {
+		return line{p.priority, p.subject}
+	}
+	return line{priority: p.priority}
+}
+
 // observe checks a delivery, and notes it if the handler is going to succeed.
 func (a *account) observe(to *member, m *client.Message, succeeds bool) {
 	a.mu.Lock()
@@ -88,10 +95,7 @@ func (a *account) observe(to *member, m *client.Message, succeeds bool) {
 	if !p.matches(to.pattern) {
 		complain("without asking for it")
 	}
-	line := line{priority: p.priority}
-	if rig.Nodes(a.t) > 1 {
-		line.subject = p.subject
-	}
+	line := a.lineOf(p)
 	switch {
 	case to.replay:
 		line.priority = 0
@@ -142,11 +146,15 @@ func (a *account) wantOnlyStored() {
 	}
 }
 
-// wantStoredInOrder checks that the IDs of each publisher and priority rise.
+// wantStoredInOrder checks that the IDs of each publisher and line rise.
 func (a *account) wantStoredInOrder() {
-	last := map[[2]int]uint64{}
+	type source struct {
+		publisher int
+		line
+	}
+	last := map[source]uint64{}
 	for n, p := range a.postings {
-		if line, id := [2]int{p.publisher, p.priority}, p.confirmation.ID(); id != 0 && !p.retried {
+		if line, id := (source{p.publisher, a.lineOf(p)}), p.confirmation.ID(); id != 0 && !p.retried {
 			if id <= last[line] {
 				a.t.Errorf("number %d (%+v) is stored before an earlier one", n, *p)
 			}

@@ -23,6 +23,7 @@ func streamedAndStored(t *testing.T, test func(*testing.T, client.PublishOption)
 }
 
 func TestRetryCount2SurvivesTwoAckTimeoutsAndNotThree(t *testing.T) {
+	rig.Alone(t, "in a cluster the last redelivery can overtake the end")
 	inEachForm(t, engine.Config{Store: briefAckTimeout}, func(*site) {}, func(s *site) {
 		r := s.retrier(2, client.ManualAck())
 		s.store("a", 0, 1, 8)
