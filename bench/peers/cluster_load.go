@@ -66,7 +66,7 @@ func onManySubjects(load bench.Scenario) bench.Scenario {
 
 // replicated gives JetStream one stream for all subjects, and so one leader.
 func replicated(name, title string, load bench.Scenario, at position, rows []row) scenario {
-	load.Prefix = ordersSubject
+	load.Prefix, load.Warmup = ordersSubject, time.Second // in which each copy takes its memory
 	return scenario{
 		name: name, title: title, section: replicatedSection, brokers: withDefaultJetStream, rows: rows,
 		trial: clustered(copies, func(ctx context.Context, l *lab, c *cluster) (figures, error) {
