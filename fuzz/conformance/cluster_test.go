@@ -181,7 +181,7 @@ func aShareSpansTheNodes(t *testing.T, s *scene) {
 	s.on(2).pipeline(messages)
 	stuck.Expect(mq.Publish)
 	other := s.on(1).client(mq.ReceiveMaximum.Number(1))
-	other.Send(mq.Packet{Type: mq.Subscribe, ID: 1, Filters: []mq.Filter{{Topic: "$share/g/" + s.filter, QoS: 1}}})
+	other.Send(subscribe(mq.Filter{Topic: "$share/g/" + s.filter, QoS: 1}))
 	first := messageAnd(t, other, mq.Suback)
 	stuck.Close()
 	samePerTopic(t, append(other.ReceiveMany(len(messages)-1), first), messages)

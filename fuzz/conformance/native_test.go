@@ -208,7 +208,7 @@ func TestAQueuesMessageIsAcknowledgedByPuback(t *testing.T) {
 			if c.Connack.SessionPresent {
 				m = c.Expect(mq.Publish)
 			} else {
-				c.Send(mq.Packet{Type: mq.Subscribe, ID: 1, Filters: []mq.Filter{{Topic: "jobs/#", QoS: 2}}})
+				c.Send(subscribe(mq.Filter{Topic: "jobs/#", QoS: 2}))
 				m = takeWith(t, c, mq.Suback)
 			}
 			equal(t, "the payload", string(m.Payload), "x")
@@ -241,11 +241,19 @@ func (b *broker) awaitEmptyQueues() {
 	})
 }
 
+// firstFor subscribes to a topic for which a message waits, and returns that. It may come before the SUBACK.
+func (b *broker) firstFor(topic string) mq.Packet {
+	b.t.Helper()
+	c := b.client()
+	c.Send(subscribe(mq.Filter{Topic: topic, QoS: 1}))
+	return messageAnd(b.t, c, mq.Suback)
+}
+
 func TestTopicsAndLinksApplyToMQTT(t *testing.T) {
 	b := startV5(t).speaking(mq.V311)
 	b.createTopic(client.Topic{Name: "held", Hold: true})
 	b.publish(message("held", "x", 0), message("$later", "", 1))
-	equal(t, "the held payload", string(b.subscriber("held", 1).Receive().Payload), "x")
+	equal(t, "the held payload", string(b.firstFor("held").Payload), "x")
 
 	_, err := b.native().AddLink(rig.Context(t), client.Link{From: "from.>", To: "to.>"})
 	rig.Check(t, err)
@@ -288,7 +296,7 @@ func TestAHeldMessageOutlastsItsPublishersNoLocalSubscription(t *testing.T) {
 	c.Send(subscribe(mq.Filter{Topic: "held", QoS: 1, NoLocal: true}))
 	same(t, messageAnd(t, c, mq.Suback), message("held", "later", 1))
 	c.Disconnect()
-	equal(t, "the payload", string(b.subscriber("held", 1).Receive().Payload), "mine")
+	equal(t, "the payload", string(b.firstFor("held").Payload), "mine")
 }
 
 func TestAQueuesMessageTimesOutAtAMemberOfAShare(t *testing.T) {
