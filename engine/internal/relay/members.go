@@ -49,7 +49,7 @@ func (f *front) subscriptionOf(con *courier.Consumer) *member {
 	return m
 }
 
-func (m *member) introduce(o *outlet) { m.interest.code(o.begin(interestOrder, 0, m.id)) }
+func (m *member) introduce(o *outlet) { m.code(o.begin(interestOrder, 0, m.id)) }
 
 func (f *front) announce(m *member) {
 	for _, o := range f.outlets {
