@@ -194,6 +194,14 @@ func (f *Filter) AllowsDead(subject Address) bool {
 	return f.match(subject)|f.dead.match(name) == allow
 }
 
+// AllowsStored is AllowsMessage for what may be a dead letter.
+func (f *Filter) AllowsStored(address, original Address, dead bool) bool {
+	if dead {
+		return f.AllowsDead(address) && !f.Denies(original)
+	}
+	return f.AllowsMessage(address, original)
+}
+
 // appliesToDead keeps a rule such as "*.orders" from allowing dead letters by chance.
 func appliesToDead(rule string, kind verdict) bool {
 	return kind == deny || strings.HasPrefix(rule, DeadPrefix)

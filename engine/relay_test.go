@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -159,4 +160,58 @@ func TestPartitionsActAsOneStore(t *testing.T) {
 			return err == nil && !slices.ContainsFunc(durables, func(d client.DurableInfo) bool { return d.RetryCount != nil })
 		})
 	})
+}
+
+func TestWhatOnlySomePartitionsCanDoIsUndoneOrSaidToBeUnknown(t *testing.T) {
+	c, at := newTrio(t, engine.Config{Cluster: engine.ClusterConfig{Topology: codec.Partitioned}})
+	ctx, publisher := rig.Context(t), at(0)
+	c.Stop(2)
+	var (
+		confirms           []*client.Confirmation
+		working, abandoned string
+	)
+	for n := range subjectsApart {
+		confirm, err := publisher.PublishAsync(ctx, fmt.Sprint("a.", n), nil, client.Persistent())
+		rig.Check(t, err)
+		confirms = append(confirms, confirm)
+	}
+	for n, confirm := range confirms {
+		if confirm.Wait(ctx) == nil {
+			working = fmt.Sprint("a.", n)
+		} else {
+			abandoned = fmt.Sprint("a.", n)
+		}
+	}
+	wantError(t, "the first is stored", publisher.Publish(ctx, working, nil, client.Persistent(), client.AlsoTo(abandoned)), client.ErrUnknownOutcome)
+	wantError(t, "neither is stored", publisher.Publish(ctx, abandoned, nil, client.Persistent(), client.AlsoTo(working)), client.ErrNoMajority)
+
+	for n := range subjectsApart {
+		wantError(t, "an added durable", publisher.PutDurable(ctx, client.DurableConfig{Name: fmt.Sprint("added", n), Filters: []string{"a.*"}}), client.ErrNoMajority)
+		_, err := publisher.Subscribe(ctx, "a.*", rig.NewInbox(t).Handle, client.Durable(fmt.Sprint("joined", n)))
+		wantError(t, "a joined durable", err, client.ErrNoMajority)
+	}
+	c.Start(2)
+	rig.Until(t, "no partition has a durable", func() bool {
+		durables, err := publisher.Durables(ctx)
+		return err == nil && len(durables) == 0
+	})
+}
+
+func TestALeaderWithOldRulesGetsNothingForbiddenToAClient(t *testing.T) {
+	c, at := newTrio(t, engine.Config{Cluster: engine.ClusterConfig{Topology: codec.Partitioned}})
+	ctx := rig.Context(t)
+	as := func(name string, node int) *client.Conn {
+		return rig.Connect(t, "gannet://"+name+":secret@"+c.Addr(node), client.NoDiscovery())
+	}
+	leader := c.CatalogLeader()
+	rig.Check(t, at(0).AddUser(ctx, client.User{Name: "root", Read: allow(">"), Write: allow(">")}, "secret"))
+	root := as("root", leader)
+	rig.Check(t, root.AddUser(ctx, client.User{Name: "u", Read: allow("md.>")}, "secret"))
+	spread(t, root, "md.a", 0, 100)
+	spread(t, root, "md.secret", 100, 200)
+	rig.Check(t, root.Flush(ctx))
+
+	c.Network.Cut(leader, (leader+1)%3)
+	rig.Check(t, root.SetUser(ctx, client.User{Name: "u", Read: noSecrets}, ""))
+	wantSpread(t, "a replay", rig.Subscribe(t, as("u", (leader+2)%3), "md.>", client.FromStart()).All(), 100)
 }

@@ -55,14 +55,18 @@ func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
 	return report, errors.Join(append(damage, err)...)
 }
 
-// MakeSurvivor makes the data directory of a node that is not running the only voter of all that it
-// has a copy of, for a cluster whose majority is lost for good. What was confirmed without this
+// MakeSurvivor makes the data directory of a node that is not running the only voter, for a cluster
+// whose majority is lost for good. It must have a copy of each partition. What was confirmed without this
 // node is lost. The other nodes must come back with empty directories, or never.
 func MakeSurvivor(dir string) error {
 	if !cluster.IsNode(dir) {
 		return fmt.Errorf("%s is not the data directory of a node of a cluster", dir)
 	}
-	return mend.Node{Config: mend.Config{Dir: dir}, CatalogDir: cluster.CatalogDir(dir)}.MakeAlone()
+	partitions, err := cluster.PartitionsOf(dir)
+	if err != nil {
+		return err
+	}
+	return mend.Node{Config: mend.Config{Dir: dir}, CatalogDir: cluster.CatalogDir(dir)}.MakeAlone(partitions)
 }
 
 func examine(single func(mend.Config) (mend.Report, error), node func(mend.Node) (mend.Report, error), config StoreConfig, progress Progress) (StoreReport, error) {

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -82,6 +84,11 @@ func TestACopyIsRebuiltAfterARepairAndCanThenSurviveAlone(t *testing.T) {
 	}
 	wantReport(t, engine.CheckStore, config, 0, 0, 3)
 
+	lacking := c.Nodes[0].Config.Store.Dir
+	rig.Check(t, os.RemoveAll(partition.Dir(lacking, 0)))
+	if err := engine.MakeSurvivor(lacking); err == nil || !strings.Contains(err.Error(), "no copy of partition 0") {
+		t.Errorf("a survivor without a partition: got %v", err)
+	}
 	rig.Check(t, engine.MakeSurvivor(config.Dir))
 	c.Start(2)
 	s := at(2)

@@ -157,7 +157,7 @@ type storeSurviveCommand struct {
 }
 
 func (*storeSurviveCommand) Help() string {
-	return "The node becomes the only voter of all that it has a copy of. What was confirmed without it is lost. The other nodes must come back with empty data directories, or never."
+	return "The node, which must have a copy of each partition, becomes the only voter. What was confirmed without it is lost. The other nodes must come back with empty data directories, or never."
 }
 
 func (c *storeSurviveCommand) Run() error {

@@ -45,6 +45,12 @@ func IsNode(dir string) bool { return dir != "" && exists(filepath.Join(dir, ide
 // CatalogDir returns where in its data directory a node has its copy of the catalog.
 func CatalogDir(dir string) string { return filepath.Join(dir, rosterDir) }
 
+// PartitionsOf returns how many the cluster of a stopped node has.
+func PartitionsOf(dir string) (int, error) {
+	id, err := readIdentity(dir)
+	return id.Partitions, err
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

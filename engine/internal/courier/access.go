@@ -22,10 +22,7 @@ func allowsQueue(reads *codec.Filter, l *store.Ledger) bool {
 }
 
 func allows(reads *codec.Filter, subject *store.Subject, dead bool) bool {
-	if dead {
-		return reads.AllowsDead(subject.Address) && !reads.Denies(subject.Original())
-	}
-	return reads.AllowsMessage(subject.Address, subject.Original())
+	return reads.AllowsStored(subject.Address, subject.Original(), dead)
 }
 
 // forbids reports whether a consumer may not read a message of a feed.

@@ -25,9 +25,14 @@ func (n Node) Check() (Report, error) { return n.examine(false) }
 // Repair repairs the copies that are their group's only voter. Any other that is damaged is left as it is, and will ask to be rebuilt.
 func (n Node) Repair() (Report, error) { return n.examine(true) }
 
-// MakeAlone makes each copy its group's only voter.
-func (n Node) MakeAlone() error {
+// MakeAlone makes each copy its group's only voter, unless a partition would be left without any.
+func (n Node) MakeAlone(partitions int) error {
 	dirs := n.copies()
+	for index := range partitions {
+		if !slices.Contains(dirs, partition.Dir(n.Dir, index)) {
+			return fmt.Errorf("this node cannot go on alone, as it has no copy of partition %d; restore a backup into a new cluster", index)
+		}
+	}
 	for _, dir := range dirs { // none is changed while a node has them open
 		log, err := wal.Open(filepath.Join(dir, "log"), wal.Options{})
 		if err != nil {

@@ -38,7 +38,7 @@ type host struct {
 // origin is one front.
 type origin struct {
 	outlet
-	clients       map[uint64]*courier.Identity
+	clients       map[uint64]*identity
 	subscriptions map[uint64]*subscription
 	// visits has its stay with each post, or nil.
 	visits []*visit
@@ -49,7 +49,7 @@ type subscription struct {
 	interest
 	id        uint64
 	origin    *origin
-	identity  *courier.Identity
+	identity  *identity
 	member    route.Member[*subscription]
 	namespace *route.Namespace[*subscription] // nil unless it is in the table
 }
@@ -140,7 +140,7 @@ func (h *host) handle(loop byte, orders []byte) error {
 	}
 	o := h.origins[loop]
 	if o == nil {
-		o = &origin{outlet{link: h.link, loop: loop}, map[uint64]*courier.Identity{}, map[uint64]*subscription{}, make([]*visit, len(h.posts))}
+		o = &origin{outlet{link: h.link, loop: loop}, map[uint64]*identity{}, map[uint64]*subscription{}, make([]*visit, len(h.posts))}
 		h.origins[loop] = o
 	}
 	c := coder{data: orders, reading: true}
@@ -159,9 +159,8 @@ func (h *host) handle(loop byte, orders []byte) error {
 func (b *back) follow(o *origin, order head[orderKind], c *coder) {
 	switch order.kind {
 	case meetOrder:
-		var id identity
-		id.code(c)
-		o.clients[order.id] = b.identify(id)
+		o.clients[order.id] = new(identity)
+		o.clients[order.id].code(c)
 	case progressOrder:
 		var consumed uint64
 		c.number(&consumed)
@@ -212,12 +211,6 @@ func (b *back) followAtPost(o *origin, order head[orderKind], c *coder) {
 			proposal.Notes.Release()
 		}
 	}
-}
-
-// identify finds a client's user in this node's catalog.
-func (b *back) identify(id identity) *courier.Identity {
-	id.Session = b.settings.Catalog.StandIn(id.user, id.Namespace)
-	return &id.Identity
 }
 
 func (o *origin) all() iter.Seq[*visit] {

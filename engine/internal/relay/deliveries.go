@@ -25,13 +25,13 @@ func spanOf(d *courier.Delivery) codec.Span {
 	return codec.Span{From: d.Number, To: d.Number + uint64(d.Count)}
 }
 
-// deliver takes over the buffer.
+// deliver takes over the buffer. It applies the rules again, as the leader's node may not have the newest.
 func (f *front) deliver(m *member, partition int, d *courier.Delivery) {
 	if !d.Owed && !d.Retained && !m.terms.Peek {
 		m.placesIn(partition)[d.Class.Priority()] = spanOf(d).To
 	}
 	d.Number, d.Tenure, f.readers[m.client] = codec.InPartition(partition, d.Number), f.stays[partition].tenure, struct{}{}
-	if !d.Owed || m.carried.First(spanOf(d)).Empty() {
+	if (!d.Owed || m.carried.First(spanOf(d)).Empty()) && m.client.mayRead(d) {
 		f.admit(m, d)
 		return
 	}
@@ -42,13 +42,34 @@ func (f *front) deliver(m *member, partition int, d *courier.Delivery) {
 		if d.Frames = d.Frames[len(one.Frames):]; d.Count > 1 {
 			one.HeldBytes = 0
 		}
-		if m.carried.Remove(spanOf(&one)) > 0 {
-			f.askAbout(m, courier.Request{Kind: courier.ToRetire, Fate: courier.Sent, Span: spanOf(&one), Priority: one.Class.Priority(), Count: int(one.HeldBytes)})
-		} else {
+		r := courier.Request{Kind: courier.ToRetire, Fate: courier.Done, Span: spanOf(&one), Priority: one.Class.Priority(), Count: int(one.HeldBytes)}
+		switch {
+		case d.Owed && m.carried.Remove(r.Span) > 0:
+			r.Fate = courier.Sent
+		case m.client.mayRead(&one):
 			one.Buffer.Retain()
 			f.admit(m, &one)
+			continue
+		case d.Owed:
+			r.Fate = courier.Unsent
+		}
+		f.askAbout(m, r)
+	}
+}
+
+// mayRead has nothing to add for a client of one partition, which is at the leader's node.
+func (c *client) mayRead(d *courier.Delivery) bool {
+	rules, frames := c.Session.Grant().Reads, d.Frames
+	if c.Only != nil || rules.AllowsAll() {
+		return true
+	}
+	for range d.Count {
+		frame := codec.First(frames)
+		if frames = frames[len(frame):]; !rules.AllowsStored(frame.Address(), frame.Original(), d.Dead) {
+			return false
 		}
 	}
+	return true
 }
 
 func (f *front) admit(m *member, d *courier.Delivery) {

@@ -31,6 +31,8 @@ const (
 type identity struct {
 	courier.Identity
 	user string
+	// resolved says that a back has found the user's Session.
+	resolved bool
 }
 
 func (id *identity) code(c *coder) {

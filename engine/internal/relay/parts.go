@@ -17,8 +17,8 @@ type parts struct {
 	left      int
 	// outcome is the first confirmation, and the first failure.
 	outcome
-	// begun says that one is concluded.
-	begun bool
+	// begun says that one is concluded, and stored that one has a message stored.
+	begun, stored bool
 	// then, unless nil, follows the answer.
 	then func()
 }
@@ -31,26 +31,26 @@ func newParts(whole *partition.Proposal) *parts {
 type part struct{ *parts }
 
 func (p part) Confirm(c codec.Confirm) {
-	if p.ID == 0 && p.failure == nil {
+	if p.stored = p.stored || c.ID != 0; p.ID == 0 && p.failure == nil {
 		p.ID, p.Duplicate = c.ID, c.Duplicate
 	}
 }
 
 func (p part) Refuse(r codec.Refuse) {
-	switch {
-	case p.failure != nil:
-	case p.ID != 0:
-		p.failure = codec.Errorf(codec.CodeUnknownOutcome, "the message is stored on only some of its subjects: %v", r.Failure)
-	default:
+	if p.failure == nil {
 		p.failure = r.Failure
 	}
 }
 
 func (p part) Concluded() {
-	if p.begun, p.left = true, p.left-1; p.left == 0 {
-		if p.tell(p.publisher); p.then != nil {
-			p.then()
-		}
+	if p.begun, p.left = true, p.left-1; p.left > 0 {
+		return
+	}
+	if p.stored && p.failure != nil {
+		p.failure = codec.Errorf(codec.CodeUnknownOutcome, "the message is stored on only some of its subjects: %v", p.failure)
+	}
+	if p.tell(p.publisher); p.then != nil {
+		p.then()
 	}
 }
 

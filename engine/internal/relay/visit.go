@@ -112,8 +112,12 @@ var errStranger = codec.Errorf(codec.CodeLoginBusy, "a node that has stored mess
 func (v *visit) guestOf(id uint64) *guest {
 	g := v.guests[id]
 	if g == nil {
+		who := v.origin.clients[id]
+		if !who.resolved { // no sooner, as a node that was cut off meets all clients before its catalog has caught up
+			who.Session, who.resolved = v.post.settings.Catalog.StandIn(who.user, who.Namespace), true
+		}
 		g = &guest{visit: v, id: id}
-		g.client, v.guests[id] = v.post.port.NewClient(g, *v.origin.clients[id]), g
+		g.client, v.guests[id] = v.post.port.NewClient(g, who.Identity), g
 		if g.client.Session.IsStranger() {
 			g.Warn(errStranger)
 		}

@@ -20,7 +20,7 @@ const (
 type election struct {
 	// hurryTicks is how much longer it does not wait for the election timeout. Its turn comes in turnIn, and then after roundTicks.
 	hurryTicks, turnIn, roundTicks int
-	// doubtedTicks is how long all voters have been up while the record has a Doubt.
+	// doubtedTicks is how long the copies of all voters have answered while the record has a Doubt.
 	doubtedTicks int
 }
 
@@ -53,7 +53,7 @@ func (g *Group) campaign() {
 	g.turnIn = g.roundTicks
 }
 
-func (g *Group) tickElection() {
+func (g *Group) tickElection(count int) {
 	if g.hurryTicks > 0 {
 		if g.hurryTicks, g.turnIn = g.hurryTicks-1, g.turnIn-1; g.turnIn == 0 {
 			g.campaign()
@@ -62,13 +62,21 @@ func (g *Group) tickElection() {
 	if g.record.Doubt == 0 {
 		return
 	}
-	if g.doubtedTicks++; slices.ContainsFunc(g.record.Voters, func(m member) bool { return !g.host.network.IsUp(m.node()) }) {
+	if g.ageReports(); count%askTicks == 0 {
+		g.callRoll()
+	}
+	if g.doubtedTicks++; slices.ContainsFunc(g.record.Voters, g.isAbsent) {
 		g.doubtedTicks = 0
 	}
 	if g.doubtedTicks > doubtTicks || g.places.last() >= g.record.Doubt {
 		g.record.Doubt, g.doubtedTicks = 0, 0
 		g.saveSoon()
 	}
+}
+
+// isAbsent is also true of a copy whose node is up and has yet to open it.
+func (g *Group) isAbsent(m member) bool {
+	return m != g.record.Self && (!g.host.network.IsUp(m.node()) || g.heard[m.node()] == nil)
 }
 
 // isSilent reports whether the copy is of no use to a leader, which should not count it in its majority.

@@ -3,6 +3,7 @@ package replica_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -180,7 +181,9 @@ func TestACopyThatHasLostEntriesElectsNoShorterHistory(t *testing.T) {
 
 			c.start(b)
 			c.start(lagging)
+			starting := c.Host(a, slog.New(slog.DiscardHandler)) // which has yet to open its copy
 			c.staysLeaderless()
+			starting.Close()
 			c.start(a)
 			c.settle()
 			c.kill(a)
@@ -263,6 +266,19 @@ func TestFailingDisks(t *testing.T) {
 	c.nodes[a].drive.Fail(nil)
 	c.commit(0)
 	c.nodes[b].drive.Fail(nil)
+	c.settle()
+}
+
+func TestALeaderWhoseDiskHangsIsReplaced(t *testing.T) {
+	c := newCluster(t, 1, 3)
+	c.settle()
+	a := c.leader()
+	release := c.nodes[a].drive.Hang()
+	if err := c.try(a, 0); !errors.Is(err, codec.CodeNoMajority) {
+		t.Errorf("a leader that has not written returned %v", err)
+	}
+	c.commit(0)
+	release()
 	c.settle()
 }
 

@@ -106,7 +106,7 @@ func TestFollowersCampaignInTurnWhenTheLeadersConnectionBreaks(t *testing.T) {
 		g.lostContact(2)
 		ticks := 0
 		for ; ticks < electionTicks && g.raw.BasicStatus().RaftState == raft.StateFollower; ticks++ {
-			g.tickElection()
+			g.tickElection(0)
 		}
 		if ticks != want {
 			t.Errorf("in group %d it campaigns after %d ticks, not %d", group, ticks, want)

@@ -19,7 +19,10 @@ const (
 // absentBytes is the most log that is kept for a copy that does not answer.
 const absentBytes = 256 << 20
 
-// question is a leader's.
+// rollCall is the term of a question from a copy in doubt, which only wants to know who is there.
+const rollCall = math.MaxUint64
+
+// question is a leader's, or a roll call.
 type question struct {
 	Term uint64
 	// Member is the copy that the group has on the node, or 0.
@@ -73,21 +76,37 @@ func (g *Group) askAll() {
 	}
 }
 
-func (g *Group) answer(leader mesh.ID, q *question) {
+func (g *Group) callRoll() {
+	for _, m := range g.record.Voters {
+		if m != g.record.Self {
+			g.host.network.Send(m.node(), Control, fixedFrame(g.config.ID, kindQuestion, &question{Term: rollCall}))
+		}
+	}
+}
+
+func (g *Group) answer(asker mesh.ID, q *question) {
 	if q.Term < g.term || g.isSilent() {
 		return
 	}
+	if q.Term != rollCall {
+		g.obey(q)
+	}
+	g.host.network.Send(asker, Control, fixedFrame(g.config.ID, kindReport, &report{g.record.Self, g.isUnfit(), g.pressure}))
+}
+
+func (g *Group) obey(q *question) {
 	if g.toldNeeded = q.Needed; g.isUnfit() && q.Member == 0 && !g.renewing {
 		g.renewing = true
 		g.logger.Info("the group has let this damaged copy go; starting anew")
 		g.host.workers.Go(func() { _ = g.restart(directory.remove) }) // which logs
 	}
-	g.host.network.Send(leader, Control, fixedFrame(g.config.ID, kindReport, &report{g.record.Self, g.isUnfit(), g.pressure}))
 }
 
 func (g *Group) takeReport(r *report) {
-	if g.isLeader() {
+	if g.isLeader() || g.record.Doubt > 0 {
 		g.heard[r.Member.node()] = &heard{report: *r}
+	}
+	if g.isLeader() {
 		g.converge()
 	}
 }

@@ -42,7 +42,7 @@ func (g *Group) tick(count int) {
 	switch {
 	case g.running:
 		g.raw.Tick()
-		g.tickElection()
+		g.tickElection(count)
 		g.tickWriter()
 		g.tickOffice(count)
 		g.advance()

@@ -144,6 +144,12 @@ func (g *Group) tickOffice(count int) {
 	if !g.isLeader() || g.raw.BasicStatus().LeadTransferee != raft.None {
 		return
 	}
+	if g.isStalled() {
+		g.logger.Error("a write to the log hangs; another copy is to lead")
+		g.endTenure()
+		g.abdicate()
+		return
+	}
 	if g.ageReports(); count%askTicks == 0 {
 		g.askAll()
 	}

@@ -12,13 +12,17 @@ const (
 	restTicks = 600
 )
 
+// stallTicks is how long one write may take before the disk counts as hung.
+const stallTicks = 3 * electionTicks
+
 // writer is Raft's append thread.
 type writer struct {
 	writing bool
 	toWrite []*pb.Message
 	// lastIndex is that of the last entry that Raft has, fsynced or not.
 	lastIndex uint64
-	idleTicks int
+	// writeTicks is how long the present write has taken.
+	idleTicks, writeTicks int
 	// writeFailure is why the first of toWrite is being tried again.
 	writeFailure error
 }
@@ -42,7 +46,8 @@ func (g *Group) changesVote(m *pb.Message) bool {
 func (g *Group) writeAll() {
 	for g.running && len(g.toWrite) > 0 {
 		jobs := g.toWrite
-		if g.noteWrite(g.write(jobs)); g.writeFailure != nil {
+		g.noteWrite(g.write(jobs))
+		if g.writeTicks = 0; g.writeFailure != nil {
 			g.awaitRetry()
 			continue
 		}
@@ -116,7 +121,16 @@ func (g *Group) awaitRetry() {
 	g.sleep(heartbeatTicks)
 }
 
+// isStalled is false unless the other copies have been quicker, as they might be no better.
+func (g *Group) isStalled() bool {
+	status := g.raw.BasicStatus()
+	return g.writeTicks > stallTicks && status.GetCommit() > g.places.last()
+}
+
 func (g *Group) tickWriter() {
+	if g.writing {
+		g.writeTicks++
+	}
 	if g.idleTicks++; g.idleTicks == sealTicks || g.idleTicks == restTicks {
 		log, rest := g.log, g.idleTicks == restTicks
 		g.workers.Go(func() {

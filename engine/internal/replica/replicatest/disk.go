@@ -1,6 +1,7 @@
 package replicatest
 
 import (
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -9,8 +10,17 @@ import (
 	"github.com/gannetmq/gannet/wal"
 )
 
-// Drive makes the appends of some directories fail.
-type Drive struct{ failure atomic.Pointer[error] }
+// Drive makes the appends of some directories fail or hang.
+type Drive struct {
+	failure atomic.Pointer[error]
+	hung    sync.RWMutex
+}
+
+// Hang has them wait until release is called.
+func (d *Drive) Hang() (release func()) {
+	d.hung.Lock()
+	return d.hung.Unlock
+}
 
 // Fail has them return an error, or with nil work again.
 func (d *Drive) Fail(err error) { d.failure.Store(&err) }
@@ -24,6 +34,8 @@ type mounted struct {
 }
 
 func (m mounted) AppendSome(entries []wal.Entry) (int, error) {
+	m.drive.hung.RLock()
+	defer m.drive.hung.RUnlock()
 	if err := m.drive.failure.Load(); err != nil && *err != nil {
 		return 0, *err
 	}
