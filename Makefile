@@ -73,9 +73,9 @@ test-tls test-udp: test-%:
 	@echo 'GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) -skip ... ./engine'
 	@GANNET_TEST_TRANSPORT=$* $(TEST) $(UNCACHED) -skip '^($(BEHIND_TESTS))$$' ./engine
 
-## test-nodes: run the engine's tests with three nodes for each broker, and each connection at another than the last; ONLY picks some
+## test-nodes: run the tests of behaviour with three nodes for each broker; ONLY picks some
 test-nodes:
-	GANNET_TEST_NODES=3 $(TEST) $(UNCACHED) -timeout 1h -parallel 2 -run '$(ONLY)' ./engine
+	GANNET_TEST_NODES=3 $(TEST) $(UNCACHED) -timeout 1h -run '$(ONLY)' ./engine ./engine/internal/admin ./fuzz/conformance ./client
 
 # It names the packages, so as not to build those that have nothing to run.
 test-allocations:
