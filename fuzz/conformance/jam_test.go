@@ -210,7 +210,7 @@ func TestTheBudgetClosesAConnectionThatIsStuckInALargePacket(t *testing.T) {
 	}
 	rig.Until(t, "some are closed", func() bool {
 		s := rig.Stats(b.Broker)
-		return s.Connections < stuck && int(s.OutboxBytes) <= 4*size*rig.Nodes(t)
+		return s.Connections < stuck && s.OutboxBytes <= 4*size*rig.Nodes(t)
 	})
 	quiet(t, b.client())
 }
