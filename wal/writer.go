@@ -60,7 +60,7 @@ func (w *tidwallWriter) lend() {
 
 func (w *tidwallWriter) write(index uint64, head, data []byte) error {
 	before := len(*w.image)
-	w.memory = append(append(*w.image, head...), data...)
+	w.memory = append(append(w.withRoom(len(head)+len(data)), head...), data...)
 	entry := w.memory[len(w.memory)-len(data)-headBytes:] // tidwall writes the size itself
 	w.batch.Clear()
 	*w.image, *w.datas = w.memory[:before], entry[:0]
@@ -70,6 +70,17 @@ func (w *tidwallWriter) write(index uint64, head, data []byte) error {
 	}
 	w.lend()
 	return w.log.ClearCache() // which holds the image of the full segment
+}
+
+// withRoom returns the image, in larger memory if need be. The small steps of append would
+// touch five times a segment's size on the way to it, for each of a node's many logs.
+func (w *tidwallWriter) withRoom(bytes int) []byte {
+	image := *w.image
+	needed := len(image) + bytes
+	if needed <= cap(image) {
+		return image
+	}
+	return append(make([]byte, 0, max(needed, min(4*needed, w.segmentBytes))+min(needed/4, w.segmentBytes/4)), image...)
 }
 
 func (w *tidwallWriter) sync() error { return w.log.Sync() }
