@@ -113,7 +113,7 @@ func making(count int, makeOne func(bench.StoreConn, int) error) clusterTrial {
 }
 
 func transferring(ctx context.Context, l *lab, c *cluster) (figures, error) {
-	if err := spread(l.shrunk(4_000_000), 1, 1000).fill(ctx, c.nodes[0].driver()); err != nil {
+	if err := spread(l.shrunk(1_500_000), 1, 1000).fill(ctx, c.nodes[0].driver()); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(syncDisk(l.data), c.prepare(l, gannetName)); err != nil {
