@@ -29,7 +29,7 @@ func layouts() []layout {
 	among.Add(codec.Span{From: 3, To: 9})
 	frames.Next = queue.Copy([]byte("body"))
 	return []layout{
-		layoutOf(identity{courier.Identity{Connection: 7, Instance: codec.Instance{1}, Namespace: codec.Namespace{Group: "\xff", Product: "p"}, MQTT: true, Born: -1}, "u"}, (*identity).code),
+		layoutOf(identity{Identity: courier.Identity{Connection: 7, Instance: codec.Instance{1}, Namespace: codec.Namespace{Group: "\xff", Product: "p"}, MQTT: true, Born: -1}, user: "u"}, (*identity).code),
 		layoutOf(interest{client: 1, pattern: codec.AppendSubject(nil, "a.>"), terms: codec.Terms{Durable: "d", Retries: true, RetryCount: -1}, paused: true}, (*interest).code),
 		layoutOf(lost, (*leaving).code),
 		layoutOf(attachment{term: 2, tenure: 3, floor: 4, places: map[uint64]*places{5: {1: 6}}}, (*attachment).code),
