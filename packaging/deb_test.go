@@ -94,6 +94,7 @@ func TestTheExamplesInTheConffileAreValid(t *testing.T) {
 	conffile, pair := i.path("etc/gannet/gannet.toml"), rig.NewAuthority(t).Broker()
 	rig.Check(t, copyFile(pair.CertFile, i.path("etc/gannet/broker.pem")))
 	rig.Check(t, copyFile(pair.KeyFile, i.path("etc/gannet/broker.key")))
+	mustRun(t, command(".", i.path("usr/bin/gannet"), "cluster", "certs", i.path("etc/gannet/certs")))
 	rig.Check(t, os.WriteFile(conffile, []byte(regexp.MustCompile(`(?m)^#\b`).ReplaceAllString(read(t, conffile), "")), 0o644))
 
 	addUser := command(".", i.path("usr/bin/gannet"), "user", "add", "admin", "--password-stdin", "--data", i.stateDirectory())
