@@ -208,6 +208,7 @@ func TestOnlyAnAdministratorTakesABackup(t *testing.T) {
 }
 
 func TestATransientBrokerRefusesABackup(t *testing.T) {
+	rig.Alone(t, "a node cannot be transient")
 	s := newSite(t, engine.StoreConfig{Transient: true})
 	wantRefusal(t, errorOf(backUp(s.ctx, s.c, nil)), codec.CodeUnsupported, "in memory")
 }

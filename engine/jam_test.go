@@ -129,6 +129,7 @@ func TestUnsubscribingFreesWhatWaits(t *testing.T) {
 }
 
 func TestStuckReceiversShareTheBudget(t *testing.T) {
+	rig.Alone(t, "each node has a budget")
 	const budget = 8 << 20
 	b := rig.Broker(t, engine.Config{OutboxBytes: budget / 2, BudgetBytes: budget, MaxPayloadBytes: 1 << 20})
 	var inboxes []*rig.Inbox

@@ -65,6 +65,8 @@ func TestSettingALinkAsItIsListedKeepsItsPassword(t *testing.T) {
 	s := x.near
 	s.addLink(client.Link{From: "a", To: "b", Remote: far.url("u", relaySecret+":1@/", "")})
 	info, err := s.c.SetLink(s.ctx, s.onlyLink().Link)
-	rig.Check(t, err)
+	if rig.Check(t, err); rig.Nodes(t) > 1 { // the answer does not wait for the other nodes to connect
+		info = s.awaitLinkState(client.LinkUp)
+	}
 	wantEqual(t, "the state", info.State, client.LinkUp)
 }
