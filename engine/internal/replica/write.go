@@ -123,8 +123,11 @@ func (g *Group) awaitRetry() {
 
 // isStalled is false unless the other copies have been quicker, as they might be no better.
 func (g *Group) isStalled() bool {
+	if g.writeTicks <= stallTicks {
+		return false
+	}
 	status := g.raw.BasicStatus()
-	return g.writeTicks > stallTicks && status.GetCommit() > g.places.last()
+	return status.GetCommit() > g.places.last()
 }
 
 func (g *Group) tickWriter() {
