@@ -52,7 +52,7 @@ func (l *Log) AppendSome(entries []Entry) (n int, err error) {
 	return n, nil
 }
 
-// Rest gives up the memory that appending takes, which is up to the size of a segment.
+// Rest gives up the memory that appending takes, which is that of its largest entry.
 func (l *Log) Rest() {
 	l.closeWriter()
 	l.writer = &tidwallWriter{segmentBytes: l.options.SegmentBytes}

@@ -141,12 +141,11 @@ func TestTidwallKeepsItsSlicesInTheLentMemory(t *testing.T) {
 		if e.Segment != l.Tail() {
 			continue
 		}
-		from, _ := bounds(e)
-		if &(*w.image)[0] != &w.memory[0] || &(*w.datas)[:1][0] != &w.memory[from+1] {
+		if &(*w.image)[0] != &w.memory[0] || &(*w.datas)[:1][0] != &w.memory[1] {
 			t.Fatalf("entry %d was copied", e.Index)
 		}
-		if got, err := w.log.Read(e.Index); err != nil || !bytes.Equal(got[headBytes:], e.Data) || !bytes.Equal(*w.image, read(t, l.Path(e.Segment))) {
-			t.Fatalf("tidwall's image of entry %d is not true: %v", e.Index, err)
+		if from, to := bounds(e); !bytes.Equal(*w.image, read(t, l.Path(e.Segment))[from:to]) {
+			t.Fatalf("tidwall's image is not entry %d alone", e.Index)
 		}
 	}
 }
@@ -156,7 +155,9 @@ func TestATidwallWithOtherFieldsWritesTheSameBytes(t *testing.T) {
 	w := l.writer.(*tidwallWriter)
 	entries := fill(t, l, 50)
 	*w.image, w.batch = bytes.Clone(*w.image), tidwall.Batch{}
-	w.image, w.datas = bytesField(reflect.Value{}, "ebuf"), bytesField(reflect.ValueOf(&w.batch), "entries")
+	w.image, _ = private[[]byte](reflect.Value{}, "ebuf")
+	w.datas, _ = private[[]byte](reflect.ValueOf(&w.batch), "entries")
+	w.options, _ = private[tidwall.Options](reflect.ValueOf(w.log), "options")
 	entries = append(entries, fill(t, l, 50, 100, 100, 0, 100, 200, 10)...)
 	wantRecovered(t, l, 1, entries)
 }

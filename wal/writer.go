@@ -6,7 +6,7 @@ import (
 	tidwall "github.com/tidwall/wal"
 )
 
-// keptBytes is how far beyond a segment's size its memory may grow and still be kept for the next.
+// keptBytes is the most memory that is kept from one segment to the next.
 const keptBytes = 16 << 20
 
 // writer puts entries at the end of the log, and begins a segment when one is full.
@@ -21,17 +21,18 @@ type writer interface {
 
 // tidwallWriter is the writer of every log outside tests.
 //
-// tidwall copies an entry into a batch, and from there into an image of the
-// segment that it grows from nothing. That makes five bytes of garbage for each
-// one written, and no option changes it. So both slices are lent memory in which
-// the entry is in place already, and tidwall's copies have nothing to move. Only
-// their capacity changes: a tidwall without these fields writes the same bytes.
+// tidwall copies an entry into a batch, and from there into an image of the whole
+// segment that it grows from nothing, and no option changes that. So both slices are
+// lent memory in which the entry is in place already, and the copies have nothing to
+// move. The image is only ever that entry, and tidwall's size of a segment is what is
+// left of it. A tidwall without these fields writes the same bytes.
 type tidwallWriter struct {
 	segmentBytes int
 	log          *tidwall.Log
 	batch        tidwall.Batch
-	image, datas *[]byte // tidwall's two slices
-	memory       []byte  // outlives segments and logs
+	image, datas *[]byte          // tidwall's two slices
+	options      *tidwall.Options // and its own copy of these
+	memory       []byte           // outlives segments and logs
 }
 
 func (w *tidwallWriter) open(dir string) (err error) {
@@ -40,47 +41,39 @@ func (w *tidwallWriter) open(dir string) (err error) {
 		NoSync: true, AllowEmpty: true, SegmentSize: w.segmentBytes, DirPerms: dirMode, FilePerms: fileMode,
 	})
 	if err == nil {
-		w.lend()
+		w.findTail()
 	}
 	return err
 }
 
-// lend moves the image of the tail into w.memory.
-func (w *tidwallWriter) lend() {
+// findTail follows each change of tidwall's last segment.
+func (w *tidwallWriter) findTail() {
 	var tail reflect.Value
-	if segments := field(reflect.ValueOf(w.log), "segments"); segments.Kind() == reflect.Slice {
+	log := reflect.ValueOf(w.log)
+	options, found := private[tidwall.Options](log, "opts")
+	if segments := field(log, "segments"); found && segments.Kind() == reflect.Slice {
 		tail = segments.Index(segments.Len() - 1)
 	}
-	w.image, w.datas = bytesField(tail, "ebuf"), bytesField(reflect.ValueOf(&w.batch), "datas")
-	if cap(w.memory)-keptBytes > w.segmentBytes {
+	if cap(w.memory) > keptBytes {
 		w.memory, w.batch = nil, tidwall.Batch{}
 	}
-	*w.image = append(w.memory[:0], *w.image...)
+	w.image, _ = private[[]byte](tail, "ebuf")
+	w.datas, _ = private[[]byte](reflect.ValueOf(&w.batch), "datas")
+	w.options, options.SegmentSize = options, w.segmentBytes
 }
 
 func (w *tidwallWriter) write(index uint64, head, data []byte) error {
-	before := len(*w.image)
-	w.memory = append(append(w.withRoom(len(head)+len(data)), head...), data...)
-	entry := w.memory[len(w.memory)-len(data)-headBytes:] // tidwall writes the size itself
+	w.options.SegmentSize -= len(*w.image)
+	w.memory = append(append(w.memory[:0], head...), data...)
+	entry := w.memory[len(head)-headBytes:] // tidwall writes the size itself
 	w.batch.Clear()
-	*w.image, *w.datas = w.memory[:before], entry[:0]
+	*w.image, *w.datas = w.memory[:0], entry[:0]
 	w.batch.Write(index, entry)
-	if err := w.log.WriteBatch(&w.batch); err != nil || len(w.memory) < w.segmentBytes {
+	if err := w.log.WriteBatch(&w.batch); err != nil || len(w.memory) < w.options.SegmentSize {
 		return err
 	}
-	w.lend()
+	w.findTail()
 	return w.log.ClearCache() // which holds the image of the full segment
-}
-
-// withRoom returns the image, in larger memory if need be. The small steps of append would
-// touch five times a segment's size on the way to it, for each of a node's many logs.
-func (w *tidwallWriter) withRoom(bytes int) []byte {
-	image := *w.image
-	needed := len(image) + bytes
-	if needed <= cap(image) {
-		return image
-	}
-	return append(make([]byte, 0, max(needed, min(4*needed, w.segmentBytes))+min(needed/4, w.segmentBytes/4)), image...)
 }
 
 func (w *tidwallWriter) sync() error { return w.log.Sync() }
@@ -102,10 +95,10 @@ func field(pointer reflect.Value, name string) reflect.Value {
 	return pointer.Elem().FieldByName(name)
 }
 
-// bytesField returns the address of a private field, or of a stand-in if there is none.
-func bytesField(pointer reflect.Value, name string) *[]byte {
-	if f := field(pointer, name); f.IsValid() && f.Type() == reflect.TypeFor[[]byte]() {
-		return (*[]byte)(f.Addr().UnsafePointer())
+// private returns the address of a private field, or of a stand-in if there is none.
+func private[T []byte | tidwall.Options](pointer reflect.Value, name string) (address *T, found bool) {
+	if f := field(pointer, name); f.IsValid() && f.Type() == reflect.TypeFor[T]() {
+		return (*T)(f.Addr().UnsafePointer()), true
 	}
-	return new([]byte)
+	return new(T), false
 }

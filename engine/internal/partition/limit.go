@@ -47,7 +47,7 @@ func newQuarters(config Config, partitions int) *quarters {
 		free, _ := disk.FreeBytes(config.Dir) // the disk may be full only for now, and errors are Open's to report
 		limit = max(free/2, 16<<20)
 	}
-	// A segment is the unit in which space comes back. The tail of each partition is also in memory.
+	// A segment is the unit in which space comes back.
 	segmentBytes := max(min(limit/16, 8*wal.DefaultSegmentBytes)/int64(partitions), leastShareBytes)
 	return &quarters{
 		dir: config.Dir, fixedLimit: config.LimitBytes, segmentBytes: min(segmentBytes, wal.DefaultSegmentBytes),
