@@ -48,7 +48,7 @@ func (b *Broker) newConn() *conn {
 // newConnID puts the node in the top byte. A single broker counts in all four.
 func (b *Broker) newConnID() uint32 {
 	id := b.lastConnection.Add(1)
-	if b.nodeByte != 0 {
+	if b.isNode() {
 		id = uint32(b.nodeByte)<<connCountBits | id%(1<<connCountBits)
 	}
 	if id != 0 {

@@ -25,7 +25,7 @@ const (
 // roleOf returns that of a user. Without users, the HTTP API is only for this machine, which may always look.
 func (b *Broker) roleOf(grant *catalog.Grant, overHTTP bool) admin.Role {
 	switch anonymous := grant.Name == codec.Anonymous; {
-	case grant.Admin || anonymous && b.onLoopback && (b.node == nil || !b.node.IsExposed()):
+	case grant.Admin || anonymous && b.onLoopback && (!b.isNode() || !b.node.IsExposed()):
 		return admin.Administrator
 	case grant.Viewer || anonymous && overHTTP:
 		return admin.Viewer

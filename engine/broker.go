@@ -150,7 +150,7 @@ func StartContext(ctx context.Context, config Config) (*Broker, error) {
 		}
 	}
 	b.serveUDP()
-	if b.web.serve(b); b.node != nil {
+	if b.web.serve(b); b.isNode() {
 		go b.stopWhenRemoved()
 	}
 	return b, nil

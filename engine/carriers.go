@@ -52,7 +52,7 @@ func (m *links) followLeadership() {
 // reviewCarriers gives the link one for each partition that this node leads. Changes are not being put in force meanwhile.
 func (live *liveLink) reviewCarriers() {
 	b := live.broker
-	if b.relay == nil || live.remote == nil || b.life.Err() != nil {
+	if !b.isNode() || live.remote == nil || b.life.Err() != nil {
 		return
 	}
 	for partition := range b.partitions {

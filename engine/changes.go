@@ -20,7 +20,7 @@ type changes struct {
 
 // change returns once a request's change is on disk and in force. The connection may be nil.
 func (b *Broker) change(ctx context.Context, asker *conn, request catalog.Request) error {
-	if b.node != nil { // not under the lock, or without a majority each request would wait for those before it
+	if b.isNode() { // not under the lock, or without a majority each request would wait for those before it
 		if err := b.node.CatchUp(ctx); err != nil {
 			return err
 		}
@@ -29,7 +29,7 @@ func (b *Broker) change(ctx context.Context, asker *conn, request catalog.Reques
 	defer b.changes.asking.Unlock()
 	b.changes.asker.Store(asker)
 	defer b.changes.asker.Store(nil)
-	if b.node != nil {
+	if b.isNode() {
 		return b.node.Change(ctx, request)
 	}
 	defer b.enforce()

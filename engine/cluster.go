@@ -22,6 +22,8 @@ var ErrRemoved = cluster.ErrRemoved
 
 var errNoCluster = codec.Errorf(codec.CodeUnsupported, "this broker is in no cluster")
 
+func (b *Broker) isNode() bool { return b.node != nil }
+
 // openNode is open for a node. It takes no client before it has the catalog.
 func (b *Broker) openNode(ctx context.Context) error {
 	c := &b.config.Cluster
@@ -84,7 +86,7 @@ func (b *Broker) stopWhenRemoved() {
 // Removed returns a channel that is closed when a node has been removed from its cluster, upon
 // which it shuts down. That of a single broker is nil.
 func (b *Broker) Removed() <-chan struct{} {
-	if b.node == nil {
+	if !b.isNode() {
 		return nil
 	}
 	return b.node.Removed()
@@ -92,7 +94,7 @@ func (b *Broker) Removed() <-chan struct{} {
 
 // ClusterAddr returns the host and port at which it listens for other nodes, or "".
 func (b *Broker) ClusterAddr() string {
-	if b.node == nil {
+	if !b.isNode() {
 		return ""
 	}
 	return b.node.Mesh.Addr()
@@ -100,7 +102,7 @@ func (b *Broker) ClusterAddr() string {
 
 // Cluster asks the nodes that are up for the state of the cluster. It needs no majority.
 func (b *Broker) Cluster(ctx context.Context) (codec.ClusterInfo, error) {
-	if b.node == nil {
+	if !b.isNode() {
 		return codec.ClusterInfo{}, errNoCluster
 	}
 	return b.node.Info(ctx), ctx.Err()
@@ -113,7 +115,7 @@ func managesCluster(operation codec.Operation) bool {
 // serveCluster answers one of those requests.
 func (b *Broker) serveCluster(ctx context.Context, request *codec.Admin) ([]codec.Item, error) {
 	switch id := mesh.ID(request.Node); {
-	case b.node == nil:
+	case !b.isNode():
 		return nil, errNoCluster
 	case request.Operation == codec.DrainNode:
 		return nil, b.node.Drain(ctx, id)

@@ -70,7 +70,7 @@ func (c *conn) who() (name, user string, namespace codec.Namespace) {
 func (c *conn) info() *codec.ConnectionInfo {
 	l := c.loop
 	info := &codec.ConnectionInfo{
-		ID: c.id, Peer: c.socket.peer().String(), Since: l.broker.epoch.Add(c.welcomedAt), Subscriptions: len(c.subscriptions),
+		ID: c.id, Peer: c.socket.peer().String(), Since: l.broker.wallTime(c.welcomedAt), Subscriptions: len(c.subscriptions),
 		ReadBytes: c.readBytes, WrittenBytes: c.writtenBytes, Behind: c.behind(), OutboxLimit: l.outboxLimit, Paced: c.paced,
 	}
 	info.Name, info.User, info.Namespace = c.who()

@@ -56,9 +56,9 @@ type copies struct {
 	last []int
 }
 
-// addCopies copies the last message of the proposal for l.crossings. The body is nil if it is split.
-func (p *proposing) addCopies(e *codec.Envelope, body []byte) {
-	l, one := p.source.loop, *e
+// addCopies copies the last message of the draft for l.crossings. The body is nil if it is split.
+func (d *draft) addCopies(e *codec.Envelope, body []byte) {
+	l, one := d.source.loop, *e
 	one.BodyBytes, one.AlsoBytes = e.BodyBytes-e.AlsoBytes, 0
 	body = body[min(e.AlsoBytes, len(body)):]
 	for place, x := range l.crossings {
@@ -69,14 +69,14 @@ func (p *proposing) addCopies(e *codec.Envelope, body []byte) {
 			x.link.Taken.Add(1)
 			x.link.Lost.Add(1)
 		default:
-			p.addCopy(place, x.link, &copied, body)
+			d.addCopy(place, x.link, &copied, body)
 		}
 	}
 }
 
-func (p *proposing) addCopy(place int, k *link, e *codec.Envelope, body []byte) {
-	l := p.source.loop
-	next := partition.Proposal{Publisher: (*tally)(k), Space: k.Space, IsCopy: true, Source: p.Count - 1, TTL: p.TTL}
+func (d *draft) addCopy(place int, k *link, e *codec.Envelope, body []byte) {
+	l := d.source.loop
+	next := partition.Proposal{Publisher: (*tally)(k), Space: k.Space, IsCopy: true, Source: d.Count - 1, TTL: d.TTL}
 	if k.Remote == "" {
 		found, _ := l.routes.Lookup(k.Target, e.Address) // made of valid parts
 		if t := found.Topic(); t != nil {
@@ -85,9 +85,9 @@ func (p *proposing) addCopy(place int, k *link, e *codec.Envelope, body []byte) 
 		next.Heard = e.Hold && l.isHeard(k.Target, e, false)
 	}
 	if e.Split {
-		next.TailBytes, next.Bytes, p.CopyBytes = e.BodyBytes, e.BodyBytes, p.CopyBytes+e.BodyBytes
+		next.TailBytes, next.Bytes, d.CopyBytes = e.BodyBytes, e.BodyBytes, d.CopyBytes+e.BodyBytes
 	}
-	to := p.copies.continuing(place, &next)
+	to := d.copies.continuing(place, &next)
 	l.copyHead = e.Append(l.copyHead[:0])
 	added, unmetered := len(l.copyHead)+len(body), queue.Meter(0)
 	if to.Messages == nil || to.Messages.Room() < added {
@@ -95,7 +95,7 @@ func (p *proposing) addCopy(place int, k *link, e *codec.Envelope, body []byte) 
 	}
 	to.Messages.B = append(append(to.Messages.B, l.copyHead...), body...)
 	to.Count, to.Subjects, to.Bytes = to.Count+1, to.Subjects+1, to.Bytes+added
-	p.Copies, p.CopyBytes = len(p.copies.list), p.CopyBytes+added
+	d.Copies, d.CopyBytes = len(d.copies.list), d.CopyBytes+added
 }
 
 // continuing returns the proposal that an empty one would continue, or else that one, in the list.

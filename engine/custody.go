@@ -54,8 +54,8 @@ func (c *conn) keep() *custody {
 func (c *conn) asClient() *courier.Client {
 	if c.client.Load() == nil {
 		id := courier.Identity{Connection: c.id, Instance: c.instance, Namespace: c.namespace.Name(), PacketBytes: c.packetBytes, Session: c.session, MQTT: c.mqtt != nil}
-		if b := c.loop.broker; b.relay != nil {
-			if id.Born = b.epoch.Add(c.welcomedAt).UnixNano(); c.uplink != nil {
+		if b := c.loop.broker; b.isNode() {
+			if id.Born = b.wallTime(c.welcomedAt).UnixNano(); c.uplink != nil {
 				id.Only = &c.uplink.partition
 			}
 		}
@@ -83,7 +83,7 @@ func (c *conn) answerChange(token uint32) {
 
 // spread has the next barrier wait until the other nodes know the connection's subscriptions, and reports whether there can be any.
 func (c *conn) spread() bool {
-	if c.loop.broker.relay == nil || c.uplink != nil || c.state != open {
+	if !c.loop.broker.isNode() || c.uplink != nil || c.state != open {
 		return false
 	}
 	c.asClient().Spread()
@@ -176,8 +176,8 @@ func (p *peer) Refuse(refuse codec.Refuse) {
 		c.concludeAdopted(refuse.Sequence, refuse.Count, refuse.Failure)
 	case c.mqtt != nil:
 		c.mqtt.conclude(refuse.Sequence, refuse.Count, refuse.Failure)
-	case c.loop.broker.relay != nil && refuse.Sequence >= codec.InLane(1, 0) && (refuse.Failure.Code == codec.CodeNoMajority || refuse.Failure.Code == codec.CodeUnknownOutcome):
-		c.fail(codec.Errorf(codec.CodeTimeout, "%v", refuse.Failure)) // no store keeps a link's later messages from overtaking these
+	case c.loop.broker.isNode() && refuse.Sequence >= codec.InLane(1, 0) && (refuse.Failure.Code == codec.CodeNoMajority || refuse.Failure.Code == codec.CodeUnknownOutcome):
+		c.fail(codec.Errorf(codec.CodeTimeout, "%v", refuse.Failure)) // so that a link can try another node
 	default:
 		c.put(refuse.Append(c.reserve(controlBytes + len(refuse.Failure.Cause))))
 	}

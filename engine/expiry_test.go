@@ -7,6 +7,7 @@ import (
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
 
@@ -43,8 +44,12 @@ func TestWhatExpiresBehindASlowReceiverIsCounted(t *testing.T) {
 			in := s.subscribe("a", terms...)
 			in.Pause()
 			s.store("a", 0, count, 3000)
-			s.store("clock", 0, 1, 8, queued)
-			s.awaitEmpty("clock")
+			clock := "clock"
+			for store.Home([]byte(clock), rig.Nodes(t)) != store.Home([]byte("a"), rig.Nodes(t)) { // each partition expires by itself
+				clock += "k"
+			}
+			s.store(clock, 0, 1, 8, queued)
+			s.awaitEmpty(clock)
 			got := len(in.All())
 			// One that expires while it is with the receiver is both.
 			if lost := int(in.Lost()); got > count/2 || got+lost < count || lost > count {

@@ -28,7 +28,7 @@ func (b *backOffice) Ready() (err error) {
 	if b.life.Err() != nil {
 		return errShuttingDown
 	}
-	if b.node != nil {
+	if (*Broker)(b).isNode() {
 		if err := b.node.Obstacle(); err != nil {
 			return err
 		}

@@ -50,9 +50,16 @@ func (live *liveLink) share() (s linkShare) {
 	return s
 }
 
-func (m *links) shares(_ context.Context, _ mesh.ID, keys []catalog.Key) (shares []linkShare, _ error) {
+// shares gives a link that has just been made at another node some time to connect from this one.
+func (m *links) shares(ctx context.Context, _ mesh.ID, keys []catalog.Key) (shares []linkShare, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, linkSharesTime/2)
+	defer cancel()
 	for _, key := range keys {
-		shares = append(shares, m.live(key).share())
+		live := m.live(key)
+		if live != nil && live.remote != nil {
+			live.remote.awaitAttempt(ctx)
+		}
+		shares = append(shares, live.share())
 	}
 	return shares, nil
 }

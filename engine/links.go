@@ -50,7 +50,7 @@ func (m *links) open(b *Broker) {
 	for _, l := range stored {
 		m.enforce(l.Key)
 	}
-	if b.relay != nil {
+	if b.isNode() {
 		m.leadership = partition.NewBell()
 		b.errands.Go(m.followLeadership)
 		mesh.Handle(b.node.Mesh, linkSharesCall, m.shares)

@@ -53,6 +53,7 @@ func (live *liveLink) newRemote(far farBroker, partition int) *remote {
 	far.hello.Instance = live.identityOf(partition)
 	return &remote{
 		farBroker: &far, broker: b, space: live.Target.Name(), partition: partition, traffic: live.Traffic, log: b.config.Logger.With("link", live.stored.Name),
+		tried: make(chan struct{}), done: make(chan struct{}),
 		refusal: new(atomic.Pointer[codec.Error]), renew: func() { b.errands.Go(func() { b.links.renew(live) }) },
 	}
 }
@@ -77,10 +78,7 @@ func (live *liveLink) start(first *farSocket) {
 	if r := live.remote; r != nil {
 		live.reviewCarriers()
 		if r.start(first); first != nil {
-			select {
-			case <-r.tried:
-			case <-r.done:
-			}
+			r.awaitAttempt(context.Background())
 		}
 	}
 }

@@ -129,7 +129,7 @@ func (m *mqttConn) giveRefusal(a *answer) {
 		m.refuseUnanswered(a.refusal)
 	case refusal.Reason == mqtt.UnknownPacketID:
 		m.send(m.AppendAck(m.scratch(), a.kind, a.id, refusal))
-	case m.conn.loop.broker.relay != nil && errors.Is(a.refusal, codec.CodeUnknownOutcome):
+	case m.conn.loop.broker.isNode() && errors.Is(a.refusal, codec.CodeUnknownOutcome):
 		m.conn.fail(mqtt.Errorf(mqtt.Unavailable, "%s", refusal.Cause))
 	case a.isForMessage() && m.Version == mqtt.V5 && refusal.Reason != mqtt.ShuttingDown:
 		m.logRefusal(a.refusal)

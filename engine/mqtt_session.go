@@ -60,7 +60,7 @@ func (m *mqttConn) openSession() {
 			if s.owed.consumer.Store(stored.Consumer); w != nil {
 				w.SessionKey, m.will = s.SessionKey, w
 			}
-		} else if c.loop.broker.relay == nil { // or else it has the seat that all nodes know of
+		} else if !c.loop.broker.isNode() { // or else it has the seat that all nodes know of
 			c.client.Store(nil) // which an idle connection does without
 		}
 		m.opened(stored, refusal)
@@ -111,7 +111,7 @@ func (m *mqttConn) depart() {
 		s.owed.ended = true
 		m.conn.asClient().Note(m.appendFlights(nil))
 	}
-	switch clustered := l.broker.relay != nil; {
+	switch clustered := l.broker.isNode(); {
 	case w == nil:
 	case w.withdrawn:
 		how.SeesToWill = true

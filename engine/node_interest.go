@@ -47,7 +47,7 @@ func (s *subscription) announce() {
 func (s *subscription) asInterest() codec.Interest {
 	c, m := s.conn, &s.member
 	i := codec.Interest{
-		ID: s.interest, Connection: c.id, Since: c.loop.broker.epoch.Add(c.welcomedAt), User: c.session.Name, Namespace: c.namespace.Name(),
+		ID: s.interest, Connection: c.id, Since: c.loop.broker.wallTime(c.welcomedAt), User: c.session.Name, Namespace: c.namespace.Name(),
 		Guarded: m.Guarded, Durable: s.durable, Ordered: s.ordered, Tail: s.isTail(), Key: m.Key, Team: m.Team,
 	}
 	if !s.takesReplies() {

@@ -53,6 +53,27 @@ func TestAHopDoesNotAllocate(t *testing.T) {
 	}
 }
 
+// Raft allocates for each entry, which holds many messages.
+func TestReplicationDoesNotAllocateForEachMessage(t *testing.T) {
+	const count = 50_000
+	rig.OwnTransport(t)
+	c := rig.NewCluster(t, 3, engine.Config{Loops: 1, Cluster: engine.ClusterConfig{Partitions: 3}})
+	p, payload, subjects := rig.Connect(t, c.Addr(0)), make([]byte, 8), []string{"a", "b", "c", "d", "e", "f", "g"}
+	fewest, goal := uint64(million), uint64(count/2)
+	for round := 0; round < 10 && fewest >= goal; round++ {
+		fewest = min(fewest, mallocsDuring(func() {
+			for i := range count {
+				_, err := p.PublishAsync(t.Context(), subjects[i%len(subjects)], payload, client.Persistent())
+				rig.Check(t, err)
+			}
+			rig.Check(t, p.Flush(rig.Context(t)))
+		}))
+	}
+	if t.Logf("%d allocations for %d messages", fewest, count); fewest >= goal {
+		t.Errorf("want under %d", goal)
+	}
+}
+
 func BenchmarkHop(b *testing.B) {
 	c := rig.NewCluster(b, 2, engine.Config{Loops: 1})
 	for name, to := range map[string]int{"same node": 0, "another node": 1} {

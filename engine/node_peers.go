@@ -55,8 +55,6 @@ type neighbour struct {
 	deadline time.Time
 }
 
-func (b *Broker) isNode() bool { return b.nodeByte != 0 }
-
 // open keeps hops with the other nodes from now on. The loops must be running.
 func (n *nodes) open(b *Broker, m *mesh.Mesh) {
 	n.mu.Lock()

@@ -67,7 +67,7 @@ func (o *outlet) shadowConn(i *codec.Interest) *conn {
 		return old
 	}
 	c := &conn{
-		id: i.Connection, name: i.User, loop: l, outlet: o, state: open, packetBytes: codec.MaxFrameBytes, welcomedAt: i.Since.Sub(l.broker.epoch),
+		id: i.Connection, name: i.User, loop: l, outlet: o, state: open, packetBytes: codec.MaxFrameBytes, welcomedAt: l.broker.loopTime(i.Since),
 		session: o.sessionOf(i.User), namespace: l.broker.table.Open(i.Namespace), subscriptions: map[uint32]*subscription{},
 	}
 	if c.grant, o.receivers[c.id] = c.session.Grant(), c; old != nil {

@@ -86,16 +86,6 @@ func (l *loop) isHeard(namespace *route.Namespace[*subscription], e *codec.Envel
 	return false
 }
 
-// proposing is the proposal that a loop is putting together from the frames of a read.
-type proposing struct {
-	partition.Proposal
-	source        *conn
-	frames, notes []byte
-	// head is the last frame from its type up to its body, if a frame with the same needs no checking.
-	head   []byte
-	copies copies
-}
-
 // propose adds a checked message that came in one frame. Topic and policy are those of its first address.
 func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.Frame, body []byte, topic *codec.Topic, policy route.Policy) error {
 	one, err := c.describe(e, sequence, body, topic, policy.Linked() || e.AlsoBytes > 0)
@@ -103,64 +93,21 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 		return err
 	}
 	p := &c.loop.proposing
-	full := len(p.frames)+len(frame) > partition.RecordBytes || p.CopyBytes >= fullCopyBytes
-	// A message may belong to several partitions, and is then divided alone.
-	apart := p.Partition != one.Partition || c.loop.broker.partitions > 1 && p.Subjects+one.Subjects > p.Count+1
-	if full || apart || p.Clears || one.Clears || p.source != c || p.Next+uint64(p.Count) != sequence.Next || p.TTL != one.TTL || mindsHearing(e) && p.Heard != one.Heard {
-		p.finish()
+	d, alone := p.draftFor(c, &one)
+	if alone || !d.takes(&one, len(frame)) || mindsHearing(e) && d.Heard != one.Heard {
+		d.finish()
 	}
-	if p.Count == 0 {
-		p.Proposal, p.source = one, c
-	} else {
-		p.Count, p.Subjects, p.Keyed = p.Count+1, p.Subjects+one.Subjects, p.Keyed || one.Keyed
+	d.add(c, &one, e)
+	if d.frames = append(d.frames, frame...); len(c.loop.crossings) > 0 {
+		d.addCopies(e, body)
+	} else if e.PayloadOffset() == 0 && !policy.Shapes() && sequence.Next < firstAdopted {
+		p.head, p.last = frame.Head(len(frame)-len(body)), d
 	}
-	p.addNotes(e, sequence.Next)
-	if p.frames = append(p.frames, frame...); len(c.loop.crossings) > 0 {
-		p.addCopies(e, body)
-	} else if e.PayloadOffset() == 0 && !one.Clears && !policy.Shapes() && sequence.Next < firstAdopted {
-		p.head = frame.Head(len(frame) - len(body))
+	if alone {
+		p.head = nil
+		d.finish()
 	}
 	return nil
-}
-
-// addNotes adds what is to be stored with a message, or not at all.
-func (p *proposing) addNotes(e *codec.Envelope, sequence uint64) {
-	if m := p.source.mqtt; m != nil && e.Assurance == codec.ExactlyOnce {
-		p.notes = m.appendReceipt(p.notes, sequence, p.Partition)
-	}
-}
-
-// takeRepeats is that of a gathering, for the frames that follow a call of propose.
-func (p *proposing) takeRepeats(data []byte) int {
-	c := p.source
-	length, count, _ := codec.Repeats(data[:min(len(data), partition.RecordBytes-len(p.frames))], p.head, c.largestPayload())
-	sequence := &c.custody.sequence
-	if p.head = nil; count == 0 || runsAhead(*sequence, count) {
-		return 0
-	}
-	p.frames, sequence.Next = append(p.frames, data[:length]...), sequence.Next+uint64(count)
-	p.Count, p.Subjects = p.Count+count, p.Subjects+count
-	return length
-}
-
-// finish sends the proposal on its way, if there is one.
-func (p *proposing) finish() {
-	if p.Count == 0 {
-		return
-	}
-	if p.Messages == nil {
-		p.Messages, p.Bytes = queue.Copy(p.frames), len(p.frames)
-	}
-	if len(p.notes) > 0 {
-		p.Notes = queue.Copy(p.notes)
-	}
-	client := p.source.asClient()
-	client.Publish(&p.Proposal)
-	for i := range p.copies.list {
-		client.Publish(&p.copies.list[i])
-	}
-	clear(p.copies.list)
-	*p = proposing{frames: p.frames[:0], notes: p.notes[:0], copies: copies{p.copies.list[:0], p.copies.last}}
 }
 
 // proposeChain is propose for a split message. It takes over the chain of its frame and its body.
@@ -170,13 +117,12 @@ func (c *conn) proposeChain(e *codec.Envelope, sequence codec.Sequence, chain *q
 		chain.Release()
 		return err
 	}
-	p := &c.loop.proposing
-	p.finish()
+	d, _ := c.loop.proposing.draftFor(c, &one)
+	d.finish()
 	one.Messages, one.Bytes = chain, len(chain.B)+e.BodyBytes
-	p.Proposal, p.source = one, c
-	p.addNotes(e, sequence.Next)
-	p.addCopies(e, nil)
-	p.finish()
+	d.add(c, &one, e)
+	d.addCopies(e, nil)
+	d.finish()
 	return nil
 }
 

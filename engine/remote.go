@@ -52,7 +52,6 @@ var errConnecting = errors.New("it is connecting")
 func (r *remote) start(first *farSocket) {
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(r.broker.life)
-	r.tried, r.done = make(chan struct{}), make(chan struct{})
 	r.down.CompareAndSwap(nil, &errConnecting)
 	go func() {
 		defer close(r.done)
@@ -75,6 +74,15 @@ func (r *remote) start(first *farSocket) {
 			}
 		}
 	}()
+}
+
+// awaitAttempt returns once it is known whether it can connect.
+func (r *remote) awaitAttempt(ctx context.Context) {
+	select {
+	case <-r.tried:
+	case <-r.done:
+	case <-ctx.Done():
+	}
 }
 
 // serve has one connection, until that or ctx ends.

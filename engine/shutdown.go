@@ -23,7 +23,8 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	if b.udp != nil {
 		b.udp.Refuse()
 	}
-	if b.acceptors.Wait(); b.node != nil {
+	if b.acceptors.Wait(); b.isNode() {
+		b.relay.Settle()
 		b.node.HandOver(ctx)
 	}
 	b.end()
@@ -40,7 +41,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	b.nodes.close()
 	b.web.close()
 	b.errands.Wait()
-	if b.seats.close(); b.node != nil { // not under the lock, for which the node's goroutines may wait
+	if b.seats.close(); b.isNode() { // not under the lock, for which the node's goroutines may wait
 		err = cmp.Or(b.closeStore(), b.node.Close(), err)
 	}
 

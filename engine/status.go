@@ -17,10 +17,10 @@ func (b *Broker) Status() codec.Status {
 	b.onEachLoop(func(l *loop) { l.addTo(&s) })
 	s.Connections, s.OutboxBytes = int(max(b.connections.Load()-b.ownConnections.Load(), 0)), int(b.outboxBytes.Load())
 	b.withStore(func(c storage) { s.Store = c.Status() })
-	if b.node != nil {
+	if b.isNode() {
 		s.Node = uint32(b.node.Mesh.Self())
 	}
-	if b.node != nil && s.Store != nil { // the copies that it does not lead take up its disk too
+	if b.isNode() && s.Store != nil { // the copies that it does not lead take up its disk too
 		own := b.node.Store()
 		s.Store.Bytes, s.Store.LimitBytes = own.Bytes, own.LimitBytes
 	}

@@ -133,7 +133,7 @@ func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *sub
 	l.stats.Subscriptions++
 
 	// Another node cannot make a consumer when it first needs one.
-	if needs := request.Terms != (codec.Terms{}) || l.broker.relay != nil; needs && c.takesStored(request.Pattern) {
+	if needs := request.Terms != (codec.Terms{}) || l.broker.isNode(); needs && c.takesStored(request.Pattern) {
 		s.consumer.Store(c.asClient().NewConsumer((*subscriber)(s), request.Terms))
 	}
 	return s

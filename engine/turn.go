@@ -20,6 +20,18 @@ const (
 
 func (l *loop) clock() queue.Time { return time.Since(l.broker.epoch) }
 
+// wallTime returns a time of the loops as the system's clock now has it, which may have been set since the start.
+func (b *Broker) wallTime(at queue.Time) time.Time {
+	now := time.Now()
+	return now.Add(at - now.Sub(b.epoch)).Round(0)
+}
+
+// loopTime is the reverse of wallTime.
+func (b *Broker) loopTime(at time.Time) queue.Time {
+	now := time.Now()
+	return now.Sub(b.epoch) + at.Sub(now)
+}
+
 func (l *loop) beginTurn() {
 	l.inTurn = true
 	l.now = l.clock()

@@ -104,13 +104,14 @@ func (p *Partition) stageProposal(proposal *Proposal) {
 	} else {
 		b.records = append(b.records, staged{proposal: proposal})
 	}
-	b.records[len(b.records)-1].notes, b.entry = proposal.notes(), append(b.entry, proposal.notes()...)
+	notes := bytesOf(proposal.Notes)
+	b.records[len(b.records)-1].notes, b.entry = notes, append(b.entry, notes...)
 }
 
 func (p *Partition) stageMessages(proposal *Proposal) {
 	b, record := &p.batch, store.Publish{
 		Sender: proposal.Sender, Space: proposal.Space, User: proposal.User, Instance: proposal.Instance, Sequence: proposal.Sequence,
-		Heard: proposal.Heard, TTL: proposal.TTL, Alias: proposal.Alias,
+		Offsets: bytesOf(proposal.Offsets), Heard: proposal.Heard, TTL: proposal.TTL, Alias: proposal.Alias,
 	}
 	var tail []byte
 	if proposal.IsCopy {

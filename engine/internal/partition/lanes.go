@@ -12,8 +12,8 @@ import (
 // maxGaps bounds the memory for links that never come back.
 const maxGaps = 1 << 16
 
-// gaps has the first refusal of each such lane. The proposing lock guards it.
-type gaps map[laneKey]gap
+// Gaps has the first refusal of each such lane.
+type Gaps map[laneKey]gap
 
 type laneKey struct {
 	instance codec.Instance
@@ -31,8 +31,8 @@ func laneOf(p *Proposal) laneKey {
 	return laneKey{p.Instance, lane}
 }
 
-// behind returns the refusal of a proposal that would overtake a refused one.
-func (g gaps) behind(p *Proposal) error {
+// Behind returns the refusal of a proposal that would overtake a refused one.
+func (g Gaps) Behind(p *Proposal) error {
 	if len(g) == 0 || p.Denial != nil {
 		return nil
 	}
@@ -44,10 +44,10 @@ func (g gaps) behind(p *Proposal) error {
 	return nil
 }
 
-// note takes in a proposal's refusal, if it has one that the link will try to get past.
-func (g gaps) note(p *Proposal) {
+// Note takes in a proposal's refusal, if that is one which the link will try to get past.
+func (g Gaps) Note(p *Proposal, refusal error) {
 	key := laneOf(p)
-	if p.refusal == nil || key.lane == 0 || key.lane > codec.MaxPriority || errors.Is(p.refusal, codec.CodeTooLarge) || errors.Is(p.refusal, codec.CodeForbidden) {
+	if refusal == nil || key.lane == 0 || key.lane > codec.MaxPriority || errors.Is(refusal, codec.CodeTooLarge) || errors.Is(refusal, codec.CodeForbidden) {
 		return
 	}
 	if len(g) >= maxGaps {
@@ -55,8 +55,8 @@ func (g gaps) note(p *Proposal) {
 	}
 	first, found := g[key]
 	if !found || p.Next < first.From {
-		first.From, first.refusal = p.Next, p.refusal
+		first.From, first.refusal = p.Next, refusal
 	}
-	first.To = max(first.To, p.Next+uint64(p.Count))
+	first.To = max(first.To, p.SequenceAt(p.Count-1)+1)
 	g[key] = first
 }

@@ -81,7 +81,7 @@ type Partition struct {
 	taken     []Proposal
 	isFull    atomic.Bool // which others may read
 	charged   charges
-	gaps      gaps
+	gaps      Gaps
 
 	// tidying is held to add or remove any file but the log's newest.
 	tidying sync.Mutex
@@ -137,7 +137,7 @@ func Open(config Config) (*Partition, error) {
 }
 
 func newPartition(config Config, packer *disk.Packer, q *quarters, index int) *Partition {
-	p := &Partition{config: config, packer: packer, quarters: q, index: index, gaps: gaps{}, bell: NewBell()}
+	p := &Partition{config: config, packer: packer, quarters: q, index: index, gaps: Gaps{}, bell: NewBell()}
 	p.janitor.damaged = map[disk.File]bool{}
 	p.batch.firstNumber = firstNumberAt(time.Now())
 	return p

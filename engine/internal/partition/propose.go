@@ -28,6 +28,7 @@ const (
 )
 
 // Publisher is told what became of its messages, with the partition locked.
+// Their sequence numbers count up from the proposal's, as if that had no Offsets.
 type Publisher interface {
 	Confirm(codec.Confirm)
 	Refuse(codec.Refuse)
@@ -37,7 +38,7 @@ type Publisher interface {
 // That comes in the order of the proposals, and with the partition unlocked.
 type Awaiter interface{ Concluded() }
 
-// Proposal is consecutive messages of one publisher, checked and waiting to be stored.
+// Proposal is some messages of one publisher, in order, checked and waiting to be stored.
 type Proposal struct {
 	Publisher Publisher
 	Space     store.SpaceKey
@@ -49,6 +50,8 @@ type Proposal struct {
 	Sender                        uint32
 	Instance                      codec.Instance
 	codec.Sequence
+	// Offsets, unless nil, holds the store.Offsets of the messages.
+	Offsets *queue.Buffer
 	// Heard says that the messages had a subscriber, and Keyed that one has a key.
 	Heard, Keyed bool
 	// Clears says that it is one message, which removes a retained value.
@@ -87,14 +90,26 @@ func (p *Proposal) Size() int64 {
 	if p.IsCopy {
 		return 0
 	}
-	return int64(p.Bytes + len(p.notes()) + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
+	return int64(p.Bytes + p.Notes.Len() + p.Offsets.Len() + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
 }
 
-func (p *Proposal) notes() []byte {
-	if p.Notes == nil {
+// Release releases all its buffers.
+func (p *Proposal) Release() {
+	p.Messages.Release()
+	p.Notes.Release()
+	p.Offsets.Release()
+}
+
+// SequenceAt returns the sequence number of the message at a place.
+func (p *Proposal) SequenceAt(place int) uint64 {
+	return p.Next + store.Offsets(bytesOf(p.Offsets)).At(place)
+}
+
+func bytesOf(b *queue.Buffer) []byte {
+	if b == nil {
 		return nil
 	}
-	return p.Notes.B
+	return b.B
 }
 
 // inbox is the proposals that wait for a commit.
@@ -141,10 +156,9 @@ func (in *inbox) drop() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for i := range in.proposals {
-		in.proposals[i].Messages.Release()
-		in.proposals[i].Notes.Release()
+		in.bytes.Add(-in.proposals[i].Size())
+		in.proposals[i].Release()
 	}
-	in.bytes.Add(-sizeOf(in.proposals))
 	in.proposals = nil
 }
 
@@ -202,7 +216,7 @@ func (p *Partition) admit(proposals []Proposal) {
 	p.charged.reset()
 	for i := range proposals {
 		proposal := &proposals[i]
-		switch gap := p.gaps.behind(proposal); {
+		switch gap := p.gaps.Behind(proposal); {
 		case proposal.IsCopy:
 			proposal.refusal = proposals[i-1].refusal
 		case proposal.Denial != nil:
@@ -226,7 +240,7 @@ func (p *Partition) admit(proposals []Proposal) {
 				room -= proposal.Size()
 			}
 		}
-		p.gaps.note(proposal)
+		p.gaps.Note(proposal, proposal.refusal)
 	}
 }
 
@@ -237,14 +251,13 @@ func (p *Partition) conclude(proposals []Proposal, err error) {
 		proposal := &proposals[i]
 		if proposal.refusal == nil && err != nil {
 			proposal.refusal = Refusal(err)
-			p.gaps.note(proposal)
+			p.gaps.Note(proposal, proposal.refusal)
 		}
 		if proposal.refusal != nil {
 			p.refuse(proposal)
 		}
 		bytes += proposal.Size()
-		proposal.Messages.Release()
-		proposal.Notes.Release()
+		proposal.Release()
 		if awaiter, ok := proposal.Publisher.(Awaiter); ok {
 			awaiter.Concluded()
 		}
@@ -261,9 +274,9 @@ func (p *Partition) refuse(proposal *Proposal) {
 	defer p.Unlock()
 	failure, _ := errors.AsType[*codec.Error](proposal.refusal)
 	refuse := codec.Refuse{Sequence: proposal.Next, Failure: failure}
-	for i := range uint64(proposal.Count) {
-		receipt := p.State.Recall(proposal.Instance, proposal.Next+i)
-		if receipt.Count == 0 {
+	for place := range proposal.Count {
+		receipt := p.State.Recall(proposal.Instance, proposal.SequenceAt(place))
+		if receipt.Sequence = proposal.Next + uint64(place); receipt.Count == 0 {
 			refuse.Count++
 			continue
 		}

@@ -207,8 +207,7 @@ func (b *back) followAtPost(o *origin, order head[orderKind], c *coder) {
 		if c.proposal(&proposal); c.require(order.kind == proposeOrder) && v != nil {
 			v.propose(&proposal)
 		} else {
-			proposal.Messages.Release()
-			proposal.Notes.Release()
+			proposal.Release()
 		}
 	}
 }

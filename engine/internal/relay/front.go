@@ -62,7 +62,7 @@ func newFront(r *Relay, index byte, ring func()) *front {
 	f.port, f.now = courier.NewPort(f, ring), time.Since(r.epoch)
 	for p := range f.stays {
 		f.all |= only(p)
-		f.stays[p] = stay{partition: p, leaderlessAt: f.now}
+		f.stays[p] = stay{partition: p, leaderlessAt: f.now, gaps: partition.Gaps{}}
 		_, _ = rand.Read(f.stays[p].instance[:]) // it never fails
 	}
 	return f

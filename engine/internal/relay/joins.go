@@ -17,7 +17,7 @@ import (
 // join is a member's way into its durable or session, first and with each new leader.
 type join struct {
 	request courier.Request
-	// task is nil once it has been answered. A member that leaves before then has said how.
+	// task is nil once it has been answered. A member that has to wait to leave has said how.
 	task    *task
 	leaving *leaving
 	// asked is the partitions that have been, and in those that have it. Busy are to be asked again.
@@ -65,7 +65,9 @@ func (f *front) pursueJoin(m *member) {
 		}
 	}
 	if j.task == nil {
-		if j.busy == 0 {
+		if j.leaving != nil {
+			f.leave(m, *j.leaving)
+		} else if j.busy == 0 {
 			delete(f.joining, m)
 		}
 		return
@@ -177,7 +179,9 @@ func (f *front) conclude(m *member, refusal error) {
 	m.tell(func() { f.post(mail{call: func() { f.finish(m.client, t) }}) })
 	switch {
 	case refusal != nil:
-		if f.leave(m, how); j.owns && !j.found && !m.isSession {
+		undo := j.owns && !j.found && !m.isSession
+		j.owns, j.leaving = j.owns && !undo, nil
+		if f.leave(m, how); undo {
 			f.removeDurable(m.client, m.terms.Durable, m.scope)
 		}
 	case j.leaving != nil:

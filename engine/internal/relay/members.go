@@ -148,9 +148,11 @@ func (f *front) end(m *member, cause error) {
 
 // leave waits for a join that is under way, so that a durable is made in all partitions or in none.
 func (f *front) leave(m *member, how leaving) {
-	if j := m.join; j != nil && j.task != nil {
-		j.leaving = cmp.Or(j.leaving, &how)
+	if j := m.join; j != nil && (j.task != nil || f.keepsSeat(m)) {
+		j.leaving, f.joining[m] = cmp.Or(j.leaving, &how), struct{}{}
 		return
+	} else if j != nil && j.leaving != nil {
+		how = *j.leaving
 	}
 	if f.relay.closing.Load() && !m.isSession && !how.inGoodOrder {
 		how = lost

@@ -157,4 +157,5 @@ func (c *coder) proposal(p *partition.Proposal) {
 	c.failure(&p.Denial)
 	c.chain(&p.Messages, p.Bytes-p.TailBytes)
 	c.chain(&p.Notes, p.Notes.Len())
+	c.chain(&p.Offsets, p.Offsets.Len())
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
 )
 
 // maxSent is how many proposals a leader has at a time, which is well within what a store remembers of one sender.
@@ -19,18 +21,45 @@ type proposing struct {
 	// The store knows a resend by its client's instance. The messages of those who have none, as over MQTT, get these.
 	instance codec.Instance
 	sequence codec.Sequence
+	// A leader knows only the gaps that its own refusals have left. These are those of all answers so far,
+	// and those among them that the present leader has not been seen to close.
+	gaps, inherited partition.Gaps
 }
+
+var errBehindGap = codec.Errorf(codec.CodeBusy, "an earlier message of the link has been refused")
 
 type pending struct {
 	partition.Proposal
 	size int64
-	// shift is what has made its sequence numbers the stay's.
-	shift uint64
+	// first and offsets are how its publisher has numbered the messages. The proposal may have the stay's numbers.
+	first   uint64
+	offsets *queue.Buffer
 	// behind, unless nil, has the ID that it needs.
 	behind *parts
 	// session, unless nil, is the stored one of its client.
 	session *member
 	wasSent bool
+	// refusal is the first that it has had.
+	refusal error
+}
+
+// tell passes on an outcome, under the publisher's numbers.
+func (p *pending) tell(o outcome) {
+	if p.refusal = cmp.Or(p.refusal, o.failure); p.Publisher == nil {
+		return
+	}
+	place, end := int(o.Sequence-p.Next), int(o.Sequence-p.Next)+int(o.Count)
+	if p.offsets == nil {
+		o.Sequence = p.first + uint64(place)
+		o.tell(p.Publisher)
+		return
+	}
+	for offsets := store.Offsets(p.offsets.B); place < end; place++ {
+		o.Sequence, o.Count = p.first+offsets.At(place), 1
+		if o.tell(p.Publisher); o.ID != 0 {
+			o.ID++
+		}
+	}
 }
 
 // pendings is a list whose front is taken.
@@ -69,8 +98,8 @@ func (f *front) propose(proposals []partition.Proposal) {
 
 func (f *front) enqueue(partition int, p *pending) {
 	s := &f.stays[partition]
-	if p.Instance == (codec.Instance{}) && p.Bytes > 0 && !p.IsCopy {
-		p.Instance, p.shift = s.instance, s.sequence.Next-p.Next
+	if p.first, p.offsets = p.Next, p.Offsets; p.Instance == (codec.Instance{}) && p.Bytes > 0 && !p.IsCopy {
+		p.Instance, p.Offsets = s.instance, nil
 		p.Next, s.sequence.Next = s.sequence.Next, s.sequence.Next+uint64(p.Count)
 	}
 	if m := f.sessions[p.Sender]; m != nil && m.scope.has(partition) {
@@ -86,16 +115,22 @@ func (f *front) pump(s *stay) {
 	if s.pendings.len() > 0 && f.hasGivenUp(s.partition) {
 		f.refuseAll(s)
 	}
-	for ; s.leader != nil && s.sent < s.pendings.len(); s.sent++ {
+	for ; s.leader != nil && s.sent < s.pendings.len() && !s.holdsBack(s.sent); s.sent++ {
 		p := s.pendings.at(s.sent)
-		if s.sent >= maxSent && !p.IsCopy || p.behind != nil && !p.behind.lead(p) || p.awaitsSeat(s.partition) {
-			return
+		if s.inherited.Behind(&p.Proposal) != nil {
+			p.Denial = errBehindGap
 		}
 		if p.wasSent = true; p.Instance == s.instance {
 			p.Floor = s.sequence.Floor
 		}
 		s.leader.begin(proposeOrder, s.partition, 0).proposal(&p.Proposal)
 	}
+}
+
+// holdsBack reports whether the proposal at a place must wait, and with it all later ones.
+func (s *stay) holdsBack(place int) bool {
+	p := s.pendings.at(place)
+	return place >= maxSent && !p.IsCopy || p.behind != nil && !p.behind.lead(p) || p.awaitsSeat(s.partition)
 }
 
 // refuseAll keeps only the notes that nobody waits for, which must not be lost.
@@ -111,7 +146,7 @@ func (f *front) refuseAll(s *stay) {
 		if p.wasSent && p.Denial == nil {
 			refusal = codec.Errorf(codec.CodeUnknownOutcome, "%v; the last one may have stored the message", refusal)
 		}
-		(&outcome{codec.Confirm{Sequence: p.Next - p.shift, Count: uint32(p.Count)}, refusal}).tell(p.Publisher)
+		p.tell(outcome{codec.Confirm{Sequence: p.Next, Count: uint32(p.Count)}, refusal})
 		f.concludeFirst(s)
 	}
 }
@@ -120,9 +155,8 @@ func (f *front) refuseAll(s *stay) {
 func (f *front) readOutcomes(c *coder, s *stay, count uint64, current bool) {
 	for ; count > 0 && !c.bad; count-- {
 		var o outcome
-		if o.code(c); current && !c.bad && s.pendings.at(0).Publisher != nil {
-			o.Sequence -= s.pendings.at(0).shift
-			o.tell(s.pendings.at(0).Publisher)
+		if o.code(c); current && !c.bad {
+			s.pendings.at(0).tell(o)
 		}
 	}
 	if current {
@@ -136,11 +170,13 @@ func (f *front) concludeFirst(s *stay) {
 	if p.Instance == s.instance {
 		s.sequence.Floor = p.Next + uint64(p.Count)
 	}
+	_ = s.gaps.Behind(&p.Proposal) // which closes one that it fills
+	s.gaps.Note(&p.Proposal, p.refusal)
 	if awaiter, ok := p.Publisher.(partition.Awaiter); ok {
 		awaiter.Concluded()
 	}
-	p.Messages.Release()
-	p.Notes.Release()
+	p.Offsets = p.offsets
+	p.Release()
 	f.pendingBytes -= p.size
 	s.pendings.pop()
 }

@@ -16,6 +16,7 @@
 //	back.go, post.go              a leader's side
 //	standin.go, seats.go          what stands for a subscription there, and for a session
 //	survey.go, quotas.go          what a node asks of all partitions
+//	shutdown.go                   what it waits for before it stops
 package relay
 
 import (
@@ -23,12 +24,10 @@ import (
 	"errors"
 	"iter"
 	"math/bits"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
@@ -114,6 +113,7 @@ func (r *Relay) Start() {
 	m.Accept(purpose, r.serveBack)
 	m.Keep(purpose, r.serveFronts)
 	r.answerSurveys()
+	mesh.Handle(m, settleCall, r.settle)
 	r.worker.Go(r.work)
 	r.worker.Go(r.reviewQuotas)
 }
@@ -178,40 +178,6 @@ func (r *Relay) work() {
 		case <-r.life.Done():
 			return
 		}
-	}
-}
-
-// Quiesce is for a shutdown, once the loops take no more messages. When it returns all
-// are answered, and only plain subscriptions get more.
-func (r *Relay) Quiesce() {
-	r.awaitProposals()
-	if r.life.Err() == nil && !r.closing.Swap(true) {
-		var told sync.WaitGroup
-		told.Add(len(r.fronts))
-		r.tellAll(func(f *front) {
-			f.windDown()
-			told.Done()
-		})
-		told.Wait()
-	}
-}
-
-// Dismiss does nothing, as no front holds claims.
-func (r *Relay) Dismiss() {}
-
-// Close waits for what the loops have sent last, and ends all links. The loops still run.
-func (r *Relay) Close() error {
-	r.awaitProposals()
-	r.end()
-	r.worker.Wait()
-	return nil
-}
-
-// awaitProposals gives up on those that have no leader to go to.
-func (r *Relay) awaitProposals() {
-	ctx, cancel := context.WithTimeout(r.life, Patience)
-	defer cancel()
-	for slices.ContainsFunc(r.fronts, func(f *front) bool { return f.hopeful.Load() }) && dial.Pause(ctx, time.Millisecond) { //nolint:revive // it only waits
 	}
 }
 

@@ -92,3 +92,20 @@ func (p *pending) awaitsSeat(partition int) bool {
 	}
 	return false
 }
+
+// keepsSeat reports whether a session may not be left yet, as one of its proposals is held back. The
+// client's next connection would not know that it is to be stored, and would have it stored again.
+func (f *front) keepsSeat(m *member) bool {
+	if !m.isSession {
+		return false
+	}
+	for partition := range m.join.in.all() {
+		s, held := &f.stays[partition], false
+		for place := s.sent; place < s.pendings.len(); place++ {
+			if held = held || s.holdsBack(place); held && s.pendings.at(place).session == m {
+				return true
+			}
+		}
+	}
+	return false
+}

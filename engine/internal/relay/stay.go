@@ -1,6 +1,8 @@
 package relay
 
 import (
+	"maps"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
@@ -59,7 +61,7 @@ func (f *front) follow(s *stay, back *outlet, term uint64, leads bool) {
 
 // attach has a new leader take up where the last one left off.
 func (f *front) attach(s *stay, leader *outlet, term uint64) {
-	s.leader, s.term, s.tenure = leader, term, uint32(f.newID())
+	s.leader, s.term, s.tenure, s.inherited = leader, term, uint32(f.newID()), maps.Clone(s.gaps)
 	f.noteLeader(s.partition, leader.link.node)
 	a := attachment{term: term, tenure: s.tenure, floor: s.floor, places: map[uint64]*places{}}
 	for _, m := range f.members {

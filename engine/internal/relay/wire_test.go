@@ -34,7 +34,7 @@ func layouts() []layout {
 		layoutOf(lost, (*leaving).code),
 		layoutOf(attachment{term: 2, tenure: 3, floor: 4, places: map[uint64]*places{5: {1: 6}}}, (*attachment).code),
 		layoutOf(request{1, courier.Request{Kind: courier.ToSendRetained, Priority: 15, Details: &courier.Details{IsNew: true, Among: among}}}, (*request).code),
-		layoutOf(partition.Proposal{Space: []byte("s"), Count: 1, Bytes: 10, Messages: frames, Notes: queue.Copy([]byte("n")), Denial: failure}, func(p *partition.Proposal, c *coder) { c.proposal(p) }),
+		layoutOf(partition.Proposal{Space: []byte("s"), Count: 1, Bytes: 10, Messages: frames, Notes: queue.Copy([]byte("n")), Offsets: queue.Copy([]byte{0, 0}), Denial: failure}, func(p *partition.Proposal, c *coder) { c.proposal(p) }),
 		layoutOf(outcome{codec.Confirm{Sequence: 1, Count: 2, ID: 3, Duplicate: true}, failure}, (*outcome).code),
 		layoutOf(answer{&[]codec.Item{{Count: 1}}, failure}, (*answer).code),
 		layoutOf(settlement{9, true}, (*settlement).code),

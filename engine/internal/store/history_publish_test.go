@@ -55,6 +55,10 @@ func (h *history) publishSome(n int, from codec.Instance) []message {
 	for len(messages) < n {
 		messages = append(messages, pick(h, h.message, func() message { return messages[len(messages)-1] })())
 	}
+	for place, offset := 1, 0; place < len(messages); place++ {
+		offset += pick(h, 1, 1, 1, 1, 1, 1, 1, 1, 2, 4)
+		p.Offsets = p.Offsets.Append(place, uint64(offset), 1)
+	}
 	h.commitMessages(p, messages)
 	return messages
 }

@@ -23,7 +23,7 @@ func (m *model) publish(p *store.Publish, messages []message) {
 		m.senders[k], from.floor = from, max(from.floor, p.Floor)
 	}
 	for i, msg := range messages {
-		isNew := (p.CopyOf == 0 || m.stored[p.CopyOf+uint64(i)]) && m.receive(p, from, p.Next+uint64(i), msg)
+		isNew := (p.CopyOf == 0 || m.stored[p.CopyOf+uint64(i)]) && m.receive(p, from, i, msg)
 		m.stored[m.nextID] = isNew
 		for _, subject := range msg.subjects {
 			if isNew {
@@ -35,10 +35,14 @@ func (m *model) publish(p *store.Publish, messages []message) {
 	}
 }
 
-func (m *model) receive(p *store.Publish, from *sender, sequence uint64, msg message) (isNew bool) {
+func (m *model) receive(p *store.Publish, from *sender, place int, msg message) (isNew bool) {
+	sequence, told := p.Next+uint64(place), p.Next+uint64(place)
+	if len(p.Offsets) > 0 {
+		sequence = p.Next + uint64(p.Offsets[2*place]) + uint64(p.Offsets[2*place+1])<<8
+	}
 	if sequence < from.floor {
 		if lane, _ := codec.Lane(sequence); lane > 0 {
-			m.effects.add("receipt", belowFloor(sequence))
+			m.effects.add("receipt", belowFloor(told))
 		}
 		return false
 	}
@@ -52,6 +56,7 @@ func (m *model) receive(p *store.Publish, from *sender, sequence uint64, msg mes
 		}
 		from.receipts[sequence] = receipt
 	}
+	receipt.Sequence = told
 	m.effects.add("receipt", receipt)
 	return !known && !receipt.Duplicate
 }

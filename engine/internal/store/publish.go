@@ -31,7 +31,8 @@ type handling struct {
 }
 
 // Publish applies a publish record. A message that was stored before keeps its
-// numbers and its ID unused, and is answered with what it got the first time.
+// numbers and its ID unused, and is answered with what it got the first time. The
+// receipts count the messages from p.Next on, as if it had no Offsets.
 func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 	if p.Number < s.NextNumber || p.ID < s.NextID { // a repair meets what side files repeat
 		return nil
@@ -53,12 +54,12 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 		// What is for another broker is queued, held or retained only there.
 		mayQueue = !route.IsLinkSpace(space.Name)
 	)
-	for rest, sequence := p.Messages, p.Next; len(rest) > 0; sequence++ {
+	for rest, place := p.Messages, 0; len(rest) > 0; place++ {
 		if rest, err = m.Parse(rest); err != nil {
 			break
 		}
-		receipt, isNew := s.receive(p, senders, sender, sequence, &m)
-		if !isNew && p.CopyOf == 0 {
+		receipt, isNew := s.receive(p, senders, sender, p.Next+p.Offsets.At(place), &m)
+		if receipt.Sequence = p.Next + uint64(place); !isNew && p.CopyOf == 0 {
 			s.repeats.Add(codec.Span{From: s.NextID, To: s.NextID + 1})
 		}
 		if n := len(fx.Receipts); receipt.Count > 0 && (n == answers || !fx.Receipts[n-1].takes(receipt)) {

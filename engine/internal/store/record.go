@@ -35,6 +35,8 @@ const (
 	kindFilter
 	kindExchange
 	kindWill
+	// kindScattered is kindPublish with Offsets.
+	kindScattered
 	kinds
 )
 
@@ -81,9 +83,9 @@ func (r Record) kind() kind     { return kind(r[RecordHeadBytes-1]) }
 func (r Record) fields() reader { return reader{rest: r[RecordHeadBytes:]} }
 
 // IsPublish reports whether the record holds messages.
-func (r Record) IsPublish() bool { return r.kind() == kindPublish }
+func (r Record) IsPublish() bool { return r.kind() == kindPublish || r.kind() == kindScattered }
 
-// Publish is the record that holds messages: consecutive ones of one connection.
+// Publish is the record that holds messages: some of one connection, in order.
 type Publish struct {
 	// Number and ID are the first message's, and those of the others count up. A
 	// message has one ID, and a number for each of its subjects.
@@ -97,6 +99,7 @@ type Publish struct {
 	User     []byte
 	Instance codec.Instance
 	codec.Sequence
+	Offsets Offsets
 	// Heard says that the messages had a subscriber when they arrived.
 	Heard bool
 	// Notices is how many of the failure notices that were due these messages are.
@@ -122,7 +125,13 @@ func (p *Publish) Append(dst []byte, packer Packer) []byte {
 	if p.Heard {
 		aliasAndHeard++
 	}
-	w := begin(dst, kindPublish).number(p.Number).number(p.ID).number(uint64(p.Sender)).duration(p.TTL).duration(p.KeyWindow).
+	var w writer
+	if len(p.Offsets) == 0 {
+		w = begin(dst, kindPublish)
+	} else {
+		w = begin(dst, kindScattered).blob(p.Offsets)
+	}
+	w = w.number(p.Number).number(p.ID).number(uint64(p.Sender)).duration(p.TTL).duration(p.KeyWindow).
 		blob(p.Space).blob(p.User).blob(p.Instance[:]).number(p.Next).number(p.Floor).number(aliasAndHeard).count(p.Notices).number(p.CopyOf)
 	return writer(packer.Pack(w, p.Messages)).end(dst)
 }
@@ -131,10 +140,13 @@ func (p *Publish) Append(dst []byte, packer Packer) []byte {
 // what it returns into p.Messages.
 func (p *Publish) Parse(record Record) (packed []byte, err error) {
 	const lastFirst = codec.MaxPersistentID - 1<<32 // so that counting up cannot overflow
-	r := record.fields()
+	r, offsets := record.fields(), Offsets(nil)
+	if record.kind() == kindScattered {
+		offsets = r.blob()
+	}
 	*p = Publish{
 		Number: r.atMost(lastFirst), ID: r.atMost(lastFirst), Sender: uint32(r.number()), TTL: r.duration(), KeyWindow: r.duration(),
-		Space: r.blob(), User: r.blob(),
+		Space: r.blob(), User: r.blob(), Offsets: offsets,
 	}
 	copy(p.Instance[:], r.blob())
 	p.Next, p.Floor, p.Alias, p.Notices, p.CopyOf = r.number(), r.number(), r.number(), int(r.int()), r.atMost(lastFirst)
