@@ -30,14 +30,14 @@ func TestPersistentMessagesOnManyPartitions(t *testing.T) {
 }
 
 func testScatteredMessagesShareRecords(t *testing.T, n *nodes) {
-	const count, frameBytes, recordBytes = 20_000, 20, 50
+	const count, mostBytes = 20_000, 40 // with a record each, they take 68
 	ctx, p := rig.Context(t), n.connect(0)
 	for i := range count {
 		_, err := p.PublishAsync(ctx, "r."+strconv.Itoa(i%10), rig.Numbered(i, 8), client.Persistent())
 		rig.Check(t, err)
 	}
 	rig.Check(t, p.Flush(ctx))
-	if bytes := n.broker(0).Status().Store.Bytes / count; bytes > frameBytes+recordBytes {
+	if bytes := n.broker(0).Status().Store.Bytes / count; bytes > mostBytes {
 		t.Errorf("each takes %d bytes", bytes)
 	}
 }
