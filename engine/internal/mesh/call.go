@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"encoding/json"
+	"sync"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -21,7 +22,7 @@ type call struct {
 
 type handler func(ctx context.Context, from ID, request []byte) ([]byte, error)
 
-// Handle has the calls of some name answered. The context ends when the caller is lost,
+// Handle has the calls of some name answered. The context ends when the caller gives up or is lost,
 // and from is 0 for a CallAddress. An error that is a *codec.Error arrives as one.
 func Handle[Q, A any](m *Mesh, name string, serve func(ctx context.Context, from ID, request Q) (A, error)) {
 	m.mu.Lock()
@@ -111,12 +112,19 @@ func (p *peer) putIdle(c *Conn) {
 	}
 }
 
+// answerCalls reads on during a call, to notice a caller that hangs up.
 func (m *Mesh) answerCalls(c *Conn) {
+	var answering sync.WaitGroup
+	defer answering.Wait()
+	defer c.end()
 	for request := new(call); readDocument(c, request, MaxMessageBytes) == nil; request = new(call) {
-		value, err := m.answer(c.life, c.Peer, request)
-		reply := failed(err)
-		reply.Value = value
-		_ = writeDocument(c, &reply) // if it fails, so does the next read
+		answering.Wait()
+		answering.Go(func() {
+			value, err := m.answer(c.life, c.Peer, request)
+			reply := failed(err)
+			reply.Value = value
+			_ = writeDocument(c, &reply) // if it fails, so does the read
+		})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,6 +62,23 @@ func TestACallTellsWhoAsksAndKeepsItsCode(t *testing.T) {
 	if _, err := Call[bool, [2]ID](t.Context(), a, 2, "who", true); !errors.Is(err, codec.CodeInUse) {
 		t.Errorf("a refusal came as %v", err)
 	}
+}
+
+func TestACallEndsWhenItsCallerGivesUp(t *testing.T) {
+	a, b := listen(t, "c", 1), listen(t, "c", 2)
+	ctx, giveUp := context.WithCancel(t.Context())
+	var ended atomic.Bool
+	Handle(b, "wait", func(ctx context.Context, _ ID, _ bool) (bool, error) {
+		giveUp()
+		<-ctx.Done()
+		ended.Store(true)
+		return false, ctx.Err()
+	})
+	introduce(a, b)
+	if _, err := Call[bool, bool](ctx, a, 2, "wait", true); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	until(t, "the call has ended", ended.Load)
 }
 
 func TestOnlyMembersAndNewerNodesGetIn(t *testing.T) {
