@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
 )
 
@@ -103,6 +104,26 @@ func FuzzReader(f *testing.F) {
 		}
 		if _, err := unpack(append(slices.Clip(archive), 0)); !errors.Is(err, ErrDamaged) {
 			t.Fatalf("with one more byte: %v", err)
+		}
+	})
+}
+
+func FuzzLabel(f *testing.F) {
+	for _, rest := range []string{`"partitions":8,"keys":["885bbf9d"]`, `"partitions":65`, `"partitions":-1`, `"partitions":"all"`} {
+		f.Add([]byte(`{"gannet_backup":1,"created":"2027-01-08T20:23:27Z","bytes":20480,` + rest + `}`))
+	}
+	f.Fuzz(func(t *testing.T, label []byte) {
+		r, err := newReader(bytes.NewReader(repack(t, []member{{labelName, label}})))
+		if err != nil {
+			return
+		}
+		if stores := len(r.stores()); stores < 1 || stores > codec.MaxPartitions {
+			t.Fatalf("accepted %+v", r.Label)
+		}
+		for _, name := range r.neededFiles() {
+			if !r.mayHave(name) || !filepath.IsLocal(name) {
+				t.Fatalf("%+v needs %q, which it must not have", r.Label, name)
+			}
 		}
 	})
 }
