@@ -227,9 +227,9 @@ func (c *cluster) settle() {
 		leader := c.nodes[c.leader()]
 		status := leader.Status()
 		agreed = leader.all()
-		return status.Settled && !slices.ContainsFunc(status.Members, func(m replica.MemberStatus) bool {
+		return replicatest.Settled(status, c.voters, c.learners...) && !slices.ContainsFunc(status.Members, func(m replica.MemberStatus) bool {
 			own := c.nodes[m.Node].Status()
-			return !m.Active || own.Applied != status.Applied || own.Failure != nil || !slices.Equal(c.nodes[m.Node].all(), agreed)
+			return own.Applied != status.Applied || own.Failure != nil || !slices.Equal(c.nodes[m.Node].all(), agreed)
 		})
 	})
 	confirmed := slices.DeleteFunc(agreed, func(change string) bool { return !slices.Contains(c.committed, change) })

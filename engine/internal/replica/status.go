@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"go.etcd.io/raft/v3/tracker"
-
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 )
 
@@ -26,8 +24,8 @@ type Status struct {
 
 // MemberStatus is one copy. Only the leader knows more than Node and Voter.
 type MemberStatus struct {
-	Node                        mesh.ID
-	Voter, Active, Transferring bool
+	Node          mesh.ID
+	Voter, Active bool
 	// Lag is how many committed entries it lacks.
 	Lag uint64
 }
@@ -50,7 +48,7 @@ func (g *Group) Status() Status {
 		status := MemberStatus{Node: m.node(), Voter: r.isVoter(m)}
 		if leads {
 			p, h := g.progress(m), g.heard[m.node()]
-			status.Active, status.Transferring, status.Lag = g.answers(m), p.State == tracker.StateSnapshot, r.Applied-min(p.Match, r.Applied)
+			status.Active, status.Lag = g.answers(m), r.Applied-min(p.Match, r.Applied)
 			s.Settled = s.Settled && g.isWanted(m) && status.Voter == g.shouldVote(m) && p.Match > 0 && (h == nil || h.Member == m && !h.Unfit)
 		}
 		s.Members = append(s.Members, status)
