@@ -11,7 +11,7 @@
 //	log.go, places.go               the log, as the machine and as Raft see it
 //	tenure.go, election.go          who leads
 //	members.go, report.go           who has a copy
-//	transfer.go, install.go         how one gets there
+//	transfer.go, install.go         how one gets there, unless stall.go gives that up
 //	record.go, directory.go         what else is on the disk
 //	offline.go                      checks and repairs
 //	value.go                        a machine for a state that is small

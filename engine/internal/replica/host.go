@@ -18,7 +18,7 @@ const (
 	electionTicks = 20
 )
 
-// maxTransfers is how many a node sends at a time.
+// maxTransfers is how many partitions a node sends at a time.
 const maxTransfers = 2
 
 // Host carries the messages of a node's copies, and is their clock.

@@ -26,7 +26,7 @@ var errParcel = errors.New("what came is no transfer, or has been changed on the
 
 // Take receives a transfer. The caller closes the connection.
 func (h *Host) Take(from mesh.ID, conn net.Conn) {
-	r := &parcelReader{in: bufio.NewReader(conn)}
+	r := &parcelReader{in: bufio.NewReader(&watchedConn{conn: conn})}
 	id, err := r.in.ReadByte()
 	if err != nil {
 		return

@@ -104,11 +104,13 @@ func (g *Group) startTransfer(m *pb.Message) {
 func (g *Group) transfer(life context.Context, machine Machine, log *Log, m *pb.Message) error {
 	log.exporting.Lock()
 	defer log.exporting.Unlock()
-	select {
-	case g.host.transfers <- struct{}{}:
-		defer func() { <-g.host.transfers }()
-	case <-life.Done():
-		return life.Err()
+	if g.config.ID != CatalogGroup { // which is small, and which a new node needs before it can start
+		select {
+		case g.host.transfers <- struct{}{}:
+			defer func() { <-g.host.transfers }()
+		case <-life.Done():
+			return life.Err()
+		}
 	}
 	if g.Status().Term != m.GetTerm() {
 		return ErrNotYet
@@ -124,10 +126,12 @@ func (g *Group) transfer(life context.Context, machine Machine, log *Log, m *pb.
 		return err
 	}
 	m.Snapshot = image.at
-	err = writeImage(conn, g.config.ID, m, image.files)
+	watched := &watchedConn{conn: conn}
+	err = writeImage(watched, g.config.ID, m, image.files)
 	if image.files.Close(); err != nil {
 		return err
 	}
+	watched.allowForVerdict()
 	return readVerdict(conn, g.config.Dir)
 }
 
