@@ -2,12 +2,13 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/cluster"
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/mend"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
 )
 
 // StoreReport is what CheckStore or RepairStore found.
@@ -45,7 +46,8 @@ func CheckStore(config StoreConfig, progress Progress) (StoreReport, error) {
 // is damage to the users, which it cannot mend.
 //
 // Of a node, it repairs only the copies that no other node has. Any other that is
-// damaged stays so until the node runs, and is then rebuilt from the others.
+// damaged stays so until the node runs, and is then rebuilt from the others. So is one that has
+// lost the record of who else has a copy: if nobody has, see MakePartitionSurvivor.
 func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
 	report, err := examine(mend.Repair, mend.Node.Repair, config, progress)
 	if err != nil {
@@ -56,17 +58,25 @@ func RepairStore(config StoreConfig, progress Progress) (StoreReport, error) {
 }
 
 // MakeSurvivor makes the data directory of a node that is not running the only voter, for a cluster
-// whose majority is lost for good. It must have a copy of each partition. What was confirmed without this
-// node is lost. The other nodes must come back with empty directories, or never.
+// whose majority is lost for good. It must have a copy of the catalog and of each partition, and none that is empty.
+// What was confirmed without this node is lost. The other nodes must come back with empty directories, or never.
 func MakeSurvivor(dir string) error {
-	if !cluster.IsNode(dir) {
-		return fmt.Errorf("%s is not the data directory of a node of a cluster", dir)
-	}
-	partitions, err := cluster.PartitionsOf(dir)
-	if err != nil {
-		return err
-	}
-	return mend.Node{Config: mend.Config{Dir: dir}, CatalogDir: cluster.CatalogDir(dir)}.MakeAlone(partitions)
+	return cluster.WhileStopped(dir, stoppedNode(mend.Config{Dir: dir}).MakeAlone)
+}
+
+// MakePartitionSurvivor is MakeSurvivor for one partition, of which no other node may keep a copy. It
+// also takes back a copy that has been set aside as damaged, which may then need RepairStore.
+func MakePartitionSurvivor(dir string, partition int) error {
+	return cluster.WhileStopped(dir, func(self mesh.ID, partitions int) error {
+		if err := codec.CheckRange("the partition", partition, 0, partitions-1); err != nil {
+			return err
+		}
+		return stoppedNode(mend.Config{Dir: dir}).MakePartitionAlone(self, partition)
+	})
+}
+
+func stoppedNode(config mend.Config) mend.Node {
+	return mend.Node{Config: config, CatalogDir: cluster.CatalogDir(config.Dir)}
 }
 
 func examine(single func(mend.Config) (mend.Report, error), node func(mend.Node) (mend.Report, error), config StoreConfig, progress Progress) (StoreReport, error) {
@@ -75,9 +85,7 @@ func examine(single func(mend.Config) (mend.Report, error), node func(mend.Node)
 	}
 	work := single
 	if disk.IsNode(config.Dir) {
-		work = func(c mend.Config) (mend.Report, error) {
-			return node(mend.Node{Config: c, CatalogDir: cluster.CatalogDir(c.Dir)})
-		}
+		work = func(c mend.Config) (mend.Report, error) { return node(stoppedNode(c)) }
 	}
 	report, err := work(mend.Config{Dir: config.Dir, KeyFile: config.KeyFile, Progress: progress})
 	return StoreReport(report), err

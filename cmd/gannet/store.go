@@ -142,7 +142,7 @@ func (c *storeRepairCommand) Run() error {
 	case len(report.Damage) == 0:
 		fmt.Fprintln(os.Stderr, "no damage found")
 	case report.Copies > 0:
-		fmt.Fprintf(os.Stderr, "found damage in %s, and %s; a copy that no other node has is repaired, and the others are rebuilt once this node runs\n",
+		fmt.Fprintf(os.Stderr, "found damage in %s, and %s; each is repaired unless its line says otherwise\n",
 			counted(len(report.Damage), "place"), knownLoss(report))
 	default:
 		fmt.Fprintf(os.Stderr, "repaired %s, and %s; the damaged files are in %s\n",
@@ -152,15 +152,19 @@ func (c *storeRepairCommand) Run() error {
 }
 
 type storeSurviveCommand struct {
-	Data    string      `required:"" placeholder:"DIR" help:"The node's data directory."`
-	Consent consentFlag `embed:""`
+	Data      string      `required:"" placeholder:"DIR" help:"The node's data directory."`
+	Partition *int        `placeholder:"N" help:"Only this partition, of which no other node may keep a copy."`
+	Consent   consentFlag `embed:""`
 }
 
 func (*storeSurviveCommand) Help() string {
-	return "The node, which must have a copy of each partition, becomes the only voter. What was confirmed without it is lost. The other nodes must come back with empty data directories, or never."
+	return "The node, which must have a copy of each partition, becomes the only voter. What was confirmed without it is lost. The other nodes must come back with empty data directories, or never. It also brings back an only copy whose file 'member' is lost."
 }
 
 func (c *storeSurviveCommand) Run() error {
+	if c.Partition != nil {
+		return c.runFor(*c.Partition)
+	}
 	if err := c.Consent.ask("give up the data of all nodes but the one in " + c.Data); err != nil {
 		return err
 	}
@@ -168,6 +172,17 @@ func (c *storeSurviveCommand) Run() error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "start this node, and then the others with empty data directories at their old addresses")
+	return nil
+}
+
+func (c *storeSurviveCommand) runFor(partition int) error {
+	if err := c.Consent.ask(fmt.Sprintf("give up all copies of partition %d but the one in %s", partition, c.Data)); err != nil {
+		return err
+	}
+	if err := engine.MakePartitionSurvivor(c.Data, partition); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "run 'gannet store repair', and start this node; if another has a directory partitions/%d, first stop that one and move the directory away\n", partition)
 	return nil
 }
 

@@ -45,10 +45,20 @@ func IsNode(dir string) bool { return dir != "" && exists(filepath.Join(dir, ide
 // CatalogDir returns where in its data directory a node has its copy of the catalog.
 func CatalogDir(dir string) string { return filepath.Join(dir, rosterDir) }
 
-// PartitionsOf returns how many the cluster of a stopped node has.
-func PartitionsOf(dir string) (int, error) {
+// WhileStopped keeps the node of a data directory from running while f works on that.
+func WhileStopped(dir string, f func(self mesh.ID, partitions int) error) error {
+	if !IsNode(dir) {
+		return fmt.Errorf("%s is not the data directory of a node of a cluster", dir)
+	}
+	lock, err := lockDir(dir)
+	if err != nil {
+		return err
+	}
 	id, err := readIdentity(dir)
-	return id.Partitions, err
+	if err == nil {
+		err = f(id.Node, id.Partitions)
+	}
+	return errors.Join(err, lock.Close())
 }
 
 func exists(path string) bool {

@@ -10,6 +10,7 @@
 //	sheet.go, salvage.go   the records of one file
 //	doubt.go               which of those to believe
 //	node.go                each copy that a node of a cluster has
+//	survive.go             those copies, without the other nodes
 package mend
 
 import (

@@ -25,54 +25,37 @@ func (n Node) Check() (Report, error) { return n.examine(false) }
 // Repair repairs the copies that are their group's only voter. Any other that is damaged is left as it is, and will ask to be rebuilt.
 func (n Node) Repair() (Report, error) { return n.examine(true) }
 
-// MakeAlone makes each copy its group's only voter, unless a partition would be left without any.
-func (n Node) MakeAlone(partitions int) error {
-	dirs := n.copies()
-	for index := range partitions {
-		if !slices.Contains(dirs, partition.Dir(n.Dir, index)) {
-			return fmt.Errorf("this node cannot go on alone, as it has no copy of partition %d; restore a backup into a new cluster", index)
-		}
+func (n Node) dirOf(group replica.GroupID) string {
+	if group == replica.CatalogGroup {
+		return n.CatalogDir
 	}
-	for _, dir := range dirs { // none is changed while a node has them open
-		log, err := wal.Open(filepath.Join(dir, "log"), wal.Options{})
-		if err != nil {
-			return err
-		}
-		defer log.Close() //nolint:errcheck // it is only the lock
-	}
-	for _, dir := range dirs {
-		stopped, err := replica.Inspect(dir)
-		if err == nil {
-			err = stopped.MakeAlone()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return partition.Dir(n.Dir, int(group))
 }
 
-func (n Node) copies() []string {
-	dirs := []string{n.CatalogDir}
-	for index := range codec.MaxPartitions {
-		dirs = append(dirs, partition.Dir(n.Dir, index))
+// groupsOf returns those of a cluster with so many partitions.
+func groupsOf(partitions int) []replica.GroupID {
+	groups := []replica.GroupID{replica.CatalogGroup}
+	for index := range partitions {
+		groups = append(groups, replica.GroupID(index))
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !replica.Exists(dir) })
+	return groups
 }
 
 func (n Node) examine(repair bool) (sum Report, err error) {
 	var doneBytes, totalBytes int64
-	for _, dir := range n.copies() {
-		totalBytes, sum.Copies = totalBytes+sizeOf(dir), sum.Copies+1
+	held := slices.DeleteFunc(groupsOf(codec.MaxPartitions), func(group replica.GroupID) bool { return !replica.Exists(n.dirOf(group)) })
+	for _, group := range held {
+		totalBytes, sum.Copies = totalBytes+sizeOf(n.dirOf(group)), sum.Copies+1
 	}
-	for _, dir := range n.copies() {
+	for _, group := range held {
+		dir := n.dirOf(group)
 		config, bytes := n.Config, sizeOf(dir)
 		if config.Dir = dir; n.Progress != nil {
 			config.Progress = func(done, total int64) {
 				n.Progress(doneBytes+int64(float64(bytes)*float64(done)/float64(max(total, 1))), totalBytes)
 			}
 		}
-		r, err := n.examineCopy(config, repair)
+		r, err := examineCopy(group, config, repair)
 		sum.Files, sum.Bytes, sum.Messages, sum.Durables = sum.Files+r.Files, sum.Bytes+r.Bytes, sum.Messages+r.Messages, max(sum.Durables, r.Durables)
 		if sum.Damage, sum.Lost, doneBytes = append(sum.Damage, r.Damage...), sum.Lost+r.Lost, doneBytes+bytes; err != nil {
 			return sum, err
@@ -81,13 +64,13 @@ func (n Node) examine(repair bool) (sum Report, err error) {
 	return sum, nil
 }
 
-func (n Node) examineCopy(config Config, repair bool) (report Report, err error) {
+func examineCopy(group replica.GroupID, config Config, repair bool) (report Report, err error) {
 	stopped, noRecord := replica.Inspect(config.Dir)
 	if _, damaged := errors.AsType[*wal.DamageError](noRecord); noRecord != nil && !damaged {
 		return report, noRecord
 	}
 	switch {
-	case config.Dir == n.CatalogDir:
+	case group == replica.CatalogGroup:
 		if report.Damage, err = replica.CheckValue(config.Dir); repair && stopped.IsAlone() && len(report.Damage) > 0 {
 			return report, fmt.Errorf("the only copy of the catalog cannot be repaired; restore a backup: %w", report.Damage[0])
 		}
@@ -101,13 +84,19 @@ func (n Node) examineCopy(config Config, repair bool) (report Report, err error)
 	if err != nil || stopped.IsAlone() {
 		return report, err
 	}
-	if noRecord != nil {
+	remedy := "the other nodes rebuild this copy if they have one, and otherwise " + surviveCommand(group) + " brings it back"
+	switch kept := stopped.SetAside(); {
+	case noRecord != nil:
 		report.Damage = append(report.Damage, noRecord)
-	} else if repair && len(report.Damage) > 0 {
-		err = stopped.Condemn(report.Damage[0])
+	case kept != "":
+		report.Damage = append(report.Damage, fmt.Errorf("%s is empty, and its files have been set aside as %s", config.Dir, kept))
+	case len(report.Damage) > 0:
+		if remedy = "the other nodes rebuild this copy"; repair {
+			err = stopped.Condemn(report.Damage[0])
+		}
 	}
 	for i, damage := range report.Damage {
-		report.Damage[i] = fmt.Errorf("%w; the other nodes rebuild this copy", damage)
+		report.Damage[i] = fmt.Errorf("%w; %s", damage, remedy)
 	}
 	report.Lost = 0
 	return report, err

@@ -13,7 +13,7 @@
 //	members.go, report.go           who has a copy
 //	transfer.go, install.go         how one gets there, unless stall.go gives that up
 //	record.go, directory.go         what else is on the disk
-//	offline.go                      checks and repairs
+//	offline.go, survivor.go         checks and repairs
 //	value.go                        a machine for a state that is small
 package replica
 
@@ -127,7 +127,7 @@ type run struct {
 }
 
 // Open opens this node's copy of a group. Without a directory, it is an empty one that waits
-// for the leader. So is one that is damaged, unless it is the only voter.
+// for the leader. So is one that is damaged, unless its record says that it is the only voter.
 func (h *Host) Open(config Config) (*Group, error) {
 	g := &Group{config: config, host: h, logger: h.logger.With("group", config.ID.String())}
 	g.stirred.L = &g.mu
@@ -158,7 +158,8 @@ func (g *Group) start() error {
 	if !isDamage(err) || r.isAlone() {
 		return err
 	}
-	g.logger.Error("this copy is damaged; it is set aside, and has no vote until the others have rebuilt it", "error", err, "kept", dir.damaged())
+	g.logger.Error("this copy is damaged; it is set aside, and has no vote until the others have rebuilt it; if no other node has a copy, stop this one and run 'gannet store check'",
+		"error", err, "kept", dir.damaged())
 	if err := dir.setAside(); err != nil {
 		return err
 	}

@@ -236,6 +236,26 @@ func TestTheOnlyVoterIsNeverSetAside(t *testing.T) {
 	}
 }
 
+func TestASurvivorWithoutItsRecordStartsWithAllOfItsLog(t *testing.T) {
+	c := newCluster(t, 1, 2)
+	c.commit(0)
+	c.settle()
+	c.kill(1)
+	c.kill(2)
+	must(t, os.Remove(filepath.Join(c.dir(1), "member")))
+	survivor, err := replica.FindSurvivor(c.dir(1), 1)
+	must(t, err)
+	must(t, survivor.MakeAlone())
+	c.start(1)
+	if got := c.nodes[1].all(); !slices.Contains(got, c.last()) {
+		t.Fatalf("it starts with %v", got)
+	}
+	c.wipe(2)
+	c.start(2)
+	c.commit(0)
+	c.settle()
+}
+
 func TestACopyIsRefusedOnAnotherNode(t *testing.T) {
 	c := newCluster(t, 1, 1)
 	c.kill(1)

@@ -38,6 +38,9 @@ func (l *Log) Recover(from uint64, visit func(wal.Entry) error) error {
 	g.mu.Unlock()
 	found := places{base: entryID{from - 1, r.termAt(from - 1)}}
 	err := l.Directory.Recover(from, func(e wal.Entry) error {
+		if e.Term < r.AloneFrom {
+			r.Applied = max(r.Applied, e.Index)
+		}
 		if found.add(&e); e.Index > r.Applied || e.Marked || len(e.Data) == 0 {
 			return nil
 		}

@@ -27,16 +27,12 @@ func (s *Stopped) Condemn(damage error) error {
 	return s.record.write(s.dir)
 }
 
-// MakeAlone makes the copy the only voter, for a group whose majority is lost for good. All of
-// its log then counts as committed. The other copies must be wiped before they come back.
-func (s *Stopped) MakeAlone() error {
-	r := &s.record
-	if r.Applied == 0 { // it has never had the state
-		return nil
+// SetAside returns where the files are that an empty copy has taken the place of, or "".
+func (s *Stopped) SetAside() string {
+	if kept := directory(s.dir).damaged(); s.record.Applied == 0 && exists(kept) {
+		return kept
 	}
-	r.Term, r.Vote, r.AloneFrom = r.Term+1, 0, r.Term+1
-	r.Voters, r.Learners, r.Doubt, r.Unfit = []member{r.Self}, nil, 0, ""
-	return r.write(s.dir)
+	return ""
 }
 
 // Repaired follows a repair, which leaves a new checkpoint and no log.

@@ -40,7 +40,7 @@ type record struct {
 	Doubt uint64 `json:"doubt"`
 	// Unfit is the damage for which the copy wants to be replaced, or "".
 	Unfit string `json:"unfit"`
-	// AloneFrom is the term from which a repair has made it the only voter, or 0. Earlier changes of members are void.
+	// AloneFrom is the term from which a repair has made it the only voter, or 0. Earlier entries are committed, and their changes of members void.
 	AloneFrom uint64 `json:"alone_from"`
 }
 
