@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -20,8 +19,6 @@ const (
 	retryEvery = 50 * time.Millisecond
 	// maxTries is how often other changes may come before one.
 	maxTries = 100
-
-	callEnforce = "catalog-enforce"
 )
 
 // CatchUp waits until this node has all changes that have been made, so that no request is refused for what is out of date.
@@ -80,21 +77,28 @@ func (n *Node) noMajority(ctx context.Context, consequence string) error {
 		consequence, n.self, len(voters)-len(n.down(voters)), len(voters))
 }
 
-// Change follows CatchUp. It returns once a majority has a request's change on disk, and it is in force on all nodes that are up.
+// Change follows CatchUp. It returns nil once a majority has a request's change on disk, and it is in force on all nodes that are up.
+// An error with codec.CodeUnknownOutcome says that the change is made, and names the nodes on which it is not in force yet.
 func (n *Node) Change(ctx context.Context, request catalog.Request) error {
+	revision, err := n.enact(ctx, request)
+	if err != nil {
+		return err
+	}
+	return n.spread(revision)
+}
+
+// enact returns the revision that a request has made, once a majority has that on disk.
+func (n *Node) enact(ctx context.Context, request catalog.Request) (revision uint64, err error) {
 	for range maxTries {
 		entry, revision, err := n.Catalog.Prepare(request)
 		if err != nil {
-			return err
+			return 0, err
 		}
-		if won, err := n.commit(ctx, entry, revision); err != nil {
-			return err
-		} else if won {
-			n.spread(ctx, revision)
-			return nil
+		if won, err := n.commit(ctx, entry, revision); won || err != nil {
+			return revision, err
 		}
 	}
-	return codec.Errorf(codec.CodeBusy, "%d other changes have come before this one; try again", maxTries)
+	return 0, codec.Errorf(codec.CodeBusy, "%d other changes have come before this one; try again", maxTries)
 }
 
 // commit proposes an entry until the catalog has its revision, and reports whether it was the one to make that.
@@ -125,56 +129,22 @@ func (n *Node) commit(ctx context.Context, entry []byte, revision uint64) (won b
 	return false, nil
 }
 
-// change is CatchUp and Change for the roster.
+// change is CatchUp and changeRoster.
 func (n *Node) change(ctx context.Context, edit func(*roster) error) error {
 	if err := n.CatchUp(ctx); err != nil {
 		return err
 	}
-	return n.Change(ctx, editRoster(edit))
+	return n.changeRoster(ctx, edit)
 }
 
-// spread waits until a revision is in force on all nodes that are up. Any other catches up when it is back.
-func (n *Node) spread(ctx context.Context, revision uint64) {
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	n.withEachUp(func(id mesh.ID) {
-		_, err := mesh.Call[uint64, none](limited, n.Mesh, id, callEnforce, revision)
-		if err != nil && ctx.Err() == nil && limited.Err() != nil {
-			n.log().Warn("a node is slow to put a change in force, which is answered without it", "node", id)
-		}
-	})
-}
-
-// withEachUp calls f for all members that are up at once, and waits.
-func (n *Node) withEachUp(f func(mesh.ID)) {
-	var calls sync.WaitGroup
-	for _, m := range n.roster().Members {
-		if n.Mesh.IsUp(m.ID) {
-			calls.Go(func() { f(m.ID) })
-		}
+// changeRoster does not fail for a node that lags, which may be the very one to be replaced.
+func (n *Node) changeRoster(ctx context.Context, edit func(*roster) error) error {
+	revision, err := n.enact(ctx, editRoster(edit))
+	if err != nil {
+		return err
 	}
-	calls.Wait()
-}
-
-// awaitEnforced is done once a node that has no clients yet has the change, as it puts all in force before it serves.
-func (n *Node) awaitEnforced(ctx context.Context, _ mesh.ID, revision uint64) (none, error) {
-	n.news.await(ctx, func() bool {
-		return n.shared.revision() >= revision && n.broker.Load() == nil || n.enforced.Load() >= revision
-	})
-	return none{}, ctx.Err()
-}
-
-// enforce puts the catalog in force, unless it is. It is for one goroutine at a time.
-func (n *Node) enforce() {
-	v, broker := n.shared.view.Load(), *n.broker.Load()
-	if v.Revision == n.enforced.Load() {
-		return
+	if err := n.spread(revision); err != nil && n.life.Err() == nil {
+		n.log().Warn("the members have changed, and not all have heard of it", "error", err)
 	}
-	if v.Roster != n.announced {
-		n.announced = v.Roster
-		broker.Announce(v.Roster.clientAddresses())
-	}
-	broker.Enforce()
-	n.enforced.Store(v.Revision)
-	n.news.ring()
+	return nil
 }

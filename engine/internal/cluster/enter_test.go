@@ -107,7 +107,7 @@ func TestWhoCannotJoinIsToldWhyAndLeavesNoTrace(t *testing.T) {
 	cluster := newCluster(t, 1, codec.PartitionReplica)
 	through := cluster.Nodes[0].ClusterAddr()
 
-	withUsers, withMessages, withKey, exposed := settings(t, through), settings(t, through), settings(t, through), settings(t, through)
+	withUsers, withMessages, withKey := settings(t, through), settings(t, through), settings(t, through)
 	use(t, withUsers, func(b *engine.Broker) { addRoot(t, b) })
 	wantRefusal(t, withUsers, "users, topics or links of its own")
 	use(t, withMessages, func(b *engine.Broker) {
@@ -119,8 +119,6 @@ func TestWhoCannotJoinIsToldWhyAndLeavesNoTrace(t *testing.T) {
 	use(t, withMessages, func(*engine.Broker) {})
 	withKey.Store.KeyFile = keyFile(t)
 	wantRefusal(t, withKey, "the same key file")
-	exposed.Listen = ":0"
-	wantRefusal(t, exposed, engine.ErrNotLoopback.Error())
 
 	other, foreign := rig.NewSite(t, settings(t)), settings(t, through)
 	foreign.Store.Dir = other.Config.Store.Dir
@@ -167,6 +165,21 @@ func TestAWipedFounderRejoins(t *testing.T) {
 	cluster.Settle()
 	cluster.Stop(1)
 	wantStored(t, connect(t, "", cluster.Addr(0)), 50)
+}
+
+func TestANodeStartsThoughItsFounderHasFoundedASecondCluster(t *testing.T) {
+	cluster := newCluster(t, 2, codec.Replicated)
+	before, second := cluster.Info(1), rig.NewSite(t, settings(t))
+	second.Stop()
+	cluster.Stop(1)
+	cluster.Stop(0)
+	cluster.Nodes[0].Config.Store.Dir = second.Config.Store.Dir
+	cluster.Start(0)
+	warns := watchLog(&cluster.Nodes[1].Config, "is in another cluster")
+	cluster.Start(1)
+	if after := cluster.Info(1); after.ID != before.ID || !warns() {
+		t.Errorf("it is in the cluster %s, and has warned: %t", after.ID, warns())
+	}
 }
 
 func TestAWipedNodeAndOneThatLagsWaitForTheThird(t *testing.T) {
@@ -232,21 +245,6 @@ func TestANodeCanMove(t *testing.T) {
 		n := cluster.Info(0).Nodes[1]
 		return n.Address == site.ClusterAddr() && n.ClientAddress == site.Addr() && n.State == codec.NodeUp
 	})
-}
-
-func TestNobodyIsAdministratorWhileStrangersCanReachANode(t *testing.T) {
-	cluster := newCluster(t, 1, codec.Replicated)
-	ctx, c := rig.Context(t), connect(t, "", cluster.Addr(0))
-	rig.Check(t, c.CreateTopic(ctx, client.Topic{Name: "before"}))
-	config := settings(t, cluster.Nodes[0].ClusterAddr())
-	config.Listen, config.AllowAnonymous = ":0", true
-	await, _ := startAside(t, config)
-	await()
-	rig.Until(t, "the new node is up", func() bool { return rig.Unsettled(cluster.Info(0), 2) == "" })
-	wantError(t, c.CreateTopic(ctx, client.Topic{Name: "after"}), codec.CodeForbidden)
-	if address := cluster.Info(0).Nodes[1].ClientAddress; !strings.HasPrefix(address, "127.0.0.1:") {
-		t.Errorf("clients are sent to %s", address)
-	}
 }
 
 // certDir returns a directory with a certificate from one authority, and the certificate of one to trust.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"strings"
@@ -55,9 +56,9 @@ func (n *Node) beginFounding(own *catalog.Catalog) (identity, error) {
 	c := &n.config
 	id := identity{Cluster: rand.Text(), Node: mesh.Founder, Partitions: c.Partitions, Peers: map[mesh.ID]string{mesh.Founder: n.address()}, Founding: &c.Topology}
 	if text, _ := own.Roster(); text != nil { // it has been restored from the backup of a cluster
-		var old roster
-		if err := json.Unmarshal(text, &old); err != nil {
-			return id, err
+		old, err := parseRoster(text)
+		if err != nil {
+			return id, fmt.Errorf("the catalog in %s does not describe a cluster: %w", c.Store.Dir, err)
 		}
 		id.Partitions, id.Founding = len(old.Placement), &old.Topology
 	}

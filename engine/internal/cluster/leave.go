@@ -28,7 +28,7 @@ func (n *Node) Drain(ctx context.Context, id mesh.ID) error {
 	}
 	if m := n.roster().member(id); m == nil || !m.Draining {
 		reports := n.gather(ctx)
-		if err := n.Change(ctx, editRoster(func(r *roster) error { return n.beginDraining(r, id, reports) })); err != nil {
+		if err := n.changeRoster(ctx, func(r *roster) error { return n.beginDraining(r, id, reports) }); err != nil {
 			return err
 		}
 		n.log().Info("draining a node", "node", id)
@@ -78,13 +78,13 @@ func (n *Node) beginDraining(r *roster, id mesh.ID, reports reports) error {
 
 // dependents says, of each group that may still count on a draining node, what it waits for.
 func (all reports) dependents(id mesh.ID, r *roster) (left []string) {
-	own, answers := all[id]
+	own := all[id]
 	for group, wanted := range r.voters {
 		g := all.group(group)
 		_, holds := own.Groups[group]
 		counted := slices.Contains(votersOf(g.Members), id) || g.has(id) && group != replica.CatalogGroup
 		switch lacking := without(wanted, votersOf(g.Members)); {
-		case !g.Leading && (holds || !answers):
+		case !g.Leading && (holds || !own.Serving): // one that is starting has yet to open its copies
 			left = append(left, group.String()+" has no leader")
 		case !g.Leading:
 		case counted && len(lacking) > 0:

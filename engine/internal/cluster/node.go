@@ -6,7 +6,7 @@
 //	survey.go            what a node can ask of others without a majority
 //	roster.go            the members, and placement.go what each is to hold
 //	shared.go            the catalog, with the roster in it, as a Raft group
-//	change.go            a change to that, from any node
+//	change.go            a change to that, from any node, and enforce.go puts it in force on all
 //	reconcile.go         opens and deletes this node's copies, and leaders.go spreads the work
 //	status.go, leave.go  what an operator sees and asks for
 //	backup.go            the files of all partitions, from their leaders
@@ -23,6 +23,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -72,6 +73,8 @@ type Node struct {
 	lock   *flock.Flock
 	// run tells this process from any other.
 	run string
+	// enforceTime is how long the nodes have to put a change in force.
+	enforceTime time.Duration
 	// These are set by Open, before any other node can call.
 	cluster      string
 	self         mesh.ID
@@ -99,7 +102,7 @@ type Node struct {
 
 // Open returns once the node is a member and has the catalog, which for a new one takes a majority. Close must follow.
 func Open(ctx context.Context, config Config) (*Node, error) {
-	n := &Node{config: config, run: rand.Text(), removed: make(chan struct{})}
+	n := &Node{config: config, run: rand.Text(), enforceTime: patience, removed: make(chan struct{})}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.Catalog = catalog.InMemory()
 	n.shared.catalog, n.shared.news = n.Catalog, &n.news
@@ -190,6 +193,7 @@ func (n *Node) Close() (err error) {
 
 func (n *Node) close() (err error) {
 	n.end()
+	n.news.ring()
 	n.workers.Wait()
 	err = n.copies.close()
 	if n.catalogGroup != nil {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -41,11 +42,32 @@ type presence struct {
 	Exposed       bool   `json:"exposed,omitempty"`
 }
 
+func parseRoster(text []byte) (*roster, error) {
+	r := new(roster)
+	if err := json.Unmarshal(text, r); err != nil {
+		return nil, err
+	}
+	var last mesh.ID
+	for _, m := range r.Members {
+		if m.ID <= last || m.ID > r.LastID {
+			return nil, fmt.Errorf("node %d is out of order", m.ID)
+		}
+		last = m.ID
+	}
+	staying := r.staying()
+	for i, holders := range r.Placement {
+		if found := len(staying) - len(without(staying, holders)); found == 0 || found != len(holders) {
+			return nil, fmt.Errorf("partition %d cannot be on the nodes %v", i, holders)
+		}
+	}
+	return r, codec.CheckRange("the number of partitions", len(r.Placement), 1, codec.MaxPartitions)
+}
+
 // editRoster returns the request for a change to the roster. Partitions are placed anew after it.
 func editRoster(edit func(*roster) error) catalog.Request {
 	return catalog.SetRoster(func(old json.RawMessage) (json.RawMessage, error) {
-		r := new(roster)
-		if err := json.Unmarshal(old, r); err != nil {
+		r, err := parseRoster(old)
+		if err != nil {
 			return nil, err
 		}
 		if err := edit(r); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/engine/internal/replica"
 )
 
 // shares counts what each node that stays holds, and leads.
@@ -113,6 +114,43 @@ func TestIDsRiseAndTheirLowBytesDiffer(t *testing.T) {
 	if voters := r.catalogVoters(); !slices.Equal(voters, []mesh.ID{1, 2, 3, 4, 5}) || len(r.catalogLearners()) != MaxNodes-len(voters) {
 		t.Errorf("the voters are %v", voters)
 	}
+}
+
+func TestANodeThatIsStartingIsNotTakenForDrained(t *testing.T) {
+	r := &roster{Members: []member{{ID: 1}, {ID: 2, Draining: true}}, Placement: [][]mesh.ID{{1}}}
+	leader := report{Serving: true, Groups: map[replica.GroupID]groupReport{
+		replica.CatalogGroup: {Leading: true, Members: []replica.MemberStatus{{Node: 1, Voter: true}, {Node: 2}}},
+	}}
+	for serving, want := range map[bool][]string{false: {"partition 0 has no leader"}, true: nil} {
+		if left := (reports{1: leader, 2: {Serving: serving}}).dependents(2, r); !slices.Equal(left, want) {
+			t.Errorf("a node without open copies that serves (%t) waits for %q", serving, left)
+		}
+	}
+}
+
+func FuzzRoster(f *testing.F) {
+	const members = `{"cluster":"C","topology":"partition-replica","last_id":4,"members":[{"id":1,"address":"a"},{"id":2,"draining":true},{"id":4}],`
+	for _, placement := range []string{`[[1,4],[4,1]]`, `[]`, `[[]]`, `[[1,1]]`, `[[2,3]]`} {
+		f.Add([]byte(members + `"placement":` + placement + `}`))
+	}
+	f.Add([]byte(`{"members":[],"placement":[[1]]}`))
+	f.Add([]byte(`null`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		r, err := parseRoster(text)
+		if err != nil {
+			return
+		}
+		for group, voters := range r.voters {
+			if len(voters) == 0 || len(r.Placement) == 0 || len(r.Placement) > codec.MaxPartitions {
+				t.Fatalf("accepted %+v, in which %s is on %v", r, group, voters)
+			}
+		}
+		r.place()
+		text, _ = json.Marshal(r)
+		if again, err := parseRoster(text); err != nil || !reflect.DeepEqual(again, r) {
+			t.Fatalf("%+v came back as %+v, %v", r, again, err)
+		}
+	})
 }
 
 func FuzzIdentity(f *testing.F) {

@@ -79,12 +79,12 @@ func (s *shared) Restore(saved []byte) error {
 }
 
 // publish follows each change.
-func (s *shared) publish() error {
+func (s *shared) publish() (err error) {
 	next := new(view)
 	next.text, next.Revision = s.catalog.Roster()
 	if old := s.view.Load(); old != nil && bytes.Equal(old.text, next.text) {
 		next.Roster = old.Roster
-	} else if err := json.Unmarshal(next.text, &next.Roster); err != nil {
+	} else if next.Roster, err = parseRoster(next.text); err != nil {
 		return fmt.Errorf("the catalog has no roster: %w", err)
 	}
 	s.view.Store(next)

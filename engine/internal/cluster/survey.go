@@ -150,9 +150,9 @@ func (n *Node) watchForRemoval() {
 // fill waits until the node has the catalog. If it has one already, it waits only a moment for what others have more,
 // so that a right which was taken away meanwhile does not come back. If that is anonymous access, it waits for good.
 func (n *Node) fill(ctx context.Context) error {
-	for remind := n.reminder(); ; {
+	for remind, warned := n.reminder(), map[string]bool{}; ; {
 		newest, sightings := n.askAround(ctx, n.config.Join)
-		if err := n.checkSameCluster(sightings); err != nil && newest == 0 {
+		if err := n.checkSameCluster(sightings, warned); err != nil {
 			return err
 		}
 		limited, cancel := context.WithTimeout(ctx, mesh.SilenceLimit)
@@ -177,15 +177,28 @@ func (n *Node) hasCatalog() bool {
 	return v != nil && v.Roster.member(n.self) != nil && len(n.catalogGroup.Status().Members) > 0
 }
 
-// checkSameCluster refuses to pass over an address to join that is in another cluster.
-func (n *Node) checkSameCluster(sightings []sighting) error {
+// checkSameCluster refuses a cluster of one that is told to join another. A node that has peers only warns, once for
+// each address: that may be a peer's, under any name, which has lost its directory and founded a second cluster.
+func (n *Node) checkSameCluster(sightings []sighting, warned map[string]bool) error {
 	for _, s := range sightings {
-		if s.Cluster != "" && s.Cluster != n.cluster && slices.Contains(n.config.Join, s.address) {
-			return fmt.Errorf("%s belongs to the cluster %s, and the node at %s to the cluster %s; to join that one, use an empty data directory",
+		switch {
+		case s.Cluster == "" || s.Cluster == n.cluster || warned[s.address]:
+		case n.hasPeers():
+			warned[s.address] = true
+			n.log().Warn("going on without a node that is in another cluster; if it should be a member, start it with --join on an empty data directory",
+				"address", s.address, "its_cluster", s.Cluster, "cluster", n.cluster)
+		default:
+			return fmt.Errorf("%s belongs to the cluster %s, and the node at %s to the cluster %s; to keep its data, start without --join, and to join that one, use an empty data directory",
 				n.config.Store.Dir, n.cluster, s.address, s.Cluster)
 		}
 	}
 	return nil
+}
+
+func (n *Node) hasPeers() bool {
+	n.peers.mu.Lock()
+	defer n.peers.mu.Unlock()
+	return len(n.peers.identity.Peers) > 1
 }
 
 // reminder returns a function that logs only now and then.

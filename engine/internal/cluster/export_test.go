@@ -1,0 +1,5 @@
+package cluster
+
+import "time"
+
+func (n *Node) SetEnforceTime(limit time.Duration) { n.enforceTime = limit }
