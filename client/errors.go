@@ -71,7 +71,7 @@ const (
 	// ErrStoreFull and ErrDiskFailed say that a persistent message was not stored.
 	ErrStoreFull  = codec.CodeStoreFull
 	ErrDiskFailed = codec.CodeDiskFailed
-	// ErrUnknownOutcome says that a persistent message may or may not be stored.
+	// ErrUnknownOutcome says that a persistent message may or may not be stored, or that a change is not in force on all nodes yet.
 	ErrUnknownOutcome = codec.CodeUnknownOutcome
 	// ErrNoMajority says that a cluster cannot reach most copies of a partition, or of its catalog.
 	// A persistent message was not stored, unless the error matches ErrUnknownOutcome too.

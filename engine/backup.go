@@ -117,7 +117,7 @@ func (r *backupRun) copy() error {
 		return context.Cause(r.life)
 	}
 	b := r.from.loop.broker
-	if b.node != nil {
+	if b.isNode() {
 		parts, keys, err := b.node.Backup(r.life)
 		if err != nil {
 			return err

@@ -102,13 +102,20 @@ func (m *links) store(ctx context.Context, l *catalog.Link, isNew bool, request 
 	if opens {
 		b.withStore(func(c storage) { err = c.OpenLinks([]route.Name{space}, false) })
 	}
+	made := false
 	if err == nil {
 		err = b.change(ctx, nil, request)
+		made = b.isMade(err)
 	}
-	if err != nil && opens && !errors.Is(err, codec.CodeNoMajority) { // after which the change may yet be made
+	if !made && opens && !errors.Is(err, codec.CodeNoMajority) { // after which the change may yet be made
 		b.withStore(func(c storage) { c.CloseLink(space) })
 	}
 	return err
+}
+
+// isMade reports whether a change has been made, even if some node has yet to put it in force.
+func (b *Broker) isMade(err error) bool {
+	return err == nil || b.isNode() && errors.Is(err, codec.CodeUnknownOutcome)
 }
 
 func (m *links) remove(ctx context.Context, from requester, key catalog.Key) error {
@@ -117,7 +124,7 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 		old, err = m.find(from, key, false)
 		return err
 	}))
-	if err == nil && old.Remote != "" {
+	if m.broker.isMade(err) && old.Remote != "" {
 		m.broker.withStore(func(c storage) { c.CloseLink(route.LinkSpace(old.Namespace, old.ID)) })
 	}
 	return err

@@ -46,7 +46,7 @@ func threeCopies(b *testing.B) *Partition {
 			meshes[id].Close()
 		})
 	}
-	replicatest.Eventually(b, "all are voters", func() bool { return groups[0].Status().Settled })
+	replicatest.Eventually(b, "all are voters", func() bool { return replicatest.Settled(groups[0].Status(), []mesh.ID{1, 2, 3}) })
 	return <-led
 }
 

@@ -279,7 +279,7 @@ func (c *cluster) agree() (all [][]row) {
 			status := c.nodes[c.leader(index)].groups[index].Status()
 			for i, id := range slices.Sorted(maps.Keys(c.nodes)) {
 				p, own := c.nodes[id].tenants[index].Load(), c.nodes[id].groups[index].Status()
-				if p == nil || !status.Settled || own.Applied != status.Applied || own.Failure != nil {
+				if p == nil || !replicatest.Settled(status, slices.Collect(maps.Keys(c.nodes))) || own.Applied != status.Applied || own.Failure != nil {
 					return false
 				}
 				rows, err := rowsOf(p)

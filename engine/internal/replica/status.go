@@ -3,7 +3,6 @@ package replica
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 )
@@ -15,9 +14,7 @@ type Status struct {
 	Term, Applied uint64
 	// Leading says that this copy's machine leads, and Voter that the copy has a vote.
 	Leading, Voter bool
-	// Settled says, at the leader, that the members are the nodes that it wants, and each has had the state.
-	Settled bool
-	Members []MemberStatus
+	Members        []MemberStatus
 	// Failure is what is wrong with this copy, or nil.
 	Failure error
 }
@@ -43,13 +40,10 @@ func (g *Group) Status() Status {
 		s.Leader, s.Leading = g.leader.node(), g.tenure != nil && !g.tenure.isEnding()
 	}
 	leads := g.running && g.isLeader()
-	s.Settled = leads && g.hasWantedVoters() && !slices.ContainsFunc(g.wanted.learners, func(node mesh.ID) bool { return r.memberOn(node) == 0 })
 	for _, m := range r.members() {
 		status := MemberStatus{Node: m.node(), Voter: r.isVoter(m)}
 		if leads {
-			p, h := g.progress(m), g.heard[m.node()]
-			status.Active, status.Lag = g.answers(m), r.Applied-min(p.Match, r.Applied)
-			s.Settled = s.Settled && g.isWanted(m) && status.Voter == g.shouldVote(m) && p.Match > 0 && (h == nil || h.Member == m && !h.Unfit)
+			status.Active, status.Lag = g.answers(m), r.Applied-min(g.progress(m).Match, r.Applied)
 		}
 		s.Members = append(s.Members, status)
 	}
