@@ -150,7 +150,7 @@ func (c *conn) manage(request *codec.Admin) {
 		items, changed, err := from.loop.broker.serve(ctx, from, request)
 		if errors.Is(err, context.Canceled) {
 			err = errShuttingDown
-		} else if err == nil && changed != "" {
+		} else if isMade(err) && changed != "" {
 			log.Info("changed the catalog", "operation", request.Operation, "of", changed)
 		}
 		return func() {

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/cluster"
 )
 
 // changes takes requests to the catalog, and puts in force whatever that has become.
@@ -60,3 +62,6 @@ func (r requester) checkAdmin() error {
 	}
 	return nil
 }
+
+// isMade reports whether a change has been made, even if some node has yet to put it in force.
+func isMade(err error) bool { return err == nil || errors.Is(err, cluster.ErrNotInForce) }

@@ -106,7 +106,7 @@ func (c *conn) awaitsStore() bool {
 func (c *conn) answerInTurn(token uint32) {
 	if k := c.custody; k != nil && k.adoptions.concluded < k.adoptions.count {
 		c.ask()
-		k.adoptions.pings = append(k.adoptions.pings, heldPing{token, k.adoptions.count})
+		k.adoptions.pings = append(k.adoptions.pings, heldPing{token, firstAdopted + k.adoptions.count, k.adoptions.count - k.adoptions.concluded})
 	} else if c.awaitsStore() {
 		c.ask().Barrier(token)
 	} else {

@@ -20,8 +20,8 @@ type adoptions struct {
 
 type heldPing struct {
 	token uint32
-	// after is the count that it waits for.
-	after uint64
+	// Of the messages below the sequence number end, so many are left. Partitions answer in any order.
+	end, left uint64
 }
 
 // hold makes a message one that is held, and so persistent.
@@ -63,8 +63,12 @@ func (c *conn) concludeAdopted(first uint64, count uint32, refusal error) {
 	if refusal != nil && untold > 0 {
 		c.answer(0, refusal)
 	}
+	a.concluded += uint64(count)
+	for i := range a.pings {
+		a.pings[i].left -= min(uint64(count), max(a.pings[i].end, first)-first)
+	}
 	n := 0
-	for a.concluded += uint64(count); n < len(a.pings) && a.pings[n].after <= a.concluded; n++ {
+	for ; n < len(a.pings) && a.pings[n].left == 0; n++ {
 		c.asClient().Barrier(a.pings[n].token)
 	}
 	a.pings = slices.Delete(a.pings, 0, n)

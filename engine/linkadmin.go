@@ -40,7 +40,7 @@ func (m *links) serve(ctx context.Context, from requester, request *codec.Admin)
 	}
 	live, err := m.put(ctx, from, l, request.Operation == codec.AddLink)
 	if err != nil {
-		return nil, "", err
+		return nil, l.Name, err
 	}
 	return m.describe(ctx, []*liveLink{live}), l.Name, nil
 }
@@ -102,20 +102,13 @@ func (m *links) store(ctx context.Context, l *catalog.Link, isNew bool, request 
 	if opens {
 		b.withStore(func(c storage) { err = c.OpenLinks([]route.Name{space}, false) })
 	}
-	made := false
 	if err == nil {
 		err = b.change(ctx, nil, request)
-		made = b.isMade(err)
 	}
-	if !made && opens && !errors.Is(err, codec.CodeNoMajority) { // after which the change may yet be made
+	if !isMade(err) && opens && !errors.Is(err, codec.CodeNoMajority) { // after which the change may yet be made
 		b.withStore(func(c storage) { c.CloseLink(space) })
 	}
 	return err
-}
-
-// isMade reports whether a change has been made, even if some node has yet to put it in force.
-func (b *Broker) isMade(err error) bool {
-	return err == nil || b.isNode() && errors.Is(err, codec.CodeUnknownOutcome)
 }
 
 func (m *links) remove(ctx context.Context, from requester, key catalog.Key) error {
@@ -124,7 +117,7 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 		old, err = m.find(from, key, false)
 		return err
 	}))
-	if m.broker.isMade(err) && old.Remote != "" {
+	if isMade(err) && old.Remote != "" {
 		m.broker.withStore(func(c storage) { c.CloseLink(route.LinkSpace(old.Namespace, old.ID)) })
 	}
 	return err

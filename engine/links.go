@@ -106,7 +106,7 @@ func (m *links) renew(old *liveLink) {
 	b, l := m.broker, *old.stored
 	l.Renewal = rand.Text()
 	err := b.change(b.life, nil, catalog.PutLink(&l, catalog.LinkSession()).If(m.checkUnchanged(l.Key, old.stored)))
-	if err != nil && !errors.Is(err, codec.CodeConflict) && b.life.Err() == nil {
+	if !isMade(err) && !errors.Is(err, codec.CodeConflict) && b.life.Err() == nil {
 		b.config.Logger.Error("cannot give a link another identity", "link", l.Name, "error", err)
 	}
 }

@@ -89,6 +89,7 @@ func TestNodesAreOneBroker(t *testing.T) {
 	n.run("a quick reply", testReplyBeforeTheNews)
 	n.run("a lost reply", testLostReply)
 	n.run("any and a jam", testAnyPassesOverAJamAfar)
+	n.run("persistent messages to one subject and to several", testScatteredMessagesKeepTheirIDs)
 	testRulesAcrossNodes(t, n) // last, as it makes users
 }
 

@@ -54,7 +54,7 @@ func (b *Broker) Shutdown(ctx context.Context) error {
 	return cmp.Or(b.closeStore(), stopLoops(b.loops), b.closeUDP(), b.accounts.catalog.Close(), err)
 }
 
-// Close stops the broker at once.
+// Close stops the broker at once, but for storing what it has taken in. A node waits up to a second for others to do that.
 func (b *Broker) Close() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()

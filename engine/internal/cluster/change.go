@@ -78,7 +78,7 @@ func (n *Node) noMajority(ctx context.Context, consequence string) error {
 }
 
 // Change follows CatchUp. It returns nil once a majority has a request's change on disk, and it is in force on all nodes that are up.
-// An error with codec.CodeUnknownOutcome says that the change is made, and names the nodes on which it is not in force yet.
+// An error that matches ErrNotInForce names the nodes that lag.
 func (n *Node) Change(ctx context.Context, request catalog.Request) error {
 	revision, err := n.enact(ctx, request)
 	if err != nil {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,9 +35,16 @@ func (n *Node) spread(revision uint64) error {
 		return nil
 	}
 	slices.Sort(late)
-	return codec.Errorf(codec.CodeUnknownOutcome, "the change is made, but is not yet in force on %s; see to the disk there, or stop the node",
-		strings.Join(late, " and "))
+	return notInForce{codec.Errorf(codec.CodeUnknownOutcome, "the change is made, but is not yet in force on %s; see to the disk there, or stop the node",
+		strings.Join(late, " and "))}
 }
+
+// ErrNotInForce matches the error of a change that is made, and which some node has yet to put in force.
+var ErrNotInForce = errors.New("the change is not in force on all nodes")
+
+type notInForce struct{ error }
+
+func (e notInForce) Unwrap() []error { return []error{e.error, ErrNotInForce} }
 
 // withEachUp calls f for all members that are up at once, and waits.
 func (n *Node) withEachUp(f func(mesh.ID)) {

@@ -198,7 +198,7 @@ func TestKeysAreChangedOneNodeAtATime(t *testing.T) {
 	c.until("the old key is of no more use", func() bool {
 		p.tidying.Lock()
 		defer p.tidying.Unlock()
-		return p.janitor.toldOfKeys
+		return p.toldOfKeys.Load()
 	})
 	restart(3, "b")
 	c.agree()

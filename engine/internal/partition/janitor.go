@@ -23,7 +23,6 @@ const (
 // janitor is what tidying guards.
 type janitor struct {
 	files
-	toldOfKeys bool
 	// spareBytes is the log that is kept only for copies that lag.
 	spareBytes int64
 	// linked has the files that are still shared since a split, with the bytes of each that are other partitions'.
@@ -109,9 +108,8 @@ func (p *Partition) tidy(now time.Time) error {
 		j.nextChores = time.Time{} // and go on with the next round
 		return p.compact(sparsePercent)
 	}
-	if !j.oldKeys && !j.toldOfKeys && p.packer.Key() != 0 {
-		j.toldOfKeys = true
-		p.config.Logger.Info("all stored messages are under the first key; any others can be removed", "key", p.packer.Key())
+	if !j.oldKeys && p.packer.Key() != 0 {
+		p.tellOfKeys()
 	}
 	p.Lock()
 	found := p.survey(sparsePercent)
@@ -120,6 +118,21 @@ func (p *Partition) tidy(now time.Time) error {
 		return p.compact(sparsePercent)
 	}
 	return nil
+}
+
+// tellOfKeys is for a partition that needs only the first key. It logs that once the same holds for all that are on the disk.
+func (p *Partition) tellOfKeys() {
+	if p.share.rekeyed.Store(true); p.toldOfKeys.Load() {
+		return
+	}
+	for index := range p.tenants {
+		if tenant := p.tenants[index].Load(); tenant != nil && !tenant.share.rekeyed.Load() || tenant == nil && replica.Exists(Dir(p.dir, index)) {
+			return
+		}
+	}
+	if !p.toldOfKeys.Swap(true) {
+		p.logger.Info("all stored messages are under the first key; any others can be removed", "key", p.packer.Key())
+	}
 }
 
 func (p *Partition) sealIfIdle(now time.Time) (idle bool, err error) {

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"log/slog"
 	"sync"
 	"sync/atomic"
 
@@ -27,6 +28,7 @@ const (
 // quarters is the room that the partitions of a node share. A single broker's has one.
 type quarters struct {
 	dir          string
+	logger       *slog.Logger
 	fixedLimit   int64
 	segmentBytes int64
 	// tenants has those that are open.
@@ -36,7 +38,8 @@ type quarters struct {
 	reserving sync.Mutex
 	diskFull  atomic.Pointer[error]
 	// warned says that the store has passed the mark, and not come down since.
-	warned atomic.Bool
+	warned     atomic.Bool
+	toldOfKeys atomic.Bool
 	// wantedBytes is the room that a tenant waits for.
 	wantedBytes atomic.Int64
 }
@@ -50,7 +53,7 @@ func newQuarters(config Config, partitions int) *quarters {
 	// A segment is the unit in which space comes back.
 	segmentBytes := max(min(limit/16, 8*wal.DefaultSegmentBytes)/int64(partitions), leastShareBytes)
 	return &quarters{
-		dir: config.Dir, fixedLimit: config.LimitBytes, segmentBytes: min(segmentBytes, wal.DefaultSegmentBytes),
+		dir: config.Dir, logger: config.Logger, fixedLimit: config.LimitBytes, segmentBytes: min(segmentBytes, wal.DefaultSegmentBytes),
 		tenants: make([]atomic.Pointer[Partition], partitions),
 	}
 }

@@ -23,6 +23,8 @@ type share struct {
 	uncountedBytes atomic.Int64
 	// crowded is the refusal of messages while too few copies have room.
 	crowded atomic.Pointer[error]
+	// rekeyed says that it has been found to need no key but the first.
+	rekeyed atomic.Bool
 }
 
 // count is for a caller that holds the lock.

@@ -86,7 +86,7 @@ func (f *front) propose(proposals []partition.Proposal) {
 		case p.Bytes == 0 && p.Denial == nil:
 			f.note(p.Notes.B, p)
 			p.Notes.Release()
-		case p.Subjects > p.Count:
+		case p.Subjects > p.Count && len(f.stays) > 1:
 			source = p.Partition
 			f.divide(p)
 		default:
