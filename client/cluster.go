@@ -34,15 +34,13 @@ func (c *Conn) RemoveNode(ctx context.Context, node uint32) error {
 	return err
 }
 
-// toldOfNodes takes in a NODES frame.
-func (c *Conn) toldOfNodes(l *link, frame codec.Frame) error {
-	nodes, err := codec.ParseNodes(frame)
-	if err != nil {
-		return err
+// Leaderless returns how many of a cluster's partitions the connection's node cannot reach at present.
+// Their persistent messages and retained values come once it can.
+func (c *Conn) Leaderless() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil {
+		return 0
 	}
-	l.partitions, c.servers.inCluster = nodes.Partitions, true
-	if !c.settings.noDiscovery && c.settings.dialer == nil {
-		c.servers.learn(l, nodes.Addresses)
-	}
-	return nil
+	return c.link.nodes.Leaderless
 }

@@ -47,7 +47,7 @@ type Conn struct {
 	// life ends when the Conn is closed, with the reason as its cause.
 	life    context.Context
 	end     context.CancelCauseFunc
-	sockets sync.WaitGroup // the reader and the writer
+	sockets sync.WaitGroup // the reader, the writer and any seeker
 
 	mu   sync.Mutex
 	link *link // nil while reconnecting

@@ -51,12 +51,13 @@ type attempt struct {
 }
 
 // dialAny returns a link to the first server that takes it, or else dialFailures.
-// Each is tried once the one before has failed, or has had its head start.
+// Each is tried once the one before has failed, or has had its head start. A node that is cut off is the last choice.
 func (c *Conn) dialAny(ctx context.Context) (first *link, _ error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	all, headStart := c.servers.inOrder()
 	failures, ended := make(dialFailures, len(all)), make(chan attempt)
+	var spare *link
 	for next, running := 0, 0; running > 0 || first == nil && next < len(all); {
 		var overdue <-chan time.Time
 		if index := next; first == nil && index < len(all) {
@@ -65,6 +66,8 @@ func (c *Conn) dialAny(ctx context.Context) (first *link, _ error) {
 				ended <- attempt{index, l, err}
 			}()
 			next, running, overdue = next+1, running+1, time.After(headStart)
+		} else if spare != nil {
+			defer time.AfterFunc(nodeHeadStart, cancel).Stop()
 		}
 		select {
 		case <-overdue:
@@ -72,15 +75,20 @@ func (c *Conn) dialAny(ctx context.Context) (first *link, _ error) {
 			switch running--; {
 			case a.err != nil:
 				failures[a.index] = fmt.Errorf("%w at %s: %w", ErrNoBroker, all[a.index].Address, dial.Cause(a.err))
-			case first != nil:
+			case first != nil || spare != nil && a.link.nodes.IsCutOff():
 				_ = a.link.socket.Close()
+			case a.link.nodes.IsCutOff():
+				spare, headStart = a.link, nodeHeadStart
 			default:
 				first = a.link
 				cancel()
 			}
 		}
 	}
-	if first == nil {
+	if first != nil && spare != nil {
+		_ = spare.socket.Close()
+	}
+	if first = cmp.Or(first, spare); first == nil {
 		return nil, failures
 	}
 	return first, nil
@@ -105,7 +113,7 @@ func (c *Conn) dial(ctx context.Context, s dial.Server) (*link, error) {
 		_ = socket.Close()
 		return nil, err
 	}
-	l.maxPayloadBytes = welcome.MaxPayloadBytes
+	l.maxPayloadBytes, l.nodes = welcome.MaxPayloadBytes, welcome.Nodes
 	l.id, l.firstRules, l.window = welcome.Connection, welcome.Writes, queue.NewWindow(c.now())
 	l.replyWindow = l.window
 	if s.Password == "" { // or else the time is that of its hash

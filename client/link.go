@@ -23,8 +23,11 @@ type link struct {
 	peer string
 	user string
 	id   uint32
-	// partitions is 1 unless the broker has told of more.
+	// partitions is 1 unless the broker has told of more, and nodes is the last that it has told.
 	partitions, maxPayloadBytes int
+	nodes                       codec.Nodes
+	// seeking says that a node which serves better is being looked for.
+	seeking bool
 	// lossy says that its transport can lose non-persistent messages.
 	lossy bool
 	// firstRules came with the welcome, unless the user may publish everything.

@@ -47,7 +47,7 @@ var examples = map[string][]check{
 	"pace":        {is(codec.Pace{Priority: 1, Patterns: codec.AppendSubject(nil, "md.>")}, codec.ParsePace)},
 	"loss":        {is(codec.Loss{Subscription: 5, Dropped: 3, Expired: 1}, codec.ParseLoss)},
 	"denied":      {is(codec.Denied{Address: subject("b")}, codec.ParseDenied)},
-	"nodes":       {is(codec.Nodes{Partitions: 8, Addresses: []string{"a:7420", "b:7420"}}, codec.ParseNodes)},
+	"nodes":       {is(codec.Nodes{Partitions: 8, Leaderless: 1, Addresses: []string{"a:7420", "b:7420"}}, codec.ParseNodes)},
 	"missed":      {is(codec.Missed{Count: 3}, codec.ParseMissed)},
 	"ended":       {is(codec.Ended{Subscription: 5, Failure: &codec.Error{Code: codec.CodeForbidden, Cause: "no"}}, codec.ParseEnded)},
 	"rules": {is(codec.Rules{Allow: []string{"a.*"}, Deny: []string{}}, func(f codec.Frame) (codec.Rules, error) {

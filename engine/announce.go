@@ -2,14 +2,28 @@ package engine
 
 import (
 	"bytes"
+	"sync"
+	"sync/atomic"
 
 	"github.com/gannetmq/gannet/codec"
 )
 
-// tellNodes has each native client told of the cluster's nodes, now and at its login. It must not be called on a loop.
-func (b *Broker) tellNodes(nodes codec.Nodes) {
-	frame := nodes.Append(nil)
-	if old := b.nodesFrame.Swap(&frame); old != nil && bytes.Equal(*old, frame) || b.connections.Load() == 0 {
+// announcement is what a node tells its clients of the cluster.
+type announcement struct {
+	mu    sync.Mutex
+	nodes codec.Nodes
+	frame atomic.Pointer[[]byte]
+}
+
+// tellNodes has each native client told of a change to that, now and at its login. It must not be called on a loop.
+func (b *Broker) tellNodes(change func(*codec.Nodes)) {
+	a := &b.announcement
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.nodes.Partitions = b.partitions
+	change(&a.nodes)
+	frame := a.nodes.Append(nil)
+	if old := a.frame.Swap(&frame); old != nil && bytes.Equal(*old, frame) || b.connections.Load() == 0 {
 		return // the loops may not even run yet
 	}
 	b.onEachLoop(func(l *loop) {
@@ -22,7 +36,7 @@ func (b *Broker) tellNodes(nodes codec.Nodes) {
 }
 
 func (c *conn) sendNodes() {
-	if frame := c.loop.broker.nodesFrame.Load(); frame != nil {
+	if frame := c.loop.broker.announcement.frame.Load(); frame != nil {
 		c.putFrames(*frame)
 	}
 }

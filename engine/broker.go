@@ -69,12 +69,11 @@ type Broker struct {
 	loops    []*loop
 	table    route.Table[*subscription]
 	// storage is nil without a store, and else the courier of a single broker or the relay of a node.
-	storage    storage
-	courier    *courier.Courier
-	relay      *relay.Relay
-	partitions int
-	// nodesFrame tells clients of the cluster. It is nil on a single broker.
-	nodesFrame atomic.Pointer[[]byte]
+	storage      storage
+	courier      *courier.Courier
+	relay        *relay.Relay
+	partitions   int
+	announcement announcement
 	// onLoopback says that only this machine can connect.
 	onLoopback bool
 	node       *cluster.Node // nil for a single broker

@@ -68,7 +68,7 @@ func (b *member) Lead(index int, term uint64, p *partition.Partition) (resign fu
 func (b *member) Enforce() { (*Broker)(b).enforce() }
 
 func (b *member) Announce(addresses []string) {
-	(*Broker)(b).tellNodes(codec.Nodes{Partitions: b.node.Partitions(), Addresses: addresses})
+	(*Broker)(b).tellNodes(func(n *codec.Nodes) { n.Addresses = addresses })
 }
 
 // stopWhenRemoved is no errand, as Shutdown waits for those.

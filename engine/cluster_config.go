@@ -27,6 +27,9 @@ const (
 // ErrClusterNeedsTLS is why Start refuses a cluster beyond loopback that has no CertDir.
 var ErrClusterNeedsTLS = errors.New("not a loopback address, and the node has no certificates to keep strangers out")
 
+// ErrNoClusterAddress is why Start refuses a node that has no ClusterConfig.Listen.
+var ErrNoClusterAddress = errors.New("no address on which to listen for other nodes")
+
 // ClusterConfig makes a broker a node of a cluster. The zero value is for a single broker.
 type ClusterConfig struct {
 	// Listen is the address for other nodes. Port 0 picks a free one; see Broker.ClusterAddr.
@@ -63,9 +66,9 @@ func (c *ClusterConfig) partitions() int {
 func (c *ClusterConfig) check(store *StoreConfig) error {
 	switch {
 	case !c.isNode() && (c.Advertise+c.ClientAdvertise+c.CertDir != "" || len(c.Join) > 0 || c.Topology != 0 || c.Partitions != 0):
-		return codec.Errorf(codec.CodeOutOfRange, "there are settings for a cluster, but no address on which to listen for its nodes")
+		return fmt.Errorf("%w: there are settings for a cluster, but %w", codec.CodeOutOfRange, ErrNoClusterAddress)
 	case !c.isNode() && cluster.IsNode(store.Dir):
-		return codec.Errorf(codec.CodeConflict, "%s is the data directory of a cluster's node, and needs the address on which that listens for other nodes", store.Dir)
+		return fmt.Errorf("%w: %s is the data directory of a cluster's node, but there is %w", codec.CodeConflict, store.Dir, ErrNoClusterAddress)
 	case !c.isNode():
 		return nil
 	case store.Dir == "":
@@ -113,7 +116,7 @@ func checkReachable(verb, address string, onlyLoopback bool) error {
 	switch ip := net.ParseIP(host); {
 	case err != nil:
 	case host == "" || ip.IsUnspecified() || port == 0 || len(address) > codec.MaxNameBytes:
-		err = errors.New("it must name a host and a port")
+		err = errors.New("it must name a host, and a port from 1 to 65535")
 	case onlyLoopback && host != "localhost" && !ip.IsLoopback():
 		err = ErrClusterNeedsTLS
 	}

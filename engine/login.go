@@ -152,9 +152,9 @@ func (c *conn) admit(in *login) (err error) {
 	if !grant.Writes.AllowsAll() {
 		c.sendRules()
 	}
+	c.sendNodes()
 	c.put(codec.Welcome{Connection: c.id, MaxPayloadBytes: l.config.MaxPayloadBytes}.Append(c.reserveControl()))
 	c.sendCredit()
-	c.sendNodes()
 	return nil
 }
 

@@ -34,7 +34,12 @@ func (a *rawAsker) send(n int) {
 func (a *rawAsker) ask(n, replyBytes int, options ...client.PublishOption) {
 	s, asked := a.s, a.requests.Len()
 	s.t.Helper()
-	offered := rig.Stats(s.Broker).Offered
+	var offered uint64
+	rig.Until(s.t, "the count stands still", func() bool { // as one between two nodes may be counted at both
+		before := offered
+		offered = rig.Stats(s.Broker).Offered
+		return offered == before
+	})
 	a.send(n)
 	rig.Check(s.t, s.c.Reply(s.ctx, a.requests.Await(asked + 1)[asked], make([]byte, replyBytes), options...))
 	rig.Until(s.t, "the reply has reached its connection", func() bool { return rig.Stats(s.Broker).Offered >= offered+2 })

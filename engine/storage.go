@@ -59,9 +59,13 @@ func (b *Broker) startCourier(p *partition.Partition) []courier.Testament {
 
 // openRelay is startCourier for a node. The relay is started once the loops are.
 func (b *Broker) openRelay(m *mesh.Mesh, partitions int) {
-	b.relay = relay.New(relay.Config{Mesh: m, Partitions: partitions, Courier: b.courierConfig, Sync: b.nodes.sync, Led: b.links.lead, Execute: func(t courier.Testament) {
-		go b.onLoop(b.loops[0], func(l *loop) { l.executeTestaments([]courier.Testament{t}) })
-	}})
+	b.relay = relay.New(relay.Config{
+		Mesh: m, Partitions: partitions, Courier: b.courierConfig, Sync: b.nodes.sync, Led: b.links.lead,
+		Leaderless: func(count int) { b.tellNodes(func(n *codec.Nodes) { n.Leaderless = count }) },
+		Execute: func(t courier.Testament) {
+			go b.onLoop(b.loops[0], func(l *loop) { l.executeTestaments([]courier.Testament{t}) })
+		},
+	})
 	b.storage, b.partitions = b.relay, partitions
 	for _, l := range b.loops {
 		l.port = b.relay.NewPort(l.doorbell.ring)

@@ -68,6 +68,8 @@ type Greeting struct {
 	codec.Welcome
 	// Writes is nil if the user may publish everything.
 	Writes *codec.Filter
+	// Nodes has no partitions unless the broker is a node of a cluster.
+	Nodes codec.Nodes
 }
 
 // Greet sends HELLO and reads up to the answer, and not a byte more.
@@ -83,6 +85,8 @@ func Greet(socket io.ReadWriter, hello codec.Hello) (g Greeting, err error) {
 			err = more.Add(frame)
 		case codec.TypeRules:
 			g.Writes, err = codec.ParseRules(frame, &more)
+		case codec.TypeNodes:
+			g.Nodes, err = codec.ParseNodes(frame)
 		case codec.TypeError:
 			_, refusal, err := codec.ParseError(frame)
 			return g, cmp.Or(err, error(refusal))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/alecthomas/kong"
@@ -68,10 +69,21 @@ func (f nodeFlags) ask(ctx context.Context, conn *client.Conn, action string) er
 	}
 	for _, node := range cluster.Nodes {
 		if node.ID == uint32(f.Node) {
-			return f.Consent.ask(fmt.Sprintf(action, fmt.Sprintf("node %d (%s, %s)", node.ID, node.Address, node.State)))
+			return f.Consent.ask(fmt.Sprintf(action, fmt.Sprintf("node %d (%s, %s)", node.ID, node.Address, node.State)) + fragility(cluster, node.ID))
 		}
 	}
 	return codec.Errorf(codec.CodeNotFound, "there is no node %d", f.Node)
+}
+
+// fragility says what it means if two nodes are left to hold the copies.
+func fragility(cluster client.ClusterInfo, leaving uint32) string {
+	left := slices.DeleteFunc(slices.Clone(cluster.Nodes), func(n client.NodeInfo) bool {
+		return n.ID == leaving || n.State == codec.NodeDraining || n.State == codec.NodeDrained
+	})
+	if len(left) != 2 || cluster.Topology == codec.Partitioned {
+		return ""
+	}
+	return ". That leaves two nodes, which store nothing while either is down"
 }
 
 type clusterDrainCommand struct {

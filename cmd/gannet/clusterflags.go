@@ -81,9 +81,12 @@ func portOf(address string) string {
 	return port
 }
 
-func withCertsHint(err error) error {
+func withClusterHint(err error) error {
 	if errors.Is(err, engine.ErrClusterNeedsTLS) {
 		return withHint(err, "make them with 'gannet cluster certs DIR', copy DIR to each node, and give --cluster-certs DIR")
+	}
+	if errors.Is(err, engine.ErrNoClusterAddress) {
+		return withHint(err, "give --cluster ADDR")
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (h hints) addTo(err error) error {
 
 func listenerHint(err error, subject string) string {
 	if errors.Is(err, client.ErrNoListener) && !strings.HasPrefix(subject, codec.PrivatePrefix) {
-		return "start a listener at this broker first, as with 'gannet reply': requests do not cross a link to another"
+		return "start a listener at this broker or in its cluster first, as with 'gannet reply': requests do not cross a link to another"
 	}
 	return ""
 }

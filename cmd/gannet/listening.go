@@ -63,10 +63,12 @@ func (f listeningFlags) judge(e ending) error {
 		return nil
 	case e.err != nil || e.printed == f.limit():
 		return e.err
+	case e.leaderless > 0:
+		return fmt.Errorf("stopped while the broker could not reach %s, which may have more messages for it; see 'gannet cluster status'", counted(e.leaderless, "partition"))
 	case f.Count != nil:
 		return fmt.Errorf("only %d of %s arrived", e.printed, messages(*f.Count))
 	case e.missed:
-		return errors.New("the connection broke, so messages may have been lost")
+		return errors.New("the connection broke, or one between the nodes of a cluster, so messages may have been lost")
 	case e.cutShort:
 		return errors.New("stopped while the broker may still have had messages for it")
 	}

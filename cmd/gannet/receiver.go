@@ -22,6 +22,8 @@ type receiver struct {
 	losses       lossReporter
 	// resumes says that it is durable or a replay, and so need not be drained at the end.
 	resumes bool
+	// wantsStore says that it is that, or has asked for retained values.
+	wantsStore bool
 	// samples says that it is a tail, for which no gap is a failure.
 	samples bool
 
@@ -41,6 +43,8 @@ type ending struct {
 	missed bool
 	// cutShort says that the broker may have had more.
 	cutShort bool
+	// leaderless counts the partitions that may have had more.
+	leaderless int
 }
 
 func (r *receiver) connect(flags connectionFlags, name string) (err error) {
@@ -119,11 +123,15 @@ func (r *receiver) receive() ending {
 		cutShort = !r.drain()
 	}
 
+	var leaderless int
+	if r.wantsStore {
+		leaderless = r.conn.Leaderless()
+	}
 	ended := make(chan printout, 1)
 	go func() { ended <- r.end() }()
 	select {
 	case result := <-ended:
-		return ending{result, r.missed.Load(), cutShort && !r.samples}
+		return ending{result, r.missed.Load(), cutShort && !r.samples, leaderless}
 	case <-interruptedAgain.Done():
 		return ending{printout: printout{err: errors.New("stopped by a second signal, with messages not yet written to stdout")}}
 	}

@@ -93,7 +93,7 @@ func (f *serveFlags) check() error {
 	case f.LicenceKey != "" && len(f.Licence) == 0:
 		return errors.New("there is no licence for it to verify, so nothing would be limited")
 	}
-	return cmp.Or(checkListen(f.Listen, "7420"), f.HTTP.check(), f.MQTT.check(), f.Store.check(), f.Cluster.check(), refusePassphrase(f.TLSKey), withCertsHint(f.config().Check()))
+	return cmp.Or(checkListen(f.Listen, "7420"), f.HTTP.check(), f.MQTT.check(), f.Store.check(), f.Cluster.check(), refusePassphrase(f.TLSKey), withClusterHint(f.config().Check()))
 }
 
 // checkListen passes an address that is not set. It does not quote a bad one, which may be a URL with a password.

@@ -100,7 +100,7 @@ func (c *subCommand) options() []client.SubscribeOption {
 
 func (c *subCommand) Run() (err error) {
 	r := c.Listening.newReceiver(c.Channel)
-	r.resumes, r.samples = c.resumes(), c.Tail
+	r.resumes, r.wantsStore, r.samples = c.resumes(), c.resumes() || c.Retained, c.Tail
 	if err := r.connect(c.Connection, "gannet sub"); err != nil {
 		return err
 	}

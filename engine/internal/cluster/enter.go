@@ -50,7 +50,7 @@ func (n *Node) unmarkStore() { _ = os.Remove(n.path(disk.PartitionsName)) } // w
 
 // enter joins the cluster of any node that it can find. It founds one only if it is the first to join and nobody else is in any.
 func (n *Node) enter(ctx context.Context) (identity, error) {
-	mesh.Handle(n.Mesh, callDescribe, func(context.Context, mesh.ID, none) (description, error) { return description{Run: n.run}, nil })
+	mesh.Handle(n.Mesh, callDescribe, func(context.Context, mesh.ID, none) (description, error) { return description{Run: n.Mesh.Run()}, nil })
 	own, err := readOwnCatalog(n.config.Store.Dir)
 	if err != nil {
 		return identity{}, err
@@ -62,7 +62,7 @@ func (n *Node) enter(ctx context.Context) (identity, error) {
 			addresses = append(slices.Clone(addresses), caller)
 		}
 		sightings := n.survey(ctx, addresses)
-		isFirst := len(addresses) == 0 || sightings[0].Run == n.run
+		isFirst := len(addresses) == 0 || sightings[0].Run == n.Mesh.Run()
 		obstacle := obstacleToFounding(sightings)
 		switch _, revision := own.Roster(); {
 		case ctx.Err() != nil:
@@ -90,7 +90,7 @@ func isMember(s sighting) bool { return s.View != nil }
 func obstacleToFounding(sightings []sighting) (err error) {
 	for _, s := range sightings {
 		if s.err != nil {
-			err = errors.Join(err, fmt.Errorf("%s does not answer: %w", s.address, s.err))
+			err = errors.Join(err, fmt.Errorf("%s does not answer as the port of a node for other nodes would: %w", s.address, s.err))
 		} else if s.Cluster != "" {
 			err = errors.Join(err, fmt.Errorf("the node at %s is in a cluster", s.address))
 		}

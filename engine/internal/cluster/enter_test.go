@@ -287,11 +287,19 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"nodes on :0: not a loopback":   {Listen: ":0"},
 		`"node.invalid:1": not a loop`:  {Listen: anyPort, Join: []string{"node.invalid:1"}},
 		"which address to advertise":    {Listen: ":0", CertDir: "certs"},
-		"a host and a port":             {Listen: anyPort, Advertise: "0.0.0.0:1"},
+		"a host, and a port":             {Listen: anyPort, Advertise: "0.0.0.0:1"},
 		"missing port":                  {Listen: anyPort, Join: []string{"localhost"}},
 		"node.pem":                      {Listen: anyPort, CertDir: t.TempDir()},
 	} {
 		wantText(t, engine.Config{Cluster: c, Store: engine.StoreConfig{Dir: t.TempDir()}}.Check(), text)
 	}
 	wantText(t, engine.Config{Cluster: engine.ClusterConfig{Listen: anyPort}, Store: engine.StoreConfig{Transient: true}}.Check(), "cannot be transient")
+}
+
+func TestACopyOfANodesDirectoryDoesNotStartBesideIt(t *testing.T) {
+	cluster, twin := newCluster(t, 2, codec.Replicated), settings(t)
+	cluster.Stop(1)
+	rig.Check(t, os.CopyFS(twin.Store.Dir, os.DirFS(cluster.Nodes[1].Config.Store.Dir)))
+	cluster.Start(1)
+	wantRefusal(t, twin, "belongs to node 2, which runs at "+cluster.Nodes[1].ClusterAddr())
 }

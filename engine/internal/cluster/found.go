@@ -27,7 +27,7 @@ func (n *Node) listenForCallers(ctx context.Context) {
 	if len(n.config.Join) > 1 || n.config.Advertise == "" && strings.HasSuffix(n.config.Listen, ":0") {
 		return
 	}
-	if len(n.config.Join) == 1 && n.survey(ctx, n.config.Join)[0].Run != n.run {
+	if len(n.config.Join) == 1 && n.survey(ctx, n.config.Join)[0].Run != n.Mesh.Run() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, callerTime)

@@ -14,7 +14,6 @@ package cluster
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -71,8 +70,6 @@ type Node struct {
 
 	config Config
 	lock   *flock.Flock
-	// run tells this process from any other.
-	run string
 	// enforceTime is how long the nodes have to put a change in force.
 	enforceTime time.Duration
 	// These are set by Open, before any other node can call.
@@ -102,7 +99,7 @@ type Node struct {
 
 // Open returns once the node is a member and has the catalog, which for a new one takes a majority. Close must follow.
 func Open(ctx context.Context, config Config) (*Node, error) {
-	n := &Node{config: config, run: rand.Text(), enforceTime: patience, removed: make(chan struct{})}
+	n := &Node{config: config, enforceTime: patience, removed: make(chan struct{})}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.Catalog = catalog.InMemory()
 	n.shared.catalog, n.shared.news = n.Catalog, &n.news

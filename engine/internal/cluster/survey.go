@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -27,6 +28,7 @@ type description struct {
 	Run string `json:"run"`
 	// Cluster is "" if it is in none. View is nil until it has the catalog.
 	Cluster  string     `json:"cluster,omitempty"`
+	Node     mesh.ID    `json:"node,omitempty"`
 	View     *view      `json:"view,omitempty"`
 	HasUsers bool       `json:"has_users,omitempty"`
 	Key      disk.KeyID `json:"key"`
@@ -40,7 +42,7 @@ type sighting struct {
 }
 
 func (n *Node) describe(context.Context, mesh.ID, none) (description, error) {
-	return description{Run: n.run, Cluster: n.cluster, View: n.shared.view.Load(), HasUsers: n.Catalog.HasUsers(), Key: n.store.KeyID()}, nil
+	return description{Run: n.Mesh.Run(), Cluster: n.cluster, Node: n.self, View: n.shared.view.Load(), HasUsers: n.Catalog.HasUsers(), Key: n.store.KeyID()}, nil
 }
 
 // survey asks all addresses at once.
@@ -52,7 +54,7 @@ func (n *Node) survey(ctx context.Context, addresses []string) []sighting {
 	for i, address := range addresses {
 		s := &all[i]
 		if s.address = address; address == n.address() {
-			s.Run = n.run // it may not be reachable from here
+			s.Run = n.Mesh.Run() // it may not be reachable from here
 			continue
 		}
 		calls.Go(func() {
@@ -152,7 +154,7 @@ func (n *Node) watchForRemoval() {
 func (n *Node) fill(ctx context.Context) error {
 	for remind, warned := n.reminder(), map[string]bool{}; ; {
 		newest, sightings := n.askAround(ctx, n.config.Join)
-		if err := n.checkSameCluster(sightings, warned); err != nil {
+		if err := cmp.Or(n.checkSameCluster(sightings, warned), n.checkNoTwin(ctx, sightings)); err != nil {
 			return err
 		}
 		limited, cancel := context.WithTimeout(ctx, mesh.SilenceLimit)
@@ -165,7 +167,7 @@ func (n *Node) fill(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		remind("waiting for the cluster's users, topics and links, which takes a majority of its nodes")
+		remind("waiting for the cluster's users, topics and links, which takes a majority of its nodes, and that they can reach this one", "at", n.address())
 	}
 }
 
@@ -191,6 +193,21 @@ func (n *Node) checkSameCluster(sightings []sighting, warned map[string]bool) er
 			return fmt.Errorf("%s belongs to the cluster %s, and the node at %s to the cluster %s; to keep its data, start without --join, and to join that one, use an empty data directory",
 				n.config.Store.Dir, n.cluster, s.address, s.Cluster)
 		}
+	}
+	return nil
+}
+
+// checkNoTwin refuses a copy of a data directory whose original runs where the others know it.
+func (n *Node) checkNoTwin(ctx context.Context, sightings []sighting) error {
+	for _, s := range sightings {
+		if s.Cluster != n.cluster || s.View == nil || s.View.Roster.member(n.self) == nil {
+			continue
+		}
+		twin := n.survey(ctx, []string{s.View.Roster.member(n.self).Address})[0]
+		if twin.Cluster == n.cluster && twin.Node == n.self && twin.Run != n.Mesh.Run() {
+			return fmt.Errorf("%s belongs to node %d, which runs at %s; a new node needs an empty data directory", n.config.Store.Dir, n.self, twin.address)
+		}
+		break
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strconv"
 	"time"
 
 	"github.com/gannetmq/gannet/client/dial"
@@ -62,7 +63,9 @@ func (m *Mesh) greet(c *Conn) (serve func(*Conn), refusal error) {
 	if refusal = readDocument(c, &hello, maxGreetingBytes); refusal == nil {
 		serve, refusal = m.admit(c, &hello)
 	}
-	if err := writeDocument(c, new(failed(refusal))); refusal == nil {
+	reply := failed(refusal)
+	reply.Value = strconv.AppendQuote(nil, m.run)
+	if err := writeDocument(c, &reply); refusal == nil {
 		return serve, err
 	}
 	return nil, refusal
@@ -88,6 +91,8 @@ func (m *Mesh) admit(c *Conn, hello *greeting) (serve func(*Conn), refusal error
 		return nil, codec.Errorf(codec.CodeConflict, "this is node %d, and node %d was asked for", m.self, hello.To)
 	case p == nil && (hello.From <= m.highest || hello.Address == ""):
 		return nil, codec.Errorf(codec.CodeNotFound, "node %d is no member of the cluster", hello.From)
+	case p != nil && p.up && hello.Run != p.run:
+		return nil, codec.Errorf(codec.CodeConflict, "another process is up as node %d, at %s; a copy of a node's data directory cannot run beside it", p.id, p.address)
 	case p == nil, !p.up && hello.Address != "": // one that has moved may be needed to record that
 		p = m.meet(hello.From, hello.Address)
 	}

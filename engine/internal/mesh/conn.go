@@ -12,6 +12,8 @@ type Conn struct {
 	// Peer is 0 if either end is no member yet.
 	Peer ID
 
+	// run is that of the process which was dialled.
+	run     string
 	socket  *socket
 	session *tls.Conn // nil without TLS
 	// life ends with Close, or with contact.

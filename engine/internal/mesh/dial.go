@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,7 @@ func (m *Mesh) Dial(ctx context.Context, to ID, purpose string) (*Conn, error) {
 		return nil, codec.Errorf(codec.CodeNotFound, "there is no node %d", to)
 	}
 	address, contact := p.address, p.contact
-	hello := greeting{Purpose: purpose, Cluster: m.cluster, From: m.self, To: to, Address: m.address}
+	hello := greeting{Purpose: purpose, Cluster: m.cluster, From: m.self, To: to, Address: m.address, Run: m.run}
 	m.mu.Unlock()
 	return m.open(ctx, contact, address, hello)
 }
@@ -45,7 +46,11 @@ func (m *Mesh) open(ctx, contact context.Context, address string, hello greeting
 	}
 	c := m.newConn(contact, raw, tls.Client)
 	c.Peer, hello.Version = hello.To, version
-	if _, err := exchange(ctx, c, &hello, maxGreetingBytes); err != nil {
+	run, err := exchange(ctx, c, &hello, maxGreetingBytes)
+	if err == nil {
+		err = json.Unmarshal(run, &c.run)
+	}
+	if err != nil {
 		if _ = c.Close(); m.config.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
 			err = fmt.Errorf("it has hung up, as a node with certificates does on one without: %w", err)
 		}

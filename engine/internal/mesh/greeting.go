@@ -28,6 +28,8 @@ type greeting struct {
 	To      ID     `json:"to,omitempty"`
 	// Address is where the caller listens.
 	Address string `json:"address,omitempty"`
+	// Run tells its process from any other. The answer's value is that of the callee.
+	Run string `json:"run,omitempty"`
 }
 
 // answer is the last document of a greeting or a call.

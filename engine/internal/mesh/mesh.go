@@ -11,6 +11,7 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"log/slog"
 	"maps"
@@ -44,6 +45,7 @@ type Mesh struct {
 	life     context.Context
 	end      context.CancelFunc
 	workers  sync.WaitGroup
+	run      string
 
 	// mu guards the rest, and what peers have.
 	mu      sync.Mutex
@@ -73,7 +75,7 @@ func Listen(config Config) (*Mesh, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mesh{config: config, listener: listener, peers: map[ID]*peer{}, handlers: map[string]handler{}}
+	m := &Mesh{config: config, listener: listener, run: rand.Text(), peers: map[ID]*peer{}, handlers: map[string]handler{}}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.accepted = map[string]func(*Conn){pulsePurpose: m.echo, callPurpose: m.answerCalls}
 	m.kept = map[string]func(*Conn){pulsePurpose: m.pulse}
@@ -92,6 +94,9 @@ func (m *Mesh) Close() {
 
 // Addr returns the host and port that it listens on.
 func (m *Mesh) Addr() string { return m.listener.Addr().String() }
+
+// Run returns what tells this process from any other.
+func (m *Mesh) Run() string { return m.run }
 
 // Identify says who this node is. It is called once, before SetPeers.
 func (m *Mesh) Identify(cluster string, self ID) {

@@ -103,6 +103,18 @@ func TestOnlyMembersAndNewerNodesGetIn(t *testing.T) {
 	until(t, "the newer node is called back", func() bool { return host.IsUp(8) })
 }
 
+func TestASecondProcessOfANodeIsRefusedWhileTheFirstIsUp(t *testing.T) {
+	one, two, twin := listen(t, "c", 1), listen(t, "c", 2), listen(t, "c", 2)
+	introduce(one, two)
+	until(t, "the first is up", func() bool { return one.IsUp(2) })
+	twin.SetPeers(map[ID]string{1: one.Addr(), 2: two.Addr()})
+	if _, err := twin.Dial(t.Context(), 1, callPurpose); !errors.Is(err, codec.CodeConflict) {
+		t.Errorf("the second gets %v", err)
+	}
+	two.Close()
+	until(t, "the second gets in", func() bool { return twin.IsUp(1) })
+}
+
 func TestALineCarriesMessagesUntilItsPeerLeaves(t *testing.T) {
 	a, b := listen(t, "c", 1), listen(t, "c", 2)
 	got := make(chan []byte, 3)

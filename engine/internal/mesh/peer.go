@@ -16,7 +16,9 @@ const (
 type peer struct {
 	id      ID
 	address string
-	up      bool
+	// up says that it answers, and run which of its processes.
+	up  bool
+	run string
 	// life ends when it is no longer a member, and contact each time that it is lost.
 	life, contact context.Context
 	leave, lose   context.CancelFunc
@@ -93,7 +95,7 @@ func (c *Conn) awaitBeat(beat []byte) bool {
 func (m *Mesh) setUp(c *Conn, up bool) {
 	m.mu.Lock()
 	if p := m.peers[c.Peer]; p != nil {
-		p.up = up
+		p.up, p.run = up, c.run
 	}
 	if !up {
 		m.cutOff(c)

@@ -28,6 +28,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
@@ -55,6 +56,8 @@ type Config struct {
 	Sync func(done func())
 	// Execute publishes a will. It does not wait.
 	Execute func(courier.Testament)
+	// Leaderless is told how many partitions have no leader that this node can reach, when that has changed.
+	Leaderless func(count int)
 	// Led follows each start of a courier, and what it returns precedes the end.
 	Led func(partition int, c *courier.Courier) (ending func())
 }
@@ -116,6 +119,7 @@ func (r *Relay) Start() {
 	mesh.Handle(m, settleCall, r.settle)
 	r.worker.Go(r.work)
 	r.worker.Go(r.reviewQuotas)
+	r.worker.Go(r.watchLeaders)
 }
 
 func (r *Relay) serveBack(c *mesh.Conn) {
@@ -179,6 +183,25 @@ func (r *Relay) work() {
 			return
 		}
 	}
+}
+
+// watchLeaders looks now and then, and so passes over most handovers.
+func (r *Relay) watchLeaders() {
+	for told := 0; dial.Pause(r.life, tickEvery/2); {
+		if count := len(r.leaderless()); count != told {
+			told = count
+			r.config.Leaderless(count)
+		}
+	}
+}
+
+func (r *Relay) leaderless() (partitions []int) {
+	for p := range r.leaders {
+		if r.leaders[p].Load() == 0 {
+			partitions = append(partitions, p)
+		}
+	}
+	return partitions
 }
 
 // set is some partitions.

@@ -25,12 +25,10 @@ func (r *Relay) ReviewTopics() {
 	}
 }
 
-// Obstacle names a partition that has no leader, or else looks at those that this node leads.
+// Obstacle is that of a node which is cut off, or of a partition that it leads. A few that have no leader are no better elsewhere.
 func (r *Relay) Obstacle() (err error) {
-	for p := range r.leaders {
-		if r.leaders[p].Load() == 0 {
-			return errNoLeader(p)
-		}
+	if lacking := r.leaderless(); (codec.Nodes{Partitions: len(r.leaders), Leaderless: len(lacking)}).IsCutOff() {
+		return errNoLeader(lacking[0])
 	}
 	for _, p := range r.back.led() {
 		err = cmp.Or(err, p.courier.Obstacle())
@@ -71,8 +69,8 @@ func (r *Relay) Status() *codec.StoreStatus {
 		all.Durables, all.OwedBytes, all.Queued = max(all.Durables, s.Durables), all.OwedBytes+s.OwedBytes, all.Queued+s.Queued
 		all.Fsync.Merge(&s.Fsync)
 	}
-	if err := r.Obstacle(); err != nil {
-		all.Failure = err.Error()
+	if lacking := r.leaderless(); len(lacking) > 0 {
+		all.Failure = errNoLeader(lacking[0]).Error()
 	}
 	return all
 }
