@@ -287,7 +287,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"nodes on :0: not a loopback":   {Listen: ":0"},
 		`"node.invalid:1": not a loop`:  {Listen: anyPort, Join: []string{"node.invalid:1"}},
 		"which address to advertise":    {Listen: ":0", CertDir: "certs"},
-		"a host, and a port":             {Listen: anyPort, Advertise: "0.0.0.0:1"},
+		"a host, and a port":            {Listen: anyPort, Advertise: "0.0.0.0:1"},
 		"missing port":                  {Listen: anyPort, Join: []string{"localhost"}},
 		"node.pem":                      {Listen: anyPort, CertDir: t.TempDir()},
 	} {
