@@ -80,14 +80,19 @@ func (b bug) overlay(t *testing.T) string {
 }
 
 // checkFails runs one of these tests against a broker, and checks that it fails for the right reason.
+// A broker with a bug can also break down in a way that ends the test before its check, and is then tried again.
 func checkFails(t *testing.T, broker, test, complaint string, flags ...string) {
 	t.Helper()
-	run := exec.CommandContext(t.Context(), os.Args[0], append(flags, "-test.run=^"+test+"$", fmt.Sprint("-seed=", *seed))...)
-	run.Env = append(os.Environ(), binaryVariable+"="+broker)
-	output, err := run.CombinedOutput()
-	line := regexp.MustCompile(".*" + regexp.QuoteMeta(complaint) + ".*").Find(output)
-	if err == nil || line == nil {
-		t.Fatalf("%s does not fail with %q:\n%s", test, complaint, output)
+	for try := 1; ; try++ {
+		run := exec.CommandContext(t.Context(), os.Args[0], append(flags, "-test.run=^"+test+"$", fmt.Sprint("-seed=", *seed))...)
+		run.Env = append(os.Environ(), binaryVariable+"="+broker)
+		output, err := run.CombinedOutput()
+		if line := regexp.MustCompile(".*" + regexp.QuoteMeta(complaint) + ".*").Find(output); err != nil && line != nil {
+			t.Logf("caught: %s", bytes.TrimSpace(line))
+			return
+		}
+		if err == nil || try == 3 {
+			t.Fatalf("%s does not fail with %q:\n%s", test, complaint, output)
+		}
 	}
-	t.Logf("caught: %s", bytes.TrimSpace(line))
 }

@@ -185,10 +185,12 @@ func (f *front) conclude(m *member, refusal error) {
 			f.removeDurable(m.client, m.terms.Durable, m.scope)
 		}
 	case j.leaving != nil:
+		f.sendVerdicts(m.client, 0)
 		f.leave(m, *j.leaving)
 	default:
 		m.tellLosses(j.lost)
 		f.release(m)
+		f.sendVerdicts(m.client, 0)
 		f.pursueJoin(m)
 	}
 }

@@ -82,7 +82,7 @@ func (f *front) sendVerdicts(c *client, from int) {
 		case v.serial != 0:
 		case v.member.gone:
 			f.sendOrphan(c, v)
-		case f.stays[v.partition].leader == nil || v.member.join != nil && !v.member.join.in.has(v.partition):
+		case f.stays[v.partition].leader == nil || !v.member.takesVerdicts(v.partition):
 			c.unsent |= only(v.partition)
 		default:
 			c.serial++
@@ -94,6 +94,11 @@ func (f *front) sendVerdicts(c *client, from int) {
 		}
 	}
 	f.dropVerdicts(c, from, func(v *verdict) bool { return v.member == nil })
+}
+
+// takesVerdicts is false until a join is answered. Second copies are held till then, and must be ahead of the news that they are settled.
+func (m *member) takesVerdicts(partition int) bool {
+	return m.join == nil || m.join.task == nil && m.join.in.has(partition)
 }
 
 // sendOrphan has a verdict take effect without its member, which has left. It then counts as settled.

@@ -91,3 +91,16 @@ func TestASessionIsLeftOnlyBehindItsProposals(t *testing.T) {
 		t.Errorf("it has left: %v, with %d proposals sent", m.gone, b.stay.sent)
 	}
 }
+
+func TestARepeatedAcknowledgementWaitsUntilItsJoinIsAnswered(t *testing.T) {
+	b := newBench()
+	c := b.clientOf(b.port.NewClient(nil, courier.Identity{Session: catalog.LinkSession()}))
+	m := &member{client: c, scope: b.all, join: &join{task: c.begin(), owns: true, asked: b.all, in: b.all}}
+	b.judge(m, &courier.Request{Verdict: codec.Handled, Span: codec.Span{From: 1, To: 2}})
+	if b.endFrame(c); c.verdicts[0].serial != 0 {
+		t.Error("it is sent while a second copy of its message would be held")
+	}
+	if b.conclude(m, nil); c.verdicts[0].serial == 0 {
+		t.Error("it is not sent after the answer")
+	}
+}
