@@ -17,7 +17,7 @@ SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 # Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
 FAULTS   := PATH="$$PATH:/usr/sbin:/sbin" go -C fuzz/faults test -tags system -count 1
 
-# make lint has vet's checks, as golangci-lint's govet.
+# make lint has vet's checks.
 TEST     := go test -vet off -timeout 20m
 MEMORY   := Alloc|Idle
 
@@ -119,9 +119,7 @@ dist-test:
 # The compiler and the linters get more memory and less garbage collection. Tests must not.
 lint $(NATS): export GOGC = 400
 lint: $(LINT)
-	$(LINT) run
-	cd bench/peers && $(LINT) run
-	cd fuzz/interop && $(LINT) run
+	set -e; for module in . bench/peers fuzz/interop; do (cd $$module && $(LINT) run && go vet -tags system ./...); done
 
 ## fuzz: run each fuzz target for FUZZTIME
 fuzz:
