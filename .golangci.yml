@@ -2,6 +2,7 @@ version: "2"
 run:
   build-tags: [system]
 linters:
+  disable: [govet] # make lint calls go vet itself
   enable:
     - copyloopvar
     - errorlint

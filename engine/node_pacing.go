@@ -100,6 +100,7 @@ func (o *outlet) changeHolds(p *publisher, pace codec.Pace) {
 func (o *outlet) tick() {
 	c, l := o.conn, o.conn.loop
 	if l.now < o.nextReview {
+		l.tickWithin(o.reviewEvery()) // as each tick forgets when the next was wanted
 		return
 	}
 	o.nextReview = l.now + o.reviewEvery()/2
@@ -115,7 +116,8 @@ func (o *outlet) tick() {
 }
 
 // reviewEvery is well below the time between a receiver's ceasing to be healthy and another's shedding for its sake.
-func (o *outlet) reviewEvery() queue.Time { return o.conn.loop.config.LagLimit / 4 }
+// That can be a quarter of the lag limit, as the time for which one paces counts beside the age of its messages.
+func (o *outlet) reviewEvery() queue.Time { return max(o.conn.loop.config.LagLimit/16, jamTick) }
 
 // watch tells the other node whether a publisher has a healthy receiver that it cannot know of.
 func (o *outlet) watch(p *publisher) {

@@ -144,6 +144,7 @@ func TestARepeatedKeyIsDiscarded(t *testing.T) {
 	}
 	history := s.history("*")
 	wantMessages(t, "the history", history, []int{0, 3, 4})
+	slices.SortFunc(history, func(a, b *client.Message) int { return rig.Number(a.Data) - rig.Number(b.Data) })
 	wantEqual(t, "the keys", each(history, (*client.Message).Key), []string{"k", "other", "k"})
 }
 

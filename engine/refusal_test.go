@@ -68,6 +68,7 @@ func TestABadFrameEndsOnlyItsConnection(t *testing.T) {
 			if frame := raw.Next(); frame != nil {
 				t.Errorf("the connection goes on with %x", frame)
 			}
+			bystander.Await(1)
 			publish(t, rig.Connect(t, b.Addr()), "s", 1, 2, 8)
 			wantNumbers(t, "the bystander", rig.Numbers(bystander.All()), []int{0, 1})
 			rig.Settled(t, b)
