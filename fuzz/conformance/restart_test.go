@@ -261,7 +261,7 @@ func (b *broker) startWithKeys(digits ...string) {
 	rig.Check(b.t, os.WriteFile(b.Config.Store.KeyFile, []byte(keys.String()), 0o600))
 	before := strings.Count(b.log(), done)
 	b.Start()
-	rig.Until(b.t, "all is under the first key", func() bool { return strings.Count(b.log(), done) > before })
+	rig.Until(b.t, "all is under the first key", func() bool { return strings.Count(b.log(), done) >= before+rig.Nodes(b.t) })
 }
 
 func TestAWaitingWillMovesToTheFirstKey(t *testing.T) {
