@@ -100,11 +100,10 @@ func (c *conn) propose(e *codec.Envelope, sequence codec.Sequence, frame codec.F
 	d.add(c, &one, e)
 	if d.frames = append(d.frames, frame...); len(c.loop.crossings) > 0 {
 		d.addCopies(e, body)
-	} else if e.PayloadOffset() == 0 && !policy.Shapes() && sequence.Next < firstAdopted {
+	} else if !alone && e.PayloadOffset() == 0 && !policy.Shapes() && sequence.Next < firstAdopted {
 		p.head, p.last = frame.Head(len(frame)-len(body)), d
 	}
 	if alone {
-		p.head = nil
 		d.finish()
 	}
 	return nil

@@ -155,8 +155,8 @@ func (in *inbox) take(dst []Proposal, bytes int64) (taken []Proposal, more bool)
 func (in *inbox) drop() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	in.bytes.Add(-sizeOf(in.proposals))
 	for i := range in.proposals {
-		in.bytes.Add(-in.proposals[i].Size())
 		in.proposals[i].Release()
 	}
 	in.proposals = nil
