@@ -104,6 +104,9 @@ func TestSubjectsAndSubscriptionsAreListedByPage(t *testing.T) {
 	wantEqual(t, "those of another connection", len(none), 0)
 	wantError(t, "a limit too high", errorOf(g.root.Subjects(g.ctx, client.Page{Limit: 1001})), client.ErrOutOfRange)
 
+	if rig.Nodes(t) > 1 { // of which each tells only of the partitions that it leads
+		return
+	}
 	status, err := g.root.Status(g.ctx)
 	if rig.Check(t, err); status.Store.Queued != 2 || status.Store.Durables != 1 || status.Store.Fsync.Count() == 0 || status.Store.Failure != "" {
 		t.Errorf("the store has %+v", status.Store)

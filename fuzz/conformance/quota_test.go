@@ -124,13 +124,16 @@ func TestRetainedValuesCountAsTheirPublishersBytes(t *testing.T) {
 	b := startV5(t)
 	b.limit(client.Limits{StoredBytes: 64 << 10})
 	values := b.fill(func(n int, payload string) mq.Packet { return retained(strconv.Itoa(n), payload, 1) })
-	if len(values) < 6 || len(values) > 10 {
+	if len(values) < 6 || len(values) > 10 && rig.Nodes(t) == 1 { // partitions hear of each other's share a little late
 		t.Fatalf("%d values of 8 KiB fit into 64 KiB", len(values))
 	}
 	for _, m := range values {
 		b.publish(retained(m.Topic, "", 1))
 	}
-	b.publish(values[:4]...)
+	c := b.client()
+	for _, m := range values[:4] {
+		rig.Until(t, "there is room again", func() bool { return c.TryPublish(m).Code < unspecified })
+	}
 }
 
 // overSessionLimits runs a test with room for 128 KiB of filters and wills.

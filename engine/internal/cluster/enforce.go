@@ -21,7 +21,7 @@ func (n *Node) spread(revision uint64) error {
 	defer cancel()
 	var mu sync.Mutex
 	var late []string
-	n.withEachUp(func(id mesh.ID) {
+	n.Mesh.WithEachUp(func(id mesh.ID) {
 		if !n.news.until(limited, retryEvery, func() bool {
 			_, err := mesh.Call[uint64, none](limited, n.Mesh, id, callEnforce, revision)
 			return err == nil || !n.Mesh.IsUp(id)
@@ -45,17 +45,6 @@ var ErrNotInForce = errors.New("the change is not in force on all nodes")
 type notInForce struct{ error }
 
 func (e notInForce) Unwrap() []error { return []error{e.error, ErrNotInForce} }
-
-// withEachUp calls f for all members that are up at once, and waits.
-func (n *Node) withEachUp(f func(mesh.ID)) {
-	var calls sync.WaitGroup
-	for _, m := range n.roster().Members {
-		if n.Mesh.IsUp(m.ID) {
-			calls.Go(func() { f(m.ID) })
-		}
-	}
-	calls.Wait()
-}
 
 // awaitEnforced is done once a node that has no clients yet has the change, as it puts all in force before it serves.
 // One that is being closed has no clients left.

@@ -73,7 +73,7 @@ func (n *Node) gather(ctx context.Context) reports {
 	defer cancel()
 	var mu sync.Mutex
 	all := reports{}
-	n.withEachUp(func(id mesh.ID) {
+	n.Mesh.WithEachUp(func(id mesh.ID) {
 		if r, err := n.reportOf(ctx, id); err == nil {
 			mu.Lock()
 			defer mu.Unlock()

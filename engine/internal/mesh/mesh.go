@@ -146,6 +146,17 @@ func (m *Mesh) Peers() []ID {
 	return slices.Collect(maps.Keys(m.peers))
 }
 
+// WithEachUp calls f for this node and all others that are up, side by side, and waits.
+func (m *Mesh) WithEachUp(f func(ID)) {
+	var calls sync.WaitGroup
+	for _, id := range append(m.Peers(), m.Self()) {
+		if m.IsUp(id) {
+			calls.Go(func() { f(id) })
+		}
+	}
+	calls.Wait()
+}
+
 // Accept has serve called, on a goroutine of its own, for each connection that a node
 // opens for a purpose. The connection is closed when that returns.
 func (m *Mesh) Accept(purpose string, serve func(*Conn)) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/store"
+	"github.com/gannetmq/gannet/queue"
 )
 
 func indexOf(f *store.File) disk.File { return disk.File{Kind: disk.Index, Number: f.Index} }
@@ -71,6 +72,7 @@ func (p *Partition) save(data, index []byte) error {
 				unindexed = append(unindexed, f)
 			}
 		}
+		p.State.RepackWills(p.repack)
 		after = files{namedFiles(p.State.Files()), next, p.hasOldKeys()}
 		data, saved = p.State.AppendCheckpoint(data, store.Position{Entry: next, Key: p.packer.Key()}), p.unsavedBytes.Load()
 	}); err != nil {
@@ -87,9 +89,25 @@ func (p *Partition) save(data, index []byte) error {
 	if err := p.volume.Write(checkpointFile, disk.Protect(data)); err != nil {
 		return err
 	}
+	if p.janitor.oldKeys {
+		p.janitor.rekeyedAt = after.firstEntry
+	}
 	p.janitor.files = after
 	p.unsavedBytes.Add(-saved)
 	return p.sweep()
+}
+
+// repack puts a payload under the present key. One that cannot be read stays as it is.
+func (p *Partition) repack(packed []byte) []byte {
+	if disk.KeyOf(packed) == p.packer.Key() {
+		return packed
+	}
+	plain, buffer, err := p.packer.Unpack(new(queue.Meter), packed)
+	if err != nil {
+		return packed
+	}
+	defer buffer.Release()
+	return p.packer.Pack(nil, plain)
 }
 
 func (p *Partition) hasOldKeys() bool {
@@ -105,7 +123,7 @@ func (p *Partition) sweep() (err error) {
 	p.Files.Lock()
 	files := p.volume.Files() // from here on, no reader knows of those that go
 	p.Files.Unlock()
-	j.spareBytes = 0
+	j.spareBytes, j.firstKept = 0, first
 	for _, f := range files {
 		switch {
 		case j.named[f]:

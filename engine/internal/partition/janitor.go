@@ -23,10 +23,13 @@ const (
 // janitor is what tidying guards.
 type janitor struct {
 	files
-	// spareBytes is the log that is kept only for copies that lag.
+	// spareBytes is the log that is kept only for copies that lag, and firstKept is where all that is kept starts.
 	spareBytes int64
+	firstKept  uint64
 	// linked has the files that are still shared since a split, with the bytes of each that are other partitions'.
 	linked map[disk.File]int64
+	// rekeyedAt is the entry from which on the log has only the present key.
+	rekeyedAt uint64
 	// relievedAt is the entry that was applied when it last made room for other copies.
 	relievedAt uint64
 	// lastNumber is that of the newest side file or index.
@@ -43,7 +46,7 @@ type files struct {
 	named map[disk.File]bool
 	// firstEntry is where its log starts.
 	firstEntry uint64
-	// oldKeys says that a file is not under the present key.
+	// oldKeys says that a file, or the log, is not under the present key.
 	oldKeys bool
 }
 
@@ -104,11 +107,15 @@ func (p *Partition) tidy(now time.Time) error {
 	if idle {
 		worthwhile = idleGainBytes
 	}
-	if (j.oldKeys || len(j.linked) > 0) && len(j.damaged) == 0 {
+	if p.metOldKey.Swap(false) { // and more may follow, until its leader has the present one
+		j.oldKeys = true
+		p.share.rekeyed.Store(false)
+		p.toldOfKeys.Store(false)
+	} else if (j.oldKeys || len(j.linked) > 0) && len(j.damaged) == 0 {
 		j.nextChores = time.Time{} // and go on with the next round
 		return p.compact(sparsePercent)
 	}
-	if !j.oldKeys && p.packer.Key() != 0 {
+	if !j.oldKeys && j.firstKept >= j.rekeyedAt && p.packer.Key() != 0 {
 		p.tellOfKeys()
 	}
 	p.Lock()

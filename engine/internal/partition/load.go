@@ -33,28 +33,16 @@ func (p *Partition) load() error {
 		}
 	}
 	newKey := at.Key != p.packer.Key()
-	if newKey {
-		p.State.RepackWills(p.repack)
-	}
 	// The checkpoint says which key the log has from there on. A copy's must wait for its leader.
 	if p.volume.Size(checkpointFile) == 0 || newKey && p.log == nil {
+		p.metOldKey.Store(false)
 		return p.checkpoint()
 	}
-	p.janitor.firstEntry, p.janitor.oldKeys = at.Entry, newKey || p.hasOldKeys()
+	p.janitor.firstEntry, p.janitor.rekeyedAt, p.janitor.oldKeys = at.Entry, at.Entry, newKey || p.hasOldKeys()
 	if p.log != nil {
 		p.findLinked()
 	}
 	return p.sweep()
-}
-
-// repack puts a payload under the present key. One that cannot be read stays as it is.
-func (p *Partition) repack(packed []byte) []byte {
-	plain, buffer, err := p.packer.Unpack(new(queue.Meter), packed)
-	if err != nil {
-		return packed
-	}
-	defer buffer.Release()
-	return p.packer.Pack(nil, plain)
 }
 
 func (p *Partition) loader() *Loader {
@@ -104,6 +92,9 @@ func (p *Partition) applyEntry(entry wal.Entry) error {
 	p.unsavedBytes.Add(int64(len(entry.Data)))
 	err := eachRecord(entry.Data, func(record store.Record, offset int) error {
 		if at.Offset, at.Bytes = entry.Offset+int64(offset), len(record); !record.IsPublish() {
+			if will := record.Will(); len(will) > 0 && disk.KeyOf(will) != p.packer.Key() {
+				p.metOldKey.Store(true)
+			}
 			return p.State.Apply(record, fx)
 		}
 		var (
@@ -123,8 +114,10 @@ func (p *Partition) applyEntry(entry wal.Entry) error {
 		publish.Messages = plain
 		err = p.State.Publish(&publish, at, fx)
 		// Leaders may differ in their keys while those are changed. Such a file is rewritten.
-		if files := p.State.Files(); at.Key != p.packer.Key() && len(files) > 0 && files[len(files)-1].Name == at.File {
-			files[len(files)-1].Key = at.Key
+		if files := p.State.Files(); at.Key != p.packer.Key() {
+			if p.metOldKey.Store(true); len(files) > 0 && files[len(files)-1].Name == at.File {
+				files[len(files)-1].Key = at.Key
+			}
 		}
 		return err
 	})

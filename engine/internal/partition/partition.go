@@ -112,6 +112,8 @@ type Partition struct {
 	lastEntry atomic.Int64
 	// unsavedBytes is the log since the last checkpoint.
 	unsavedBytes atomic.Int64
+	// metOldKey says that an entry which is not under the present key has been applied since the janitor last looked.
+	metOldKey atomic.Bool
 	// lastWrite is set by commits, under the lock.
 	lastWrite outcome
 

@@ -104,7 +104,7 @@ func (p *Partition) shareRoom() (err error) {
 	if p.log == nil {
 		return nil
 	}
-	if p.janitor.spareBytes > 0 {
+	if p.janitor.firstKept < p.janitor.firstEntry {
 		p.sweeping.Lock()
 		err = p.sweep()
 		p.sweeping.Unlock()

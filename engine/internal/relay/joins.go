@@ -179,7 +179,7 @@ func (f *front) conclude(m *member, refusal error) {
 	m.tell(func() { f.post(mail{call: func() { f.finish(m.client, t) }}) })
 	switch {
 	case refusal != nil:
-		undo := j.owns && !j.found && !m.isSession
+		undo := j.owns && !m.isSession && undoes(refusal, !j.found)
 		j.owns, j.leaving = j.owns && !undo, nil
 		if f.leave(m, how); undo {
 			f.removeDurable(m.client, m.terms.Durable, m.scope)

@@ -31,7 +31,7 @@ var errBehindGap = codec.Errorf(codec.CodeBusy, "an earlier message of the link 
 type pending struct {
 	partition.Proposal
 	size int64
-	// first and offsets are how its publisher has numbered the messages. The proposal may have the stay's numbers.
+	// first is its publisher's number for the first message. If the proposal has the stay's numbers, it has given its offsets up.
 	first   uint64
 	offsets *queue.Buffer
 	// behind, unless nil, has the ID that it needs.
@@ -49,13 +49,14 @@ func (p *pending) tell(o outcome) {
 		return
 	}
 	place, end := int(o.Sequence-p.Next), int(o.Sequence-p.Next)+int(o.Count)
-	if p.offsets == nil {
+	offsets := cmp.Or(p.offsets, p.Offsets)
+	if offsets == nil {
 		o.Sequence = p.first + uint64(place)
 		o.tell(p.Publisher)
 		return
 	}
-	for offsets := store.Offsets(p.offsets.B); place < end; place++ {
-		o.Sequence, o.Count = p.first+offsets.At(place), 1
+	for ; place < end; place++ {
+		o.Sequence, o.Count = p.first+store.Offsets(offsets.B).At(place), 1
 		if o.tell(p.Publisher); o.ID != 0 {
 			o.ID++
 		}
@@ -98,8 +99,8 @@ func (f *front) propose(proposals []partition.Proposal) {
 
 func (f *front) enqueue(partition int, p *pending) {
 	s := &f.stays[partition]
-	if p.first, p.offsets = p.Next, p.Offsets; p.Instance == (codec.Instance{}) && p.Bytes > 0 && !p.IsCopy {
-		p.Instance, p.Offsets = s.instance, nil
+	if p.first = p.Next; p.Instance == (codec.Instance{}) && p.Bytes > 0 && !p.IsCopy {
+		p.Instance, p.offsets, p.Offsets = s.instance, p.Offsets, nil
 		p.Next, s.sequence.Next = s.sequence.Next, s.sequence.Next+uint64(p.Count)
 	}
 	if m := f.sessions[p.Sender]; m != nil && m.scope.has(partition) {
@@ -175,8 +176,8 @@ func (f *front) concludeFirst(s *stay) {
 	if awaiter, ok := p.Publisher.(partition.Awaiter); ok {
 		awaiter.Concluded()
 	}
-	p.Offsets = p.offsets
 	p.Release()
+	p.offsets.Release()
 	f.pendingBytes -= p.size
 	s.pendings.pop()
 }

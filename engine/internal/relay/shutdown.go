@@ -23,12 +23,9 @@ const (
 func (r *Relay) Settle() {
 	ctx, cancel := context.WithTimeout(r.life, settleTime)
 	defer cancel()
-	var asking sync.WaitGroup
-	m := r.config.Mesh
-	for _, node := range append(slices.DeleteFunc(m.Peers(), func(id mesh.ID) bool { return !m.IsUp(id) }), m.Self()) {
-		asking.Go(func() { _, _ = mesh.Call[none, none](ctx, m, node, settleCall, none{}) }) // at worst some messages come again
-	}
-	asking.Wait()
+	r.config.Mesh.WithEachUp(func(node mesh.ID) {
+		_, _ = mesh.Call[none, none](ctx, r.config.Mesh, node, settleCall, none{}) // at worst some messages come again
+	})
 }
 
 // settle is one node's part of that: a barrier from each front.

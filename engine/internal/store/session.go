@@ -100,6 +100,16 @@ func (k *SessionKey) AppendWill(dst []byte, will Will) []byte {
 	return k.begin(dst, kindWill).will(will).end(dst)
 }
 
+// Will returns the packed message of a record that sets a will, and otherwise nothing.
+func (r Record) Will() []byte {
+	if r.kind() != kindWill {
+		return nil
+	}
+	fields := r.fields()
+	_, _ = fields.blob(), fields.blob()
+	return fields.will().Message
+}
+
 // applyToSession applies one of those three.
 func (s *State) applyToSession(of kind, r *reader, fx *Effects) {
 	d := s.Durable(r.blob(), r.blob())
