@@ -112,9 +112,9 @@ func (c *Conn) settle(frames uint64) {
 }
 
 // forgetSettled forgets the verdicts whose settling the dispatcher has passed, unless
-// a message that began before that is still arriving.
+// a message that began before that is still arriving, or waits.
 func (d *dispatcher) forgetSettled() {
-	if d.settled == 0 || len(d.unfinished.All()) > 0 {
+	if d.settled == 0 || len(d.unfinished.All())+d.lineup.splits > 0 {
 		return
 	}
 	d.conn.mu.Lock()

@@ -24,10 +24,15 @@ type dispatcher struct {
 	subscription *Subscription // origin's, or nil if it has ended
 	recent       [64]*Subscription
 	unfinished   codec.Reassembler[unfinished]
-	consumed     uint64
-	// workTime is the time spent since the last grant, up to workingSince.
-	workTime, workingSince queue.Time
-	failed                 bool
+	lineup       lineup
+	tempo        tempo
+	// buffer holds the frames that are being read.
+	buffer *queue.Buffer
+	// readBytes is the length of all frames so far, and patchedBytes what they have used of the credit beyond that.
+	readBytes, patchedBytes uint64
+	// worked is the time spent up to workingSince.
+	worked, workedAtGrant, workingSince queue.Time
+	failed                              bool
 }
 
 // unfinished is what has arrived of a split message.
@@ -49,16 +54,16 @@ func (d *dispatcher) forgetLink() {
 	*d = dispatcher{conn: d.conn, message: d.message, settled: d.settled}
 }
 
-func (d *dispatcher) consume(l *link, frames []byte) {
-	c := d.conn
-	d.link, d.workingSince = l, c.now()
+func (d *dispatcher) consume(e *event) {
+	c, l := d.conn, e.link
+	d.link, d.buffer, d.workingSince = l, e.buffer, c.now()
 	granted := false
-	for len(frames) > 0 && !d.failed {
+	for frames := e.frames; len(frames) > 0 && !d.failed; {
 		frame := codec.First(frames)
 		frames = frames[len(frame):]
-		if offset := frame.Optionless(); offset > 0 {
+		if offset := frame.Optionless(); offset > 0 && !d.tempo.behind {
 			if frame.Class().Persistent() {
-				d.nextStored()
+				d.message.stored = d.nextStored()
 			}
 			d.deliver(d.subscription, d.origin, frame[:offset], nil, frame[offset:])
 			d.origin.ID++
@@ -68,28 +73,41 @@ func (d *dispatcher) consume(l *link, frames []byte) {
 			l.close(err)
 			c.mu.Unlock()
 		}
-		if d.consumed += uint64(len(frame)); d.consumed >= l.creditDue.Load() {
-			d.grant(l)
+		if d.readBytes += uint64(len(frame)); d.position() >= l.creditDue.Load() && d.lineup.count == 0 {
+			d.look()
+			d.grant()
 			granted = true
+		} else if d.tempo.isDue() {
+			d.look()
 		}
 	}
 	// The writer has probably not run yet. Telling it of the rest as well costs no
 	// write, and brings a whole window back in one read.
-	if granted {
-		d.grant(l)
+	if d.look(); granted {
+		d.grant()
 	}
-	d.workTime += c.now() - d.workingSince
 }
 
-func (d *dispatcher) grant(l *link) {
-	c := d.conn
-	now := c.now()
+// position returns how much credit the frames so far have used, and consumed how much of that is before all that waits.
+func (d *dispatcher) position() uint64 { return d.readBytes + d.patchedBytes }
+func (d *dispatcher) consumed() uint64 { return d.lineup.oldest(d.position()) }
+
+// look reads the clock.
+func (d *dispatcher) look() {
+	now := d.conn.now()
+	d.worked, d.workingSince = d.worked+now-d.workingSince, now
+	d.tempo.look(d.worked, d.readBytes-d.lineup.bytes, d.link.receivedBytes.Load())
+}
+
+// grant follows a look.
+func (d *dispatcher) grant() {
+	c, l := d.conn, d.link
 	c.mu.Lock()
-	l.window.Consumed = d.consumed
-	l.window.Worked(d.workTime + now - d.workingSince)
-	c.grant(l, now)
+	l.window.Consumed, l.window.Behind = d.consumed(), d.lineup.count > 0
+	l.window.Worked(d.worked - d.workedAtGrant)
+	c.grant(l, d.workingSince)
 	c.mu.Unlock()
-	d.workTime, d.workingSince = 0, now
+	d.workedAtGrant = d.worked
 }
 
 func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
@@ -121,10 +139,11 @@ func (d *dispatcher) handleFrame(frame codec.Frame) (err error) {
 	}
 }
 
-// nextStored gives the message what the broker said of the next persistent one.
-func (d *dispatcher) nextStored() {
-	d.message.stored = d.stored
+// nextStored returns what the broker has said of the next persistent message.
+func (d *dispatcher) nextStored() codec.Stored {
+	next := d.stored
 	d.stored.Number++
+	return next
 }
 
 // find returns a subscription, most often without taking the lock.
@@ -138,7 +157,7 @@ func (d *dispatcher) find(id uint32) *Subscription {
 	return *recent
 }
 
-// begin handles a message frame that has options or is split.
+// begin handles a message frame that has options, is split, or has to wait.
 func (d *dispatcher) begin(frame codec.Frame) error {
 	var e codec.Envelope
 	body, err := e.Parse(frame)
@@ -148,18 +167,23 @@ func (d *dispatcher) begin(frame codec.Frame) error {
 	if err := e.CheckSize(codec.MaxPayloadBytes); err != nil {
 		return err
 	}
+	a := arrival{head: frame[:len(frame)-len(body)], body: body, origin: d.origin, subscription: d.subscription}
 	if e.Class.Persistent() {
-		d.nextStored()
+		a.stored = d.nextStored()
 	}
-	if !e.Split {
-		d.unpack(d.subscription, d.origin, frame[:len(frame)-len(body)], &e, body)
-		return nil
+	switch {
+	case e.Split:
+		u, err := d.unfinished.Begin(&e)
+		if err != nil {
+			return err
+		}
+		u.Kept = unfinished{d.meter.Copy(frame), d.meter.Take(min(e.BodyBytes, firstBodyBytes)), a.origin, a.stored, a.subscription}
+	case d.tempo.behind:
+		d.lineup.add(&waiting{a, d.buffer.Retain(), nil, d.position(), uint64(len(frame))})
+	default:
+		d.unpackAs(&a, &e)
 	}
-	u, err := d.unfinished.Begin(&e)
-	if err == nil {
-		u.Kept = unfinished{d.meter.Copy(frame), d.meter.Take(min(e.BodyBytes, firstBodyBytes)), d.origin, d.message.stored, d.subscription}
-	}
-	return err
+	return nil
 }
 
 func (d *dispatcher) packet(frame codec.Frame) error {
@@ -171,15 +195,18 @@ func (d *dispatcher) packet(frame codec.Frame) error {
 		u.Kept.body = d.meter.Grow(u.Kept.body, min(4*u.ReceivedBytes, u.BodyBytes))
 	}
 	u.Kept.body.B = append(u.Kept.body.B, data...)
-	if u.Whole() {
-		whole := d.unfinished.End(u)
-		var e codec.Envelope
-		_, _ = e.Parse(whole.frame.B) // as it did in begin
-		d.message.stored = whole.stored
-		d.unpack(whole.subscription, whole.origin, whole.frame.B, &e, whole.body.B)
-		d.release(whole)
-		d.forgetSettled()
+	if !u.Whole() {
+		return nil
 	}
+	whole := d.unfinished.End(u)
+	a := arrival{whole.frame.B, whole.body.B, whole.origin, whole.stored, whole.subscription}
+	if d.tempo.behind {
+		d.lineup.add(&waiting{a, whole.frame, whole.body, d.position(), uint64(len(frame))})
+		return nil
+	}
+	d.unpack(&a)
+	d.release(whole)
+	d.forgetSettled()
 	return nil
 }
 
@@ -188,17 +215,23 @@ func (d *dispatcher) release(u unfinished) {
 	d.meter.Release(u.body)
 }
 
-// unpack delivers a whole message that has options.
-func (d *dispatcher) unpack(s *Subscription, origin codec.Origin, head codec.Frame, e *codec.Envelope, body []byte) {
-	headers, payload := body[e.AlsoBytes:e.PayloadOffset()], body[e.PayloadOffset():]
-	if e.Compression != codec.Uncompressed && s != nil {
+// unpack delivers a message whose frame begin has checked.
+func (d *dispatcher) unpack(a *arrival) {
+	var e codec.Envelope
+	_, _ = e.Parse(a.head) // fills in e, and may then miss the body
+	d.unpackAs(a, &e)
+}
+
+func (d *dispatcher) unpackAs(a *arrival, e *codec.Envelope) {
+	s, headers, payload := a.subscription, a.body[e.AlsoBytes:e.PayloadOffset()], a.body[e.PayloadOffset():]
+	if d.message.stored = a.stored; e.Compression != codec.Uncompressed && s != nil {
 		plain := d.meter.Take(e.PlainBytes)
 		defer d.meter.Release(plain)
 		if err := e.Compression.Decompress(plain.B[:e.PlainBytes], payload); err != nil {
 			d.conn.mu.Lock()
 			d.conn.lose(Loss{s, 1, Undecodable})
-			if stored := d.message.stored; e.Class.Persistent() && stored.Owed {
-				d.conn.judge(s, stored, codec.Failed, 0)
+			if e.Class.Persistent() && a.stored.Owed {
+				d.conn.judge(s, a.stored, codec.Failed, 0)
 			} else if !e.Class.Persistent() {
 				s.judgeStreamed(codec.Working, 1)
 			}
@@ -207,7 +240,7 @@ func (d *dispatcher) unpack(s *Subscription, origin codec.Origin, head codec.Fra
 		}
 		payload = plain.B[:e.PlainBytes]
 	}
-	d.deliver(s, origin, head, headers, payload)
+	d.deliver(s, a.origin, a.head, headers, payload)
 }
 
 func (d *dispatcher) deliver(s *Subscription, origin codec.Origin, head codec.Frame, headers, payload []byte) {
@@ -215,6 +248,7 @@ func (d *dispatcher) deliver(s *Subscription, origin codec.Origin, head codec.Fr
 		return
 	}
 	m := &d.message
+	d.tempo.calls++
 	// The capacity is cut, so that a handler that appends overwrites nothing.
 	m.Data, m.head, m.headers, m.origin = payload[:len(payload):len(payload)], head, headers, origin
 	switch {

@@ -40,7 +40,7 @@ func (s *Subscription) begin(m *Message, from *link) bool {
 	d := s.dues
 	m.subscription = s
 	switch {
-	case !m.stored.Owed && s.terms.From != 0 && s.terms.Durable == "":
+	case !m.stored.Owed && s.terms.isReplay():
 		return s.terms.replay.advance(m, from.partitions, &s.terms.From)
 	case !m.stored.Owed:
 		return true

@@ -50,27 +50,40 @@ func (c *Conn) report(err error) {
 func (d *dispatcher) run() {
 	c := d.conn
 	for c.life.Err() == nil {
-		e := c.events.Front()
-		if e == nil {
+		switch e := c.events.Front(); {
+		case d.lineup.count > 0 && (e == nil || e.disconnected != nil || !d.tempo.behind):
+			d.handleNext()
+		case e == nil:
 			<-c.eventsReady
 			continue
+		default:
+			d.handle(e)
+			c.events.Pop()
 		}
-		d.handle(e)
-		d.forgetSettled()
-		if c.events.Pop(); c.settings.onIdle != nil && c.events.Front() == nil {
+		if d.forgetSettled(); c.settings.onIdle != nil && d.lineup.count == 0 && c.events.Front() == nil {
 			began := c.now()
 			c.settings.onIdle()
-			d.workTime += c.now() - began
+			d.worked += c.now() - began
 		}
 	}
 }
 
 func (d *dispatcher) handle(e *event) {
-	c := d.conn
 	switch {
 	case e.frames != nil:
-		d.consume(e.link, e.frames)
+		d.consume(e)
 		d.meter.Release(e.buffer)
+	case d.lineup.count > 0:
+		d.lineup.addEvent(e, d.position())
+	default:
+		d.handleNews(e)
+	}
+}
+
+// handleNews is for an event without frames.
+func (d *dispatcher) handleNews(e *event) {
+	c := d.conn
+	switch {
 	case e.settled > 0:
 		d.settled += e.settled
 	case e.disconnected != nil:

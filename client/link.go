@@ -60,6 +60,8 @@ type link struct {
 	window, replyWindow queue.Window
 	// creditDue is the count of consumed bytes at which the dispatcher grants credit.
 	creditDue atomic.Uint64
+	// receivedBytes is the length of all data frames that have come.
+	receivedBytes atomic.Uint64
 
 	pulse              *time.Timer
 	silence, sincePing time.Duration

@@ -63,6 +63,7 @@ func (c *Conn) receive(l *link, buffer *queue.Buffer, data []byte) (handled int,
 		c.mu.Lock()
 		l.silence = 0
 		if len(frames) > 0 {
+			l.receivedBytes.Add(uint64(len(frames)))
 			c.post(event{link: l, frames: frames, buffer: buffer.Retain()})
 		}
 		if control != nil {

@@ -19,6 +19,8 @@ type terms struct {
 	replay      replay
 }
 
+func (t *terms) isReplay() bool { return t.From != 0 && t.Durable == "" }
+
 const (
 	maxConcurrency = 10_000
 	// manualPrefetch lets a handler gather a batch before it acknowledges.

@@ -36,7 +36,7 @@ func (c *Conn) lostInTransit(frame codec.Frame) error {
 
 func (d *dispatcher) patch(frame codec.Frame) error {
 	patch, err := codec.ParsePatch(frame)
-	d.consumed += uint64(patch.Bytes) - uint64(len(frame)) // which consume adds
+	d.patchedBytes += uint64(patch.Bytes) - uint64(len(frame)) // which consume adds
 	if len(patch.Frame) == 0 {
 		return err
 	}

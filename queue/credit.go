@@ -32,6 +32,8 @@ const (
 type Window struct {
 	// Consumed is the bytes of data frames handled. The owner adds to it.
 	Consumed uint64
+	// Behind says that the owner holds more than it should, and can let an urgent message overtake that.
+	Behind bool
 
 	granted   codec.Credit
 	due       uint64
@@ -75,7 +77,11 @@ func (w *Window) Grant(now Time) codec.Credit {
 	size := max(w.rate*float64(windowTime+2*w.roundTrip), w.burstAllowance(), smallestWindowBytes)
 	window := uint64(min(size, largestWindowBytes))
 	w.due = w.Consumed + max(window/4, min(window/2, burstBytes/2))
-	if limit := w.granted.Limit(); limit > w.Consumed+window {
+	limit := w.granted.Limit()
+	if w.Behind { // so that the sender gets turns while the excess is worked off
+		limit += (w.Consumed - w.granted.Consumed) / 2
+	}
+	if limit > w.Consumed+window {
 		window = limit - w.Consumed
 	}
 	w.granted = codec.Credit{Consumed: w.Consumed, Window: uint32(window)}
