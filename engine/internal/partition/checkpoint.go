@@ -72,7 +72,9 @@ func (p *Partition) save(data, index []byte) error {
 				unindexed = append(unindexed, f)
 			}
 		}
-		p.State.RepackWills(p.repack)
+		if p.packer.Key() != 0 || p.janitor.oldKeys {
+			p.State.RepackWills(p.repack)
+		}
 		after = files{namedFiles(p.State.Files()), next, p.hasOldKeys()}
 		data, saved = p.State.AppendCheckpoint(data, store.Position{Entry: next, Key: p.packer.Key()}), p.unsavedBytes.Load()
 	}); err != nil {

@@ -107,11 +107,13 @@ func (p *Partition) tidy(now time.Time) error {
 	if idle {
 		worthwhile = idleGainBytes
 	}
-	if p.metOldKey.Swap(false) { // and more may follow, until its leader has the present one
+	moreMayFollow := p.metOldKey.Swap(false) // until its leader has the present key
+	if moreMayFollow {
 		j.oldKeys = true
 		p.share.rekeyed.Store(false)
 		p.toldOfKeys.Store(false)
-	} else if (j.oldKeys || len(j.linked) > 0) && len(j.damaged) == 0 {
+	}
+	if (j.oldKeys && !moreMayFollow || len(j.linked) > 0) && len(j.damaged) == 0 {
 		j.nextChores = time.Time{} // and go on with the next round
 		return p.compact(sparsePercent)
 	}

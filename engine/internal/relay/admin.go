@@ -21,7 +21,7 @@ func (f *front) administer(c *client, r *courier.Request) {
 			e.refusal = nil
 		}
 		if e.items = merge(e.request.Admin, e.items); e.request.Admin.Operation == codec.PutDurable {
-			if e.items = nil; undoes(e.refusal, isNew) {
+			if e.items = nil; e.agreed > 0 && undoes(e.refusal, isNew, e.askedAgain) {
 				f.removeDurable(c, e.request.Admin.Durable.Name, f.all)
 			}
 		}
@@ -42,10 +42,10 @@ func (f *front) administer(c *client, r *courier.Request) {
 	f.start(e)
 }
 
-// undoes reports whether a refusal leaves a durable in only some partitions. One for which a partition has no
-// room was never whole, though a home that has been asked again under a new leader says that it is not new.
-func undoes(refusal error, isNew bool) bool {
-	return refusal != nil && isNew || errors.Is(refusal, codec.CodeTooManySubscriptions)
+// undoes reports whether a refusal leaves a new durable in only some partitions. A home that has been asked again
+// under a new leader finds the one that it has just made. That is so if another has no room for it.
+func undoes(refusal error, isNew, askedAgain bool) bool {
+	return refusal != nil && isNew || askedAgain && errors.Is(refusal, codec.CodeTooManySubscriptions)
 }
 
 // removeDurable has some partitions remove one of a client's that the others have not made, or have removed.

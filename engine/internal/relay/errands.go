@@ -15,6 +15,8 @@ type errand struct {
 	request courier.Request
 	// left is the partitions that have yet to answer, and asked those of them that have the request.
 	left, asked set
+	// askedAgain says that a leader has gone before it answered.
+	askedAgain bool
 	// syncing says that it waits for Config.Sync too.
 	syncing bool
 	// The answers so far: how many agreed, their items, and the gravest refusal.

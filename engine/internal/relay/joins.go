@@ -24,6 +24,8 @@ type join struct {
 	asked, in, busy set
 	// owns says that the home has agreed, and found that it had the durable before.
 	owns, found bool
+	// askedAgain is as in an errand.
+	askedAgain bool
 	// session is what the partitions have said of a stored one so far.
 	session *courier.Session
 	// lost is what they have said of the durable's losses meanwhile.
@@ -179,7 +181,7 @@ func (f *front) conclude(m *member, refusal error) {
 	m.tell(func() { f.post(mail{call: func() { f.finish(m.client, t) }}) })
 	switch {
 	case refusal != nil:
-		undo := j.owns && !m.isSession && undoes(refusal, !j.found)
+		undo := j.owns && !m.isSession && undoes(refusal, !j.found, j.askedAgain)
 		j.owns, j.leaving = j.owns && !undo, nil
 		if f.leave(m, how); undo {
 			f.removeDurable(m.client, m.terms.Durable, m.scope)

@@ -92,6 +92,7 @@ func (f *front) detach(s *stay) {
 	f.noteLeader(s.partition, 0)
 	for _, m := range f.members {
 		if m.carryOver(s.partition); m.join != nil {
+			m.join.askedAgain = m.join.askedAgain || (m.join.asked &^ m.join.in).has(s.partition)
 			m.join.asked, m.join.in = m.join.asked&^here, m.join.in&^here
 		}
 	}
@@ -104,7 +105,7 @@ func (f *front) detach(s *stay) {
 		f.rewindVerdicts(c, s.partition)
 	}
 	for _, e := range f.errands {
-		e.asked &^= here
+		e.asked, e.askedAgain = e.asked&^here, e.askedAgain || (e.asked & e.left).has(s.partition)
 	}
 }
 
