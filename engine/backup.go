@@ -207,7 +207,7 @@ func (r *backupRun) conclude(err error) func() {
 		r.log.Info("a backup is complete")
 	case errors.Is(err, context.Canceled):
 		err = codec.Errorf(codec.CodeShuttingDown, "the backup was given up")
-	case coded(err) == nil:
+	case !hasCode(err):
 		err = codec.Errorf(codec.CodeDiskFailed, "the backup has failed: %v", err)
 	}
 	if err != nil {

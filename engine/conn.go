@@ -196,10 +196,17 @@ func (c *conn) linger() {
 	}
 }
 
-// coded returns the *codec.Error that every error of the codec and the engine is.
+// coded returns an error as a peer is told of it. One without a code, such as a failed call to another node, leaves the outcome unknown.
 func coded(err error) *codec.Error {
-	failure, _ := errors.AsType[*codec.Error](err)
-	return failure
+	if failure, ok := errors.AsType[*codec.Error](err); ok {
+		return failure
+	}
+	return &codec.Error{Code: codec.CodeUnknownOutcome, Cause: err.Error()}
+}
+
+func hasCode(err error) bool {
+	_, ok := errors.AsType[*codec.Error](err)
+	return ok
 }
 
 // hangUp closes the socket. closed is called before it returns.

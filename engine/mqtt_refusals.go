@@ -51,7 +51,7 @@ func refusalOf(err error) *mqtt.Error {
 		return own
 	case errors.Is(err, errWrongLogin):
 		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: coded(err).Cause}
-	case coded(err) != nil:
+	case hasCode(err):
 		return &mqtt.Error{Reason: cmp.Or(reasons[coded(err).Code], mqtt.Unspecified), Cause: coded(err).Error()}
 	}
 	return &mqtt.Error{Reason: mqtt.Unspecified, Cause: err.Error()}
@@ -70,8 +70,8 @@ func (m *mqttConn) sendFailure(err error) {
 // The client is disconnected only for what it can help.
 func (m *mqttConn) refuseUnanswered(refusal error) {
 	var code codec.Code
-	if failure := coded(refusal); failure != nil {
-		code = failure.Code
+	if hasCode(refusal) {
+		code = coded(refusal).Code
 	}
 	switch code {
 	case codec.CodeNoListener, codec.CodeTopicDeleted, codec.CodeShuttingDown, codec.CodeDamaged:

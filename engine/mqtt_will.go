@@ -136,9 +136,12 @@ func (m *mqttConn) executed(refusal error) {
 
 // mayPass reports whether a refusal need not be the last word. A cluster would rather publish a will twice than not at all.
 func (w *will) mayPass(refusal error) bool {
-	failure := coded(refusal)
-	return failure != nil && (failure.Code == codec.CodeUnknownOutcome && w.tried != nil ||
-		slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, failure.Code))
+	if !hasCode(refusal) {
+		return false
+	}
+	code := coded(refusal).Code
+	return code == codec.CodeUnknownOutcome && w.tried != nil ||
+		slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, code)
 }
 
 func (l *loop) endWill(w *will) {
