@@ -16,6 +16,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -25,6 +26,9 @@ type Catalog struct {
 	// changing is held from checking a request until it has been applied.
 	changing sync.Mutex
 	journal  *journal // nil if all is in memory
+
+	// held is apart from the catalog, which its cleanups would otherwise keep alive.
+	held *heldPlaces
 
 	// mu guards the rest. It is written only under changing, but for the places.
 	mu        sync.Mutex
@@ -43,6 +47,7 @@ type Catalog struct {
 // InMemory returns an empty catalog that has no log.
 func InMemory() *Catalog {
 	c := &Catalog{users: map[string]*Account{}, anonymous: &Account{Name: codec.Anonymous}, places: map[codec.Namespace]*place{}}
+	c.held = &heldPlaces{all: map[codec.Namespace]weak.Pointer[place]{}}
 	c.declared = declared{topics: map[Key]*Topic{}, links: map[Key]*Link{}, ownedLinks: map[string]int{}}
 	c.anonymous.set(&record{User: codec.User{Name: codec.Anonymous, Read: codec.AllowAll(), Write: codec.AllowAll()}})
 	return c

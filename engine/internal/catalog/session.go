@@ -1,7 +1,10 @@
 package catalog
 
 import (
+	"runtime"
+	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -13,7 +16,7 @@ func (t *tally) usage() codec.Limits {
 	return codec.Limits{Connections: int(t.connections.Load()), Subscriptions: int(t.subscriptions.Load())}
 }
 
-// place is a namespace that has limits or connections.
+// place is a namespace that has limits or sessions.
 type place struct {
 	namespace codec.Namespace
 	limits    atomic.Pointer[codec.Limits]
@@ -22,12 +25,39 @@ type place struct {
 
 var unlimited codec.Limits
 
+// heldPlaces finds a place for as long as anything holds it. A visit has no end that the
+// catalog hears of, and must still meet the limits that its namespace gets later.
+type heldPlaces struct {
+	mu  sync.Mutex
+	all map[codec.Namespace]weak.Pointer[place]
+}
+
+func (h *heldPlaces) place(namespace codec.Namespace) *place {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	p := h.all[namespace].Value()
+	if p == nil {
+		p = &place{namespace: namespace}
+		p.limits.Store(&unlimited)
+		h.all[namespace] = weak.Make(p)
+		runtime.AddCleanup(p, h.forget, namespace)
+	}
+	return p
+}
+
+func (h *heldPlaces) forget(namespace codec.Namespace) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.all[namespace].Value() == nil { // or else it has a new one
+		delete(h.all, namespace)
+	}
+}
+
 // place makes one if need be. The caller holds mu.
 func (c *Catalog) place(namespace codec.Namespace) *place {
 	p := c.places[namespace]
 	if p == nil {
-		p = &place{namespace: namespace}
-		p.limits.Store(&unlimited)
+		p = c.held.place(namespace)
 		c.places[namespace] = p
 	}
 	return p
@@ -140,10 +170,8 @@ func (s Session) CheckSubscriptions(kind string, own, shared int64) error {
 	return nil
 }
 
-// Visit returns a session that counts as no connection, in which to publish for a user who has left.
+// Visit returns a session that counts as no connection: for a will, the HTTP API, or a client of another node.
+// Its namespace's other limits apply to it, as they are at any time.
 func (c *Catalog) Visit(a *Account, namespace codec.Namespace) Session {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	defer c.dropIfUnused(namespace)
-	return Session{a, c.place(namespace)}
+	return Session{a, c.held.place(namespace)}
 }
