@@ -76,7 +76,10 @@ func (d *declared) countLink(l *Link, n int) {
 	if l == nil {
 		return
 	}
-	if d.ownedLinks[l.Owner] += n; l.Remote != "" {
+	if d.ownedLinks[l.Owner] += n; d.ownedLinks[l.Owner] == 0 {
+		delete(d.ownedLinks, l.Owner)
+	}
+	if l.Remote != "" {
 		d.remoteLinks += n
 	}
 }

@@ -89,7 +89,7 @@ func TestTopicsAndLinksAgreeWithMapsThroughRestartsAndCompactions(t *testing.T) 
 			owned[l.Owner]++
 			remotes += min(len(l.Remote), 1)
 		}
-		if c.remoteLinks != remotes || c.ownedLinks[""] != owned[""] || c.ownedLinks["u"] != owned["u"] {
+		if c.remoteLinks != remotes || !maps.Equal(c.ownedLinks, owned) {
 			t.Fatalf("it counts %d remote links and %v, want %d and %v", c.remoteLinks, c.ownedLinks, remotes, owned)
 		}
 	}
