@@ -95,7 +95,7 @@ type Admin struct {
 	Limit int    `json:"limit,omitempty"`
 	// Deepest lists the durables or queues that have most messages, in that order, and in one part.
 	Deepest bool `json:"deepest,omitempty"`
-	// Connection is what to disconnect, or unless 0, whose subscriptions to list.
+	// Connection is what to disconnect, or unless 0, the only one to list, or whose subscriptions to list.
 	Connection uint32 `json:"connection,omitempty"`
 	// Backup is the token of the request that began the backup to read or end.
 	Backup uint32 `json:"backup,omitempty"`

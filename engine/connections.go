@@ -37,7 +37,7 @@ func (b *Broker) listConnections(request *codec.Admin) []codec.Item {
 	page, cursor := paging.New[codec.Item](request.After, request.Limit), []byte(nil)
 	survey(b, (*loop).clients, func(c *conn) {
 		cursor = appendCursor(cursor[:0], math.MaxUint32-uint32(min(c.behind().Milliseconds(), math.MaxUint32)), c.id)
-		if page.Wants(cursor) && c.isCalled(request.Match) {
+		if (request.Connection == 0 || c.id == request.Connection) && page.Wants(cursor) && c.isCalled(request.Match) {
 			info := c.info()
 			info.Cursor = string(cursor)
 			page.Add(info.Cursor, codec.Item{Connection: info})

@@ -59,6 +59,10 @@ func TestAJammedConnectionIsListedFirstAndCanBeDisconnected(t *testing.T) {
 	wantEqual(t, "what it speaks", first.Protocol+" "+first.Transport, "native "+rig.Transport(t))
 	idle := allPages(t, "idle", func(p client.Page) ([]client.ConnectionInfo, error) { return operator.Connections(ctx, p) }, func(c client.ConnectionInfo) string { return c.Cursor })
 	wantEqual(t, "the idle ones", len(idle), 7)
+	only, err := operator.Administer(ctx, codec.Admin{Operation: codec.ListConnections, Connection: idle[3].ID})
+	if rig.Check(t, err); len(only) != 1 || only[0].Connection.ID != idle[3].ID {
+		t.Errorf("asked for connection %d, and got %d items", idle[3].ID, len(only))
+	}
 
 	status, err := operator.Status(ctx)
 	rig.Check(t, err)

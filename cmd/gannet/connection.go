@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 )
 
 type connectionCommand struct {
@@ -118,13 +119,14 @@ func (c *connectionDisconnectCommand) Run() error {
 
 // ask says whose the connection is, as a mistyped ID is likely to be another's.
 func (c *connectionDisconnectCommand) ask(ctx context.Context, conn *client.Conn) error {
-	all, err := connections(ctx, conn, pageFlags{})
+	found, err := conn.Administer(ctx, codec.Admin{Operation: codec.ListConnections, Connection: uint32(c.ID)})
 	if err != nil {
 		return err
 	}
 	action := fmt.Sprintf("end connection %d", c.ID)
-	if i := slices.IndexFunc(all, func(one client.ConnectionInfo) bool { return one.ID == uint32(c.ID) }); i >= 0 {
-		action += fmt.Sprintf(" (%q, of the user %q at %s)", all[i].Name, all[i].User, all[i].Peer)
+	if len(found) == 1 && found[0].Connection.ID == uint32(c.ID) {
+		one := found[0].Connection
+		action += fmt.Sprintf(" (%q, of the user %q at %s)", one.Name, one.User, one.Peer)
 	}
 	return c.Consent.ask(action)
 }
