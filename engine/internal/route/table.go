@@ -5,7 +5,6 @@
 package route
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,7 +54,9 @@ type node[S any] struct {
 	literals map[string]*node[S]
 	one      *node[S] // "*"
 	rest     *node[S] // ">"
-	buckets  []*Bucket[S]
+	// buckets has those of teams last, and teams has them by name.
+	buckets []*Bucket[S]
+	teams   map[string]*Bucket[S]
 }
 
 // Bucket is the subscriptions to one pattern that live on one loop, or are one
@@ -73,6 +74,7 @@ type Bucket[S any] struct {
 	// FirstTurns counts the addresses that have begun their round-robin here.
 	FirstTurns atomic.Uint32
 
+	index int32
 	team  string
 	node  *node[S]
 	stamp uint16
@@ -138,13 +140,13 @@ func (t *Table[S]) add(ns *Namespace[S], pattern codec.Address, loop int, gatewa
 		loop, gateway = Anywhere, nil
 	}
 	n := ns.nodeOf(pattern, m.Guarded)
-	i := slices.IndexFunc(n.buckets, func(b *Bucket[S]) bool { return b.Loop == loop && b.Gateway == gateway && b.team == m.Team })
-	if i < 0 {
-		i = len(n.buckets)
-		n.buckets = append(n.buckets, &Bucket[S]{Loop: loop, Gateway: gateway, team: m.Team, node: n, stamp: patternStamp(pattern)})
-		t.touch(n.buckets[i].stamp)
+	b := n.findBucket(loop, gateway, m.Team)
+	if b == nil {
+		b = &Bucket[S]{Loop: loop, Gateway: gateway, team: m.Team, node: n, stamp: patternStamp(pattern)}
+		n.addBucket(b)
+		t.touch(b.stamp)
 	}
-	m.bucket, m.index = n.buckets[i], int32(len(n.buckets[i].Members))
+	m.bucket, m.index = b, int32(len(b.Members))
 	m.bucket.Members = append(m.bucket.Members, m)
 }
 
@@ -166,10 +168,55 @@ func (t *Table[S]) Remove(ns *Namespace[S], m *Member[S]) {
 	if last > 0 {
 		return
 	}
-	b.node.buckets = slices.DeleteFunc(b.node.buckets, func(other *Bucket[S]) bool { return other == b })
+	b.node.removeBucket(b)
 	b.node.prune()
 	b.node, b.Members = nil, nil // caches may point at the bucket for a long time yet
 	t.touch(b.stamp)
+}
+
+// firstTeam returns the index at which the buckets of teams begin.
+func (n *node[S]) firstTeam() int { return len(n.buckets) - len(n.teams) }
+
+func (n *node[S]) findBucket(loop int, gateway *Member[S], team string) *Bucket[S] {
+	if team != "" {
+		return n.teams[team]
+	}
+	for _, b := range n.buckets[:n.firstTeam()] {
+		if b.Loop == loop && b.Gateway == gateway {
+			return b
+		}
+	}
+	return nil
+}
+
+func (n *node[S]) addBucket(b *Bucket[S]) {
+	b.index, n.buckets = int32(len(n.buckets)), append(n.buckets, b)
+	switch {
+	case b.team == "":
+		n.moveBucket(b, n.firstTeam()-1)
+	case n.teams == nil:
+		n.teams = map[string]*Bucket[S]{b.team: b}
+	default:
+		n.teams[b.team] = b
+	}
+}
+
+func (n *node[S]) removeBucket(b *Bucket[S]) {
+	if b.team == "" {
+		n.moveBucket(b, n.firstTeam()-1)
+	} else if delete(n.teams, b.team); len(n.teams) == 0 {
+		n.teams = nil
+	}
+	last := len(n.buckets) - 1
+	n.moveBucket(b, last)
+	n.buckets[last], n.buckets = nil, n.buckets[:last]
+}
+
+// moveBucket swaps b with the one at an index.
+func (n *node[S]) moveBucket(b *Bucket[S], to int) {
+	other := n.buckets[to]
+	n.buckets[b.index], n.buckets[to] = other, b
+	other.index, b.index = b.index, int32(to)
 }
 
 // nodeOf returns the node of a valid pattern, and makes it if need be.
