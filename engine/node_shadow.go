@@ -46,7 +46,7 @@ func (o *outlet) addShadow(i codec.Interest) {
 		s.setScreen(c.grant.Reads.Reach(i.Pattern))
 	}
 	if i.Tail {
-		s.sampler = new(sampler)
+		s.sampler, s.member.Tail = new(sampler), true
 		l.broker.tails.Add(1)
 	}
 	if s.isServedAlone() {

@@ -120,7 +120,7 @@ func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *sub
 		s.member.Key = c.instance.SubscriptionKey(s.id)
 	}
 	if request.Tail {
-		s.sampler = new(sampler)
+		s.sampler, s.member.Tail = new(sampler), true
 		l.broker.tails.Add(1)
 	}
 	if request.Retries {

@@ -68,10 +68,8 @@ func (l *loop) showTails(d *delivery, buckets []*bucket) {
 	}
 	l.routes.Lock()
 	for _, b := range buckets {
-		for _, member := range b.Members {
-			if member.Subscription.isTail() {
-				l.offerTo(member.Subscription, d)
-			}
+		for _, member := range b.Tails() {
+			l.offerTo(member.Subscription, d)
 		}
 	}
 }

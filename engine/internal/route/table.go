@@ -78,6 +78,8 @@ type Bucket[S any] struct {
 	team  string
 	node  *node[S]
 	stamp uint16
+	// The first so many Members are tails.
+	tails int32
 }
 
 // Member is a subscription's place in the table.
@@ -90,6 +92,8 @@ type Member[S any] struct {
 
 	// Guarded makes a wildcard in its first level leave out system subjects, as MQTT's does.
 	Guarded bool
+	// Tail says that it only watches.
+	Tail bool
 
 	index  int32
 	bucket *Bucket[S]
@@ -147,7 +151,20 @@ func (t *Table[S]) add(ns *Namespace[S], pattern codec.Address, loop int, gatewa
 		t.touch(b.stamp)
 	}
 	m.bucket, m.index = b, int32(len(b.Members))
-	m.bucket.Members = append(m.bucket.Members, m)
+	if b.Members = append(b.Members, m); m.Tail {
+		b.moveMember(m, int(b.tails))
+		b.tails++
+	}
+}
+
+// Tails returns the Members that only watch.
+func (b *Bucket[S]) Tails() []*Member[S] { return b.Members[:b.tails] }
+
+// moveMember swaps m with the one at an index.
+func (b *Bucket[S]) moveMember(m *Member[S], to int) {
+	other := b.Members[to]
+	b.Members[m.index], b.Members[to] = other, m
+	other.index, m.index = m.index, int32(to)
 }
 
 // Remove undoes Add.
@@ -161,10 +178,13 @@ func (t *Table[S]) Remove(ns *Namespace[S], m *Member[S]) {
 	if b == nil {
 		return
 	}
+	if m.Tail {
+		b.tails--
+		b.moveMember(m, int(b.tails))
+	}
 	last := len(b.Members) - 1
-	b.Members[last].index = m.index
-	b.Members[m.index], b.Members[last] = b.Members[last], nil
-	b.Members, m.bucket = b.Members[:last], nil
+	b.moveMember(m, last)
+	b.Members[last], b.Members, m.bucket = nil, b.Members[:last], nil
 	if last > 0 {
 		return
 	}
