@@ -32,12 +32,21 @@ func (c TLSConfig) required() bool { return c.CertFile != "" && !c.Optional }
 type trust struct {
 	config   *Config
 	tls      *tls.Config // nil without TLS
-	nodeTLS  *tls.Config // likewise, between nodes
+	nodeTLS  *tls.Config // likewise, between nodes, and after a Reload
 	licences licence.Set
 }
 
 // load checks a config that has its defaults, and reads its files.
-func (c Config) load() (t *trust, err error) {
+func (c Config) load() (*trust, error) {
+	t, err := c.loadReloadable()
+	if err == nil {
+		t.nodeTLS, err = c.Cluster.loadTLS()
+	}
+	return t, err
+}
+
+// loadReloadable leaves out the cluster's certificates, which a node reads only when it starts.
+func (c Config) loadReloadable() (t *trust, err error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
@@ -49,9 +58,6 @@ func (c Config) load() (t *trust, err error) {
 	}
 	t = &trust{config: &c}
 	if t.tls, err = c.TLS.load(); err != nil {
-		return nil, err
-	}
-	if t.nodeTLS, err = c.Cluster.loadTLS(); err != nil {
 		return nil, err
 	}
 	t.licences, err = licence.Load(c.Licences.KeyFile, c.Licences.Files)
@@ -132,7 +138,7 @@ func (b *Broker) Reload(config Config) error {
 	if err := checkReload(old, &next); err != nil {
 		return err
 	}
-	t, err := next.load()
+	t, err := next.loadReloadable()
 	if err != nil {
 		return err
 	}
