@@ -172,7 +172,7 @@ func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin
 		items, err = b.oversee(from, request)
 		return items, "", err
 	case managesCluster(request.Operation):
-		items, err = b.serveCluster(ctx, request)
+		items, err = b.serveCluster(ctx, from, request)
 		return items, "", err
 	case managesLinks(request.Operation):
 		return b.links.serve(ctx, from, request)

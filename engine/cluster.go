@@ -113,14 +113,14 @@ func managesCluster(operation codec.Operation) bool {
 }
 
 // serveCluster answers one of those requests.
-func (b *Broker) serveCluster(ctx context.Context, request *codec.Admin) ([]codec.Item, error) {
+func (b *Broker) serveCluster(ctx context.Context, from requester, request *codec.Admin) ([]codec.Item, error) {
 	switch id := mesh.ID(request.Node); {
 	case !b.isNode():
 		return nil, errNoCluster
 	case request.Operation == codec.DrainNode:
-		return nil, b.node.Drain(ctx, id)
+		return nil, b.node.Drain(ctx, id, from.checkAdmin)
 	case request.Operation == codec.RemoveNode:
-		return nil, b.node.Remove(ctx, id)
+		return nil, b.node.Remove(ctx, id, from.checkAdmin)
 	}
 	info, err := b.Cluster(ctx)
 	return []codec.Item{{Cluster: &info}}, err

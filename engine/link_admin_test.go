@@ -2,11 +2,13 @@ package engine_test
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine"
 	"github.com/gannetmq/gannet/fuzz/rig"
 )
@@ -28,6 +30,28 @@ func TestALinkThatExistsOrDoesNotGivesATypedError(t *testing.T) {
 			x.t.Errorf("got %+v", got)
 		}
 	})
+}
+
+func TestAnAdministratorWhoIsDemotedDuringTheProbeAddsNoLink(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	user := client.User{Name: "ann", Admin: true, Read: codec.AllowAll(), Write: codec.AllowAll()}
+	rig.Check(t, s.Accounts().AddUser(s.ctx, client.User{Name: "root"}, "a long password"))
+	rig.Check(t, s.Accounts().AddUser(s.ctx, user, "password-of-ann"))
+	ann := rig.Connect(t, "gannet://ann:password-of-ann@"+s.Addr())
+	far, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Check(t, err)
+	defer far.Close()
+
+	outcome := make(chan error, 1)
+	go func() {
+		outcome <- errorOf(ann.AddLink(s.ctx, client.Link{From: "a", To: "b", Remote: far.Addr().String()}))
+	}()
+	probe, err := far.Accept()
+	rig.Check(t, err)
+	user.Admin = false
+	rig.Check(t, s.Accounts().SetUser(s.ctx, user, ""))
+	rig.Check(t, probe.Close())
+	wantError(t, "adding it", <-outcome, client.ErrForbidden)
 }
 
 func TestALinkThatMakesNoSenseIsRefused(t *testing.T) {

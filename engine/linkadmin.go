@@ -63,15 +63,20 @@ func (m *links) isOwnedBy(from requester, l *catalog.Link) bool {
 	return m.broker.accounts.catalog.Owner(l.Owner) == from.session.Name
 }
 
-func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew bool) (*liveLink, error) {
-	b := m.broker
+// mayPut is find for a link that is to be stored, which takes more rights.
+func (m *links) mayPut(from requester, l *catalog.Link, isNew bool) (*catalog.Link, error) {
 	if l.Remote != "" && !from.isAdmin() {
 		return nil, from.notAdmin("a link to another broker")
 	}
-	if err := checkRights(from.session.Name, b.rightsOf(l), &l.Link); err != nil {
+	if err := checkRights(from.session.Name, m.broker.rightsOf(l), &l.Link); err != nil {
 		return nil, err
 	}
-	old, err := m.find(from, l.Key, isNew)
+	return m.find(from, l.Key, isNew)
+}
+
+func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew bool) (*liveLink, error) {
+	b := m.broker
+	old, err := m.mayPut(from, l, isNew)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +91,11 @@ func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew 
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	if m.prepared.Store(p); err == nil {
-		err = m.store(ctx, l, isNew, catalog.PutLink(l, from.session).If(m.checkUnchanged(l.Key, old)))
+		stillAllowed := func() error {
+			_, err := m.mayPut(from, l, isNew)
+			return err
+		}
+		err = m.store(ctx, l, isNew, catalog.PutLink(l, from.session).If(stillAllowed).If(m.checkUnchanged(l.Key, old)))
 	}
 	if m.prepared.Swap(nil) != nil {
 		if b.table.Close(p.Target); p.first != nil {

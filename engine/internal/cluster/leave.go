@@ -21,14 +21,20 @@ const (
 )
 
 // Drain moves all partitions off a node, and takes its vote. An error with codec.CodeBusy says
-// that this goes on, and what it waits for.
-func (n *Node) Drain(ctx context.Context, id mesh.ID) error {
+// that this goes on, and what it waits for. It begins only if allowed, which is asked at that moment, has no objection.
+func (n *Node) Drain(ctx context.Context, id mesh.ID, allowed func() error) error {
 	if err := n.CatchUp(ctx); err != nil {
 		return err
 	}
 	if m := n.roster().member(id); m == nil || !m.Draining {
 		reports := n.gather(ctx)
-		if err := n.changeRoster(ctx, func(r *roster) error { return n.beginDraining(r, id, reports) }); err != nil {
+		begin := func(r *roster) error {
+			if err := allowed(); err != nil {
+				return err
+			}
+			return n.beginDraining(r, id, reports)
+		}
+		if err := n.changeRoster(ctx, begin); err != nil {
 			return err
 		}
 		n.log().Info("draining a node", "node", id)
@@ -97,8 +103,11 @@ func (all reports) dependents(id mesh.ID, r *roster) (left []string) {
 }
 
 // Remove drains a node, which may be down, and then ends its membership.
-func (n *Node) Remove(ctx context.Context, id mesh.ID) error {
-	if err := n.Drain(ctx, id); err != nil {
+func (n *Node) Remove(ctx context.Context, id mesh.ID, allowed func() error) error {
+	if err := n.Drain(ctx, id, allowed); err != nil {
+		return err
+	}
+	if err := allowed(); err != nil { // again, as that may have taken seconds
 		return err
 	}
 	if id == n.self { // the others would stop telling it of the catalog before it had heard the outcome
