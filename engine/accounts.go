@@ -132,12 +132,12 @@ func (a *Accounts) User(_ context.Context, name string) (codec.UserInfo, error) 
 
 // Users lists the users by name. While there are none, it lists the anonymous one.
 func (a *Accounts) Users(ctx context.Context) ([]codec.UserInfo, error) {
-	return slices.Collect(a.usersAfter(ctx, "")), nil
+	return slices.Collect(a.usersNamed(ctx, slices.Sorted(slices.Values(a.catalog.Names())))), nil
 }
 
-func (a *Accounts) usersAfter(ctx context.Context, after string) iter.Seq[codec.UserInfo] {
+func (a *Accounts) usersNamed(ctx context.Context, names []string) iter.Seq[codec.UserInfo] {
 	return func(yield func(codec.UserInfo) bool) {
-		for _, name := range a.catalog.Names(after) {
+		for _, name := range names {
 			if info, err := a.User(ctx, name); err == nil && !yield(info) { // it may have just been removed
 				return
 			}
@@ -152,6 +152,12 @@ func (a *Accounts) SetNamespace(ctx context.Context, namespace codec.Namespace, 
 
 // Namespaces lists by name those that have limits or connections, or owe messages.
 func (a *Accounts) Namespaces(context.Context) ([]codec.NamespaceInfo, error) {
+	all := a.namespaces()
+	slices.SortFunc(all, func(a, b codec.NamespaceInfo) int { return strings.Compare(a.Namespace.String(), b.Namespace.String()) })
+	return all, nil
+}
+
+func (a *Accounts) namespaces() []codec.NamespaceInfo {
 	var owed map[codec.Namespace]int64
 	a.withStore(func(c storage) { owed = c.OwedByNamespace() })
 	all := a.catalog.Namespaces()
@@ -162,8 +168,7 @@ func (a *Accounts) Namespaces(context.Context) ([]codec.NamespaceInfo, error) {
 	for namespace, bytes := range owed {
 		all = append(all, codec.NamespaceInfo{Namespace: namespace, Usage: codec.Limits{StoredBytes: bytes}})
 	}
-	slices.SortFunc(all, func(a, b codec.NamespaceInfo) int { return strings.Compare(a.Namespace.String(), b.Namespace.String()) })
-	return all, nil
+	return all
 }
 
 func (a *Accounts) withStore(f func(storage)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/admin"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 )
 
 const (
@@ -17,9 +18,8 @@ const (
 	maxAdmins   = 1 << 10
 	maxManaging = 1 << 6
 
-	// An answer that lists accounts ends with so many, or with the one that brings it to so many rules.
-	pageAccounts = 1000
-	pageRules    = 2 * codec.MaxRules
+	// An answer that lists users ends with the one that brings it to so many rules.
+	pageRules = 2 * codec.MaxRules
 )
 
 // roleOf returns that of a user. Without users, the HTTP API is only for this machine, which may always look.
@@ -196,23 +196,25 @@ func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []cod
 		info, err := a.User(ctx, user.Name)
 		return []codec.Item{{User: &info}}, "", err
 	case codec.ListUsers:
-		return a.pageOfUsers(ctx, request.After), "", nil
+		return a.pageOfUsers(ctx, request), "", nil
 	default:
-		all, err := a.Namespaces(ctx)
-		for i := range all {
-			if all[i].Namespace.String() > request.After && len(items) < pageAccounts {
-				items = append(items, codec.Item{Namespace: &all[i]})
-			}
+		page := paging.New[codec.Item](request.After, request.Limit)
+		for _, info := range a.namespaces() {
+			page.Add(info.Namespace.String(), codec.Item{Namespace: &info})
 		}
-		return items, "", err
+		return page.Items(), "", nil
 	}
 }
 
-func (a *Accounts) pageOfUsers(ctx context.Context, after string) (items []codec.Item) {
+func (a *Accounts) pageOfUsers(ctx context.Context, request *codec.Admin) (items []codec.Item) {
+	page := paging.New[string](request.After, request.Limit)
+	for _, name := range a.catalog.Names() {
+		page.Add(name, name)
+	}
 	rules := 0
-	for u := range a.usersAfter(ctx, after) {
+	for u := range a.usersNamed(ctx, page.Items()) {
 		items = append(items, codec.Item{User: &u})
-		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules || len(items) == pageAccounts {
+		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules {
 			break
 		}
 	}

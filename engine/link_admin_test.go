@@ -123,6 +123,20 @@ func TestManyLinksAreListedByName(t *testing.T) {
 	}
 }
 
+func TestTheCatalogsListsKeepToTheirLimit(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{Transient: true})
+	for _, name := range []string{"c", "a", "b"} {
+		s.createTopics(client.Topic{Name: name})
+		s.addLink(client.Link{From: name, To: "z"})
+		rig.Check(t, s.Accounts().SetNamespace(s.ctx, codec.Namespace{Group: "g", Product: name}, codec.Limits{Connections: 1}))
+	}
+	for _, operation := range []codec.Operation{codec.ListTopics, codec.ListLinks, codec.ListNamespaces} {
+		items, err := s.c.Administer(s.ctx, codec.Admin{Operation: operation, Limit: 2})
+		rig.Check(t, err)
+		wantEqual(t, string(operation), len(items), 2)
+	}
+}
+
 func TestALinkStaysInItsNamespace(t *testing.T) {
 	l := client.Link{From: "a", To: "b"}
 	inEachForm(t, engine.Config{}, func(s *site) {

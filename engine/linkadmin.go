@@ -9,11 +9,9 @@ import (
 	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
-
-// pageLinks is the most in one answer.
-const pageLinks = 1000
 
 func managesLinks(operation codec.Operation) bool {
 	return slices.Contains([]codec.Operation{codec.AddLink, codec.SetLink, codec.RemoveLink, codec.ListLinks}, operation)
@@ -22,7 +20,7 @@ func managesLinks(operation codec.Operation) bool {
 // serve answers a request, and names what that changes.
 func (m *links) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
 	if request.Operation == codec.ListLinks {
-		return m.describe(ctx, m.list(from, request.After)), "", nil
+		return m.describe(ctx, m.list(from, request)), "", nil
 	}
 	l := &catalog.Link{Link: request.Link, Owner: from.session.StoredName(), ID: rand.Text()}
 	if err := l.Check(); err != nil {
@@ -132,13 +130,15 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 	return err
 }
 
-func (m *links) list(from requester, after string) (page []*liveLink) {
-	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(after)) {
+func (m *links) list(from requester, request *codec.Admin) []*liveLink {
+	page := paging.New[*liveLink](request.After, request.Limit)
+	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(request.After)) {
+		if !page.Wants([]byte(l.Name)) {
+			continue
+		}
 		if live := m.live(l.Key); live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
-			if page = append(page, live); len(page) == pageLinks {
-				break
-			}
+			page.Add(l.Name, live)
 		}
 	}
-	return page
+	return page.Items()
 }

@@ -8,10 +8,8 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 )
-
-// pageTopics is the most in one answer.
-const pageTopics = 10_000
 
 // topics manages them. The catalog stores them, and the table of routes puts them in force.
 type topics struct {
@@ -32,7 +30,7 @@ func (t *topics) serve(ctx context.Context, from requester, request *codec.Admin
 	all, topic := t.broker.accounts.catalog, &catalog.Topic{Namespace: from.namespace(), Topic: request.Topic}
 	switch request.Operation {
 	case codec.ListTopics:
-		return t.list(from, request.After), "", nil
+		return t.list(from, request), "", nil
 	case codec.DescribeTopic:
 		if err := codec.CheckDeclarable(topic.Name); err != nil {
 			return nil, "", err
@@ -72,16 +70,14 @@ func sees(from requester, topic string) bool {
 	return from.seesAll() || grant.Reads.Reach(pattern) != codec.Nothing || grant.Writes.Reach(pattern) != codec.Nothing
 }
 
-func (t *topics) list(from requester, after string) (items []codec.Item) {
-	for _, topic := range t.broker.accounts.catalog.Topics(from.wantsAfter(after)) {
-		if !sees(from, topic.Name) {
-			continue
-		}
-		if items = append(items, codec.Item{Topic: &topic.Topic}); len(items) == pageTopics {
-			break
+func (t *topics) list(from requester, request *codec.Admin) []codec.Item {
+	page := paging.New[codec.Item](request.After, request.Limit)
+	for _, topic := range t.broker.accounts.catalog.Topics(from.wantsAfter(request.After)) {
+		if page.Wants([]byte(topic.Name)) && sees(from, topic.Name) {
+			page.Add(topic.Name, codec.Item{Topic: &topic.Topic})
 		}
 	}
-	return items
+	return page.Items()
 }
 
 func (t *topics) checkSettings(topic *catalog.Topic) error {

@@ -104,17 +104,14 @@ func (c *Catalog) Account(name string) *Account {
 	return c.users[name]
 }
 
-// Names returns, in order, those after one for which Account returns an account.
-func (c *Catalog) Names(after string) []string {
+// Names returns, in no order, those for which Account returns an account.
+func (c *Catalog) Names() []string {
 	c.mu.Lock()
-	names := slices.Collect(maps.Keys(c.users))
-	c.mu.Unlock()
-	if len(names) == 0 {
-		names = []string{codec.Anonymous}
+	defer c.mu.Unlock()
+	if len(c.users) == 0 {
+		return []string{codec.Anonymous}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name <= after })
-	slices.Sort(names)
-	return names
+	return slices.Collect(maps.Keys(c.users))
 }
 
 // Owner returns the user who owns what the store has under a StoredName.

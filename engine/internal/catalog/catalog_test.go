@@ -17,6 +17,8 @@ import (
 	"github.com/gannetmq/gannet/codec"
 )
 
+func sortedNames(c *Catalog) []string { return slices.Sorted(slices.Values(c.Names())) }
+
 func must(t rapid.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -96,7 +98,7 @@ func TestTheCatalogAgreesWithAMapThroughRestartsAndCompactions(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				got := map[string]codec.User{}
-				for _, name := range c.Names("") {
+				for _, name := range sortedNames(c) {
 					if info := c.Account(name).Info(); info.HasPassword {
 						info.Revision = 0
 						got[name] = info.User

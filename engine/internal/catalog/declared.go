@@ -1,9 +1,6 @@
 package catalog
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/gannetmq/gannet/codec"
 )
 
@@ -101,28 +98,23 @@ func (c *Catalog) Link(key Key) *Link {
 	return c.links[key]
 }
 
-// Topics returns, by name, those whose keys are wanted.
-func (c *Catalog) Topics(wanted func(Key) bool) []*Topic {
-	return sorted(c, c.topics, wanted, func(t *Topic) string { return t.Name })
-}
+// Topics returns, in no order, those whose keys are wanted.
+func (c *Catalog) Topics(wanted func(Key) bool) []*Topic { return those(c, c.topics, wanted) }
 
-// Links returns, by name, those whose keys are wanted.
-func (c *Catalog) Links(wanted func(Key) bool) []*Link {
-	return sorted(c, c.links, wanted, func(l *Link) string { return l.Name })
-}
+// Links returns, in no order, those whose keys are wanted.
+func (c *Catalog) Links(wanted func(Key) bool) []*Link { return those(c, c.links, wanted) }
 
 // AnyKey wants all.
 func AnyKey(Key) bool { return true }
 
-func sorted[T any](c *Catalog, all map[Key]*T, wanted func(Key) bool, name func(*T) string) (found []*T) {
+func those[T any](c *Catalog, all map[Key]*T, wanted func(Key) bool) (found []*T) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for key, value := range all {
 		if wanted(key) {
 			found = append(found, value)
 		}
 	}
-	c.mu.Unlock()
-	slices.SortFunc(found, func(a, b *T) int { return strings.Compare(name(a), name(b)) })
 	return found
 }
 

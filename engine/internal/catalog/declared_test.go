@@ -30,7 +30,10 @@ func mustList[T any](t *testing.T, list func(func(Key) bool) []*T, want map[Key]
 	for _, namespace := range namespaces {
 		got := list(func(k Key) bool { return k.Namespace == namespace })
 		in := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.Namespace != namespace })
-		if !slices.EqualFunc(got, in, func(value *T, k Key) bool { return reflect.DeepEqual(*value, want[k]) }) {
+		lacks := func(k Key) bool {
+			return !slices.ContainsFunc(got, func(value *T) bool { return reflect.DeepEqual(*value, want[k]) })
+		}
+		if len(got) != len(in) || slices.ContainsFunc(in, lacks) {
 			t.Fatalf("%v has %d, which are not %v of %v", namespace, len(got), in, want)
 		}
 	}

@@ -25,7 +25,7 @@ func TestOfTwoEntriesForOneRevisionOnlyTheFirstCounts(t *testing.T) {
 	wantApplied(t, c, first, true)
 	wantApplied(t, c, second, false)
 	wantApplied(t, c, first, false)
-	if names := c.Names(""); !slices.Equal(names, []string{"a"}) {
+	if names := c.Names(); !slices.Equal(names, []string{"a"}) {
 		t.Errorf("the users are %v", names)
 	}
 }
