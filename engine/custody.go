@@ -105,8 +105,7 @@ func (c *conn) awaitsStore() bool {
 // answerInTurn answers OK once all earlier requests have taken effect.
 func (c *conn) answerInTurn(token uint32) {
 	if k := c.custody; k != nil && k.adoptions.concluded < k.adoptions.count {
-		c.ask()
-		k.adoptions.pings = append(k.adoptions.pings, heldPing{token, firstAdopted + k.adoptions.count, k.adoptions.count - k.adoptions.concluded})
+		c.holdPing(token)
 	} else if c.awaitsStore() {
 		c.ask().Barrier(token)
 	} else {

@@ -9,6 +9,9 @@ import (
 // firstAdopted is the first sequence number of the messages that a topic has made persistent. No client can use it.
 const firstAdopted = 1 << 63
 
+// maxHeldPings is how many of a connection's PINGs may wait for such messages. Each word from the store looks at all of them.
+const maxHeldPings = 1 << 14
+
 // adoptions is a connection's messages that a topic has made persistent. Their publisher
 // expects no CONFIRM, but a token or a PING is answered only once they are stored.
 type adoptions struct {
@@ -42,6 +45,17 @@ func (c *conn) hold(e *codec.Envelope, m *claim) {
 		e.Assurance = codec.AtMostOnce
 	}
 	m.sequence, m.token, m.persistent = codec.Sequence{Next: sequence}, 0, true
+}
+
+// holdPing has a PING answered once the messages before it are stored.
+func (c *conn) holdPing(token uint32) {
+	a := &c.custody.adoptions
+	if len(a.pings) == maxHeldPings {
+		c.fail(codec.Errorf(codec.CodeProtocol, "more than %d PINGs wait for held messages to be stored", maxHeldPings))
+		return
+	}
+	c.ask()
+	a.pings = append(a.pings, heldPing{token, firstAdopted + a.count, a.count - a.concluded})
 }
 
 // concludeAdopted tells the publisher what the store has said of such messages.

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -51,6 +52,22 @@ func TestAHeldTopicsMessagesGoToAllSubscribersThatThereAre(t *testing.T) {
 			wantAll(s.t, in, rig.Span(0, 60))
 		}
 	})
+}
+
+func TestFlushWaitsForHeldMessagesOnAllSubjects(t *testing.T) {
+	const subjects = 16
+	s := newSite(t, engine.StoreConfig{})
+	s.createTopics(holding)
+	other := s.connect()
+	for round := range 5 {
+		for n := range subjects {
+			rig.Check(t, other.Publish(s.ctx, fmt.Sprint("held.", n), rig.Numbered(round, 8)))
+		}
+		rig.Check(t, other.Flush(s.ctx))
+		for n := range subjects {
+			wantEqual(t, "waiting after Flush", int(s.queue(fmt.Sprint("held.", n)).Owed), round+1)
+		}
+	}
 }
 
 func TestHoldGoesByTheFirstSubject(t *testing.T) {
