@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/admin"
@@ -84,14 +83,14 @@ func (c *conn) administer(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if managesBackup(request.Operation) {
+	if areas[request.Operation] == backupArea {
 		c.manageBackup(&request)
 		return nil
 	}
 	var refusal error
 	operation, role := request.Operation, c.role(c.grant)
 	privileged := role == admin.Administrator || role == admin.Viewer && operation.OnlyLooks()
-	switch manages := managesAccounts(operation) || managesTopics(operation) || managesLinks(operation) || managesCluster(operation) || oversees(operation); {
+	switch manages := areas[operation] != storeArea; {
 	case !privileged && c.needsAdmin(&request):
 		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", operation))
 	case request.Limit < 0 || request.Limit > codec.MaxPageItems:
@@ -116,12 +115,6 @@ func (c *conn) administer(frame codec.Frame) error {
 	return nil
 }
 
-func managesAccounts(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{
-		codec.AddUser, codec.SetUser, codec.RemoveUser, codec.DescribeUser, codec.ListUsers, codec.ListNamespaces, codec.SetNamespace,
-	}, operation)
-}
-
 // needsAdmin leaves to any user what is confined to its own durables, links and subjects.
 func (c *conn) needsAdmin(request *codec.Admin) bool {
 	switch request.Operation {
@@ -130,7 +123,7 @@ func (c *conn) needsAdmin(request *codec.Admin) bool {
 	case codec.DescribeUser:
 		return request.User.Name != c.session.Name
 	default:
-		return !managesLinks(request.Operation)
+		return areas[request.Operation] != linksArea
 	}
 }
 
@@ -165,21 +158,22 @@ func (c *conn) manage(request *codec.Admin) {
 
 // serve answers a request, and names what that changes.
 func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
-	switch {
-	case managesTopics(request.Operation):
+	switch areas[request.Operation] {
+	case topicsArea:
 		return b.topics.serve(ctx, from, request)
-	case oversees(request.Operation):
+	case overviewArea:
 		items, err = b.oversee(from, request)
 		return items, "", err
-	case managesCluster(request.Operation):
+	case clusterArea:
 		items, err = b.serveCluster(ctx, from, request)
 		return items, "", err
-	case managesLinks(request.Operation):
+	case linksArea:
 		return b.links.serve(ctx, from, request)
+	default:
+		accounts := *b.accounts
+		accounts.requester = from
+		return accounts.serve(ctx, request)
 	}
-	accounts := *b.accounts
-	accounts.requester = from
-	return accounts.serve(ctx, request)
 }
 
 func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []codec.Item, changed string, err error) {

@@ -55,10 +55,6 @@ type backupRun struct {
 	over error
 }
 
-func managesBackup(operation codec.Operation) bool {
-	return operation == codec.BeginBackup || operation == codec.ReadBackup || operation == codec.EndBackup
-}
-
 func (c *conn) manageBackup(request *codec.Admin) {
 	var refusal error
 	switch run := c.custody.backup; {

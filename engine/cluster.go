@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -108,11 +107,7 @@ func (b *Broker) Cluster(ctx context.Context) (codec.ClusterInfo, error) {
 	return b.node.Info(ctx), ctx.Err()
 }
 
-func managesCluster(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{codec.DescribeCluster, codec.DrainNode, codec.RemoveNode}, operation)
-}
-
-// serveCluster answers one of those requests.
+// serveCluster answers a request about the cluster.
 func (b *Broker) serveCluster(ctx context.Context, from requester, request *codec.Admin) ([]codec.Item, error) {
 	switch id := mesh.ID(request.Node); {
 	case !b.isNode():

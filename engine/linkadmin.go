@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"slices"
 
 	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
@@ -12,10 +11,6 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
-
-func managesLinks(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{codec.AddLink, codec.SetLink, codec.RemoveLink, codec.ListLinks}, operation)
-}
 
 // serve answers a request, and names what that changes.
 func (m *links) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {

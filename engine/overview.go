@@ -6,7 +6,6 @@ import (
 	"iter"
 	"log/slog"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
@@ -20,13 +19,7 @@ const surveyStep = 2048
 
 var errEjected = codec.Errorf(codec.CodeEjected, "an administrator has ended the connection")
 
-func oversees(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{
-		codec.DescribeStatus, codec.ListHistory, codec.ListConnections, codec.Disconnect, codec.ListSubscriptions, codec.ListSubjects, codec.ListEvents, codec.ListLicences,
-	}, operation)
-}
-
-// oversee answers one of those requests.
+// oversee answers a request about the broker as it runs.
 func (b *Broker) oversee(from requester, request *codec.Admin) ([]codec.Item, error) {
 	switch request.Operation {
 	case codec.DescribeStatus:

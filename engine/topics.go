@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/gannetmq/gannet/codec"
@@ -136,8 +135,4 @@ func (c *conn) subscribesUnder(pattern codec.Address) bool {
 		}
 	}
 	return false
-}
-
-func managesTopics(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{codec.CreateTopic, codec.SetTopic, codec.DeleteTopic, codec.DescribeTopic, codec.ListTopics}, operation)
 }
