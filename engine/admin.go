@@ -8,59 +8,13 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/admin"
-	"github.com/gannetmq/gannet/engine/internal/catalog"
-	"github.com/gannetmq/gannet/engine/internal/paging"
 )
 
 const (
 	// The most ADMIN requests of a connection that wait for the store, and for the catalog. Each can be much work.
 	maxAdmins   = 1 << 10
 	maxManaging = 1 << 6
-
-	// An answer that lists users ends with the one that brings it to so many rules.
-	pageRules = 2 * codec.MaxRules
 )
-
-// roleOf returns that of a user. Without users, the HTTP API is only for this machine, which may always look.
-func (b *Broker) roleOf(grant *catalog.Grant, overHTTP bool) admin.Role {
-	switch anonymous := grant.Name == codec.Anonymous; {
-	case grant.Admin || anonymous && b.onLoopback && (!b.isNode() || !b.node.IsExposed()):
-		return admin.Administrator
-	case grant.Viewer || anonymous && overHTTP:
-		return admin.Viewer
-	}
-	return admin.Member
-}
-
-// role goes by the user's newest grant, given one under which it was logged in. Any goroutine may call it.
-func (c *conn) role(then *catalog.Grant) admin.Role {
-	grant := c.session.Grant()
-	if c.checkLogin(then, grant, c.namespace.Name()) != nil {
-		return admin.Member
-	}
-	return c.loop.broker.roleOf(grant, c.inside != nil)
-}
-
-func (c *conn) isAdmin(then *catalog.Grant) bool { return c.role(then) == admin.Administrator }
-
-// requester is a connection as the work on its request sees it, off its loop.
-type requester struct {
-	*conn
-	// then is its grant at the time of the request.
-	then *catalog.Grant
-}
-
-func (r requester) isAdmin() bool { return r.conn.isAdmin(r.then) }
-
-// seesAll reports whether lists leave nothing out for it.
-func (r requester) seesAll() bool { return r.role(r.then) != admin.Member }
-
-func (r requester) namespace() codec.Namespace { return r.conn.namespace.Name() }
-
-// wantsAfter picks the topics or links of its namespace whose names follow one.
-func (r requester) wantsAfter(name string) func(catalog.Key) bool {
-	return func(key catalog.Key) bool { return key.Name > name && key.Namespace == r.namespace() }
-}
 
 // more keeps a part of a long request. Only an administrator needs those, or may take up the memory.
 func (c *conn) more(frame codec.Frame) error {
@@ -115,25 +69,6 @@ func (c *conn) administer(frame codec.Frame) error {
 	return nil
 }
 
-// needsAdmin leaves to any user what is confined to its own durables, links and subjects.
-func (c *conn) needsAdmin(request *codec.Admin) bool {
-	switch request.Operation {
-	case codec.ListDurables, codec.PutDurable, codec.RemoveDurable, codec.ListQueues, codec.ListTopics, codec.DescribeTopic:
-		return false
-	case codec.DescribeUser:
-		return request.User.Name != c.session.Name
-	default:
-		return areas[request.Operation] != linksArea
-	}
-}
-
-func (c *conn) notAdmin(what string) error {
-	if c.session.Name == codec.Anonymous {
-		return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it, and each node of its cluster, listens on loopback", what)
-	}
-	return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and the user %q is none", what, c.session.Name)
-}
-
 func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.managing > 0 }
 
 func (c *conn) manage(request *codec.Admin) {
@@ -174,45 +109,6 @@ func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin
 		accounts.requester = from
 		return accounts.serve(ctx, request)
 	}
-}
-
-func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []codec.Item, changed string, err error) {
-	switch user := request.User; request.Operation {
-	case codec.AddUser:
-		return nil, user.Name, a.AddUser(ctx, user, string(request.Password))
-	case codec.SetUser:
-		return nil, user.Name, a.SetUser(ctx, user, string(request.Password))
-	case codec.RemoveUser:
-		return nil, user.Name, a.RemoveUser(ctx, user.Name)
-	case codec.SetNamespace:
-		return nil, request.Namespace.String(), a.SetNamespace(ctx, request.Namespace, request.Limits)
-	case codec.DescribeUser:
-		info, err := a.User(ctx, user.Name)
-		return []codec.Item{{User: &info}}, "", err
-	case codec.ListUsers:
-		return a.pageOfUsers(ctx, request), "", nil
-	default:
-		page := paging.New[codec.Item](request.After, request.Limit)
-		for _, info := range a.namespaces() {
-			page.Add(info.Namespace.String(), codec.Item{Namespace: &info})
-		}
-		return page.Items(), "", nil
-	}
-}
-
-func (a *Accounts) pageOfUsers(ctx context.Context, request *codec.Admin) (items []codec.Item) {
-	page := paging.New[string](request.After, request.Limit)
-	for _, name := range a.catalog.Names() {
-		page.Add(name, name)
-	}
-	rules := 0
-	for u := range a.usersNamed(ctx, page.Items()) {
-		items = append(items, codec.Item{User: &u})
-		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules {
-			break
-		}
-	}
-	return items
 }
 
 // reply ends a request that has a token.
