@@ -72,24 +72,6 @@ func (c *conn) ask() *courier.Client {
 	return c.asClient()
 }
 
-// answerChange answers OK for a change to the subscriptions, once all nodes know of it.
-func (c *conn) answerChange(token uint32) {
-	if c.spread() {
-		c.ask().Barrier(token)
-	} else {
-		c.answer(token, nil)
-	}
-}
-
-// spread has the next barrier wait until the other nodes know the connection's subscriptions, and reports whether there can be any.
-func (c *conn) spread() bool {
-	if !c.loop.broker.isNode() || c.uplink != nil || c.state != open {
-		return false
-	}
-	c.asClient().Spread()
-	return true
-}
-
 // forget is the connection's last word to the store.
 func (c *conn) forget() {
 	if client := c.client.Load(); client != nil {

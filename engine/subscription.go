@@ -177,3 +177,21 @@ func (s *subscription) route() {
 func (c *conn) takesStored(pattern codec.Address) bool {
 	return c.loop.port != nil && !pattern.IsChannel() && (c.uplink == nil || c.uplink.stores)
 }
+
+// answerChange answers OK for a change to the subscriptions, once all nodes know of it.
+func (c *conn) answerChange(token uint32) {
+	if c.spread() {
+		c.ask().Barrier(token)
+	} else {
+		c.answer(token, nil)
+	}
+}
+
+// spread has the next barrier wait until the other nodes know the connection's subscriptions, and reports whether there can be any.
+func (c *conn) spread() bool {
+	if !c.loop.broker.isNode() || c.uplink != nil || c.state != open {
+		return false
+	}
+	c.asClient().Spread()
+	return true
+}
