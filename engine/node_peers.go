@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,7 +162,7 @@ func (n *nodes) openOutlets() []*outlet {
 func (n *nodes) changeOutlets(change func([]*outlet) []*outlet) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.outlets.Store(new(change(append([]*outlet(nil), n.openOutlets()...))))
+	n.outlets.Store(new(change(slices.Clone(n.openOutlets()))))
 }
 
 // awaitOutlet returns once this node knows the subscriptions of another.

@@ -32,7 +32,9 @@ type Server struct {
 	sockets, requests, tails, peeks, largeBodies *quota
 
 	// open has, for each socket, what gives its place back.
-	open    sync.Map
+	open   map[net.Conn]func()
+	openMu sync.Mutex
+
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -41,7 +43,7 @@ type Server struct {
 func Serve(listener net.Listener, config Config) *Server {
 	life, stop := context.WithCancel(context.Background())
 	s := &Server{
-		config: config, routes: byPath(routes()), stop: stop,
+		config: config, routes: byPath(routes()), stop: stop, open: map[net.Conn]func(){},
 		sessions:    sessions{cookie: cookieName(listener.Addr()), all: map[string]*session{}},
 		sockets:     newQuota("connections", maxSockets, maxSocketsEach),
 		requests:    newQuota("requests", maxRequests, maxRequestsEach),
@@ -78,17 +80,20 @@ func (s *Server) Close() {
 
 // track counts the sockets, and closes at once one that is too many.
 func (s *Server) track(socket net.Conn, state http.ConnState) {
+	s.openMu.Lock()
+	defer s.openMu.Unlock()
 	switch state {
 	case http.StateNew:
 		s.running.Add(1)
 		if release, err := s.sockets.take(peerOf(socket.RemoteAddr().String()).Addr().String()); err != nil {
 			_ = socket.Close()
 		} else {
-			s.open.Store(socket, release)
+			s.open[socket] = release
 		}
 	case http.StateClosed:
-		if release, found := s.open.LoadAndDelete(socket); found {
-			release.(func())()
+		if release, found := s.open[socket]; found {
+			delete(s.open, socket)
+			release()
 		}
 		s.running.Done()
 	default:
