@@ -73,7 +73,7 @@ type conn struct {
 	readBytes, writtenBytes uint64
 	losses                  *store.Losses // nil until the first
 
-	// Other loops and the courier read these. All but the atomic ones are set before they can know of the conn.
+	// Other loops and the courier read these, and welcomedAt. All but the atomic ones are set before they can know of the conn.
 	id          uint32
 	pressure    atomic.Int32
 	loop        *loop

@@ -11,7 +11,7 @@ import (
 )
 
 // subscription belongs to its connection's loop. Other loops and the courier read
-// the fields down to consumer.
+// the fields down to consumer, and also member, ordered, durable and interest.
 type subscription struct {
 	conn    *conn
 	pattern string // an Address
@@ -31,7 +31,7 @@ type subscription struct {
 	id              uint32
 	levels          uint8
 	routed, ordered bool
-	// durable never changes, so others read it too.
+	// durable never changes.
 	durable bool
 	// ended says that nothing more is sent to it either.
 	ended bool
