@@ -66,7 +66,8 @@ func TestAChangeFailsUntilItIsInForceOnAllNodesThatAreUp(t *testing.T) {
 	if _, missing := first.Catalog.Topic(topic.Key()); missing != nil {
 		t.Error("the change has not been made")
 	}
-	rig.Check(t, persist(t, func(ctx context.Context, _ uint32) error { return first.Drain(ctx, 2) }, 2))
+	allowed := func() error { return nil }
+	rig.Check(t, persist(t, func(ctx context.Context, _ uint32) error { return first.Drain(ctx, 2, allowed) }, 2))
 }
 
 func TestANodeThatStrangersCouldUseDoesNotJoin(t *testing.T) {
