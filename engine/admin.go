@@ -5,63 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/admin"
-	"github.com/gannetmq/gannet/engine/internal/catalog"
 )
 
 const (
 	// The most ADMIN requests of a connection that wait for the store, and for the catalog. Each can be much work.
 	maxAdmins   = 1 << 10
 	maxManaging = 1 << 6
-
-	// An answer that lists accounts ends with so many, or with the one that brings it to so many rules.
-	pageAccounts = 1000
-	pageRules    = 2 * codec.MaxRules
 )
-
-// roleOf returns that of a user. Without users, the HTTP API is only for this machine, which may always look.
-func (b *Broker) roleOf(grant *catalog.Grant, overHTTP bool) admin.Role {
-	switch anonymous := grant.Name == codec.Anonymous; {
-	case grant.Admin || anonymous && b.onLoopback && (!b.isNode() || !b.node.IsExposed()):
-		return admin.Administrator
-	case grant.Viewer || anonymous && overHTTP:
-		return admin.Viewer
-	}
-	return admin.Member
-}
-
-// role goes by the user's newest grant, given one under which it was logged in. Any goroutine may call it.
-func (c *conn) role(then *catalog.Grant) admin.Role {
-	grant := c.session.Grant()
-	if c.checkLogin(then, grant, c.namespace.Name()) != nil {
-		return admin.Member
-	}
-	return c.loop.broker.roleOf(grant, c.inside != nil)
-}
-
-func (c *conn) isAdmin(then *catalog.Grant) bool { return c.role(then) == admin.Administrator }
-
-// requester is a connection as the work on its request sees it, off its loop.
-type requester struct {
-	*conn
-	// then is its grant at the time of the request.
-	then *catalog.Grant
-}
-
-func (r requester) isAdmin() bool { return r.conn.isAdmin(r.then) }
-
-// seesAll reports whether lists leave nothing out for it.
-func (r requester) seesAll() bool { return r.role(r.then) != admin.Member }
-
-func (r requester) namespace() codec.Namespace { return r.conn.namespace.Name() }
-
-// wantsAfter picks the topics or links of its namespace whose names follow one.
-func (r requester) wantsAfter(name string) func(catalog.Key) bool {
-	return func(key catalog.Key) bool { return key.Name > name && key.Namespace == r.namespace() }
-}
 
 // more keeps a part of a long request. Only an administrator needs those, or may take up the memory.
 func (c *conn) more(frame codec.Frame) error {
@@ -84,14 +37,14 @@ func (c *conn) administer(frame codec.Frame) error {
 	if err != nil {
 		return err
 	}
-	if managesBackup(request.Operation) {
+	if areas[request.Operation] == backupArea {
 		c.manageBackup(&request)
 		return nil
 	}
 	var refusal error
 	operation, role := request.Operation, c.role(c.grant)
 	privileged := role == admin.Administrator || role == admin.Viewer && operation.OnlyLooks()
-	switch manages := managesAccounts(operation) || managesTopics(operation) || managesLinks(operation) || managesCluster(operation) || oversees(operation); {
+	switch manages := areas[operation] != storeArea; {
 	case !privileged && c.needsAdmin(&request):
 		refusal = c.notAdmin(fmt.Sprintf("the operation %.40q", operation))
 	case request.Limit < 0 || request.Limit > codec.MaxPageItems:
@@ -114,31 +67,6 @@ func (c *conn) administer(frame codec.Frame) error {
 		c.reply(request.Token, nil, refusal)
 	}
 	return nil
-}
-
-func managesAccounts(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{
-		codec.AddUser, codec.SetUser, codec.RemoveUser, codec.DescribeUser, codec.ListUsers, codec.ListNamespaces, codec.SetNamespace,
-	}, operation)
-}
-
-// needsAdmin leaves to any user what is confined to its own durables, links and subjects.
-func (c *conn) needsAdmin(request *codec.Admin) bool {
-	switch request.Operation {
-	case codec.ListDurables, codec.PutDurable, codec.RemoveDurable, codec.ListQueues, codec.ListTopics, codec.DescribeTopic:
-		return false
-	case codec.DescribeUser:
-		return request.User.Name != c.session.Name
-	default:
-		return !managesLinks(request.Operation)
-	}
-}
-
-func (c *conn) notAdmin(what string) error {
-	if c.session.Name == codec.Anonymous {
-		return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and a broker without users has them only while it, and each node of its cluster, listens on loopback", what)
-	}
-	return codec.Errorf(codec.CodeForbidden, "%s is for administrators, and the user %q is none", what, c.session.Name)
 }
 
 func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.managing > 0 }
@@ -165,58 +93,22 @@ func (c *conn) manage(request *codec.Admin) {
 
 // serve answers a request, and names what that changes.
 func (b *Broker) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
-	switch {
-	case managesTopics(request.Operation):
+	switch areas[request.Operation] {
+	case topicsArea:
 		return b.topics.serve(ctx, from, request)
-	case oversees(request.Operation):
+	case overviewArea:
 		items, err = b.oversee(from, request)
 		return items, "", err
-	case managesCluster(request.Operation):
-		items, err = b.serveCluster(ctx, request)
+	case clusterArea:
+		items, err = b.serveCluster(ctx, from, request)
 		return items, "", err
-	case managesLinks(request.Operation):
+	case linksArea:
 		return b.links.serve(ctx, from, request)
-	}
-	accounts := *b.accounts
-	accounts.requester = from
-	return accounts.serve(ctx, request)
-}
-
-func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []codec.Item, changed string, err error) {
-	switch user := request.User; request.Operation {
-	case codec.AddUser:
-		return nil, user.Name, a.AddUser(ctx, user, string(request.Password))
-	case codec.SetUser:
-		return nil, user.Name, a.SetUser(ctx, user, string(request.Password))
-	case codec.RemoveUser:
-		return nil, user.Name, a.RemoveUser(ctx, user.Name)
-	case codec.SetNamespace:
-		return nil, request.Namespace.String(), a.SetNamespace(ctx, request.Namespace, request.Limits)
-	case codec.DescribeUser:
-		info, err := a.User(ctx, user.Name)
-		return []codec.Item{{User: &info}}, "", err
-	case codec.ListUsers:
-		return a.pageOfUsers(ctx, request.After), "", nil
 	default:
-		all, err := a.Namespaces(ctx)
-		for i := range all {
-			if all[i].Namespace.String() > request.After && len(items) < pageAccounts {
-				items = append(items, codec.Item{Namespace: &all[i]})
-			}
-		}
-		return items, "", err
+		accounts := *b.accounts
+		accounts.requester = from
+		return accounts.serve(ctx, request)
 	}
-}
-
-func (a *Accounts) pageOfUsers(ctx context.Context, after string) (items []codec.Item) {
-	rules := 0
-	for u := range a.usersAfter(ctx, after) {
-		items = append(items, codec.Item{User: &u})
-		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules || len(items) == pageAccounts {
-			break
-		}
-	}
-	return items
 }
 
 // reply ends a request that has a token.

@@ -55,10 +55,6 @@ type backupRun struct {
 	over error
 }
 
-func managesBackup(operation codec.Operation) bool {
-	return operation == codec.BeginBackup || operation == codec.ReadBackup || operation == codec.EndBackup
-}
-
 func (c *conn) manageBackup(request *codec.Admin) {
 	var refusal error
 	switch run := c.custody.backup; {
@@ -207,7 +203,7 @@ func (r *backupRun) conclude(err error) func() {
 		r.log.Info("a backup is complete")
 	case errors.Is(err, context.Canceled):
 		err = codec.Errorf(codec.CodeShuttingDown, "the backup was given up")
-	case coded(err) == nil:
+	case !hasCode(err):
 		err = codec.Errorf(codec.CodeDiskFailed, "the backup has failed: %v", err)
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
@@ -108,19 +107,15 @@ func (b *Broker) Cluster(ctx context.Context) (codec.ClusterInfo, error) {
 	return b.node.Info(ctx), ctx.Err()
 }
 
-func managesCluster(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{codec.DescribeCluster, codec.DrainNode, codec.RemoveNode}, operation)
-}
-
-// serveCluster answers one of those requests.
-func (b *Broker) serveCluster(ctx context.Context, request *codec.Admin) ([]codec.Item, error) {
+// serveCluster answers a request about the cluster.
+func (b *Broker) serveCluster(ctx context.Context, from requester, request *codec.Admin) ([]codec.Item, error) {
 	switch id := mesh.ID(request.Node); {
 	case !b.isNode():
 		return nil, errNoCluster
 	case request.Operation == codec.DrainNode:
-		return nil, b.node.Drain(ctx, id)
+		return nil, b.node.Drain(ctx, id, from.checkAdmin)
 	case request.Operation == codec.RemoveNode:
-		return nil, b.node.Remove(ctx, id)
+		return nil, b.node.Remove(ctx, id, from.checkAdmin)
 	}
 	info, err := b.Cluster(ctx)
 	return []codec.Item{{Cluster: &info}}, err

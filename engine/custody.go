@@ -72,24 +72,6 @@ func (c *conn) ask() *courier.Client {
 	return c.asClient()
 }
 
-// answerChange answers OK for a change to the subscriptions, once all nodes know of it.
-func (c *conn) answerChange(token uint32) {
-	if c.spread() {
-		c.ask().Barrier(token)
-	} else {
-		c.answer(token, nil)
-	}
-}
-
-// spread has the next barrier wait until the other nodes know the connection's subscriptions, and reports whether there can be any.
-func (c *conn) spread() bool {
-	if !c.loop.broker.isNode() || c.uplink != nil || c.state != open {
-		return false
-	}
-	c.asClient().Spread()
-	return true
-}
-
 // forget is the connection's last word to the store.
 func (c *conn) forget() {
 	if client := c.client.Load(); client != nil {
@@ -105,8 +87,7 @@ func (c *conn) awaitsStore() bool {
 // answerInTurn answers OK once all earlier requests have taken effect.
 func (c *conn) answerInTurn(token uint32) {
 	if k := c.custody; k != nil && k.adoptions.concluded < k.adoptions.count {
-		c.ask()
-		k.adoptions.pings = append(k.adoptions.pings, heldPing{token, firstAdopted + k.adoptions.count, k.adoptions.count - k.adoptions.concluded})
+		c.holdPing(token)
 	} else if c.awaitsStore() {
 		c.ask().Barrier(token)
 	} else {

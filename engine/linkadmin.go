@@ -4,25 +4,18 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"slices"
 
 	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
-
-// pageLinks is the most in one answer.
-const pageLinks = 1000
-
-func managesLinks(operation codec.Operation) bool {
-	return slices.Contains([]codec.Operation{codec.AddLink, codec.SetLink, codec.RemoveLink, codec.ListLinks}, operation)
-}
 
 // serve answers a request, and names what that changes.
 func (m *links) serve(ctx context.Context, from requester, request *codec.Admin) (items []codec.Item, changed string, err error) {
 	if request.Operation == codec.ListLinks {
-		return m.describe(ctx, m.list(from, request.After)), "", nil
+		return m.describe(ctx, m.list(from, request)), "", nil
 	}
 	l := &catalog.Link{Link: request.Link, Owner: from.session.StoredName(), ID: rand.Text()}
 	if err := l.Check(); err != nil {
@@ -63,15 +56,20 @@ func (m *links) isOwnedBy(from requester, l *catalog.Link) bool {
 	return m.broker.accounts.catalog.Owner(l.Owner) == from.session.Name
 }
 
-func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew bool) (*liveLink, error) {
-	b := m.broker
+// mayPut is find for a link that is to be stored, which takes more rights.
+func (m *links) mayPut(from requester, l *catalog.Link, isNew bool) (*catalog.Link, error) {
 	if l.Remote != "" && !from.isAdmin() {
 		return nil, from.notAdmin("a link to another broker")
 	}
-	if err := checkRights(from.session.Name, b.rightsOf(l), &l.Link); err != nil {
+	if err := checkRights(from.session.Name, m.broker.rightsOf(l), &l.Link); err != nil {
 		return nil, err
 	}
-	old, err := m.find(from, l.Key, isNew)
+	return m.find(from, l.Key, isNew)
+}
+
+func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew bool) (*liveLink, error) {
+	b := m.broker
+	old, err := m.mayPut(from, l, isNew)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +84,11 @@ func (m *links) put(ctx context.Context, from requester, l *catalog.Link, isNew 
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	if m.prepared.Store(p); err == nil {
-		err = m.store(ctx, l, isNew, catalog.PutLink(l, from.session).If(m.checkUnchanged(l.Key, old)))
+		stillAllowed := func() error {
+			_, err := m.mayPut(from, l, isNew)
+			return err
+		}
+		err = m.store(ctx, l, isNew, catalog.PutLink(l, from.session).If(stillAllowed).If(m.checkUnchanged(l.Key, old)))
 	}
 	if m.prepared.Swap(nil) != nil {
 		if b.table.Close(p.Target); p.first != nil {
@@ -123,13 +125,15 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 	return err
 }
 
-func (m *links) list(from requester, after string) (page []*liveLink) {
-	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(after)) {
+func (m *links) list(from requester, request *codec.Admin) []*liveLink {
+	page := paging.New[*liveLink](request.After, request.Limit)
+	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(request.After)) {
+		if !page.Wants([]byte(l.Name)) {
+			continue
+		}
 		if live := m.live(l.Key); live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
-			if page = append(page, live); len(page) == pageLinks {
-				break
-			}
+			page.Add(l.Name, live)
 		}
 	}
-	return page
+	return page.Items()
 }

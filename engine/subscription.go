@@ -11,7 +11,7 @@ import (
 )
 
 // subscription belongs to its connection's loop. Other loops and the courier read
-// the fields down to consumer.
+// the fields down to consumer, and also member, ordered, durable and interest.
 type subscription struct {
 	conn    *conn
 	pattern string // an Address
@@ -31,7 +31,7 @@ type subscription struct {
 	id              uint32
 	levels          uint8
 	routed, ordered bool
-	// durable never changes, so others read it too.
+	// durable never changes.
 	durable bool
 	// ended says that nothing more is sent to it either.
 	ended bool
@@ -120,7 +120,7 @@ func (c *conn) newSubscription(request *codec.Subscribe, reach codec.Reach) *sub
 		s.member.Key = c.instance.SubscriptionKey(s.id)
 	}
 	if request.Tail {
-		s.sampler = new(sampler)
+		s.sampler, s.member.Tail = new(sampler), true
 		l.broker.tails.Add(1)
 	}
 	if request.Retries {
@@ -176,4 +176,22 @@ func (s *subscription) route() {
 // takesStored reports whether a subscription of the connection can get persistent messages.
 func (c *conn) takesStored(pattern codec.Address) bool {
 	return c.loop.port != nil && !pattern.IsChannel() && (c.uplink == nil || c.uplink.stores)
+}
+
+// answerChange answers OK for a change to the subscriptions, once all nodes know of it.
+func (c *conn) answerChange(token uint32) {
+	if c.spread() {
+		c.ask().Barrier(token)
+	} else {
+		c.answer(token, nil)
+	}
+}
+
+// spread has the next barrier wait until the other nodes know the connection's subscriptions, and reports whether there can be any.
+func (c *conn) spread() bool {
+	if !c.loop.broker.isNode() || c.uplink != nil || c.state != open {
+		return false
+	}
+	c.asClient().Spread()
+	return true
 }
