@@ -190,3 +190,11 @@ func TestAHandMadeMessageCanBeGivenToAHandler(t *testing.T) {
 		t.Errorf("got %+v, %v", m, err)
 	}
 }
+
+func TestAReplayGoesOnAtABrokerThatNumbersLower(t *testing.T) {
+	s := newScript(t)
+	in := s.subscribe(client.FromBookmark("6.1000"))
+	s.deliver(6, 7, 7, 8, 1000)
+	wantNumbers(t, in.Await(1)[:1], 7)
+	wantNumbers(t, in.Await(3), 7, 8, 1000)
+}

@@ -26,7 +26,8 @@ func (r *replay) advance(m *Message, partitions int, start *uint64) bool {
 	if partition >= partitions { // which no broker sends
 		return true
 	}
-	if number < r.places[partition] {
+	// Another broker in the list may number lower, so with one partition a later ID counts too.
+	if number < r.places[partition] && (partitions > 1 || m.ID() <= *start) {
 		return false
 	}
 	if r.places[partition] = number + 1; partitions == 1 {
