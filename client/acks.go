@@ -18,7 +18,7 @@ type acks struct {
 	// settled is the verdicts that await the dispatcher; see settle.
 	settled []ack
 	// handled has the unsettled numbers of each durable by its name, and of all queues under "".
-	handled map[string]*queue.Set
+	handled map[string]*handledSet
 	given   uint64
 	numbers []byte
 }
@@ -36,20 +36,47 @@ func (a *ack) goesWith(other *ack) bool {
 	return a.subscription == other.subscription && a.verdict == other.verdict && a.delay == other.delay
 }
 
-func (a *acks) handledOf(durable string) *queue.Set {
+// handledSet is kept while it has numbers or members.
+type handledSet struct {
+	numbers queue.Set
+	members int // the subscriptions that have not ended
+}
+
+func (a *acks) setOf(durable string) *handledSet {
 	if a.handled == nil {
-		a.handled = map[string]*queue.Set{}
+		a.handled = map[string]*handledSet{}
 	}
 	if a.handled[durable] == nil {
-		a.handled[durable] = new(queue.Set)
+		a.handled[durable] = new(handledSet)
 	}
 	return a.handled[durable]
+}
+
+func (a *acks) handledOf(durable string) *queue.Set { return &a.setOf(durable).numbers }
+
+func (a *acks) join(s *Subscription) { a.setOf(s.terms.Durable).members++ }
+
+func (a *acks) part(s *Subscription) {
+	if a.setOf(s.terms.Durable).members--; s.terms.Retries { // nobody else has its name
+		delete(a.handled, s.terms.Durable)
+	}
+	a.prune(s.terms.Durable)
+}
+
+// prune spares the set of the queues, which all subscriptions share.
+func (a *acks) prune(durable string) {
+	if set := a.handled[durable]; durable != "" && set != nil && set.members == 0 && set.numbers.Len() == 0 {
+		delete(a.handled, durable)
+	}
 }
 
 // judge has the writer send a verdict, with all others that gather until it runs.
 func (c *Conn) judge(s *Subscription, stored codec.Stored, verdict codec.Verdict, delay time.Duration) {
 	next := ack{subscription: s, span: spanOf(stored), verdict: verdict, delay: delay}
 	if verdict == codec.Handled && stored.Number < codec.FirstStreamed {
+		if s.ended.Load() && !s.terms.Retries && !stored.Queued { // its set may have been pruned
+			s.dues.fromDurable = c.acks.handledOf(s.terms.Durable)
+		}
 		next.handled = s.dues.handled(stored)
 		next.handled.Add(next.span)
 	}
@@ -123,6 +150,7 @@ func (d *dispatcher) forgetSettled() {
 	for _, settled := range a.settled[:d.settled] {
 		if settled.handled != nil {
 			settled.handled.Remove(settled.span)
+			a.prune(settled.subscription.terms.Durable)
 		}
 	}
 	a.settled, d.settled = slices.Delete(a.settled, 0, d.settled), 0

@@ -198,3 +198,18 @@ func TestAReplayGoesOnAtABrokerThatNumbersLower(t *testing.T) {
 	wantNumbers(t, in.Await(1)[:1], 7)
 	wantNumbers(t, in.Await(3), 7, 8, 1000)
 }
+
+func TestADurableThatIsLeftIsForgottenOnceSettled(t *testing.T) {
+	s, ctx := newScript(t), rig.Context(t)
+	in := s.subscribe(durable)
+	s.deliver(1)
+	s.wantVerdict(codec.Handled, 1)
+	left := aside(func() error { return in.Drain(ctx) })
+	s.answer(codec.TypeUnsubscribe, codec.TypeUnsubscribe)
+	rig.Check(t, receive(t, left))
+	if !s.Client.Remembers("d") {
+		t.Error("it is forgotten with a verdict unsettled")
+	}
+	s.Send(firstSettled)
+	rig.Until(t, "it is forgotten", func() bool { return !s.Client.Remembers("d") })
+}

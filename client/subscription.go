@@ -86,6 +86,7 @@ func (c *Conn) subscribe(ctx context.Context, pattern codec.Address, handler Han
 		s.workers = startWorkers(s, terms.concurrency)
 	}
 	c.subscriptions[s.id] = s
+	c.acks.join(s)
 	if c.link != nil {
 		s.sendSubscribe()
 	}
@@ -167,9 +168,8 @@ func (s *Subscription) end() {
 		return
 	}
 	close(s.done)
-	if delete(s.conn.subscriptions, s.id); s.terms.Retries {
-		delete(s.conn.acks.handled, s.terms.Durable)
-	}
+	delete(s.conn.subscriptions, s.id)
+	s.conn.acks.part(s)
 	if s.workers != nil {
 		s.workers.stop()
 	}
