@@ -102,7 +102,8 @@ func (c *clusterDrainCommand) Run() error {
 	if err := c.Target.change("move the partitions of %s to the other nodes, for good", (*client.Conn).DrainNode); err != nil {
 		return err
 	}
-	return say("node %d is drained, and 'gannet cluster remove %[1]d' takes it out", c.Target.Node)
+	note("node %d is drained, and 'gannet cluster remove %[1]d' takes it out", c.Target.Node)
+	return nil
 }
 
 type clusterRemoveCommand struct {
@@ -117,5 +118,6 @@ func (c *clusterRemoveCommand) Run() error {
 	if err := c.Target.change("drain %s, and remove it for good", (*client.Conn).RemoveNode); err != nil {
 		return err
 	}
-	return say("removed node %d", c.Target.Node)
+	note("removed node %d", c.Target.Node)
+	return nil
 }

@@ -55,7 +55,8 @@ func (c *clusterCertsCommand) Run() error {
 		}
 		written = append(written, path)
 	}
-	return say("wrote certificates to %s, valid until %s; copy it to each node, for 'gannet serve --cluster-certs'", c.Dir, expires.Format(time.DateOnly))
+	note("wrote certificates to %s, valid until %s; copy it to each node, for 'gannet serve --cluster-certs'", c.Dir, expires.Format(time.DateOnly))
+	return nil
 }
 
 // newNodeCertificates makes an authority and a certificate from it, and returns what each file holds.

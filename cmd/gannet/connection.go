@@ -112,7 +112,8 @@ func (c *connectionDisconnectCommand) Run() error {
 		if err := conn.Disconnect(ctx, uint32(c.ID)); err != nil {
 			return err
 		}
-		return say("ended connection %d", c.ID)
+		note("ended connection %d", c.ID)
+		return nil
 	}))
 }
 

@@ -97,7 +97,8 @@ func (c *durableAddCommand) Run() error {
 			return err
 		case old == nil:
 		case sameSettings(old.Durable, wanted):
-			return say("the durable subscription %q exists already, and is unchanged", c.Name)
+			note("the durable subscription %q exists already, and is unchanged", c.Name)
+			return nil
 		case !c.Update:
 			return fmt.Errorf("the durable subscription %q exists with other settings, which 'gannet durable list' shows; give --update to change them", c.Name)
 		case wanted.From != 0:
@@ -108,7 +109,8 @@ func (c *durableAddCommand) Run() error {
 		if err := conn.PutDurable(ctx, wanted); err != nil {
 			return err
 		}
-		return say("%s the durable subscription %q%s", outcome, c.Name, detail)
+		note("%s the durable subscription %q%s", outcome, c.Name, detail)
+		return nil
 	})
 }
 
@@ -147,7 +149,8 @@ func (c *durableRemoveCommand) Run() error {
 		if err := conn.RemoveDurable(ctx, c.Name); err != nil {
 			return err
 		}
-		return say("removed the durable subscription %q", c.Name)
+		note("removed the durable subscription %q", c.Name)
+		return nil
 	})
 }
 

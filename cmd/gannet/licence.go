@@ -45,7 +45,8 @@ func (c *licenceKeygenCommand) Run() error {
 	if err := writeNewFile(publicPath, public, 0o644); err != nil {
 		return errors.Join(err, os.Remove(privatePath))
 	}
-	return say("wrote the private key to %s, for 'gannet licence sign', and the public key to %s, for 'gannet serve --licence-key'", privatePath, publicPath)
+	note("wrote the private key to %s, for 'gannet licence sign', and the public key to %s, for 'gannet serve --licence-key'", privatePath, publicPath)
+	return nil
 }
 
 func writeNewFile(path string, content []byte, mode fs.FileMode) error {

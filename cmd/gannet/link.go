@@ -53,7 +53,8 @@ func (a *linkArguments) put(call func(context.Context, *client.Conn, client.Link
 				note("%s", noPasswordHint)
 			}
 		}
-		return say("%s the link %s", outcome, a.Ends)
+		note("%s the link %s", outcome, a.Ends)
+		return nil
 	})
 }
 
@@ -161,6 +162,7 @@ func (c *linkRemoveCommand) Run() error {
 		if err := conn.RemoveLink(ctx, c.Ends.link()); err != nil {
 			return linkHints.addTo(err)
 		}
-		return say("removed the link %s", c.Ends)
+		note("removed the link %s", c.Ends)
+		return nil
 	})
 }

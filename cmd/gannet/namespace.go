@@ -71,6 +71,7 @@ func (c *namespaceSetCommand) Run() error {
 		if err := a.SetNamespace(ctx, c.Namespace.Namespace, c.Limits.over(old)); err != nil {
 			return err
 		}
-		return say("set the limits of the namespace %q", c.Namespace)
+		note("set the limits of the namespace %q", c.Namespace)
+		return nil
 	})
 }

@@ -30,6 +30,7 @@ func (c *purgeCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		return say("purged %s", messages(count))
+		note("purged %s", messages(count))
+		return nil
 	})
 }

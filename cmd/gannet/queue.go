@@ -70,7 +70,8 @@ func (c *queueResendCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		return say("resent %s", counted(count, "dead letter"))
+		note("resent %s", counted(count, "dead letter"))
+		return nil
 	})
 }
 

@@ -59,7 +59,8 @@ func (c *restoreCommand) Run() (err error) {
 	if report.Partitions > 0 {
 		next = "; they are a cluster's, so start its first node on them, with --cluster"
 	}
-	return say("%s: %s and %s, as of %s%s", c.Data, messages(report.Messages), counted(report.Durables, "durable subscription"), report.Created.Format(time.RFC3339), next)
+	note("%s: %s and %s, as of %s%s", c.Data, messages(report.Messages), counted(report.Durables, "durable subscription"), report.Created.Format(time.RFC3339), next)
+	return nil
 }
 
 // interruptible keeps a silent pipe from holding up a read once the context has ended.

@@ -81,7 +81,7 @@ func optionalCell[T comparable](value T) string {
 	return fmt.Sprint(value)
 }
 
-// say prints a command's result as a line on stdout.
+// say prints a line of data on stdout. A confirmation is a note.
 func say(format string, args ...any) error {
 	_, err := fmt.Println(printable(fmt.Sprintf(format, args...)))
 	return err

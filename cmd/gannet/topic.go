@@ -118,7 +118,8 @@ func (c *topicCreateCommand) Run() error {
 		if err := conn.CreateTopic(ctx, c.Topic.topic()); err != nil {
 			return topicHints.addTo(err)
 		}
-		return say("created the topic %q", c.Topic.Name)
+		note("created the topic %q", c.Topic.Name)
+		return nil
 	})
 }
 
@@ -151,7 +152,8 @@ func (c *topicSetCommand) Run() error {
 		if err != nil {
 			return topicHints.addTo(err)
 		}
-		return say("changed the topic %q", c.Topic.Name)
+		note("changed the topic %q", c.Topic.Name)
+		return nil
 	})
 }
 
@@ -175,6 +177,7 @@ func (c *topicDeleteCommand) Run() error {
 		if err := conn.DeleteTopic(ctx, string(c.Name), c.Purge); err != nil {
 			return topicHints.addTo(err)
 		}
-		return say("deleted the topic %q", c.Name)
+		note("deleted the topic %q", c.Name)
+		return nil
 	})
 }

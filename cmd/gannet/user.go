@@ -90,7 +90,8 @@ func (c *userAddCommand) Run() (err error) {
 			note("%q is the first user, and so an administrator; from now on every client must log in, as must links from other brokers, and any links made here so far carry only what its rules allow", user.Name)
 		}
 		noteIfPowerless(user)
-		return say("added the user %q", user.Name)
+		note("added the user %q", user.Name)
+		return nil
 	})
 }
 
@@ -112,7 +113,8 @@ func (c *userRemoveCommand) Run() error {
 		if err := a.RemoveUser(ctx, user.Name); err != nil {
 			return err
 		}
-		return say("removed the user %q", user.Name)
+		note("removed the user %q", user.Name)
+		return nil
 	})
 }
 

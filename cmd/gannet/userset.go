@@ -67,7 +67,8 @@ func (c *userSetCommand) Run() (err error) {
 			return err
 		}
 		noteIfPowerless(user)
-		return say("changed the user %q", user.Name)
+		note("changed the user %q", user.Name)
+		return nil
 	})
 }
 
