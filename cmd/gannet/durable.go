@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -156,9 +157,20 @@ func (c *durableRemoveCommand) Run() error {
 
 // findDurable returns nil if there is none of that name.
 func findDurable(ctx context.Context, conn *client.Conn, name string) (*client.DurableInfo, error) {
-	durables, err := conn.Durables(ctx)
-	if i := slices.IndexFunc(durables, func(d client.DurableInfo) bool { return d.Name == name }); i >= 0 {
-		return &durables[i], err
+	request := codec.Admin{Operation: codec.ListDurables, Match: name}
+	for request.After < name { // they come by name
+		items, err := conn.Administer(ctx, request)
+		if err != nil || len(items) == 0 {
+			return nil, err
+		}
+		for _, item := range items {
+			if item.Durable == nil {
+				return nil, errors.New("the broker has listed something that is no durable subscription")
+			}
+			if request.After = item.Durable.Name; request.After == name {
+				return item.Durable, nil
+			}
+		}
 	}
-	return nil, err
+	return nil, nil
 }
