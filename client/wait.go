@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,16 +12,28 @@ import (
 type waiter struct {
 	signal chan struct{}
 	timer  *time.Timer
+	index  int // in its waitList
 }
 
-var waiters = sync.Pool{New: func() any { return &waiter{make(chan struct{}, 1), time.NewTimer(0)} }}
+var waiters = sync.Pool{New: func() any { return &waiter{signal: make(chan struct{}, 1), timer: time.NewTimer(0)} }}
 
 // waitList is a sync.Cond whose waiters can give up. The Conn's mutex guards it.
-type waitList []chan struct{}
+type waitList []*waiter
+
+func (list *waitList) add(w *waiter) {
+	w.index, *list = len(*list), append(*list, w)
+}
+
+// remove puts the last in w's place, as many may give up at once.
+func (list *waitList) remove(w *waiter) {
+	last := (*list)[len(*list)-1]
+	(*list)[w.index], last.index = last, w.index
+	*list = (*list)[:len(*list)-1]
+}
 
 func (list *waitList) wake() {
-	for _, signal := range *list {
-		signal <- struct{}{}
+	for _, w := range *list {
+		w.signal <- struct{}{}
 	}
 	*list = (*list)[:0]
 }
@@ -34,7 +45,7 @@ func (c *Conn) wait(ctx context.Context) error { return c.waitIn(ctx, &c.waiters
 func (c *Conn) waitIn(ctx context.Context, list *waitList) error {
 	w := waiters.Get().(*waiter)
 	defer waiters.Put(w)
-	return c.await(ctx, list, w.signal, nil)
+	return c.await(ctx, list, w, nil)
 }
 
 // waitBriefly waits for a condition, but no longer than a broker that keeps up
@@ -50,20 +61,20 @@ func (c *Conn) waitBriefly(ctx context.Context, done func() bool) {
 	defer w.timer.Stop()
 	for end := c.now() + queue.JamTime; c.link != nil && c.now() < end; {
 		w.timer.Reset(end - c.now())
-		if c.await(ctx, &c.waiters, w.signal, w.timer.C) != nil || done() {
+		if c.await(ctx, &c.waiters, w, w.timer.C) != nil || done() {
 			return
 		}
 	}
 }
 
-func (c *Conn) await(ctx context.Context, list *waitList, signal chan struct{}, timeout <-chan time.Time) (err error) {
+func (c *Conn) await(ctx context.Context, list *waitList, w *waiter, timeout <-chan time.Time) (err error) {
 	if c.gone != nil {
 		return c.gone
 	}
-	*list = append(*list, signal)
+	list.add(w)
 	c.mu.Unlock()
 	select {
-	case <-signal:
+	case <-w.signal:
 		c.mu.Lock()
 		return nil
 	case <-timeout:
@@ -71,10 +82,10 @@ func (c *Conn) await(ctx context.Context, list *waitList, signal chan struct{}, 
 		err = ctx.Err()
 	}
 	c.mu.Lock()
-	if i := slices.Index(*list, signal); i >= 0 {
-		*list = slices.Delete(*list, i, i+1)
-	} else {
-		<-signal // it came at the same moment
+	select {
+	case <-w.signal: // it came at the same moment
+	default:
+		list.remove(w)
 	}
 	return err
 }
