@@ -16,15 +16,21 @@ func (l *Log) Append(term uint64, data []byte) (Entry, error) {
 	return entries[0], nil
 }
 
-// AppendSome is Append for as many entries as the tail takes, at least one, with one
-// fsync for all. It returns how many, and fills in their Index, Segment and Offset.
+// AppendSome is Append for as many entries as the tail takes, at least one of any, with
+// one fsync for all. It returns how many, and fills in their Index, Segment and Offset.
 func (l *Log) AppendSome(entries []Entry) (n int, err error) {
+	if len(entries) == 0 {
+		return 0, nil
+	}
 	if err := l.prepare(); err != nil {
 		return 0, err
 	}
 	end := l.tailBytes
 	for ; n < len(entries) && end < int64(l.options.SegmentBytes); n++ {
 		e := &entries[n]
+		if e.Term > MaxTerm {
+			return 0, l.rollBack(fmt.Errorf("the term %d is above the highest, %d", e.Term, uint64(MaxTerm)))
+		}
 		e.Index, e.Segment = l.next+uint64(n), l.Tail()
 		l.head = appendHead(l.head[:0], end, e.Index, e.termField(n > 0), l.seal.salt, e.Data)
 		e.Offset = end + int64(len(l.head))

@@ -27,7 +27,7 @@ const (
 )
 
 func (e *Entry) termField(joined bool) uint64 {
-	field := e.Term & MaxTerm
+	field := e.Term
 	if e.Marked {
 		field |= markedBit
 	}

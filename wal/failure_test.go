@@ -128,3 +128,15 @@ func TestAppendNeedsNoSpareDescriptor(t *testing.T) {
 	}))
 	wantRecovered(t, l, 1, entries)
 }
+
+func TestAppendingNothingOrTooHighATermChangesNothing(t *testing.T) {
+	l := start(t, t.TempDir(), 0)
+	entries := fill(t, l, 10)
+	if n, err := l.AppendSome(nil); n != 0 || err != nil {
+		t.Errorf("no entries gave %d, %v", n, err)
+	}
+	if _, err := l.AppendSome([]Entry{{Term: 1}, {Term: MaxTerm + 1}}); err == nil {
+		t.Error("a term above MaxTerm was taken")
+	}
+	wantRecovered(t, l, entries[0].Index, append(entries, fill(t, l, 5)...))
+}
