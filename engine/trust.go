@@ -1,19 +1,14 @@
 package engine
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/gannetmq/gannet/engine/licence"
+	"github.com/gannetmq/gannet/internal/textfile"
 )
 
 // TLSConfig names PEM files. With a certificate, the broker requires TLS 1.2 or later on its TCP port.
@@ -65,8 +60,8 @@ func (c TLSConfig) load() (*tls.Config, error) {
 	if c.CertFile == "" || c.KeyFile == "" {
 		return nil, errors.New("TLS needs both a certificate and its key")
 	}
-	chain, err := readPEM(c.CertFile)
-	key, keyErr := readPEM(c.KeyFile)
+	chain, err := textfile.ReadPEM(c.CertFile)
+	key, keyErr := textfile.ReadPEM(c.KeyFile)
 	if err := errors.Join(err, keyErr); err != nil {
 		return nil, err
 	}
@@ -80,28 +75,11 @@ func (c TLSConfig) load() (*tls.Config, error) {
 		return config, nil
 	}
 	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-	authorities, err := readPEM(c.ClientCAFile)
+	authorities, err := textfile.ReadPEM(c.ClientCAFile)
 	if err == nil && !config.ClientCAs.AppendCertsFromPEM(authorities) {
 		err = fmt.Errorf("%s holds no certificate", c.ClientCAFile)
 	}
 	return config, err
-}
-
-// readPEM refuses a file whose last block is cut short, which the standard library would pass over.
-func readPEM(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // what is invalid is replaced
-	blocks := 0
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		blocks++
-	}
-	if blocks == 0 || blocks != bytes.Count(text, []byte("-----BEGIN")) {
-		return nil, fmt.Errorf("%s is not a whole PEM file: it is cut short, or in another format such as DER", path)
-	}
-	return text, nil
 }
 
 func (b *Broker) adopt(t *trust) {

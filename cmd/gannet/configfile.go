@@ -14,6 +14,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	toml "github.com/pelletier/go-toml/v2/unstable" // the stable API does not tell a value's line
+
+	"github.com/gannetmq/gannet/internal/textfile"
 )
 
 // configFile is a TOML file of keys without tables. Its zero value stands for no file.
@@ -50,7 +52,7 @@ func readConfigFile(path string) (configFile, error) {
 }
 
 func parseConfigFile(path string, text []byte) (configFile, error) {
-	f := configFile{path: path, text: decodeText(text)}
+	f := configFile{path: path, text: textfile.Decode(text)}
 	switch {
 	case len(bytes.TrimSpace(f.text)) == 0:
 		return f, fmt.Errorf("%s is empty", path)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/textfile"
 )
 
 // newPassword asks on a terminal, and reads any other stdin only if that was requested.
@@ -39,7 +40,7 @@ func knownPassword() (string, error) {
 func readPassword(input io.Reader) (string, error) {
 	const plenty = 16 * codec.MaxNameBytes
 	text, err := io.ReadAll(io.LimitReader(input, plenty))
-	password := strings.TrimRight(string(decodeText(text)), "\r\n")
+	password := strings.TrimRight(string(textfile.Decode(text)), "\r\n")
 	return password, cmp.Or(err, checkPassword(password))
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/internal/textfile"
 )
 
 // pemFile is a flag and its value, which is "" if it is not given.
@@ -21,7 +22,7 @@ type pemFiles struct{ ca, cert, key pemFile }
 func (f pemFiles) read() (text client.LinkTLS, config *tls.Config, err error) {
 	config = new(tls.Config)
 	if f.ca.path != "" {
-		if text.CA, err = readText(f.ca.path); err != nil {
+		if text.CA, err = readPEM(f.ca.path); err != nil {
 			return text, nil, fmt.Errorf("%s: %w", f.ca.flag, err)
 		}
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(text.CA)) {
@@ -48,15 +49,15 @@ type keyPair struct {
 }
 
 func readKeyPair(certPath, keyPath string) (keyPair, error) {
-	cert, certErr := readText(certPath)
-	key, keyErr := readText(keyPath)
+	cert, certErr := readPEM(certPath)
+	key, keyErr := readPEM(keyPath)
 	parsed, err := tls.X509KeyPair([]byte(cert), []byte(key))
-	return keyPair{parsed, cert, key}, cmp.Or(certErr, keyErr, refusePassphrase(keyPath), err)
+	return keyPair{parsed, cert, key}, cmp.Or(certErr, refusePassphrase(keyPath), keyErr, err)
 }
 
-func readText(path string) (string, error) {
-	text, err := os.ReadFile(path)
-	return string(decodeText(text)), err
+func readPEM(path string) (string, error) {
+	text, err := textfile.ReadPEM(path)
+	return string(text), err
 }
 
 // refusePassphrase names what the standard library only fails to parse. A file that

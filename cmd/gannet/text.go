@@ -9,9 +9,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // commandsTerminal reports whether a terminal would act on r, or lay out its
@@ -54,12 +51,6 @@ func appendJSON[T any](dst []byte, value T) []byte {
 		}
 	}
 	return append(dst, '\n')
-}
-
-// decodeText follows a byte order mark, and drops it. Without one it changes nothing.
-func decodeText(text []byte) []byte {
-	text, _, _ = transform.Bytes(encoding.BOMOverride(transform.Nop), text) // what is invalid is replaced
-	return text
 }
 
 // note tells the user something on stderr.

@@ -12,10 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/textfile"
 )
 
 var fieldNames = []string{"namespace", "connections", "expires", "signature"}
@@ -50,8 +48,7 @@ func Parse(text []byte) (Licence, error) {
 
 // plainText follows a byte order mark, drops it, and turns CRLF and CR into LF.
 func plainText(text []byte) string {
-	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // what is invalid is replaced
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(textfile.Decode(text)))
 }
 
 // fields holds every value that was given for each name.
