@@ -27,17 +27,13 @@ type accounts interface {
 
 // accountsFlags says where the accounts are.
 type accountsFlags struct {
-	Data   *string    `placeholder:"DIR" help:"Work on the data directory of a broker that is not running."`
+	Data   dataDir    `placeholder:"DIR" help:"Work on the data directory of a broker that is not running."`
 	Broker brokerFlag `embed:""`
 }
 
 // AfterApply is called by Kong. GANNET_URL gives way to --data.
 func (f *accountsFlags) AfterApply(command *kong.Context) error {
-	switch {
-	case f.Data == nil:
-	case *f.Data == "":
-		return errors.New("--data is empty: name a directory")
-	case isGiven(command, "server"):
+	if f.Data != "" && isGiven(command, "server") {
 		return errors.New("give --data or --server, not both")
 	}
 	return nil
@@ -45,9 +41,9 @@ func (f *accountsFlags) AfterApply(command *kong.Context) error {
 
 // manage runs a command on accounts that exist: a mistyped directory is not made.
 func (f *accountsFlags) manage(run func(context.Context, accounts) error) error {
-	if f.Data != nil {
-		if entries, err := os.ReadDir(*f.Data); len(entries) == 0 {
-			return fmt.Errorf("%s is no data directory: %w", *f.Data, cmp.Or(err, errors.New("it is empty")))
+	if f.Data != "" {
+		if entries, err := os.ReadDir(string(f.Data)); len(entries) == 0 {
+			return fmt.Errorf("%s is no data directory: %w", f.Data, cmp.Or(err, errors.New("it is empty")))
 		}
 	}
 	return f.makeAndManage(run)
@@ -55,11 +51,11 @@ func (f *accountsFlags) manage(run func(context.Context, accounts) error) error 
 
 // makeAndManage makes the data directory if need be.
 func (f *accountsFlags) makeAndManage(run func(context.Context, accounts) error) error {
-	if f.Data == nil {
+	if f.Data == "" {
 		err := f.Broker.administer(func(ctx context.Context, conn *client.Conn) error { return run(ctx, conn) })
 		return withHint(err, f.Broker.offlineHint(err))
 	}
-	stored, err := engine.OpenAccounts(*f.Data)
+	stored, err := engine.OpenAccounts(string(f.Data))
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 type restoreCommand struct {
-	File    string `arg:"" placeholder:"FILE" help:"The backup, or - for stdin."`
-	Data    string `required:"" placeholder:"DIR" help:"The data directory to make. If it exists, it must be empty."`
-	KeyFile string `placeholder:"FILE" help:"The keys that the broker was given, if the store is encrypted."`
+	File    string  `arg:"" placeholder:"FILE" help:"The backup, or - for stdin."`
+	Data    dataDir `required:"" placeholder:"DIR" help:"The data directory to make. If it exists, it must be empty."`
+	KeyFile string  `placeholder:"FILE" help:"The keys that the broker was given, if the store is encrypted."`
 }
 
 func (*restoreCommand) Help() string {
@@ -25,14 +25,6 @@ Examples:
 
 	gannet restore gannet.tar --data /var/lib/gannet
 	zstd -dc gannet.tar.zst | gannet restore - --data restored --key-file gannet.key`
-}
-
-// AfterApply is called by Kong.
-func (c *restoreCommand) AfterApply() error {
-	if c.Data == "" {
-		return errors.New("--data is empty: name a directory")
-	}
-	return nil
 }
 
 func (c *restoreCommand) Run() (err error) {
@@ -47,7 +39,7 @@ func (c *restoreCommand) Run() (err error) {
 	}
 	show, erase := newByteProgress(os.Stderr, "restoring and checking")
 	ctx := untilInterrupted()
-	report, err := engine.Restore(ctx, interruptible(ctx, source), engine.StoreConfig{Dir: c.Data, KeyFile: c.KeyFile}, show)
+	report, err := engine.Restore(ctx, interruptible(ctx, source), engine.StoreConfig{Dir: string(c.Data), KeyFile: c.KeyFile}, show)
 	erase()
 	switch {
 	case errors.Is(err, engine.ErrBackupDamaged), errors.Is(err, engine.ErrBackupOfDamage):
