@@ -2,13 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/signal"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -95,8 +92,7 @@ func override[T int | time.Duration](setting, flag *T) {
 
 func (c *benchCommand) Run() error {
 	// The first signal lets the store be removed, and the second ends the process.
-	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, restoreSignals)
+	ctx := untilInterrupted()
 	url := c.Server
 	options, err := c.Transport.options(url)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/alecthomas/kong"
 
@@ -24,12 +23,7 @@ type clusterCommand struct {
 type nodeID uint32
 
 func (id *nodeID) Decode(ctx *kong.DecodeContext) error {
-	number, err := strconv.ParseUint(ctx.Scan.Pop().String(), 10, 32)
-	if err != nil || number == 0 {
-		return complaint("give a number from the first column of 'gannet cluster status'")
-	}
-	*id = nodeID(number)
-	return nil
+	return decodeID(ctx, id, complaint("give a number from the first column of 'gannet cluster status'"))
 }
 
 // nodeFlags is what the commands that change a node share.

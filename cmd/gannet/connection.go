@@ -22,12 +22,7 @@ type connectionCommand struct {
 type connectionID uint32
 
 func (id *connectionID) Decode(ctx *kong.DecodeContext) error {
-	number, err := strconv.ParseUint(ctx.Scan.Pop().String(), 10, 32)
-	if err != nil || number == 0 {
-		return fmt.Errorf("give an ID from 'gannet connection list', which is a number from 1 to %d", math.MaxUint32)
-	}
-	*id = connectionID(number)
-	return nil
+	return decodeID(ctx, id, fmt.Errorf("give an ID from 'gannet connection list', which is a number from 1 to %d", math.MaxUint32))
 }
 
 type connectionListCommand struct {
@@ -61,14 +56,9 @@ func outboxCell(c client.ConnectionInfo) string {
 
 func stateCell(c client.ConnectionInfo) string {
 	var states []string
-	addIf := func(holds bool, state string) {
-		if holds {
-			states = append(states, state)
-		}
-	}
-	addIf(c.Stalled, "stalled")
-	addIf(c.Pacing, "pacing")
-	addIf(c.Paced, "paced")
+	addIf(&states, c.Stalled, "stalled")
+	addIf(&states, c.Pacing, "pacing")
+	addIf(&states, c.Paced, "paced")
 	return optionalCell(strings.Join(states, ","))
 }
 

@@ -54,17 +54,12 @@ func (f *deliveryFlags) checkHeaders() (err error) {
 // options leaves out what is at its default, because a message without options
 // takes the client's fastest path.
 func (f *deliveryFlags) options() (options []client.PublishOption) {
-	addIf := func(given bool, option client.PublishOption) {
-		if given {
-			options = append(options, option)
-		}
-	}
-	addIf(f.Any, client.Any())
-	addIf(f.Priority != codec.DefaultClass.Priority(), client.Priority(f.Priority))
-	addIf(f.QoS != codec.DefaultClass.QoS(), client.QoS(f.QoS))
-	addIf(f.TTL != 0, client.TTL(f.TTL))
-	addIf(f.Cost != 0, client.Cost(f.Cost))
-	addIf(f.Compress != client.Uncompressed, client.Compress(f.Compress))
+	addIf(&options, f.Any, client.Any())
+	addIf(&options, f.Priority != codec.DefaultClass.Priority(), client.Priority(f.Priority))
+	addIf(&options, f.QoS != codec.DefaultClass.QoS(), client.QoS(f.QoS))
+	addIf(&options, f.TTL != 0, client.TTL(f.TTL))
+	addIf(&options, f.Cost != 0, client.Cost(f.Cost))
+	addIf(&options, f.Compress != client.Uncompressed, client.Compress(f.Compress))
 	for _, h := range f.Header {
 		options = append(options, client.Header(h.key, h.value))
 	}

@@ -82,17 +82,12 @@ func (f *messageFlags) checkSubjects() error {
 // options leaves out the key, which differs by line.
 func (f *messageFlags) options() []client.PublishOption {
 	options := f.Delivery.options()
-	addIf := func(given bool, option client.PublishOption) {
-		if given {
-			options = append(options, option)
-		}
-	}
-	addIf(f.mode() == fireAndForget, client.FireAndForget())
-	addIf(f.mode() == persistent, client.Persistent())
-	addIf(f.Hold, client.Hold())
-	addIf(f.Retain, client.Retain())
-	addIf(f.Notify != nil, client.NotifyFailure(valueOr(f.Notify, "")))
-	addIf(f.Reply != "", client.ReplyTo(f.Reply))
+	addIf(&options, f.mode() == fireAndForget, client.FireAndForget())
+	addIf(&options, f.mode() == persistent, client.Persistent())
+	addIf(&options, f.Hold, client.Hold())
+	addIf(&options, f.Retain, client.Retain())
+	addIf(&options, f.Notify != nil, client.NotifyFailure(valueOr(f.Notify, "")))
+	addIf(&options, f.Reply != "", client.ReplyTo(f.Reply))
 	for _, subject := range f.Also {
 		options = append(options, client.AlsoTo(subject))
 	}

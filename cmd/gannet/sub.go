@@ -84,17 +84,12 @@ func (c *subCommand) options() []client.SubscribeOption {
 		return []client.SubscribeOption{client.Tail()}
 	}
 	options := c.Listening.options(c.Ordered)
-	addIf := func(given bool, option client.SubscribeOption) {
-		if given {
-			options = append(options, option)
-		}
-	}
-	addIf(c.Durable != nil, client.Durable(valueOr(c.Durable, "")))
-	addIf(c.Retained, client.WithRetained())
-	addIf(c.Stored.Shared, client.Shared())
-	addIf(c.Stored.IdleExpiry != 0, client.IdleExpiry(c.Stored.IdleExpiry))
-	addIf(c.Stored.From != 0, client.FromID(uint64(c.Stored.From)))
-	addIf(c.RetryCount != nil, client.RetryCount(int(valueOr(c.RetryCount, 0))))
+	addIf(&options, c.Durable != nil, client.Durable(valueOr(c.Durable, "")))
+	addIf(&options, c.Retained, client.WithRetained())
+	addIf(&options, c.Stored.Shared, client.Shared())
+	addIf(&options, c.Stored.IdleExpiry != 0, client.IdleExpiry(c.Stored.IdleExpiry))
+	addIf(&options, c.Stored.From != 0, client.FromID(uint64(c.Stored.From)))
+	addIf(&options, c.RetryCount != nil, client.RetryCount(int(valueOr(c.RetryCount, 0))))
 	return options
 }
 

@@ -122,3 +122,19 @@ func valueOr[T any](flag *T, absent T) T {
 func isGiven(command *kong.Context, flag string) bool {
 	return slices.ContainsFunc(command.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == flag })
 }
+
+func addIf[T any](list *[]T, holds bool, item T) {
+	if holds {
+		*list = append(*list, item)
+	}
+}
+
+// decodeID takes a number from 1 up, and fails with advice for anything else.
+func decodeID[T ~uint32](ctx *kong.DecodeContext, id *T, advice error) error {
+	number, err := strconv.ParseUint(ctx.Scan.Pop().String(), 10, 32)
+	if err != nil || number == 0 {
+		return advice
+	}
+	*id = T(number)
+	return nil
+}
