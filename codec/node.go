@@ -108,14 +108,9 @@ func (h Hold) Append(dst []byte) []byte {
 // ParseHold parses a HOLD frame.
 func ParseHold(f Frame) (Hold, error) {
 	r := read(f)
-	h := Hold{r.u32(), r.address(), Pace{r.u8(), r.rest}}
-	for count := 0; count < MaxPacePatterns && len(r.rest) > 0; count++ {
-		r.address()
-	}
-	if h.Priority > MaxPriority {
-		return h, Errorf(CodeMalformed, "a HOLD frame has the priority %d", h.Priority)
-	}
-	return h, r.done("HOLD")
+	connection, address := r.u32(), r.address()
+	pace, err := readPace(&r, "HOLD")
+	return Hold{connection, address, pace}, err
 }
 
 // Publisher introduces a connection to another node, before the first ORIGIN that names it.

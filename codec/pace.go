@@ -20,11 +20,19 @@ func (p Pace) Append(dst []byte) []byte {
 // ParsePace parses a PACE frame.
 func ParsePace(f Frame) (Pace, error) {
 	r := read(f)
+	return readPace(&r, "PACE")
+}
+
+// readPace reads the rest of a frame.
+func readPace(r *reader, frame string) (Pace, error) {
 	p := Pace{r.u8(), r.rest}
-	for len(r.rest) > 0 {
+	for count := 0; count < MaxPacePatterns && len(r.rest) > 0; count++ {
 		r.address()
 	}
-	return p, r.done("PACE")
+	if p.Priority > MaxPriority {
+		return p, Errorf(CodeMalformed, "a %s frame has the priority %d", frame, p.Priority)
+	}
+	return p, r.done(frame)
 }
 
 // Holds reports whether a message is held back.

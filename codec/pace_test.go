@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"bytes"
 	"errors"
 	"testing"
 
@@ -38,7 +39,13 @@ func TestPaceHoldsWhatMatches(t *testing.T) {
 		}
 	}
 
-	if _, err := codec.ParsePace(codec.Pace{Patterns: patterns[:3]}.Append(nil)); !errors.Is(err, codec.CodeMalformed) {
-		t.Errorf("a pattern cut short gave %v", err)
+	for name, bad := range map[string]codec.Pace{
+		"a pattern cut short": {Patterns: patterns[:3]},
+		"too many patterns":   {Patterns: bytes.Repeat(subject("a"), codec.MaxPacePatterns+1)},
+		"too high a priority": {Priority: codec.MaxPriority + 1},
+	} {
+		if _, err := codec.ParsePace(bad.Append(nil)); !errors.Is(err, codec.CodeMalformed) {
+			t.Errorf("%s gave %v", name, err)
+		}
 	}
 }
