@@ -79,21 +79,36 @@ func (b *ByQoS) Add(class Class, count uint64) {
 	}
 }
 
+// reason is a field of Drops, with its name in JSON.
+type reason struct {
+	name   string
+	counts *ByQoS
+}
+
+func (d *Drops) reasons() [6]reason {
+	return [...]reason{
+		{"overflow", &d.Overflow}, {"budget", &d.Budget}, {"expired", &d.Expired},
+		{"gone", &d.Gone}, {"unsendable", &d.Unsendable}, {"removed", &d.Removed},
+	}
+}
+
 // Reasons yields each with its name in JSON.
 func (d *Drops) Reasons() func(yield func(string, *ByQoS) bool) {
 	return func(yield func(string, *ByQoS) bool) {
-		_ = yield("overflow", &d.Overflow) && yield("budget", &d.Budget) && yield("expired", &d.Expired) &&
-			yield("gone", &d.Gone) && yield("unsendable", &d.Unsendable) && yield("removed", &d.Removed)
+		for _, r := range d.reasons() {
+			if !yield(r.name, r.counts) {
+				return
+			}
+		}
 	}
 }
 
 // Merge adds the counts of another.
 func (d *Drops) Merge(other *Drops) {
-	for name, sum := range d.Reasons() {
-		for otherName, counts := range other.Reasons() {
-			for i := 0; name == otherName && i < len(sum); i++ {
-				sum[i] += counts[i]
-			}
+	sums := d.reasons()
+	for i, r := range other.reasons() {
+		for qos, count := range r.counts {
+			sums[i].counts[qos] += count
 		}
 	}
 }
