@@ -17,9 +17,9 @@ import (
 
 // The defaults of the options of the same names.
 const (
-	DefaultKeepalive    = 10 * time.Second
-	DefaultBufferSize   = 16 << 20
-	DefaultDatagramSize = datagram.DefaultBytes
+	defaultKeepalive    = 10 * time.Second
+	defaultBufferSize   = 16 << 20
+	defaultDatagramSize = datagram.DefaultBytes
 )
 
 // ConnectOption is an option of Connect.
@@ -45,7 +45,7 @@ type settings struct {
 }
 
 func newSettings(options []ConnectOption) settings {
-	s := settings{packetBytes: codec.DefaultPacketBytes, bufferBytes: DefaultBufferSize, datagramBytes: DefaultDatagramSize, keepalive: DefaultKeepalive}
+	s := settings{packetBytes: codec.DefaultPacketBytes, bufferBytes: defaultBufferSize, datagramBytes: defaultDatagramSize, keepalive: defaultKeepalive}
 	_, _ = rand.Read(s.instance[:]) // it never fails
 	for _, option := range options {
 		option(&s)

@@ -10,8 +10,8 @@ import (
 const (
 	// Anonymous is the user of the clients that give none, while a broker has no other.
 	Anonymous = "anonymous"
-	// MaxUserNamespaces is how many namespaces a user can be given.
-	MaxUserNamespaces = 256
+	// maxUserNamespaces is how many namespaces a user can be given.
+	maxUserNamespaces = 256
 )
 
 // User describes an account. With no rules it may neither publish nor subscribe.
@@ -37,7 +37,7 @@ type User struct {
 func (u *User) Check() error {
 	err := cmp.Or(
 		CheckUserName(u.Name),
-		CheckRange("the number of namespaces", len(u.Namespaces), 0, MaxUserNamespaces),
+		CheckRange("the number of namespaces", len(u.Namespaces), 0, maxUserNamespaces),
 		u.Read.Check(), u.Write.Check(), u.Limits.Check(),
 	)
 	for _, namespace := range u.Namespaces {

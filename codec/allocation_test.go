@@ -76,7 +76,7 @@ func TestLinksAllocateNothing(t *testing.T) {
 	wantNoAllocation(t, "a copy", func() error {
 		e := codec.Envelope{Address: link.AppendTarget(room, source.Subject()), Original: source, Class: codec.DefaultClass}
 		frame := codec.Frame(e.Append(out))
-		codec.SetTTL(frame, time.Second)
+		codec.SetTTLs(frame, time.Second)
 		if frame.Optionless() == 0 || !filter.AllowsFrame(frame) || !frame.Original().Overlaps(source) {
 			return errors.New("it does not pass")
 		}

@@ -5,12 +5,12 @@ import "encoding/binary"
 // A bare message goes to all, fits one packet and has no options. Most messages
 // are bare, so they get a way in and out that builds no Envelope.
 
-// BareHeadBytes is the length of a bare message's frame without address and payload.
-const BareHeadBytes = addressOffset
+// bareHeadBytes is the length of a bare message's frame without address and payload.
+const bareHeadBytes = addressOffset
 
 // AppendBare appends the frame of a bare message.
 func AppendBare(dst []byte, class Class, address Address, payload []byte) []byte {
-	length := uint32(BareHeadBytes + len(address) + len(payload))
+	length := uint32(bareHeadBytes + len(address) + len(payload))
 	dst = binary.LittleEndian.AppendUint32(dst, length|uint32(TypeMessage)<<16|uint32(class)<<24)
 	return append(append(dst, address...), payload...)
 }

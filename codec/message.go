@@ -235,18 +235,18 @@ func milliseconds(ttl time.Duration) uint64 {
 	return uint64((ttl + time.Millisecond - 1) / time.Millisecond)
 }
 
-// SetTTL rewrites the TTL of a well-formed message frame, if it has one.
-func SetTTL(f Frame, ttl time.Duration) {
+// setTTL rewrites the TTL of a well-formed message frame, if it has one.
+func setTTL(f Frame, ttl time.Duration) {
 	options := addressOffset + len(f.Address()) + len(f.Original())
 	if f.Type()&flagOptions != 0 && f[options]&optionTTL != 0 {
 		binary.LittleEndian.PutUint64(f[options+1:], milliseconds(ttl))
 	}
 }
 
-// SetTTLs is SetTTL for each of some whole frames.
+// SetTTLs rewrites the TTL of each of some well-formed message frames that has one.
 func SetTTLs(frames []byte, ttl time.Duration) {
 	for ; len(frames) > 0; frames = frames[len(First(frames)):] {
-		SetTTL(frames, ttl)
+		setTTL(frames, ttl)
 	}
 }
 

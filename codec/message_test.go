@@ -48,7 +48,7 @@ func TestMessagesRoundTripAndCanBeRewrittenInPlace(t *testing.T) {
 		want := drawMessage(t)
 		frame := codec.First(want.Append([]byte("before"))[len("before"):])
 		if rapid.Bool().Draw(t, "set TTL") {
-			if codec.SetTTL(frame, time.Minute); want.TTL != 0 { // one that has none stays as it is
+			if codec.SetTTLs(frame, time.Minute); want.TTL != 0 { // one that has none stays as it is
 				want.TTL = time.Minute
 			}
 		}

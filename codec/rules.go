@@ -13,19 +13,19 @@ const (
 
 	// ChannelPrefix marks a channel where a subject or a pattern could stand.
 	ChannelPrefix = "channel:"
-	// EveryChannel is the rule that matches all channels, as ">" does all subjects.
-	EveryChannel = ChannelPrefix + "*"
+	// everyChannel is the rule that matches all channels, as ">" does all subjects.
+	everyChannel = ChannelPrefix + "*"
 )
 
 // Rules says what may be read, or written: what an Allow rule matches and no Deny
-// rule does. A rule is a pattern, "channel:" and a channel, or EveryChannel.
+// rule does. A rule is a pattern, "channel:" and a channel, or "channel:*".
 type Rules struct {
 	Allow []string `json:"allow"`
 	Deny  []string `json:"deny"`
 }
 
 // AllowAll returns the rules that allow every subject and channel.
-func AllowAll() Rules { return Rules{Allow: []string{">", EveryChannel}} }
+func AllowAll() Rules { return Rules{Allow: []string{">", everyChannel}} }
 
 // Len returns how many rules there are.
 func (r Rules) Len() int { return len(r.Allow) + len(r.Deny) }
@@ -54,7 +54,7 @@ func ParseRule(text string) (string, error) {
 	switch {
 	case !isChannel:
 		return text, CheckPattern(text)
-	case text == EveryChannel:
+	case text == everyChannel:
 		return text, nil
 	}
 	channel, err := ParseChannel(name)
@@ -119,7 +119,7 @@ func (r Rules) Compile() (*Filter, error) {
 func (f *Filter) add(rules []string, kind verdict) (patterns []string) {
 	for _, rule := range rules {
 		switch name, isChannel := strings.CutPrefix(rule, ChannelPrefix); {
-		case rule == EveryChannel:
+		case rule == everyChannel:
 			f.everyChannel |= kind
 		case isChannel:
 			channel, _ := ParseChannel(name)
@@ -236,7 +236,7 @@ func (f *Filter) decide(a, original Address) (allowed bool, rule string) {
 func ruleMatches(rule string, a Address) bool {
 	if strings.HasPrefix(rule, ChannelPrefix) {
 		rule, _ = ParseRule(rule)
-		return a.IsChannel() && (rule == EveryChannel || rule == channelRule(a.Channel()))
+		return a.IsChannel() && (rule == everyChannel || rule == channelRule(a.Channel()))
 	}
 	return AppendSubject(nil, rule).Matches(a)
 }

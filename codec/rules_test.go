@@ -162,7 +162,7 @@ func TestTheDecidingRule(t *testing.T) {
 
 func TestSubjectsAndChannelsHaveRulesOfTheirOwn(t *testing.T) {
 	channel := codec.AppendChannel(nil, 0x31323334)
-	subjects, channels := compile(t, codec.Rules{Allow: []string{">"}}), compile(t, codec.Rules{Allow: []string{codec.EveryChannel}})
+	subjects, channels := compile(t, codec.Rules{Allow: []string{">"}}), compile(t, codec.Rules{Allow: []string{"channel:*"}})
 	wantEqual(t, []bool{subjects.Allows(channel), subjects.Allows(subject("1234")), subjects.AllowsAll()}, []bool{false, true, false})
 	wantEqual(t, []bool{channels.Allows(channel), channels.Allows(subject("1234")), channels.AllowsAll()}, []bool{true, false, false})
 	wantEqual(t, compile(t, codec.AllowAll()).AllowsAll(), true)

@@ -17,8 +17,8 @@ const FillSlackBytes = codec.MaxFrameBytes + codec.OriginBytes + codec.StoredByt
 // not change the order.
 const JamTime = 3 * time.Millisecond
 
-// PatientBytes is the largest message that PersistentPatience keeps from being overtaken.
-const PatientBytes = 256 << 10
+// patientBytes is the largest message that PersistentPatience keeps from being overtaken.
+const patientBytes = 256 << 10
 
 // transfer is a split message that is being sent. It is out of the rings, so a
 // full outbox does not drop it: under overload the oldest message is always the
@@ -84,7 +84,7 @@ func (o *Outbox[T]) next(priority int, now Time) *Entry[T] {
 
 // keepsItsPlace reports whether an entry goes before the first of a higher priority, for PersistentPatience.
 func (o *Outbox[T]) keepsItsPlace(e *Entry[T], priority int, now Time) bool {
-	return now-e.arrival < o.PersistentPatience && e.Class.Persistent() && e.SplitBytes <= PatientBytes &&
+	return now-e.arrival < o.PersistentPatience && e.Class.Persistent() && e.SplitBytes <= patientBytes &&
 		(priority <= o.heldBack || o.front(priority).Class.Persistent())
 }
 
