@@ -122,7 +122,6 @@ type userCanCommand struct {
 	Name     userName      `arg:"" help:"Its name."`
 	Action   string        `arg:"" enum:"read,write" help:"read or write."`
 	Subject  string        `arg:"" help:"The subject, without wildcards, or channel:1234."`
-	Channel  bool          `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
 	Accounts accountsFlags `embed:""`
 
 	target target
@@ -138,8 +137,8 @@ Example:
 
 // AfterApply checks the subject, once Kong knows that it is not missing.
 func (c *userCanCommand) AfterApply() (err error) {
-	name, spelledAsRule := strings.CutPrefix(c.Subject, codec.ChannelPrefix)
-	c.target, err = parseTarget(name, c.Channel || spelledAsRule, codec.CheckSubject)
+	name, isChannel := strings.CutPrefix(c.Subject, codec.ChannelPrefix)
+	c.target, err = parseTarget(name, isChannel, codec.CheckSubject)
 	return err
 }
 
