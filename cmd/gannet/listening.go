@@ -45,7 +45,7 @@ func (f listeningFlags) options(ordered bool) []client.SubscribeOption {
 
 func (f listeningFlags) newReceiver(isChannel bool) *receiver {
 	signal.Ignore(syscall.SIGPIPE) // so that a closed stdout is an error to return
-	return &receiver{out: newPrinter(os.Stdout, f.Format.format(isChannel), f.limit(), f.Timeout), losses: lossReporter{to: os.Stderr}}
+	return &receiver{out: newPrinter(os.Stdout, f.Format.format(isChannel), f.limit(), f.Timeout), losses: lossReporter{to: os.Stderr, resting: true}}
 }
 
 // receive runs a receiver that has subscribed, to its end.

@@ -108,3 +108,13 @@ func TestLossesAreSummed(t *testing.T) {
 		}
 	})
 }
+
+func TestNoLossIsReportedBeforeSubscribed(t *testing.T) {
+	var output strings.Builder
+	r := new(listeningFlags).newReceiver(false)
+	r.losses.to = &output
+	r.onLoss(client.Loss{Count: 1})
+	if output.Len() > 0 {
+		t.Errorf("it said %q", &output)
+	}
+}

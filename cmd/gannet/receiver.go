@@ -110,6 +110,7 @@ func (r *receiver) onReconnect() {
 func (r *receiver) receive() ending {
 	interrupted, interruptedAgain := interruptions()
 	fmt.Fprintln(os.Stderr, "subscribed")
+	r.losses.flush() // which has rested until now
 	r.out.begin(r.leave)
 	var cutShort bool
 	select {
