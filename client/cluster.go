@@ -15,7 +15,7 @@ type (
 )
 
 // Cluster describes the nodes and partitions. It is for administrators and viewers.
-// A single broker answers this and the next two with ErrUnsupported.
+// A single broker answers this, DrainNode and RemoveNode with ErrUnsupported.
 func (c *Conn) Cluster(ctx context.Context) (ClusterInfo, error) {
 	item, err := c.askOne(ctx, codec.Admin{Operation: codec.DescribeCluster}, nil)
 	return *cmp.Or(item.Cluster, &ClusterInfo{}), err

@@ -11,7 +11,8 @@
 //	err = c.Publish(ctx, "md.AAPL", tick, client.Priority(9), client.QoS(1))
 //
 // A Conn is safe for concurrent use. Its handlers and callbacks run one at a
-// time, in delivery order, and may call any method but Drain. If the connection
+// time, in delivery order, and may call any method but Drain, Peek, Retained and
+// PeekRetained, which would wait for the handler itself. If the connection
 // breaks, the Conn buffers what is published, reconnects, restores its
 // subscriptions, and resends the persistent messages that were not confirmed.
 package client

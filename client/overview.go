@@ -48,18 +48,20 @@ func page[T any](ctx context.Context, c *Conn, request codec.Admin, p Page, fiel
 	return found, err
 }
 
-// Status describes the broker. Like all in this file but Disconnect, it is for administrators and viewers.
+// Status describes the broker. It is for administrators and viewers.
 func (c *Conn) Status(ctx context.Context) (Status, error) {
 	item, err := c.askOne(ctx, codec.Admin{Operation: codec.DescribeStatus}, nil)
 	return *cmp.Or(item.Status, &Status{}), err
 }
 
 // History returns, oldest first, the Status of each second after a time. A broker that serves HTTP keeps five minutes, and any other none.
+// It is for administrators and viewers.
 func (c *Conn) History(ctx context.Context, since time.Time) ([]Status, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListHistory, Since: since}, Page{}, func(i codec.Item) *Status { return i.Status })
 }
 
 // Connections lists those of all namespaces, furthest behind first. Match looks at name, user, namespace and peer.
+// It is for administrators and viewers.
 func (c *Conn) Connections(ctx context.Context, p Page) ([]ConnectionInfo, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListConnections}, p, func(i codec.Item) *ConnectionInfo { return i.Connection })
 }
@@ -71,21 +73,25 @@ func (c *Conn) Disconnect(ctx context.Context, connection uint32) error {
 }
 
 // Subscriptions lists those of a connection, or with 0 of all, by connection. Match looks at the pattern.
+// It is for administrators and viewers.
 func (c *Conn) Subscriptions(ctx context.Context, connection uint32, p Page) ([]SubscriptionInfo, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListSubscriptions, Connection: connection}, p, func(i codec.Item) *SubscriptionInfo { return i.Subscription })
 }
 
 // Subjects lists by name those of the namespace that have stored messages, or have lately been published to.
+// It is for administrators and viewers.
 func (c *Conn) Subjects(ctx context.Context, p Page) ([]SubjectInfo, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListSubjects}, p, func(i codec.Item) *SubjectInfo { return i.Subject })
 }
 
 // Events lists the last 10,000 lines of the broker's log, newest first. Match looks at all of a line.
+// It is for administrators and viewers.
 func (c *Conn) Events(ctx context.Context, p Page) ([]Event, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListEvents}, p, func(i codec.Item) *Event { return i.Event })
 }
 
 // Licences lists by namespace those that are in force.
+// It is for administrators and viewers.
 func (c *Conn) Licences(ctx context.Context) ([]LicenceInfo, error) {
 	return list(ctx, c, codec.ListLicences, func(i codec.Item) *LicenceInfo { return i.Licence }, func(l *LicenceInfo) string { return l.Namespace.String() })
 }

@@ -1,6 +1,6 @@
 // Package codec is Gannet's wire protocol: frames, addresses, packets and
-// compression. It does no I/O, parses in place, and allocates only to report an
-// error. docs/protocol.md is the specification.
+// compression. It does no I/O, and parses messages in place, without allocating.
+// docs/protocol.md is the specification.
 //
 // Every frame starts with the same three bytes. Integers are little-endian.
 //

@@ -11,8 +11,9 @@ import (
 
 // Set is an ordered set of message numbers. A number on its own takes four bytes
 // and a span of any length eight, so a backlog is small whether its messages are
-// neighbours or not. Adding at the end takes constant time, and all else
-// logarithmic. The zero value is empty.
+// neighbours or not. Adding at the end takes constant time, and finding a
+// number logarithmic. A change that makes or empties a chunk also moves the list of
+// chunks. The zero value is empty.
 type Set struct {
 	chunks []chunk
 	len    int

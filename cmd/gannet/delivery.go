@@ -18,7 +18,7 @@ type deliveryFlags struct {
 	Any      bool               `help:"Deliver to one matching subscription, not to all. A persistent message waits in a queue for it."`
 	Priority int                `default:"${priority}" help:"1 to 15. In a jam, larger leaves first."`
 	QoS      int                `name:"qos" default:"${qos}" help:"0 to 3. From a full outbox, smaller is dropped first."`
-	TTL      time.Duration      `name:"ttl" placeholder:"DURATION" help:"Never deliver a message that is older than this, such as 10s."`
+	TTL      time.Duration      `name:"ttl" placeholder:"DURATION" help:"The broker never sends a message that is older than this, such as 10s."`
 	Cost     int64              `placeholder:"N" help:"Cross only the links whose cost is 0, or at least N."`
 	Header   []header           `sep:"none" placeholder:"KEY=VALUE" help:"Add a header. May be repeated."`
 	Compress client.Compression `placeholder:"s2|zstd" help:"Compress payloads on their way."`
