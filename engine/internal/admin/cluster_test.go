@@ -29,7 +29,7 @@ func tourCluster(t *testing.T, k *contract) {
 		c.send(fmt.Sprint("POST /publish?retain=true&subject=log.", n), fmt.Sprintf("%02d", n)).is(http.StatusOK)
 	}
 	for _, list := range []string{"/messages", "/retained"} {
-		paged, _ := c.walk(list+"?pattern=log.*", "payload", 5)
+		paged, _ := c.walk(list+"?pattern=log.*", "data", 5)
 		same(t, slices.Sorted(slices.Values(paged)), published)
 	}
 

@@ -1,6 +1,10 @@
 package admin
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/gannetmq/gannet/internal/jsonmessage"
+)
 
 // Route is what the tests know of one.
 type Route struct {
@@ -17,7 +21,7 @@ func Routes() (all []Route) {
 
 // The bodies that are not the codec's.
 type (
-	Message   = message
+	Message   = jsonmessage.Message
 	Published = published
 	Identity  = identity
 	Decision  = decision

@@ -54,7 +54,7 @@ func TestPagesMakeUpEachList(t *testing.T) {
 	for target, field := range map[string]string{
 		"/topics?match=in": "name", "/durables?match=in": "name", "/namespaces?match=in": "namespace", "/links?match=in": "name", "/queues?match=in": "subject",
 		"/connections?match=%3Din": "id", "/subscriptions?match=in": "pattern", "/subjects?match=r.in": "subject", "/events?match=q.in": "id",
-		"/queues/messages?pattern=q.*": "payload", "/retained?pattern=r.*": "payload", "/messages?pattern=r.*": "payload",
+		"/queues/messages?pattern=q.*": "data", "/retained?pattern=r.*": "data", "/messages?pattern=r.*": "data",
 	} {
 		check(target, field)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/internal/jsonmessage"
 )
 
 // A source calls a handler with stored messages, and returns after the last, or when ctx ends.
@@ -70,7 +71,7 @@ func (c *call) gather(from source, cursor func() string) error {
 	defer enough()
 	var (
 		mu    sync.Mutex // as a handler may outlast its subscription
-		found page[message]
+		found page[jsonmessage.Message]
 		bytes int
 		// next is set once the page is full, and counts if another message comes.
 		next string
@@ -84,8 +85,8 @@ func (c *call) gather(from source, cursor func() string) error {
 			found.Next = next
 			enough()
 		default:
-			shown := show(m, c.query.shownBytes)
-			found.Items, bytes = append(found.Items, shown), bytes+shown.bytes()
+			shown := jsonmessage.New(m, c.query.shownBytes)
+			found.Items, bytes = append(found.Items, shown), bytes+shown.Bytes()
 			if len(found.Items) == c.query.limit || bytes >= maxPageBytes {
 				next = cursor()
 			}

@@ -206,7 +206,7 @@ func each[T, U any](items []T, f func(T) U) (results []U) {
 }
 
 func payloads(messages []admin.Message) []string {
-	return each(messages, func(m admin.Message) string { return m.Payload })
+	return each(messages, func(m admin.Message) string { return *m.Data })
 }
 
 // lineOf returns a request for a route that is well-formed, and asks for what does not exist.

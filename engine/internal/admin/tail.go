@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
+	"github.com/gannetmq/gannet/internal/jsonmessage"
 )
 
 // pulsePeriod keeps proxies from closing a quiet tail, and finds a reader that has vanished.
@@ -42,7 +43,7 @@ func (c *call) tail() error {
 		_ = conn.Close()
 	}()
 	s, err := conn.Subscribe(c.ctx, c.query.pattern, func(m *client.Message) error {
-		pass(event("message", show(m, c.query.shownBytes)))
+		pass(event("message", jsonmessage.New(m, c.query.shownBytes)))
 		return nil
 	}, client.Tail())
 	if err != nil {

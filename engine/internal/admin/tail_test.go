@@ -2,7 +2,6 @@ package admin_test
 
 import (
 	"bufio"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -118,7 +117,7 @@ func TestATailAccountsForEachMessage(t *testing.T) {
 		if name, data := tail.next(); name == "skipped" {
 			due, skips = due+decode[admin.Count](t, data).Count, skips+1
 		} else {
-			same(t, decode[admin.Message](t, data).Payload, fmt.Sprint(due))
+			same(t, *decode[admin.Message](t, data).Data, fmt.Sprint(due))
 			due++
 		}
 	}
@@ -144,11 +143,17 @@ func TestPayloadsAreCutAndStayData(t *testing.T) {
 		subject := fmt.Sprint("s", i)
 		tail := c.tail(subject + "&payload_limit=8")
 		c.send("POST /publish?subject="+subject, test.payload).is(http.StatusOK)
-		if test.encoding == "base64" {
-			test.want = base64.StdEncoding.EncodeToString([]byte(test.want))
-		}
 		m := tail.expect[admin.Message]("message")
-		same(t, fmt.Sprintf("%q %s %d %v", m.Payload, m.Encoding, m.Size, m.Truncated), fmt.Sprintf("%q %s %d %v", test.want, test.encoding, len(test.payload), len(test.payload) > 8))
+		got, encoding := string(m.DataBase64), "base64"
+		if m.Data != nil {
+			got, encoding = *m.Data, "utf-8"
+		}
+		same(t, got+" "+encoding, test.want+" "+test.encoding)
+		if len(test.payload) > 8 {
+			same(t, m.FullSize, len(test.payload))
+		} else {
+			same(t, m.FullSize, 0)
+		}
 		rig.Check(t, tail.Body.Close())
 		rig.Until(t, "the tail has ended", func() bool { return c.broker.Status().Subscriptions == 0 })
 	}
@@ -182,4 +187,16 @@ func TestClosingTheBrokerEndsATail(t *testing.T) {
 	if _, err := io.Copy(io.Discard, tail.lines); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Error(err)
 	}
+}
+
+func TestBinaryKeysAndHeadersAreShownUnaltered(t *testing.T) {
+	t.Parallel()
+	c := start(t, engine.Config{})
+	rig.Check(t, c.connect().Publish(t.Context(), "a", []byte("x"), client.Persistent(), client.Retain(), client.Key("\xff"), client.Header("k", "\xfe")))
+	var found []admin.Message
+	rig.Until(t, "it is stored", func() bool {
+		found = c.list[admin.Message]("/retained?pattern=a")
+		return len(found) > 0
+	})
+	same(t, string(found[0].KeyBase64)+string(found[0].Headers[0].ValueBase64), "\xff\xfe")
 }
