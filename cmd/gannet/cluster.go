@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/alecthomas/kong"
 
@@ -24,12 +23,7 @@ type clusterCommand struct {
 type nodeID uint32
 
 func (id *nodeID) Decode(ctx *kong.DecodeContext) error {
-	number, err := strconv.ParseUint(ctx.Scan.Pop().String(), 10, 32)
-	if err != nil || number == 0 {
-		return complaint("give a number from the first column of 'gannet cluster status'")
-	}
-	*id = nodeID(number)
-	return nil
+	return decodeID(ctx, id, complaint("give a number from the first column of 'gannet cluster status'"))
 }
 
 // nodeFlags is what the commands that change a node share.
@@ -102,7 +96,8 @@ func (c *clusterDrainCommand) Run() error {
 	if err := c.Target.change("move the partitions of %s to the other nodes, for good", (*client.Conn).DrainNode); err != nil {
 		return err
 	}
-	return say("node %d is drained, and 'gannet cluster remove %[1]d' takes it out", c.Target.Node)
+	note("node %d is drained, and 'gannet cluster remove %[1]d' takes it out", c.Target.Node)
+	return nil
 }
 
 type clusterRemoveCommand struct {
@@ -117,5 +112,6 @@ func (c *clusterRemoveCommand) Run() error {
 	if err := c.Target.change("drain %s, and remove it for good", (*client.Conn).RemoveNode); err != nil {
 		return err
 	}
-	return say("removed node %d", c.Target.Node)
+	note("removed node %d", c.Target.Node)
+	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -97,7 +98,8 @@ func (c *durableAddCommand) Run() error {
 			return err
 		case old == nil:
 		case sameSettings(old.Durable, wanted):
-			return say("the durable subscription %q exists already, and is unchanged", c.Name)
+			note("the durable subscription %q exists already, and is unchanged", c.Name)
+			return nil
 		case !c.Update:
 			return fmt.Errorf("the durable subscription %q exists with other settings, which 'gannet durable list' shows; give --update to change them", c.Name)
 		case wanted.From != 0:
@@ -108,7 +110,8 @@ func (c *durableAddCommand) Run() error {
 		if err := conn.PutDurable(ctx, wanted); err != nil {
 			return err
 		}
-		return say("%s the durable subscription %q%s", outcome, c.Name, detail)
+		note("%s the durable subscription %q%s", outcome, c.Name, detail)
+		return nil
 	})
 }
 
@@ -147,15 +150,27 @@ func (c *durableRemoveCommand) Run() error {
 		if err := conn.RemoveDurable(ctx, c.Name); err != nil {
 			return err
 		}
-		return say("removed the durable subscription %q", c.Name)
+		note("removed the durable subscription %q", c.Name)
+		return nil
 	})
 }
 
 // findDurable returns nil if there is none of that name.
 func findDurable(ctx context.Context, conn *client.Conn, name string) (*client.DurableInfo, error) {
-	durables, err := conn.Durables(ctx)
-	if i := slices.IndexFunc(durables, func(d client.DurableInfo) bool { return d.Name == name }); i >= 0 {
-		return &durables[i], err
+	request := codec.Admin{Operation: codec.ListDurables, Match: name}
+	for request.After < name { // they come by name
+		items, err := conn.Administer(ctx, request)
+		if err != nil || len(items) == 0 {
+			return nil, err
+		}
+		for _, item := range items {
+			if item.Durable == nil {
+				return nil, errors.New("the broker has listed something that is no durable subscription")
+			}
+			if request.After = item.Durable.Name; request.After == name {
+				return item.Durable, nil
+			}
+		}
 	}
-	return nil, err
+	return nil, nil
 }

@@ -13,9 +13,9 @@ import (
 )
 
 type restoreCommand struct {
-	File    string `arg:"" placeholder:"FILE" help:"The backup, or - for stdin."`
-	Data    string `required:"" placeholder:"DIR" help:"The data directory to make. If it exists, it must be empty."`
-	KeyFile string `placeholder:"FILE" help:"The keys that the broker was given, if the store is encrypted."`
+	File    string  `arg:"" placeholder:"FILE" help:"The backup, or - for stdin."`
+	Data    dataDir `required:"" placeholder:"DIR" help:"The data directory to make. If it exists, it must be empty."`
+	KeyFile string  `placeholder:"FILE" help:"The keys that the broker was given, if the store is encrypted."`
 }
 
 func (*restoreCommand) Help() string {
@@ -25,14 +25,6 @@ Examples:
 
 	gannet restore gannet.tar --data /var/lib/gannet
 	zstd -dc gannet.tar.zst | gannet restore - --data restored --key-file gannet.key`
-}
-
-// AfterApply is called by Kong.
-func (c *restoreCommand) AfterApply() error {
-	if c.Data == "" {
-		return errors.New("--data is empty: name a directory")
-	}
-	return nil
 }
 
 func (c *restoreCommand) Run() (err error) {
@@ -47,7 +39,7 @@ func (c *restoreCommand) Run() (err error) {
 	}
 	show, erase := newByteProgress(os.Stderr, "restoring and checking")
 	ctx := untilInterrupted()
-	report, err := engine.Restore(ctx, interruptible(ctx, source), engine.StoreConfig{Dir: c.Data, KeyFile: c.KeyFile}, show)
+	report, err := engine.Restore(ctx, interruptible(ctx, source), engine.StoreConfig{Dir: string(c.Data), KeyFile: c.KeyFile}, show)
 	erase()
 	switch {
 	case errors.Is(err, engine.ErrBackupDamaged), errors.Is(err, engine.ErrBackupOfDamage):
@@ -59,7 +51,8 @@ func (c *restoreCommand) Run() (err error) {
 	if report.Partitions > 0 {
 		next = "; they are a cluster's, so start its first node on them, with --cluster"
 	}
-	return say("%s: %s and %s, as of %s%s", c.Data, messages(report.Messages), counted(report.Durables, "durable subscription"), report.Created.Format(time.RFC3339), next)
+	note("%s: %s and %s, as of %s%s", c.Data, messages(report.Messages), counted(report.Durables, "durable subscription"), report.Created.Format(time.RFC3339), next)
+	return nil
 }
 
 // interruptible keeps a silent pipe from holding up a read once the context has ended.

@@ -90,7 +90,8 @@ func (c *userAddCommand) Run() (err error) {
 			note("%q is the first user, and so an administrator; from now on every client must log in, as must links from other brokers, and any links made here so far carry only what its rules allow", user.Name)
 		}
 		noteIfPowerless(user)
-		return say("added the user %q", user.Name)
+		note("added the user %q", user.Name)
+		return nil
 	})
 }
 
@@ -112,7 +113,8 @@ func (c *userRemoveCommand) Run() error {
 		if err := a.RemoveUser(ctx, user.Name); err != nil {
 			return err
 		}
-		return say("removed the user %q", user.Name)
+		note("removed the user %q", user.Name)
+		return nil
 	})
 }
 
@@ -120,7 +122,6 @@ type userCanCommand struct {
 	Name     userName      `arg:"" help:"Its name."`
 	Action   string        `arg:"" enum:"read,write" help:"read or write."`
 	Subject  string        `arg:"" help:"The subject, without wildcards, or channel:1234."`
-	Channel  bool          `help:"The subject is a channel: four bytes, as 1234 or 0x31323334."`
 	Accounts accountsFlags `embed:""`
 
 	target target
@@ -136,8 +137,8 @@ Example:
 
 // AfterApply checks the subject, once Kong knows that it is not missing.
 func (c *userCanCommand) AfterApply() (err error) {
-	name, spelledAsRule := strings.CutPrefix(c.Subject, codec.ChannelPrefix)
-	c.target, err = parseTarget(name, c.Channel || spelledAsRule, codec.CheckSubject)
+	name, isChannel := strings.CutPrefix(c.Subject, codec.ChannelPrefix)
+	c.target, err = parseTarget(name, isChannel, codec.CheckSubject)
 	return err
 }
 
