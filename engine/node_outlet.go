@@ -19,7 +19,8 @@ type outlet struct {
 	// shadows is by interest, and receivers has their conns.
 	shadows   map[uint32]*subscription
 	receivers map[uint32]*conn
-	stranger  catalog.Session
+	// stranger and removed stand in for users whom this node does not know yet, or any more.
+	stranger, removed catalog.Session
 
 	// publishers has those that the other node has been told of. It assumes source and via of the next message.
 	publishers map[uint32]*publisher
@@ -36,7 +37,8 @@ type outlet struct {
 
 func newOutlet(h hop) *outlet {
 	o := &outlet{
-		hop: h, stranger: catalog.LinkSession(), shadows: map[uint32]*subscription{}, receivers: map[uint32]*conn{},
+		hop: h, stranger: catalog.LinkSession(), removed: catalog.Nobody(),
+		shadows: map[uint32]*subscription{}, receivers: map[uint32]*conn{},
 		publishers: map[uint32]*publisher{}, setbacks: map[codec.Setback]struct{}{},
 	}
 	o.conn.outlet = o

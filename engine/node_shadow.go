@@ -68,7 +68,7 @@ func (o *outlet) shadowConn(i *codec.Interest) *conn {
 	}
 	c := &conn{
 		id: i.Connection, name: i.User, loop: l, outlet: o, state: open, packetBytes: codec.MaxFrameBytes, welcomedAt: l.broker.loopTime(i.Since),
-		session: o.sessionOf(i.User), namespace: l.broker.table.Open(i.Namespace), subscriptions: map[uint32]*subscription{},
+		session: o.sessionOf(i.User, old), namespace: l.broker.table.Open(i.Namespace), subscriptions: map[uint32]*subscription{},
 	}
 	if c.grant, o.receivers[c.id] = c.session.Grant(), c; old != nil {
 		c.pressure.Store(old.pressure.Load())
@@ -77,14 +77,18 @@ func (o *outlet) shadowConn(i *codec.Interest) *conn {
 }
 
 // sessionOf lets a user read all whom this node has yet to hear of. The subscriber's own node applies the rules in any case.
-func (o *outlet) sessionOf(user string) catalog.Session {
+// One who was known on the same connection has been removed, and must take no turns, which its own node would discard.
+func (o *outlet) sessionOf(user string, old *conn) catalog.Session {
 	if account := o.conn.loop.broker.accounts.catalog.Account(user); account != nil {
 		return catalog.Session{Account: account}
+	}
+	if old != nil && old.name == user && old.grant != o.stranger.Grant() {
+		return o.removed
 	}
 	return o.stranger
 }
 
-func (o *outlet) isOutdated(c *conn) bool { return o.sessionOf(c.name).Grant() != c.grant }
+func (o *outlet) isOutdated(c *conn) bool { return o.sessionOf(c.name, c).Grant() != c.grant }
 
 // reviewShadows follows a change to the accounts.
 func (b *Broker) reviewShadows() {

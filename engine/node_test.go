@@ -377,3 +377,26 @@ func testMovingPrivateAddress(t *testing.T, n *nodes) {
 		moved.Await(codec.TypeMessage)
 	}
 }
+
+// The stalled hop keeps from the publisher's node that the user's subscription has ended.
+func TestARemovedUserTakesNoTurnsAtAnotherNode(t *testing.T) {
+	const count = 100
+	n, ctx := newNodes(t, 2, engine.Config{}), rig.Context(t)
+	as := func(user string, node int) *client.Conn {
+		return rig.Connect(t, fmt.Sprintf("gannet://%s:secret@%s", user, n.Addr(node)), client.NoDiscovery())
+	}
+	rig.Check(t, n.connect(1).AddUser(ctx, client.User{Name: "root", Read: codec.AllowAll(), Write: codec.AllowAll()}, "secret"))
+	rig.Check(t, as("root", 1).AddUser(ctx, client.User{Name: "desk", Read: client.Rules{Allow: []string{"desk.>"}}}, "secret"))
+	rig.Until(t, "the other node knows the users", func() bool {
+		_, err := n.broker(0).Accounts().User(ctx, "desk")
+		return err == nil
+	})
+	rig.Subscribe(t, as("desk", 1), ">")
+	root := as("root", 0)
+	in := rig.Subscribe(t, root, "jobs")
+	n.Network.StallHops(1, 0)
+	rig.Check(t, root.RemoveUser(ctx, "desk"))
+	publish(t, root, "jobs", 0, count, 100, client.Any())
+	n.Network.Heal()
+	wantNumbers(t, "jobs", rig.Numbers(in.All()), rig.Span(0, count))
+}

@@ -81,6 +81,9 @@ func sessionOf(u codec.User) Session {
 // strangerName is that of a user whom another node knows and this one does not. No other can have it.
 const strangerName = "\x00stranger"
 
+// Nobody returns a session that may do nothing.
+func Nobody() Session { return sessionOf(codec.User{Name: strangerName}) }
+
 // StandIn is Visit for a user who is logged in at another node. One who is unknown here may do nothing.
 func (c *Catalog) StandIn(name string, namespace codec.Namespace) Session {
 	if a := c.Account(name); a != nil {
@@ -88,7 +91,7 @@ func (c *Catalog) StandIn(name string, namespace codec.Namespace) Session {
 	} else if name == LinkUser {
 		return LinkSession()
 	}
-	return sessionOf(codec.User{Name: strangerName})
+	return Nobody()
 }
 
 // IsStranger reports whether StandIn has not known the user.
