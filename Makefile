@@ -12,6 +12,7 @@ RUNS     ?= 9
 STEPS    ?= 40
 BLACKOUTS ?= 20
 PLANTED  ?= true
+SOAK     ?= 20m
 FRESH_SEED = $$(od -A n -N 4 -t u4 /dev/urandom | tr -d ' ')
 SUDO     := $(if $(filter 0,$(shell id -u)),,sudo)
 # Run in its own directory, go test shows which tests were skipped. mkfs.ext4 is in sbin.
@@ -34,7 +35,7 @@ BEHIND   := expiry healthy limit link* long ordered* queue quota repair replay r
 	retry_verdict rules* topic topic_compression topic_delete topic_hold topic_many topic_memory topic_stored
 BEHIND_TESTS = $(shell grep -ho '^func Test[A-Za-z0-9]*' $(BEHIND:%=engine/%_test.go) | cut -c 6- | paste -s -d '|' -)
 
-.PHONY: build run cluster dist image dist-test long-fuzz test test-nodes test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos interop lint fuzz bench-peers peers disk-tools mqtt-clients
+.PHONY: build run cluster dist image dist-test long-fuzz test test-nodes test-race test-serial test-allocations test-tls test-udp test-peers system crash chaos soak interop lint fuzz bench-peers peers disk-tools mqtt-clients
 
 ## build: make bin/gannet
 build:
@@ -87,7 +88,7 @@ test-peers:
 
 ## system: run the fault scenarios, with real processes and signals
 system:
-	$(FAULTS) -skip '^Test(CrashRun$$|Cluster)'
+	$(FAULTS) -skip '^Test(CrashRun$$|Cluster|Soak$$)'
 
 ## crash: kill a broker under load KILLS times, cut its power CUTS times, and audit its store; SEED replays a run
 # The control is the same run without fsync. Only a power cut, which needs root, can show the difference.
@@ -106,6 +107,11 @@ crash:
 chaos:
 	$(FAULTS) -run '^TestCluster' -timeout 0 -strict -runs $(RUNS) -steps $(STEPS) -blackouts $(BLACKOUTS) -planted=$(PLANTED) \
 		-seed $(or $(SEED),$(FRESH_SEED))
+
+## soak: use all features at once for SOAK, with kills, and check the counts and that nothing grows; SEED replays the kills
+# A single broker and three nodes run side by side. ONLY=broker or ONLY=cluster picks one.
+soak:
+	$(FAULTS) -run '^TestSoak$$/$(ONLY)' -v -timeout 0 -soak $(SOAK) -seed $(or $(SEED),$(FRESH_SEED))
 
 ## interop: exchange messages with real MQTT clients, and run the snippets of docs/mqtt.md
 interop: build mqtt-clients

@@ -32,6 +32,8 @@ type node struct {
 	settings []string
 	// wiped says that it cannot be ready before the others have a majority.
 	wiped bool
+	// login is the start of an administrator's URL, once there are users.
+	login string
 }
 
 // processes is a cluster of real processes.
@@ -81,7 +83,7 @@ func (n *node) Addr() string        { return n.address }
 func (n *node) ClusterAddr() string { return n.door }
 
 func (n *node) Cluster(ctx context.Context) (codec.ClusterInfo, error) {
-	c, err := client.Connect(ctx, n.address, client.NoReconnect())
+	c, err := client.Connect(ctx, n.login+n.address, client.NoReconnect())
 	if err != nil {
 		return codec.ClusterInfo{}, err
 	}

@@ -16,7 +16,7 @@ import (
 var (
 	kills   = flag.Int("kills", 4, "how often the crash run kills the broker under load")
 	cuts    = flag.Int("cuts", 2, "how often the crash run cuts the power under load")
-	seed    = flag.Uint64("seed", 0, "the seed of the plans of the crash run and the chaos runs; 0 picks one")
+	seed    = flag.Uint64("seed", 0, "the seed of the plans of the crash run, the chaos runs and the soak; 0 picks one")
 	noFsync = flag.Bool("no-fsync", false, "take the brokers' fsyncs out of the runs that cut power, which must then fail")
 )
 

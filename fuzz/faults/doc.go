@@ -17,12 +17,16 @@
 //	make system
 //	make crash [KILLS=200] [CUTS=50] [SEED=n]
 //	make chaos [RUNS=9] [STEPS=40] [BLACKOUTS=20] [PLANTED=true] [SEED=n]
+//	make soak [SOAK=20m] [ONLY=broker|cluster] [SEED=n]
 //
 // The second is the crash run, TestCrashRun. Its seed decides at which system
 // call each crash comes, but not how the threads interleave until then.
 //
 // The third is the tests named TestCluster. Its seed decides the faults of
 // TestClusterChaos, with their victims and lengths.
+//
+// The fourth is TestSoak. Its seed decides the kills, and the node and transport
+// of each errand.
 //
 // With go test, give -tags system and -count=1. Without -count, a change to the
 // binary alone would get a cached result.

@@ -61,7 +61,7 @@ func announceMQTT(t *testing.T, timeout string, begin func(*mqtttest.Client), is
 	inbox := rig.Subscribe(t, connect(t, address), "announced")
 	defer watchMemory(t, broker)()
 
-	dialers := []mqtttest.Dialer{broker.mqtt(mqtttest.V311), broker.mqtt(mqtttest.V5), broker.webSocket(mqtttest.V5)}
+	dialers := []mqtttest.Dialer{broker.mqtt(mqtttest.V311), broker.mqtt(mqtttest.V5), broker.webSocket()}
 	connections := make([]*mqtttest.Client, announcers)
 	for i := range connections {
 		connections[i] = dialers[i%len(dialers)].Dial(t)

@@ -34,8 +34,8 @@ func (p *process) mqtt(v mqtttest.Version) mqtttest.Dialer {
 	return mqtttest.Dialer{Addr: mqttAddresses.FindStringSubmatch(p.log())[1], Version: v}
 }
 
-func (p *process) webSocket(v mqtttest.Version) mqtttest.Dialer {
-	return mqtttest.Dialer{Addr: mqttAddresses.FindStringSubmatch(p.log())[2], Version: v, WebSocket: true}
+func (p *process) webSocket() mqtttest.Dialer {
+	return mqtttest.Dialer{Addr: mqttAddresses.FindStringSubmatch(p.log())[2], Version: mqtttest.V5, WebSocket: true}
 }
 
 // narrow keeps the kernel from hiding that a client does not read.
@@ -80,7 +80,7 @@ const lossTopic = "$gannet/loss"
 // mqttIdler is a subscriber that reads only when it is told to, and is told of its losses.
 type mqttIdler struct {
 	*mqtttest.Client
-	t      *testing.T
+	t      testing.TB
 	filter string
 	// first is the number of the first message after it subscribed, from which it counts.
 	first   int
@@ -90,7 +90,12 @@ type mqttIdler struct {
 
 func newMQTTIdler(t *testing.T, d mqtttest.Dialer, filter string, qos byte) *mqttIdler {
 	t.Helper()
-	v := &mqttIdler{Client: narrow(d).Connect(t, cleanSession), t: t, filter: filter}
+	return idleOn(t, narrow(d).Connect(t, cleanSession), filter, qos)
+}
+
+func idleOn(t testing.TB, c *mqtttest.Client, filter string, qos byte) *mqttIdler {
+	t.Helper()
+	v := &mqttIdler{Client: c, t: t, filter: filter}
 	v.Subscribe(lossTopic, 0)
 	v.Subscribe(filter, qos)
 	return v

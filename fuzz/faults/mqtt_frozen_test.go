@@ -21,7 +21,7 @@ func TestMQTTFrozenSubscribersLearnTheirExactLossAndDelayNobody(t *testing.T) {
 	feed.received.await(t, calm)
 
 	var frozen []*mqttIdler
-	for _, d := range []mqtttest.Dialer{broker.mqtt(mqtttest.V311), broker.mqtt(mqtttest.V5), broker.webSocket(mqtttest.V5)} {
+	for _, d := range []mqtttest.Dialer{broker.mqtt(mqtttest.V311), broker.mqtt(mqtttest.V5), broker.webSocket()} {
 		v := newMQTTIdler(t, d, "feed", 0)
 		v.first = calm
 		frozen = append(frozen, v)

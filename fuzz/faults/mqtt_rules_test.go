@@ -138,7 +138,7 @@ func checkDenial(t *testing.T, w way) {
 	}
 	for i, filter := range wildcards {
 		subscribe("QoS 0", v3, cleanSession, filter, 0)
-		subscribe("WebSocket", g.webSocket(mqtttest.V5), cleanSession, filter, 1)
+		subscribe("WebSocket", g.webSocket(), cleanSession, filter, 1)
 		subscribe("stored", v5, storedSession("here "+filter), filter, 2)
 		subscribe("shared", v5, cleanSession, fmt.Sprintf("$share/%d/%s", i, filter), 1)
 		if w.stored {

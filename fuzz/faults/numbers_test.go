@@ -28,7 +28,7 @@ func isNumbered(payload []byte) bool {
 
 // checkAccounted checks that numbers rise, and that exactly lost of the first
 // published numbers are missing.
-func checkAccounted(t *testing.T, numbers []int, lost uint64, published int) {
+func checkAccounted(t testing.TB, numbers []int, lost uint64, published int) {
 	t.Helper()
 	last := -1
 	for _, n := range numbers {

@@ -125,9 +125,9 @@ func (s *site) drainAllBut(name string, left int) *reader {
 }
 
 // checkIntact has `gannet store check` look at the directory, once the broker has ended.
-func (s *site) checkIntact() {
+func (s *site) checkIntact(flags ...string) {
 	s.t.Helper()
-	if status, printed := finish(s.t, "store", "check", "--data", s.dir); status != 0 {
+	if status, printed := finish(s.t, append([]string{"store", "check", "--data", s.dir}, flags...)...); status != 0 {
 		s.t.Fatalf("store check ended with status %d:\n%s", status, printed)
 	}
 }

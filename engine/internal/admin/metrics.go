@@ -126,6 +126,7 @@ func (e *exposition) runtime() {
 	}
 	e.gauge("go_goroutines", read("/sched/goroutines:goroutines"), "Goroutines.")
 	e.gauge("go_memstats_heap_alloc_bytes", read("/memory/classes/heap/objects:bytes"), "Memory of the objects on the heap.")
+	e.gauge("go_gc_heap_live_bytes", read("/gc/heap/live:bytes"), "Memory of the objects that the last collection found in use.")
 	e.gauge("go_memstats_sys_bytes", read("/memory/classes/total:bytes"), "Memory that the runtime has mapped.")
 	e.counter("go_memstats_alloc_bytes_total", read("/gc/heap/allocs:bytes"), "Bytes that were allocated on the heap.")
 }
