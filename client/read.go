@@ -54,14 +54,16 @@ func (c *Conn) read(l *link) error {
 
 // receive handles the whole frames that data starts with, and returns their length.
 func (c *Conn) receive(l *link, buffer *queue.Buffer, data []byte) (handled int, err error) {
-	for {
+	for first := true; ; first = false {
 		frames := data[handled:][:codec.DataFrames(data[handled:])]
 		handled += len(frames)
 		control, err := codec.Next(data[handled:])
 		handled += len(control)
 
 		c.mu.Lock()
-		l.silence = 0
+		if l.silence = 0; first {
+			l.window.Read(len(data))
+		}
 		if len(frames) > 0 {
 			l.receivedBytes.Add(uint64(len(frames)))
 			c.post(event{link: l, frames: frames, buffer: buffer.Retain()})

@@ -44,6 +44,9 @@ func (f Frame) Optionless() (payloadOffset int) {
 	return offset
 }
 
+// ToAny reports whether a message frame is for one receiver.
+func (f Frame) ToAny() bool { return f.Type()&flagAny != 0 }
+
 // HasOriginal reports whether a message frame has an original address.
 func (f Frame) HasOriginal() bool { return f.Type()&flagOriginal != 0 }
 

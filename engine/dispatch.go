@@ -52,7 +52,7 @@ func (l *loop) route(d *delivery, namespace *route.Namespace[*subscription], toA
 	found, _ := l.routes.Lookup(namespace, codec.Frame(d.Frames).Address()) // checked on arrival
 	buckets := l.pushBuckets(found.Buckets)
 	if d.overflow = found.Overflow(); toAny {
-		l.offerTo(takeTurn(found, d), d)
+		l.offerTo(takeTurn(found, d.Frames), d)
 		l.showTails(d, buckets)
 	} else {
 		l.dispatchToAll(d, buckets)
@@ -91,7 +91,7 @@ func (l *loop) dealOut(d *delivery, team []*bucket) {
 		one.Frames, one.Count, one.id = codec.First(rest), 1, id
 		rest = rest[len(one.Frames):]
 		l.routes.Lock()
-		l.offerTo(takeTurn(matches{Buckets: team, Notes: new(route.Notes)}, &one), &one)
+		l.offerTo(takeTurn(matches{Buckets: team, Notes: new(route.Notes)}, one.Frames), &one)
 		if d.Buffer == nil {
 			l.outboxMeter.Release(one.Buffer)
 		}
@@ -135,7 +135,7 @@ func (s *subscription) take(d *delivery) {
 
 // takeTurn returns the next subscription of a route that may read a message and is
 // not jammed. If all are, it returns the least jammed, and if there is none, nil.
-func takeTurn(r matches, d *delivery) (chosen *subscription) {
+func takeTurn(r matches, frame codec.Frame) (chosen *subscription) {
 	total := 0
 	for _, b := range r.Buckets {
 		total += len(b.Members)
@@ -152,7 +152,7 @@ func takeTurn(r matches, d *delivery) (chosen *subscription) {
 			b, m = (b+1)%len(r.Buckets), m-len(r.Buckets[b].Members)
 		}
 		s := r.Buckets[b].Members[m].Subscription
-		if pressure := s.conn.worstPressure(); pressure < least && !s.isTail() && s.mayRead(codec.Frame(d.Frames).Address(), codec.Frame(d.Frames).Original()) {
+		if pressure := s.conn.worstPressure(); pressure < least && !s.isTail() && s.mayRead(frame.Address(), frame.Original()) {
 			chosen, least, r.Turn = s, pressure, uint32(first+step+1)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 // that the work for each receiver is done once for all of them.
 type gathering struct {
 	delivery
-	buckets []*bucket
-	linked  bool
+	buckets       []*bucket
+	linked, toAny bool
 	// head is the last frame from its type up to its body. A frame with the
 	// same head needs no parsing, checking or routing.
 	head []byte
@@ -22,7 +22,7 @@ type gathering struct {
 // add adds a checked message, which directly follows the last one added unless
 // dispatch was called in between.
 func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadline queue.Time, found matches) {
-	if g.Count > 0 && g.overflow == found.Overflow() && g.Class == frame.Class() && g.Deadline == deadline && g.hasOriginal == frame.HasOriginal() && slices.Equal(g.buckets, found.Buckets) {
+	if g.Count > 0 && g.overflow == found.Overflow() && g.Class == frame.Class() && g.Deadline == deadline && g.hasOriginal == frame.HasOriginal() && g.toAny == frame.ToAny() && slices.Equal(g.buckets, found.Buckets) {
 		g.Frames, g.mixed = g.Frames[:len(g.Frames)+len(frame)], true
 	} else {
 		// Dispatch may look up routes, after which found.Buckets is no longer good.
@@ -31,7 +31,7 @@ func (g *gathering) add(source *conn, frame codec.Frame, bodyOffset int, deadlin
 		g.dispatchTo(g.buckets[:old])
 		g.buckets = g.buckets[:copy(g.buckets, g.buckets[old:])]
 		g.source, g.Frames, g.Class, g.Deadline, g.hasOriginal = source, frame, frame.Class(), deadline, frame.HasOriginal()
-		g.overflow, g.linked = found.Overflow(), found.Linked()
+		g.overflow, g.linked, g.toAny = found.Overflow(), found.Linked(), frame.ToAny()
 	}
 	g.Count++
 	g.largestBody = max(g.largestBody, len(frame)-bodyOffset)
@@ -63,6 +63,8 @@ func (g *gathering) dispatchTo(buckets []*bucket) {
 	l := g.source.loop
 	if in := g.source.inlet; in != nil {
 		in.deliver(&g.delivery, &in.next, buckets)
+	} else if g.toAny {
+		l.deal(&g.delivery, buckets)
 	} else {
 		g.id = l.newMessages(g.Count)
 		if l.dispatchToAll(&g.delivery, buckets); g.linked {

@@ -36,6 +36,7 @@ type loop struct {
 
 	routes    *route.Cache[*subscription]
 	gathering gathering
+	dealing   dealing
 	nextID    uint64
 	port      *courier.Port // nil without a store
 	proposing proposing
@@ -99,6 +100,7 @@ func newLoop(b *Broker, index int) *loop {
 	l := &loop{
 		broker: b, config: b.config, index: index,
 		routes:      route.NewCache(&b.table, index),
+		dealing:     dealing{places: map[*subscription]int{}},
 		conns:       map[*conn]struct{}{},
 		jammed:      map[*conn]struct{}{},
 		staged:      make([]*handover, b.config.Loops),

@@ -39,7 +39,7 @@ func (c *conn) publish(frame codec.Frame) error {
 		err = c.checkBody(&e, body)
 	}
 	topic := found.Topic()
-	alone := err != nil || claim.persistent || e.Any || e.Token != 0 || e.AlsoBytes > 0 || found.Shapes() || e.Address.IsPrivate()
+	alone := err != nil || claim.persistent || e.Any && found.Linked() || e.Token != 0 || e.AlsoBytes > 0 || found.Shapes() || e.Address.IsPrivate()
 	if !alone && claim.request != 0 {
 		err = c.checkRequest(&e, body)
 		found, _ = l.routes.Lookup(c.namespace, e.Address) // as that may have looked up others

@@ -21,6 +21,7 @@ func (c *conn) receive(data []byte) {
 		return
 	}
 	l := c.loop
+	c.window.Read(len(data))
 	data, err := c.finishPartial(data)
 	if err == nil {
 		data, err = c.handleFrames(data)
@@ -205,6 +206,8 @@ func (c *conn) sendCredit() {
 	if c.owedCredit = false; c.mqtt != nil {
 		c.loop.resumed = append(c.loop.resumed, c)
 	} else if c.state == open {
-		c.put(c.window.Grant(c.loop.now).Append(c.reserveControl()))
+		if c.put(c.window.Grant(c.loop.now).Append(c.reserveControl())); len(c.loop.dirty) > mostWrites {
+			c.write() // or its publisher would wait for all of them
+		}
 	}
 }

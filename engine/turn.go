@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gannetmq/gannet/queue"
@@ -16,6 +17,8 @@ const (
 	backToBackGap = 12 * time.Microsecond
 	// longestDeferral bounds how long a busy loop gathers before it sends.
 	longestDeferral = time.Millisecond
+	// mostWrites is how many connections a turn writes to. The others come next, with what has been read meanwhile.
+	mostWrites = 64
 )
 
 func (l *loop) clock() queue.Time { return time.Since(l.broker.epoch) }
@@ -65,17 +68,31 @@ func (l *loop) endTurn() {
 	l.sendToCourier()
 	l.grantCredit()
 	// A write may end a connection, and an ending may free a publisher.
-	for len(l.resumed)+len(l.dirty)+len(l.ended) > 0 {
+	for writes := mostWrites; len(l.resumed)+min(len(l.dirty), writes)+len(l.ended) > 0; {
 		drain(&l.resumed, func(c *conn) { c.mqtt.resume() })
 		l.unlockRoutes()
-		drain(&l.dirty, (*conn).flush)
+		writes = l.flushSome(writes)
 		drain(&l.ended, (*conn).release)
+	}
+	if len(l.dirty) > 0 {
+		l.doorbell.ring()
 	}
 	l.unlockRoutes()
 	l.post()
 	l.sendToCourier()
 	l.reportMemory()
 	l.inTurn, l.lastTurnEnded, l.deferredSince = false, l.clock(), 0
+}
+
+// flushSome flushes those that have waited longest, and returns how many of the writes are left.
+// It flushes all before any connection is released.
+func (l *loop) flushSome(writes int) int {
+	n := 0
+	for ; n < len(l.dirty) && (n < writes || len(l.ended) > 0 || l.closing); n++ {
+		l.dirty[n].flush()
+	}
+	l.dirty = slices.Delete(l.dirty, 0, n)
+	return max(writes-n, 0)
 }
 
 func (l *loop) openLetters() {

@@ -17,6 +17,11 @@ const (
 	largestWindowBytes  = 64 << 20
 	// burstBytes is the window of a receiver that is quick but has little to do.
 	burstBytes = 64 << 10
+	// Reads of gulpBytes on average show that the path holds nothing up, and that an end is seldom
+	// scheduled. A burst may then be gulpTime of the rate, up to largestBurstBytes.
+	gulpBytes         = 32 << 10
+	gulpTime          = 32 * time.Millisecond
+	largestBurstBytes = 4 << 20
 
 	// firstRate, in bytes a nanosecond, stands until the first measurement: 2 MB/s.
 	firstRate = 0.002
@@ -46,6 +51,8 @@ type Window struct {
 	// How many bytes lately took how much of the receiver's time.
 	workBytes uint64
 	workTime  Time
+	// readBytes is the average of the last reads.
+	readBytes int
 }
 
 // NewWindow returns the Window of a new connection.
@@ -64,6 +71,9 @@ func (w *Window) RoundTrip() Time { return w.roundTrip }
 
 // Worked tells the window of time that the receiver spent on what it consumed.
 func (w *Window) Worked(d Time) { w.workTime += d }
+
+// Read tells the window of the size of one read.
+func (w *Window) Read(bytes int) { w.readBytes += (bytes - w.readBytes) / 8 }
 
 // DueAt returns the value of Consumed at which the next Grant should be made.
 func (w *Window) DueAt() uint64 { return w.due }
@@ -109,7 +119,11 @@ func (w *Window) burstAllowance() float64 {
 	if w.workBytes > 8*burstBytes || w.workTime > 16*windowTime {
 		w.workBytes, w.workTime = w.workBytes/2, w.workTime/2
 	}
-	return min(allowance, burstBytes)
+	most := float64(burstBytes)
+	if w.readBytes >= gulpBytes {
+		most = max(most, min(w.rate*float64(gulpTime), largestBurstBytes))
+	}
+	return min(allowance, most)
 }
 
 // Allowance is the sending end of credit.
