@@ -71,7 +71,7 @@ func (c *Courier) removeNamed(cl *Client, name string, admin bool, done func(err
 func (c *Courier) change(cl *Client, operation codec.Operation, pattern codec.Address, reply reply) {
 	subjects, dead := queuePattern(pattern)
 	if !dead && operation == codec.Purge {
-		s := &sweep{wanted: under(cl.Namespace, pattern), removes: true}
+		s := &sweep{Search: under(cl.Namespace, pattern), removes: true}
 		c.sweep(s, c.state.Since(0), func() { reply(c.outcome(), codec.Item{Count: s.count}) })
 		return
 	}

@@ -35,8 +35,9 @@ func newPrefetch(t codec.Terms) prefetch {
 }
 
 // handed is told the last of some messages, and how many the consumer has with them.
+// The probe is the last of a round, whose messages may each be from another queue.
 func (p *prefetch) handed(number uint64, has int, now queue.Time) {
-	if p.probe == 0 {
+	if p.probe == 0 || now == p.probedAt {
 		p.probe, p.probedAt, p.limiting = number, now, 2*has > p.limit
 	}
 }

@@ -14,18 +14,18 @@ import (
 
 // sweep is a search, which may remove what it finds.
 type sweep struct {
-	wanted            func(*store.Subject) bool
+	store.Search
 	removes, owedOnly bool
 	// count is how many it has found.
 	count int
 }
 
 // under wants the subjects of a pattern, with what links have of them for other brokers.
-func under(namespace route.Name, pattern codec.Address) func(*store.Subject) bool {
-	return func(subject *store.Subject) bool {
+func under(namespace route.Name, pattern codec.Address) store.Search {
+	return store.Search{Space: store.KeyOf(namespace), Pattern: pattern, Wanted: func(subject *store.Subject) bool {
 		name, address := subject.Local()
 		return name == namespace && pattern.Matches(address)
-	}
+	}}
 }
 
 func (con *Consumer) replays(subject *store.Subject) bool {
@@ -34,13 +34,11 @@ func (con *Consumer) replays(subject *store.Subject) bool {
 
 // search returns what is found in the first slice of some numbers, and takes that slice from them.
 func (c *Courier) search(s *sweep, numbers *codec.Span) (spans []codec.Span) {
-	slice := c.state.Slice(*numbers)
-	for row := range c.state.Under(slice, s.wanted) {
+	for row := range c.state.Next(&s.Search, numbers) {
 		if !s.owedOnly || row.Owed() {
 			spans, s.count = store.Extend(spans, row.Span()), s.count+1
 		}
 	}
-	numbers.From = slice.To
 	return spans
 }
 
@@ -52,7 +50,7 @@ func (c *Courier) searchForReplay() {
 	con := c.searching[0]
 	if c.searching = slices.Delete(c.searching, 0, 1); !con.stopped {
 		f := con.claims[0]
-		for _, span := range c.search(&sweep{wanted: con.replays}, &f.unsearched) {
+		for _, span := range c.search(&sweep{Search: store.Search{Wanted: con.replays, Space: con.client.space, Pattern: con.pattern}}, &f.unsearched) {
 			f.ready.Add(span)
 		}
 		if !f.unsearched.Empty() {

@@ -41,8 +41,9 @@ func (a *audience) Eviction(subject *store.Subject) codec.Eviction {
 // ClearTopic removes the messages for which a topic counts. Without purge it removes
 // none, and returns how many are owed.
 func (c *Courier) ClearTopic(namespace route.Name, name string, purge bool) (count int, err error) {
-	matches := under(namespace, codec.AppendSubject(nil, name))
-	s := sweep{removes: purge, owedOnly: !purge, wanted: func(subject *store.Subject) bool { return matches(subject) && c.topicOf(subject).Name == name }}
+	s := sweep{Search: under(namespace, codec.AppendSubject(nil, name)), removes: purge, owedOnly: !purge}
+	matches := s.Wanted
+	s.Wanted = func(subject *store.Subject) bool { return matches(subject) && c.topicOf(subject).Name == name }
 	err = c.await(func(done func(error)) {
 		c.sweep(&s, c.state.Since(0), func() { done(c.outcome()) })
 	})

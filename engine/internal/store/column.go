@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -23,6 +24,22 @@ func (c *column) at(i int) uint64 {
 		return c.base
 	}
 	return c.base + binary.LittleEndian.Uint64(c.data[i*c.width:])&c.mask
+}
+
+// find returns the first place from one up to another that has a value, or that other.
+func (c *column) find(v uint64, from, to int) int {
+	if v < c.base || v-c.base > c.mask {
+		return to
+	}
+	for from < to && c.at(from) != v {
+		// Its lowest byte is looked for among all bytes, which takes many at a time.
+		next := bytes.IndexByte(c.data[from*c.width+1:to*c.width], byte(v-c.base))
+		if next < 0 {
+			return to
+		}
+		from += next/c.width + 1
+	}
+	return from
 }
 
 // add sets value i, which is the first without one.

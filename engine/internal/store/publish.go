@@ -137,8 +137,11 @@ func (s *State) enliven(row Row) {
 	row.File().Live++
 	row.File().liveSize += int64(row.Size())
 	s.Messages++
-	s.Subject(row).uses++
-	s.Subject(row).rows++
+	subject, number := s.Subject(row), row.Number()
+	if subject.rows == 0 {
+		subject.numbers.From = number
+	}
+	subject.uses, subject.rows, subject.numbers.To = subject.uses+1, subject.rows+1, number+1
 	if id := row.field(notifyField); id != 0 {
 		s.byID[id].uses++
 	}

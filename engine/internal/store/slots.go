@@ -52,7 +52,7 @@ func (s *State) Narrow(partition, partitions int) {
 	}
 	s.Notices = slices.DeleteFunc(s.Notices, func(n Notice) bool { return !s.Owns(n.To.Subject()) })
 	var foreign []codec.Span
-	for row := range s.Under(queue.Everything, func(subject *Subject) bool { return !s.Owns(subject.Address.Subject()) }) {
+	for row := range s.scan(queue.Everything, s.finderOf(func(subject *Subject) bool { return !s.Owns(subject.Address.Subject()) })) {
 		foreign = Extend(foreign, row.Span())
 		s.unreached.Remove(row.Span())
 	}

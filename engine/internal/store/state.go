@@ -6,6 +6,7 @@
 //	record.go, notes.go    the records
 //	publish.go, apply.go   what each does
 //	index.go               where the messages are
+//	search.go              which are under a pattern
 //	ledger.go              who is owed them
 //	retained.go            which are retained values
 //	session.go             what MQTT keeps of a client

@@ -54,6 +54,8 @@ type Subject struct {
 	// uses counts the rows that have it, and rows those whose subject it is.
 	id, uses, rows uint32
 	matched        matched
+	// numbers covers those rows.
+	numbers codec.Span
 	// places is where it is in the lists of the queueIndex, by depth.
 	places []uint32
 }
@@ -78,6 +80,8 @@ type subjects struct {
 	byID   []*Subject // 0 is none
 	free   []uint32
 	key    []byte
+	// crossed counts those that have an Original.
+	crossed int
 }
 
 // Space returns a namespace, or nil if it has nothing stored.
@@ -141,6 +145,7 @@ func (t *subjects) intern(space *Space, address, original codec.Address) *Subjec
 func (t *subjects) place(space *Space, key []byte, id uint32) *Subject {
 	subject := &Subject{Space: space, Address: codec.NextAddress(slices.Clip(bytes.Clone(key))), id: id}
 	t.byID[id], space.subjects[string(key)] = subject, subject
+	t.crossed += min(len(subject.Original()), 1)
 	return subject
 }
 
@@ -155,7 +160,7 @@ func (t *subjects) dropIfUnused(subject *Subject, fx *Effects) {
 		}
 	}
 	delete(subject.Space.subjects, string(subject.key()))
-	if subject.places != nil {
+	if t.crossed -= min(len(subject.Original()), 1); subject.places != nil {
 		subject.Space.queues.remove(subject)
 		subject.Space.crossedQueues -= min(len(subject.Original()), 1)
 	}
