@@ -8,9 +8,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
-	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
+	"github.com/gannetmq/gannet/internal/udp"
 	"github.com/gannetmq/gannet/queue"
 )
 

@@ -3,8 +3,8 @@ package client
 import (
 	"errors"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // Test for these with errors.Is. The error that wraps one says what happened.

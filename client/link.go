@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
 	"github.com/gannetmq/gannet/queue"
 )
 

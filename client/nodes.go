@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // longestSeekPause bounds the pause between the logins by which a better node is looked for.

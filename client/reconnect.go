@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // The pause between attempts to reconnect doubles from the first to the longest.

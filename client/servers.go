@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // A server that has not answered within its head start is joined by the next. The nodes

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 func addressesOf(all []dial.Server) (addresses []string) {

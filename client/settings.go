@@ -10,9 +10,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/codec/datagram"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // The defaults of the options of the same names.

@@ -7,7 +7,7 @@ import (
 	"net"
 	"sync"
 
-	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // tlsSocket is a TLS connection that gives all records of one write to the socket at once.

@@ -41,12 +41,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/cluster"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/eventlog"
 	"github.com/gannetmq/gannet/engine/internal/relay"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/internal/udp"
 )
 
 // Broker is a running broker. Its methods are safe for concurrent use.

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // farTimeout bounds one attempt to reach another broker and log in.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/engine/internal/admin"
+	"github.com/gannetmq/gannet/internal/tcp"
 )
 
 // DefaultHTTP is the usual address of the console and the HTTP API.

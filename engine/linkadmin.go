@@ -5,11 +5,11 @@ import (
 	"crypto/rand"
 	"errors"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // serve answers a request, and names what that changes.

@@ -7,9 +7,9 @@ import (
 	"net"
 	"syscall"
 
-	"github.com/gannetmq/gannet/client/tcp"
-	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
+	"github.com/gannetmq/gannet/internal/tcp"
+	"github.com/gannetmq/gannet/internal/udp"
 )
 
 // ErrNotLoopback is why Start refuses an address that other machines can reach,

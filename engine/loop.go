@@ -6,10 +6,10 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 
-	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/internal/udp"
 	"github.com/gannetmq/gannet/queue"
 )
 

@@ -14,6 +14,8 @@ const stepSearches = 4
 
 // filterRequest is a SUBSCRIBE or an UNSUBSCRIBE on its way to an answer.
 type filterRequest struct {
+	// refused is the place of the last share that could not be joined.
+	refused int
 	answer  mqtt.Type
 	id      uint16
 	reasons []mqtt.Reason
@@ -110,18 +112,26 @@ func (m *mqttConn) joined(refusal error) {
 	case refusal != nil && r == nil: // the session cannot be as it was
 		c.fail(refusal)
 	case refusal != nil:
-		for i, change := range r.changes {
-			if change.filter != nil && slices.ContainsFunc(change.subscriptions[:], func(s *subscription) bool { return s != nil && s.ended }) {
-				m.removeFilter(change.filter)
-				m.refuseFilter(r, i, refusal)
-			}
-		}
+		m.refuseShare(r, refusal)
 	}
 	if m.joining == 0 && r != nil {
 		m.storeRequest()
 	}
 	if m.stalled {
 		c.oweCredit()
+	}
+}
+
+// refuseShare finds the filter whose subscription has just ended. That is most often the next after the last one.
+func (m *mqttConn) refuseShare(r *filterRequest, refusal error) {
+	for range r.changes {
+		change := r.changes[r.refused]
+		if change.filter != nil && slices.ContainsFunc(change.subscriptions[:], func(s *subscription) bool { return s != nil && s.ended }) {
+			m.removeFilter(change.filter)
+			m.refuseFilter(r, r.refused, refusal)
+			return
+		}
+		r.refused = (r.refused + 1) % len(r.changes)
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // Non-persistent messages go straight from the publisher's node to those that have a subscriber.

@@ -31,6 +31,25 @@ func TestAJobThatKillsItsWorkersTakesNoOthersToTheDeadLetters(t *testing.T) {
 	wantMessages(t, "the dead letters", s.peek(client.DeadLetters("jobs")), []int{0})
 }
 
+func TestAJobThatKillsItsOnlyWorkerLetsTheOthersPass(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	s.store("jobs", 0, 2, 8, queued)
+	for range 8 { // by when its pause is seconds long
+		raw := rig.Greet(t, s.Addr())
+		joinRaw(raw, "jobs", codec.Terms{MostPrefetch: 1})
+		frame := raw.Next()
+		for !frame.Type().IsMessage() {
+			frame = raw.Next()
+		}
+		if rig.Number(frame[frame.Optionless():]) == 1 {
+			return
+		}
+		rig.Check(t, raw.Close())
+		rig.Until(t, "it has left", func() bool { return rig.Stats(s.Broker).Subscriptions == 0 })
+	}
+	t.Error("the second job never came")
+}
+
 func TestAPurgeBehindAPrefetchStartsNoAckTimeout(t *testing.T) {
 	const count = 30
 	s := newSite(t, engine.StoreConfig{AckTimeout: longTimeout})

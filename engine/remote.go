@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // The pause between a link's attempts to connect doubles from the first to the longest.

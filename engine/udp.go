@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/netip"
 
-	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/udp"
 )
 
 // gnet does not read the UDP socket, as it allocates for each datagram. The

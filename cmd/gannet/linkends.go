@@ -8,7 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // linkEnds is the arguments that tell one link from another.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/client/dial"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 const noPasswordHint = "no password was given for the user in --remote: give it with --remote-password-stdin"

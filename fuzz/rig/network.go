@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gannetmq/gannet/client/tcp"
+	"github.com/gannetmq/gannet/internal/tcp"
 )
 
 // Network carries the connections between the nodes of a cluster, as one that a test controls.

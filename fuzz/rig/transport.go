@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/client"
-	"github.com/gannetmq/gannet/client/udp"
 	"github.com/gannetmq/gannet/codec/datagram"
 	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/internal/udp"
 )
 
 // The values of GANNET_TEST_TRANSPORT. The default is TCP.

@@ -17,7 +17,7 @@ import (
 	"syscall"
 
 	"github.com/gannetmq/gannet/bench"
-	"github.com/gannetmq/gannet/client/tcp"
+	"github.com/gannetmq/gannet/internal/tcp"
 )
 
 // A Driver is the [bench.Driver] for any MQTT broker. With only an Address, it

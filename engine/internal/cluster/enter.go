@@ -8,12 +8,12 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 const callAdmit = "admit"

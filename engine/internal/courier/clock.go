@@ -13,6 +13,8 @@ const (
 	mostReviewTime  = 250 * time.Millisecond
 	// sweepTime is how often idle durables and long leases are looked for.
 	sweepTime = 500 * time.Millisecond
+	// durablePause is, for each durable, the least time between two looks at all of them.
+	durablePause = 5 * time.Microsecond
 )
 
 func (c *Courier) watch(con *Consumer) {
@@ -39,8 +41,10 @@ func (c *Courier) keepTime() {
 	}
 	if c.now >= c.nextSweep {
 		c.nextSweep = c.now + sweepTime
-		c.sweepDurables()
-		c.trimLeases()
+		if c.trimLeases(); c.now >= c.nextDurables {
+			c.nextDurables = c.now + time.Duration(c.state.DurableCount())*durablePause
+			c.sweepDurables()
+		}
 	}
 }
 
@@ -109,7 +113,7 @@ func (c *Courier) failFlights(con *Consumer, late func(*flight) bool) bool {
 	kept := w.flights[:0]
 	for i := range w.flights {
 		if f := &w.flights[i]; late(f) {
-			c.fail(con, f.Span, 0, (f.begun || alone) && !c.closing && !con.lost)
+			c.fail(con, f.Span, stepAside, (f.begun || alone) && !c.closing && !con.lost)
 		} else {
 			kept = append(kept, *f)
 		}

@@ -4,6 +4,8 @@
 //	port.go, client.go, consumer.go     a loop's side: requests in, letters out
 //	request.go, desk.go, waiting.go     what loops ask for, and what waits for a commit
 //	durables.go, queues.go, claims.go   who consumes what
+//	join.go, leave.go, lease.go         entering and leaving a durable, and how far it may hand out
+//	audience.go                         where commits come in
 //	order.go, retries.go                subscriptions that are ordered, or have a retry count
 //	sessions.go, wills.go, retained.go  MQTT's sessions, and retained values
 //	cluster.go                          what differs for the leader of a cluster's partition
@@ -107,10 +109,10 @@ type Courier struct {
 	relieved []*Client
 
 	// recovered is above the numbers that were stored before the start.
-	recovered             uint64
-	started               time.Time
-	nextReview, nextSweep queue.Time
-	closing, markedAway   bool
+	recovered                           uint64
+	started                             time.Time
+	nextReview, nextSweep, nextDurables queue.Time
+	closing, markedAway                 bool
 
 	found              []Subscriber
 	handled, forbidden []codec.Span

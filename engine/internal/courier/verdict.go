@@ -14,6 +14,8 @@ const (
 	lastBackoff  = 30 * time.Second
 	// backOff stands for that pause where a delay is given.
 	backOff time.Duration = -1
+	// stepAside is no pause, but for a queue's message that seems to kill its workers. They then get to the others.
+	stepAside time.Duration = -2
 )
 
 // owing yields the parts of a span that are owed, and can go to the consumer.
@@ -110,12 +112,17 @@ func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBl
 				same.To++
 			}
 			part.From = same.To
-			if toBlame && c.areTooMany(f, failures+1) {
+			switch {
+			case toBlame && c.areTooMany(f, failures+1):
 				c.config.Logger.Warn("moving messages to the dead letters", "subject", lane.Ledger.Subject.Address.String(), "count", same.Len())
 				c.note = store.AppendBury(c.note[:0], con.client.space, []codec.Span{same})
 				c.partition.Note(c.note)
-			} else {
+			case delay != stepAside:
 				c.retry(f, same, failures+1, delay)
+			case toBlame && f.stored.Queued && failures >= 2:
+				c.retry(f, same, failures+1, backOff)
+			default:
+				c.retry(f, same, failures+1, 0)
 			}
 		}
 	}

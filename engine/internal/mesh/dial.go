@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // The pause between attempts to reach a peer doubles from the first to the longest.

@@ -19,7 +19,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gannetmq/gannet/client/tcp"
+	"github.com/gannetmq/gannet/internal/tcp"
 )
 
 // ID names a node. It is never 0, and each new node has a higher one than any before it.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/partition"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // A user's or a namespace's limit on stored bytes is for all partitions together. Each leader

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 const (

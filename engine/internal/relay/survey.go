@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gannetmq/gannet/client/dial"
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/internal/dial"
 )
 
 // The broker asks these of the store as a whole. Each goes to the leader of each partition.

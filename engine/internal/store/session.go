@@ -110,7 +110,7 @@ func (r Record) Will() []byte {
 	return fields.will().Message
 }
 
-// applyToSession applies one of those three.
+// applyToSession applies a filter, an exchange or a will.
 func (s *State) applyToSession(of kind, r *reader, fx *Effects) {
 	d := s.Durable(r.blob(), r.blob())
 	if d != nil && d.Session == nil {

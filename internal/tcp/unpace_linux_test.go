@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/fuzz/rig"
+	"github.com/gannetmq/gannet/internal/tcp"
 )
 
 func TestBothEndsOfALoopbackConnectionUseReno(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"net"
 	"time"
 
-	"github.com/gannetmq/gannet/client/tcp"
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/internal/tcp"
 )
 
 // Open opens a TCP socket to the server.
