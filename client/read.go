@@ -14,6 +14,9 @@ const (
 	largestReadBytes = 256 << 10
 )
 
+// largestBurstBytes is what quick handlers may be sent at once.
+const largestBurstBytes = 4 << 20
+
 // read reads from a link until it breaks. Control frames are handled here, and
 // the rest is passed to the dispatcher in the buffer that it was read into.
 // Credit bounds how many buffers that can be.
@@ -62,7 +65,7 @@ func (c *Conn) receive(l *link, buffer *queue.Buffer, data []byte) (handled int,
 
 		c.mu.Lock()
 		if l.silence = 0; first {
-			l.window.Read(len(data))
+			l.window.Read(len(data), largestBurstBytes)
 		}
 		if len(frames) > 0 {
 			l.receivedBytes.Add(uint64(len(frames)))

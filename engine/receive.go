@@ -21,7 +21,7 @@ func (c *conn) receive(data []byte) {
 		return
 	}
 	l := c.loop
-	c.window.Read(len(data))
+	c.window.Read(len(data), l.config.OutboxBytes/16) // which a jammed outbox would have to take too
 	data, err := c.finishPartial(data)
 	if err == nil {
 		data, err = c.handleFrames(data)

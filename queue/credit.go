@@ -18,10 +18,9 @@ const (
 	// burstBytes is the window of a receiver that is quick but has little to do.
 	burstBytes = 64 << 10
 	// Reads of gulpBytes on average show that the path holds nothing up, and that an end is seldom
-	// scheduled. A burst may then be gulpTime of the rate, up to largestBurstBytes.
-	gulpBytes         = 32 << 10
-	gulpTime          = 32 * time.Millisecond
-	largestBurstBytes = 4 << 20
+	// scheduled. A burst may then be gulpTime of the rate.
+	gulpBytes = 32 << 10
+	gulpTime  = 32 * time.Millisecond
 
 	// firstRate, in bytes a nanosecond, stands until the first measurement: 2 MB/s.
 	firstRate = 0.002
@@ -52,7 +51,7 @@ type Window struct {
 	workBytes uint64
 	workTime  Time
 	// readBytes is the average of the last reads.
-	readBytes int
+	readBytes, largestBurstBytes int32
 }
 
 // NewWindow returns the Window of a new connection.
@@ -72,8 +71,10 @@ func (w *Window) RoundTrip() Time { return w.roundTrip }
 // Worked tells the window of time that the receiver spent on what it consumed.
 func (w *Window) Worked(d Time) { w.workTime += d }
 
-// Read tells the window of the size of one read.
-func (w *Window) Read(bytes int) { w.readBytes += (bytes - w.readBytes) / 8 }
+// Read tells the window of the size of one read, and of the largest burst that its owner can bear.
+func (w *Window) Read(bytes, largestBurstBytes int) {
+	w.readBytes, w.largestBurstBytes = w.readBytes+(int32(bytes)-w.readBytes)/8, int32(min(largestBurstBytes, largestWindowBytes))
+}
 
 // DueAt returns the value of Consumed at which the next Grant should be made.
 func (w *Window) DueAt() uint64 { return w.due }
@@ -121,7 +122,7 @@ func (w *Window) burstAllowance() float64 {
 	}
 	most := float64(burstBytes)
 	if w.readBytes >= gulpBytes {
-		most = max(most, min(w.rate*float64(gulpTime), largestBurstBytes))
+		most = max(most, min(w.rate*float64(gulpTime), float64(w.largestBurstBytes)))
 	}
 	return min(allowance, most)
 }

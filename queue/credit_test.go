@@ -139,3 +139,35 @@ func TestAllowanceKeepsTheBestCredit(t *testing.T) {
 		t.Errorf("credit for more than was sent: error %v, consumed %d", err, allowance.Consumed())
 	}
 }
+
+func TestOnlyAQuickReceiverWhoseReadsAreLargeGetsALargeBurst(t *testing.T) {
+	const largest = 1 << 20
+	windowOf := func(readBytes int, work time.Duration) uint32 {
+		w := queue.NewWindow(0)
+		for n := range 100 { // 100 MB/s
+			w.Consumed += 200_000
+			w.Read(readBytes, largest)
+			w.Worked(work)
+			w.Grant(queue.Time(n+1) * 2 * time.Millisecond)
+		}
+		return w.Granted().Window
+	}
+	const quick, slow = 20 * time.Microsecond, 2 * time.Millisecond
+	if got := windowOf(100_000, quick); got != largest {
+		t.Errorf("a quick one has %d", got)
+	}
+	if a, b := windowOf(1500, quick), windowOf(100_000, slow); max(a, b) > 250_000 {
+		t.Errorf("one behind a slow path has %d, and a slow one %d", a, b)
+	}
+}
+
+func TestAReceiverThatIsBehindRenewsHalfOfWhatItConsumes(t *testing.T) {
+	w := queue.NewWindow(0)
+	w.Consumed = 100_000
+	wide := w.Grant(time.Millisecond).Limit()
+	w.Worked(time.Minute)
+	w.Consumed, w.Behind = w.Consumed+100, true
+	if got := w.Grant(time.Minute).Limit(); got != wide+50 {
+		t.Errorf("the limit has gone from %d to %d", wide, got)
+	}
+}
