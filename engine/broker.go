@@ -44,6 +44,7 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/cluster"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/eventlog"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/relay"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/internal/udp"
@@ -98,8 +99,8 @@ type Broker struct {
 	life      context.Context
 	end       context.CancelFunc
 	reloading sync.Mutex
-	// lastLeft has a value after the count of connections fell to 0.
-	lastLeft chan struct{}
+	// lastLeft rings when the count of connections falls to 0.
+	lastLeft partition.Bell
 
 	// running is held for writing to stop the loops, and for reading to use them.
 	running sync.RWMutex
@@ -124,7 +125,7 @@ func StartContext(ctx context.Context, config Config) (*Broker, error) {
 	}
 	b := &Broker{
 		config: &config, ports: ports, udp: datagrams, epoch: time.Now(), events: events,
-		seats: seats{all: map[string]seat{}}, lastLeft: make(chan struct{}, 1), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
+		seats: seats{all: map[string]seat{}}, lastLeft: partition.NewBell(), handshakes: handshakes{workers: make(chan struct{}, spareCores(&config))},
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.table.Displaces = isYounger

@@ -221,7 +221,7 @@ func (c *conn) closed() {
 		c.loop.broker.ownConnections.Add(-1)
 	}
 	if b := c.loop.broker; b.connections.Add(-1) == 0 {
-		b.noteLastLeft()
+		b.lastLeft.Ring()
 	}
 }
 

@@ -43,8 +43,7 @@ type passage struct {
 type arriving struct {
 	passage
 	frame    *queue.Buffer
-	body     queue.Chain
-	pinned   queue.Meter
+	body     partBody
 	deadline queue.Time
 }
 
@@ -161,9 +160,7 @@ func (in *inlet) packet(frame codec.Frame) error {
 		return err
 	}
 	l := in.conn.loop
-	before := l.unfinishedMeter
-	u.Kept.body.Append(&l.unfinishedMeter, data, u.BodyBytes)
-	if u.Kept.pinned += l.unfinishedMeter - before; !u.Whole() {
+	if u.Kept.body.add(l, data, u.BodyBytes); !u.Whole() {
 		return nil
 	}
 	whole := in.unfinished.End(u)
@@ -180,9 +177,8 @@ func (in *inlet) deliverSplit(a *arriving) error {
 	if cmp.Or(err, e.CheckBody(l.scratch)) != nil {
 		return errUnfit
 	}
-	l.unfinishedMeter, l.outboxMeter = l.unfinishedMeter-a.pinned, l.outboxMeter+a.pinned
-	d := delivery{Run: queue.SplitRun(&l.outboxMeter, &e, a.body.First, a.deadline), source: a.source, hasOriginal: len(e.Original) > 0, overflow: found.Overflow()}
-	a.body.First = nil
+	whole := a.body.handTo(l, &l.outboxMeter)
+	d := delivery{Run: queue.SplitRun(&l.outboxMeter, &e, whole, a.deadline), source: a.source, hasOriginal: len(e.Original) > 0, overflow: found.Overflow()}
 	buckets := l.pushBuckets(found.Buckets)
 	in.deliver(&d, &a.passage, buckets)
 	l.popBuckets(buckets)

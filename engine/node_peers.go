@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/internal/dial"
 )
 
@@ -59,7 +60,7 @@ type neighbour struct {
 // open keeps hops with the other nodes from now on. The loops must be running.
 func (n *nodes) open(b *Broker, m *mesh.Mesh) {
 	n.mu.Lock()
-	n.broker, n.mesh, n.neighbours, n.bell = b, m, map[mesh.ID]*neighbour{}, make(chan struct{}, 1)
+	n.broker, n.mesh, n.neighbours, n.bell = b, m, map[mesh.ID]*neighbour{}, partition.NewBell()
 	n.life, n.end = context.WithCancel(context.Background())
 	n.workers.Go(n.concludeSyncs)
 	n.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/mesh"
+	"github.com/gannetmq/gannet/engine/internal/partition"
 )
 
 // inletPatience is how long a node that is up, but has no inlet, is waited for.
@@ -17,7 +18,7 @@ type syncs struct {
 	asked uint64
 	// waiting has those that are not concluded, and so ends with number asked.
 	waiting []func()
-	bell    chan struct{}
+	bell    partition.Bell
 }
 
 // sync calls done, on any goroutine, once every node that is up knows this node's subscriptions as they
@@ -45,7 +46,7 @@ func (n *nodes) ask(done func()) bool {
 		}
 	}
 	if n.asked, n.waiting = n.asked+1, append(n.waiting, done); len(n.waiting) == 1 {
-		n.ring()
+		n.bell.Ring()
 	}
 	return true
 }
@@ -64,13 +65,6 @@ func (n *nodes) await(ctx context.Context) {
 	select {
 	case <-done:
 	case <-ctx.Done():
-	}
-}
-
-func (s *syncs) ring() {
-	select {
-	case s.bell <- struct{}{}:
-	default:
 	}
 }
 
@@ -130,7 +124,7 @@ func (n *nodes) expect(id mesh.ID, up bool) {
 	case p.inlet == nil:
 		delete(n.neighbours, id)
 	}
-	n.ring()
+	n.bell.Ring()
 }
 
 // synced takes the answer to the inlet's PING.
@@ -147,7 +141,7 @@ func (in *inlet) synced(codec.OK) {
 		in.wake()
 	}
 	if len(n.waiting) > 0 {
-		n.ring()
+		n.bell.Ring()
 	}
 }
 

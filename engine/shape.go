@@ -34,9 +34,8 @@ func (c *conn) shape(t *codec.Topic, e *codec.Envelope, m *claim, body []byte) (
 // packing is the compressed body of a split message, which grows beside the plain one.
 type packing struct {
 	compression codec.Compression
-	body        queue.Chain
+	body        partBody
 	bytes       int
-	pinned      queue.Meter
 	// plain has passed readBytes of the body, whose payload starts at payloadOffset.
 	plain                    queue.Cursor
 	readBytes, payloadOffset int
@@ -69,9 +68,7 @@ func (l *loop) pack(u *codec.Unfinished[unfinished]) {
 			kept.stopPacking(l)
 			return
 		}
-		before := l.unfinishedMeter
-		p.body.Append(&l.unfinishedMeter, l.shaped, u.BodyBytes)
-		p.pinned += l.unfinishedMeter - before
+		p.body.add(l, l.shaped, u.BodyBytes)
 	}
 }
 
@@ -92,7 +89,7 @@ func (c *conn) shapeSplit(t *codec.Topic, e *codec.Envelope, u *unfinished) {
 	}
 	if p != nil {
 		e.Compression, e.PlainBytes, e.BodyBytes = p.compression, e.BodyBytes-p.payloadOffset, p.bytes
-		u.body, p.body, u.pinned = p.body, u.body, p.pinned
+		u.body, p.body = p.body, u.body
 		u.stopPacking(l)
 	}
 	if holds {

@@ -72,15 +72,8 @@ func (b *Broker) awaitLastConnection(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	b.noteLastLeft() // for another Shutdown that waits too
+	b.lastLeft.Ring() // for another Shutdown that waits too
 	return nil
-}
-
-func (b *Broker) noteLastLeft() {
-	select {
-	case b.lastLeft <- struct{}{}:
-	default:
-	}
 }
 
 // The loops' three steps.

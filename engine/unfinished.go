@@ -17,13 +17,32 @@ type unfinished struct {
 	// frame is the message frame. It is nil once the message has been refused,
 	// and its packets are then passed over.
 	frame *queue.Buffer
-	body  queue.Chain
-	// pinned is the memory of body.
-	pinned queue.Meter
+	body  partBody
 	// packing is set while its topic has it compressed.
 	packing *packing
 	claim
 	deadline, began, lastPacket queue.Time
+}
+
+// partBody is what there is of a body so far. The loop's meter of unfinished messages counts it.
+type partBody struct {
+	queue.Chain
+	pinned queue.Meter
+}
+
+// add appends to a body that is to have so many bytes, and returns the memory that this has taken.
+func (b *partBody) add(l *loop, data []byte, bodyBytes int) (taken queue.Meter) {
+	b.Append(&taken, data, bodyBytes)
+	b.pinned, l.unfinishedMeter = b.pinned+taken, l.unfinishedMeter+taken
+	return taken
+}
+
+// handTo leaves it empty, and returns its chain, which another meter counts from now on.
+func (b *partBody) handTo(l *loop, meter *queue.Meter) *queue.Buffer {
+	chain := b.First
+	l.unfinishedMeter, *meter = l.unfinishedMeter-b.pinned, *meter+b.pinned
+	*b = partBody{}
+	return chain
 }
 
 func (u *unfinished) release(l *loop) {
@@ -80,10 +99,8 @@ func (c *conn) continueSplit(u *codec.Unfinished[unfinished], data []byte) error
 func (c *conn) keepPacket(u *codec.Unfinished[unfinished], data []byte) {
 	l, kept := c.loop, &u.Kept
 	kept.lastPacket = l.now
-	before := l.unfinishedMeter
-	kept.body.Append(&l.unfinishedMeter, data, u.BodyBytes)
-	taken := l.unfinishedMeter - before
-	if kept.pinned += taken; kept.packing != nil {
+	taken := kept.body.add(l, data, u.BodyBytes)
+	if kept.packing != nil {
 		l.pack(u)
 	}
 	// Refusing this one frees its memory, so the others have room to finish.
@@ -137,15 +154,13 @@ func (c *conn) publishSplit(u *unfinished) error {
 		}
 	}
 
-	body := u.body.First
-	u.body.First = nil
-	if l.unfinishedMeter -= u.pinned; u.persistent {
+	if u.persistent {
 		chain := queue.Copy(u.frame.B)
-		chain.Next = body
+		chain.Next = u.body.handTo(l, new(queue.Meter)) // as none counts what the store has
 		return c.proposeChain(&e, u.sequence, chain, l.scratch, topic)
 	}
+	body := u.body.handTo(l, &l.outboxMeter)
 	body.Skip(e.AlsoBytes)
-	l.outboxMeter += u.pinned
 	defer l.outboxMeter.Release(body)
 	return c.routeEach(&e, l.scratch[:e.AlsoBytes], 0, func() queue.Run { return queue.SplitRun(&l.outboxMeter, &e, body.Retain(), u.deadline) })
 }
