@@ -73,7 +73,7 @@ func (d *dispatcher) consume(e *event) {
 			l.close(err)
 			c.mu.Unlock()
 		}
-		if d.readBytes += uint64(len(frame)); d.position() >= l.creditDue.Load() && d.lineup.count == 0 {
+		if d.readBytes += uint64(len(frame)); d.position() >= l.creditDue.Load() && d.lineup.filled == 0 {
 			d.look()
 			d.grant()
 			granted = true

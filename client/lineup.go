@@ -1,6 +1,7 @@
 package client
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/gannetmq/gannet/codec"
@@ -11,6 +12,9 @@ import (
 // tiny, can have seconds of work in front of an urgent message, where the broker cannot reach it.
 // The dispatcher then reads on without calling them, and takes the most urgent message first.
 
+// mostOvertakes is how many in a row may pass the oldest. Credit is for all before that one, so the broker would get none.
+const mostOvertakes = 4
+
 // lineup holds what the dispatcher has read and not handled.
 type lineup struct {
 	// lanes has the messages by priority, and filled a bit for each that has any.
@@ -20,6 +24,8 @@ type lineup struct {
 	events        *queue.Ring[waitingEvent]
 	count, splits int
 	bytes         uint64
+	// overtakes counts the messages that have been taken since the oldest last was.
+	overtakes int
 }
 
 // arrival is a whole message, and what the broker has said of it.
@@ -91,11 +97,17 @@ func (u *lineup) takeEvent() (e event, due bool) {
 	return e, true
 }
 
-// takeMessage takes the most urgent.
+// takeMessage takes the most urgent, or now and then the oldest.
 func (u *lineup) takeMessage() waiting {
-	priority := bits.Len16(u.filled) - 1
+	priority, oldest := bits.Len16(u.filled)-1, u.oldest(math.MaxUint64)
+	for u.overtakes >= mostOvertakes && (u.filled&(1<<priority) == 0 || u.lanes[priority].Front().position != oldest) {
+		priority--
+	}
 	lane := u.lanes[priority]
 	w := *lane.Front()
+	if u.overtakes++; w.position == oldest {
+		u.overtakes = 0
+	}
 	if lane.Pop(); lane.Front() == nil {
 		u.filled &^= 1 << priority
 	}

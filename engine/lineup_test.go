@@ -46,7 +46,7 @@ func turnSlow(t *testing.T, count int, mode []client.PublishOption, options ...c
 		rig.Check(t, err)
 	}
 	rig.Check(t, p.Flush(rig.Context(t)))
-	s.Await(5)
+	s.Await(min(count, 5))
 	return s, p
 }
 
@@ -93,4 +93,33 @@ func TestASlowHandlerGetsEachMessageWholeBeforeItsDrainEnds(t *testing.T) {
 			next[m.Subject()] += 3
 		}
 	}
+}
+
+func TestAnUrgentMessageOvertakesABacklogOfSeveralPriorities(t *testing.T) {
+	s, p := turnSlow(t, 0, nil)
+	for n := range 4000 {
+		rig.Check(t, p.Publish(rig.Context(t), "bulk", rig.Numbered(n, 8), client.Priority(1+4*min(n%8, 1))))
+	}
+	s.Await(20)
+	publish(t, p, "urgent", 0, 1, 8, client.Priority(9))
+	got := s.Await(1)
+	for before := len(got); len(on("urgent", got)) == 0 && len(got) < before+400; {
+		got = s.Await(len(got) + 1)
+	}
+	s.hurried.Store(true)
+	wantNumbers(t, "the urgent one, within 400 others", on("urgent", got), []int{0})
+}
+
+func TestAJobThatAnUrgentOneOvertakesIsNotBlamedWithItsWorker(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{MaxDeliveries: 1})
+	s.store("jobs", 0, 3, 8, queued)
+	proxy := rig.NewProxy(t, s.Addr())
+	c := rig.Connect(t, proxy.Addr(), client.NoReconnect())
+	in := rig.Subscribe(t, c, "jobs", client.ManualAck())
+	in.Await(3)
+	s.store("jobs", 3, 4, 8, queued, client.Priority(9))
+	rig.Check(t, in.Await(4)[3].Ack())
+	rig.Check(t, c.Flush(s.ctx))
+	proxy.Cut()
+	wantAll(t, s.subscribe("jobs"), rig.Span(0, 3))
 }

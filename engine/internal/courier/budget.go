@@ -130,7 +130,7 @@ func (c *Courier) retire(r *Request) {
 	con := r.Consumer
 	switch r.Fate {
 	case Sent:
-		con.window.send(r.Span, r.Position, c.now)
+		con.window.send(r.Span, r.Priority, r.Position, c.now)
 	case Unclaimed, UnclaimedValue:
 		c.reclaim(con, r)
 	case Unsent:

@@ -35,8 +35,9 @@ type flight struct {
 	since queue.Time
 	// position is where they end among the connection's bytes.
 	position uint64
+	priority int
 	// begun says that the consumer has begun on them, since it has judged a later
-	// one or said so. Until then, any progress starts their timeout afresh.
+	// one that is no more urgent, or said so. Until then, any progress starts their timeout afresh.
 	begun bool
 }
 
@@ -51,17 +52,17 @@ func (w *window) hand(span codec.Span, now queue.Time) {
 	w.unsent.Add(span)
 }
 
-func (w *window) send(span codec.Span, position uint64, now queue.Time) {
+func (w *window) send(span codec.Span, priority int, position uint64, now queue.Time) {
 	for part := range store.Parts(&w.unsent, span) {
 		w.unsent.Remove(part)
 		w.sent.Add(part)
-		w.fly(flight{Span: part, since: now, position: position})
+		w.fly(flight{Span: part, since: now, position: position, priority: priority})
 	}
 	w.unsentAt = now
 }
 
 // assumeSent is for a consumer whose loop will not report any more.
-func (w *window) assumeSent(now queue.Time) { w.send(queue.Everything, 0, now) }
+func (w *window) assumeSent(now queue.Time) { w.send(queue.Everything, codec.MinPriority, 0, now) }
 
 func (w *window) fly(f flight) {
 	if w.flights = append(w.flights, f); len(w.flights) > 2*w.pruned+1024 {
@@ -99,27 +100,29 @@ func (w *window) forget(removed *queue.Set, now queue.Time) bool {
 }
 
 // prune leaves each sent message in its newest flight, and none else. Those in
-// front of a message that has been judged have been overtaken, and so begun.
+// front of a message that has been judged have been overtaken, and so begun, unless that is more urgent.
 func (w *window) prune(now queue.Time) { w.sift(now, true) }
 
 func (w *window) sift(now queue.Time, goneIsJudged bool) {
 	if !w.stale {
 		return
 	}
-	overtaken := false
+	leastJudged := codec.MaxPriority + 1 // the lowest priority among the later ones
 	for i := len(w.flights) - 1; i >= 0 && w.sent.Len() > 0; i-- {
 		f, first, left := w.flights[i], len(w.kept), w.flights[i].Len()
 		for part := range store.Parts(&w.sent, f.Span) {
 			left -= w.sent.Remove(part)
 			w.spare.Add(part)
 			kept := f
-			if kept.Span = part; goneIsJudged && !f.begun && (overtaken || part.To < f.To && !w.sent.Contains(part.To)) {
+			if kept.Span = part; goneIsJudged && !f.begun && (leastJudged <= f.priority || part.To < f.To && !w.sent.Contains(part.To)) {
 				kept.begun, kept.since = true, now
 			}
 			w.kept = append(w.kept, kept)
 		}
 		slices.Reverse(w.kept[first:])
-		overtaken = overtaken || left > 0 && !f.begun
+		if left > 0 && !f.begun {
+			leastJudged = min(leastJudged, f.priority)
+		}
 	}
 	slices.Reverse(w.kept)
 	w.sent, w.spare = w.spare, w.sent

@@ -99,7 +99,7 @@ func TestWindowAgreesWithANaiveOne(t *testing.T) {
 			},
 			"send": func(t *rapid.T) {
 				span, position := drawSpan(t), uint64(now)
-				for w.send(span, position, now); !span.Empty(); span.From++ {
+				for w.send(span, codec.MinPriority, position, now); !span.Empty(); span.From++ {
 					if m.unsent[span.From] {
 						m.unsent[span.From], m.wire = false, append(m.wire, sending{number: span.From, position: position, since: now})
 					}
@@ -156,11 +156,11 @@ func TestWindowDoesNotGrowWithItsPast(t *testing.T) {
 	var w window
 	held := codec.Span{From: 1, To: 2}
 	w.hand(held, 0)
-	w.send(held, 0, 0)
+	w.send(held, codec.MinPriority, 0, 0)
 	for number := uint64(2); number < 20_000; number++ {
 		span := codec.Span{From: number, To: number + 1}
 		w.hand(span, 0)
-		w.send(span, 0, 0)
+		w.send(span, codec.MinPriority, 0, 0)
 		w.remove(span)
 		if w.extend(held, 0); len(w.flights) > 2000 {
 			t.Fatalf("one message has %d flights", len(w.flights))
