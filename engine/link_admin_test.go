@@ -40,7 +40,7 @@ func TestAnAdministratorWhoIsDemotedDuringTheProbeAddsNoLink(t *testing.T) {
 	ann := rig.Connect(t, "gannet://ann:password-of-ann@"+s.Addr())
 	far, err := net.Listen("tcp", "127.0.0.1:0")
 	rig.Check(t, err)
-	defer far.Close()
+	defer func() { _ = far.Close() }()
 
 	outcome := make(chan error, 1)
 	go func() {

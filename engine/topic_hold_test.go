@@ -65,7 +65,7 @@ func TestFlushWaitsForHeldMessagesOnAllSubjects(t *testing.T) {
 		}
 		rig.Check(t, other.Flush(s.ctx))
 		for n := range subjects {
-			wantEqual(t, "waiting after Flush", int(s.queue(fmt.Sprint("held.", n)).Owed), round+1)
+			wantEqual(t, "waiting after Flush", s.queue(fmt.Sprint("held.", n)).Owed, round+1)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (f *front) detach(s *stay) {
 		f.rewindVerdicts(c, s.partition)
 	}
 	for _, e := range f.errands {
-		e.asked, e.askedAgain = e.asked&^here, e.askedAgain || (e.asked & e.left).has(s.partition)
+		e.asked, e.askedAgain = e.asked&^here, e.askedAgain || (e.asked&e.left).has(s.partition)
 	}
 }
 
