@@ -1,6 +1,9 @@
 package codec
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Code names a kind of failure. It is an error itself, so that
 // errors.Is(err, CodeTooLarge) asks for the kind.
@@ -136,4 +139,12 @@ func (r *reader) failure() *Error { return &Error{Code(r.u16()), string(r.remain
 func ParseError(f Frame) (token uint32, failure *Error, err error) {
 	r := read(f)
 	return r.u32(), r.failure(), r.done("ERROR")
+}
+
+// Coded returns an error as a peer is told of it. One without a code, such as a failed call to another node, leaves the outcome unknown.
+func Coded(err error) *Error {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure
+	}
+	return &Error{Code: CodeUnknownOutcome, Cause: err.Error()}
 }

@@ -207,7 +207,7 @@ func (r *backupRun) conclude(err error) func() {
 		err = codec.Errorf(codec.CodeDiskFailed, "the backup has failed: %v", err)
 	}
 	if err != nil {
-		r.log.Warn("a backup has ended early", "cause", coded(err).Cause)
+		r.log.Warn("a backup has ended early", "cause", codec.Coded(err).Cause)
 	}
 	return func() {
 		r.answer(nil, err)

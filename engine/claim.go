@@ -40,12 +40,12 @@ func (c *conn) conclude(m claim, refusal error) error {
 		if m.token != 0 {
 			c.answer(m.token, nil)
 		}
-	case coded(refusal).Code.Fatal():
+	case codec.Coded(refusal).Code.Fatal():
 		return refusal
-	case m.persistent && slices.Contains([]codec.Code{codec.CodeForbidden, codec.CodeBusy, codec.CodeUnfinished}, coded(refusal).Code):
+	case m.persistent && slices.Contains([]codec.Code{codec.CodeForbidden, codec.CodeBusy, codec.CodeUnfinished}, codec.Coded(refusal).Code):
 		c.proposeDenied(m, refusal)
 	case m.persistent:
-		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence.Next, Count: 1, Failure: coded(refusal)})
+		(*peer)(c).Refuse(codec.Refuse{Sequence: m.sequence.Next, Count: 1, Failure: codec.Coded(refusal)})
 	case m.token != 0:
 		l.stats.Refused++
 		c.answer(m.token, refusal)

@@ -171,8 +171,8 @@ func (c *conn) fail(err error) {
 	case c.mqtt != nil:
 		err = forMQTT(err)
 		c.mqtt.sendFailure(err)
-	case coded(err).Code.Fatal():
-		c.sendError(coded(err), 0)
+	case codec.Coded(err).Code.Fatal():
+		c.sendError(codec.Coded(err), 0)
 	default:
 		c.sendError(&codec.Error{Code: codec.CodeProtocol, Cause: err.Error()}, 0)
 	}
@@ -194,14 +194,6 @@ func (c *conn) linger() {
 	if c.state == lingering && !c.socketFull && c.outlet == nil {
 		c.socket.closeWrite()
 	}
-}
-
-// coded returns an error as a peer is told of it. One without a code, such as a failed call to another node, leaves the outcome unknown.
-func coded(err error) *codec.Error {
-	if failure, ok := errors.AsType[*codec.Error](err); ok {
-		return failure
-	}
-	return &codec.Error{Code: codec.CodeUnknownOutcome, Cause: err.Error()}
 }
 
 func hasCode(err error) bool {

@@ -10,7 +10,7 @@ import (
 
 func TestEveryErrorHasACodeForThePeer(t *testing.T) {
 	for err, want := range map[error]codec.Code{io.EOF: codec.CodeUnknownOutcome, fmt.Errorf("wrapped: %w", errNoStore): codec.CodeUnsupported} {
-		if got := coded(err); got == nil || got.Code != want {
+		if got := codec.Coded(err); got == nil || got.Code != want {
 			t.Errorf("%v becomes %v, want %v", err, got, want)
 		}
 	}

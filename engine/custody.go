@@ -178,7 +178,7 @@ func (p *peer) Answer(token uint32, items []codec.Item, refusal error) {
 }
 
 func (p *peer) Warn(err error) {
-	if c := (*conn)(p); coded(err).Code.Fatal() {
+	if c := (*conn)(p); codec.Coded(err).Code.Fatal() {
 		c.fail(err)
 	} else if c.state == open {
 		c.answer(0, err)

@@ -79,7 +79,7 @@ func (m *mqttConn) parsePublish(packet *mqtt.Packet) error {
 		return err
 	}
 	if err := codec.CheckPayloadSize(len(in.Payload)+packet.Missing, l.config.MaxPayloadBytes); err != nil {
-		return &mqtt.Error{Reason: mqtt.PacketTooLarge, Cause: coded(err).Cause}
+		return &mqtt.Error{Reason: mqtt.PacketTooLarge, Cause: codec.Coded(err).Cause}
 	}
 	if len(in.Topic) == 0 {
 		known, found := m.publishing().aliases[in.Alias]

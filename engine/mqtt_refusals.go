@@ -50,9 +50,9 @@ func refusalOf(err error) *mqtt.Error {
 	case isOwn:
 		return own
 	case errors.Is(err, errWrongLogin):
-		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: coded(err).Cause}
+		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: codec.Coded(err).Cause}
 	case hasCode(err):
-		return &mqtt.Error{Reason: cmp.Or(reasons[coded(err).Code], mqtt.Unspecified), Cause: coded(err).Error()}
+		return &mqtt.Error{Reason: cmp.Or(reasons[codec.Coded(err).Code], mqtt.Unspecified), Cause: codec.Coded(err).Error()}
 	}
 	return &mqtt.Error{Reason: mqtt.Unspecified, Cause: err.Error()}
 }
@@ -71,7 +71,7 @@ func (m *mqttConn) sendFailure(err error) {
 func (m *mqttConn) refuseUnanswered(refusal error) {
 	var code codec.Code
 	if hasCode(refusal) {
-		code = coded(refusal).Code
+		code = codec.Coded(refusal).Code
 	}
 	switch code {
 	case codec.CodeNoListener, codec.CodeTopicDeleted, codec.CodeShuttingDown, codec.CodeDamaged:

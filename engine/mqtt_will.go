@@ -139,7 +139,7 @@ func (w *will) mayPass(refusal error) bool {
 	if !hasCode(refusal) {
 		return false
 	}
-	code := coded(refusal).Code
+	code := codec.Coded(refusal).Code
 	return code == codec.CodeUnknownOutcome && w.tried != nil ||
 		slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, code)
 }

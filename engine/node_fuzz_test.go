@@ -49,7 +49,7 @@ func hopSeeds() (toInlet, toOutlet [][]byte) {
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a, Tail: true}), interest(codec.Interest{ID: 2, Pattern: a, Ordered: true}), codec.Withdraw{Interest: 2}.Append(nil)),
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a, Team: "t"}), interest(codec.Interest{ID: 2, Key: codec.PrivateKey{1}}), codec.Pressure{Level: 99}.Append(nil)),
 		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), codec.Credit{Window: 1 << 20}.Append(nil), codec.Hold{Connection: fuzzedPublisher, Address: a, Pace: codec.Pace{Priority: 1, Patterns: a}}.Append(nil)),
-		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), codec.AppendClosing(nil), coded(errShutDown).Append(nil, 0)),
+		slices.Concat(interest(codec.Interest{ID: 1, Pattern: a}), codec.AppendClosing(nil), codec.Coded(errShutDown).Append(nil, 0)),
 	}
 	return toInlet, toOutlet
 }

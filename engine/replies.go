@@ -95,7 +95,7 @@ func (c *conn) enqueueReply(r *reply) {
 }
 
 func (c *conn) unanswered(request uint64, refusal error) {
-	if failure := coded(refusal); c.state == open {
+	if failure := codec.Coded(refusal); c.state == open {
 		c.put(codec.Unanswered{Request: request, Failure: failure}.Append(c.reserve(controlBytes + len(failure.Cause))))
 	}
 }

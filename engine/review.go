@@ -64,7 +64,7 @@ func (s *subscription) reviewAccess() {
 
 // endFor tells the client why the subscription gets no more. It can still acknowledge what it has had.
 func (s *subscription) endFor(cause error) {
-	c, failure := s.conn, coded(cause)
+	c, failure := s.conn, codec.Coded(cause)
 	c.report()
 	c.put(codec.Ended{Subscription: s.id, Failure: failure}.Append(c.reserve(controlBytes + len(failure.Cause))))
 	s.end()

@@ -76,7 +76,7 @@ func (c *conn) answer(token uint32, refusal error) {
 	case c.mqtt != nil:
 		c.mqtt.answer(token, refusal)
 	case refusal != nil:
-		c.sendError(coded(refusal), token)
+		c.sendError(codec.Coded(refusal), token)
 	default:
 		c.put(codec.OK{Token: token}.Append(c.reserveControl()))
 	}

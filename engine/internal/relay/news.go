@@ -51,7 +51,7 @@ func (o *outcome) tell(p partition.Publisher) {
 	if o.failure == nil {
 		p.Confirm(o.Confirm)
 	} else {
-		p.Refuse(codec.Refuse{Sequence: o.Sequence, Count: o.Count, Failure: coded(o.failure)})
+		p.Refuse(codec.Refuse{Sequence: o.Sequence, Count: o.Count, Failure: codec.Coded(o.failure)})
 	}
 }
 

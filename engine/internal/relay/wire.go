@@ -103,7 +103,7 @@ func (c *coder) chain(v **queue.Buffer, bytes int) {
 func (c *coder) failure(v *error) {
 	var e codec.Error
 	if *v != nil {
-		e = *coded(*v)
+		e = *codec.Coded(*v)
 	}
 	if c.number(&e.Code); e.Code != 0 {
 		if c.text(&e.Cause); c.reading {
@@ -122,13 +122,6 @@ func (c *coder) document[T any](v **T) {
 		*v = new(T)
 		c.require(json.Unmarshal(text, *v) == nil)
 	}
-}
-
-func coded(err error) *codec.Error {
-	if failure, ok := errors.AsType[*codec.Error](err); ok {
-		return failure
-	}
-	return &codec.Error{Code: codec.CodeUnknownOutcome, Cause: err.Error()}
 }
 
 // head starts each record. What the ID is of depends on the kind.
