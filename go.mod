@@ -13,8 +13,8 @@ require (
 	github.com/google/renameio/v2 v2.0.2
 	github.com/gorilla/websocket v1.5.3
 	github.com/hashicorp/golang-lru/v2 v2.0.7
-	github.com/klauspost/compress v1.21.0
-	github.com/panjf2000/gnet/v2 v2.9.7
+	github.com/klauspost/compress v1.21.1
+	github.com/panjf2000/gnet/v2 v2.10.2
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/prometheus/client_model v0.6.3
 	github.com/prometheus/common v0.75.0
