@@ -86,8 +86,12 @@ func (m *mqttConn) setOptions(f *filter, options mqtt.Options) {
 	if f.options = options; options.NoLocal() {
 		m.noLocals++
 	}
+	mute := options.QoS() == 0
 	for _, s := range f.subscriptions {
-		if s != nil && options.QoS() == 0 && s.deferring.Swap(false) && s.routed && !s.ended {
+		if s == nil || s.mute.Swap(mute) == mute {
+			continue
+		}
+		if s.deferring.Store(false); s.routed && !s.ended {
 			m.conn.loop.port.Arrived((*subscriber)(s))
 		}
 	}

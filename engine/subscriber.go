@@ -38,6 +38,8 @@ func (s *subscriber) Claimant() *courier.Client {
 
 func (s *subscriber) IsTail() bool { return (*subscription)(s).isTail() }
 
+func (s *subscriber) Acknowledges() bool { return !s.mute.Load() }
+
 func (s *subscriber) Guarded() bool { return s.conn.mqtt != nil }
 
 func (s *subscriber) Interest() (route.Name, codec.Address) {

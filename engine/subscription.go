@@ -21,7 +21,9 @@ type subscription struct {
 	unrouted atomic.Bool
 	// deferring says that its persistent messages come through its MQTT session alone, and so in order.
 	deferring atomic.Bool
-	consumer  atomic.Pointer[courier.Consumer]
+	// mute says that it cannot acknowledge, as at MQTT's QoS 0.
+	mute     atomic.Bool
+	consumer atomic.Pointer[courier.Consumer]
 
 	member route.Member[*subscription]
 	// filter is nil unless it stands for one of MQTT's.

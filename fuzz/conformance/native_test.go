@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -221,14 +222,55 @@ func TestAQueuesMessageIsAcknowledgedByPuback(t *testing.T) {
 	})
 }
 
-func TestAQueuesMessageIsDoneOnceItIsSentAtQoS0(t *testing.T) {
-	b := startV5(t).speaking(mq.V311)
-	c := b.subscriber("jobs", 0)
-	for range 5 {
-		b.publishNative("jobs", "x", client.Any(), client.Persistent())
-		want(t, c, message("jobs", "x", 0))
+// A held message of a lower priority shows that the queue has been served, and nothing else has come.
+func TestASubscriptionAtQoS0TakesWhatIsHeldAndNoJob(t *testing.T) {
+	inAllSessions(t, func(t *testing.T, b *broker, connect mq.Packet) {
+		job := func(payload string) { b.publishNative("jobs", payload, client.Any(), client.Persistent(), client.Priority(2)) }
+		job("before")
+		b.publishNative("jobs", "held", client.Hold())
+		c := b.connect(connect)
+		subscribeAndTake(t, c, mq.Filter{Topic: "#"}, "held")
+
+		for _, waiting := range [][]string{{"before", "after"}, {"after"}} {
+			job("after")
+			b.publishNative("jobs", "for all", client.Persistent())
+			equal(t, "the payload", string(c.Receive().Payload), "for all")
+
+			subscribeAndTake(t, c, mq.Filter{Topic: "#", QoS: 1}, waiting...)
+			b.awaitEmptyQueues()
+			c.Subscribe("#", 0)
+		}
+	})
+}
+
+func TestAJobBehindHeldMessagesStaysInItsQueue(t *testing.T) {
+	b := startV5(t)
+	b.publishNative("jobs", "held", client.Hold())
+	b.publishNative("jobs", "held", client.Hold())
+	b.publishNative("jobs", "held", client.Hold())
+	b.publishNative("jobs", "job", client.Any(), client.Persistent())
+	c := b.client()
+	subscribeAndTake(t, c, mq.Filter{Topic: "jobs"}, "held", "held", "held")
+	b.publishNative("jobs", "for all", client.Persistent())
+	equal(t, "the payload", string(c.Receive().Payload), "for all")
+	equal(t, "the payload", string(b.firstFor("jobs").Payload), "job")
+}
+
+// subscribeAndTake acknowledges the messages that wait for a filter, any of which may come before the SUBACK.
+func subscribeAndTake(t *testing.T, c *mq.Client, filter mq.Filter, payloads ...string) {
+	t.Helper()
+	c.Send(subscribe(filter))
+	var got []string
+	for range len(payloads) + 1 {
+		p, err := c.Read()
+		if rig.Check(t, err); p.Type == mq.Publish {
+			c.Acknowledge(p)
+			got = append(got, string(p.Payload))
+		}
 	}
-	b.awaitEmptyQueues()
+	if !slices.Equal(got, payloads) {
+		t.Fatalf("got %q, want %q", got, payloads)
+	}
 }
 
 func (b *broker) awaitEmptyQueues() {

@@ -59,11 +59,7 @@ func (c *Courier) reviewRules(con *Consumer) {
 	}
 	con.takeRules()
 	c.revoke(con)
-	if old := con.queue.pool; old != nil && old.reads != con.poolRules() {
-		c.unseat(&con.queue)
-		c.enter(c.poolAtQueues(con), &con.queue)
-		c.dropMember(old, con) // only now, so that no feed which both have is taken for idle
-	}
+	c.changePool(con)
 	c.seat(con)
 }
 

@@ -11,7 +11,7 @@ import (
 
 // Subscriber is a subscription.
 type Subscriber interface {
-	// Any goroutine may call these six. Consumer makes one at the first call, so
+	// Any goroutine may call these seven. Consumer makes one at the first call, so
 	// that a subscription which meets no persistent message costs nothing here. It
 	// returns nil once the subscription has ended.
 	Consumer() *Consumer
@@ -21,6 +21,8 @@ type Subscriber interface {
 	// Guarded is as in a route.Member.
 	Guarded() bool
 	IsTail() bool
+	// Acknowledges reports whether it can say that it has a message. Port.Arrived follows a change.
+	Acknowledges() bool
 	MayRead(subject, original codec.Address) bool
 
 	// Port.Receive calls the rest.

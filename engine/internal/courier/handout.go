@@ -58,7 +58,7 @@ func (c *Courier) plan() {
 // first feed, and returns their size, or finds that one of them has nothing to do.
 func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 	s := pl.free.first()
-	f, next, delayed := pl.nextWork()
+	f, next, delayed := c.nextWork(pl)
 	if f == nil || s == nil {
 		if c.active.remove(&pl.place); s != nil {
 			c.checkDrained(s.value)
@@ -147,7 +147,7 @@ func (c *Courier) handOut(con *Consumer, pl *pool, f *feed, count, room int, wal
 			if number < f.lease.suspect {
 				deliveries++
 			}
-			if bytes > 0 && (size > turnBytes || onTrial) { // serve decides on these
+			if bytes > 0 && (size > turnBytes || onTrial || pl.heldOnly && row.ToAny()) { // serve decides on these
 				span.To, count = number, 0
 				break
 			}

@@ -39,7 +39,7 @@ func (pl *pool) firstDelayed(f *feed) codec.Span {
 }
 
 // otherWork returns the first number that waits for an ordered consumer in its other pool, or 0.
-func (con *Consumer) otherWork(pl *pool) uint64 {
+func (c *Courier) otherWork(con *Consumer, pl *pool) uint64 {
 	other := con.queue.pool
 	if other == pl {
 		other = con.own.pool
@@ -47,13 +47,13 @@ func (con *Consumer) otherWork(pl *pool) uint64 {
 	if other == nil || con.draining {
 		return 0
 	}
-	_, next, _ := other.nextWork()
+	_, next, _ := c.nextWork(other)
 	return next.From
 }
 
 // countInOrder is countFor for an ordered consumer.
 func (c *Courier) countInOrder(con *Consumer, pl *pool, next uint64) int {
-	switch other := con.otherWork(pl); {
+	switch other := c.otherWork(con, pl); {
 	case con.window.len() > 0:
 		return 0
 	case other != 0 && other < next:

@@ -24,8 +24,9 @@ type pool struct {
 	// starvedAt is the lowest priority for which a member had no room in its outbox, or 0.
 	starvedAt int
 
-	// ordered says that its members are, and keepsOrder that they are or that it is a link's.
-	ordered, keepsOrder bool
+	poolKey
+	// keepsOrder says that its members are ordered, or that it is a link's.
+	keepsOrder bool
 
 	// A durable's pool has these, which may be ahead of the store's. Marked is the last that was noted.
 	durable  *store.Durable
@@ -39,10 +40,8 @@ type pool struct {
 	// spareUntil, unless zero, is when a member that was lost with its node counts as away.
 	spareUntil time.Time
 
-	// A pool at the queues has these.
+	// crew is nil unless it is at the queues.
 	crew *crew
-	// reads is the rules of its members, or nil if they may read all that they match.
-	reads *codec.Filter
 }
 
 // ticket is a feed's place in a pool's work.
@@ -58,7 +57,7 @@ type seat struct {
 }
 
 func newPool(ordered bool) *pool {
-	pl := &pool{ordered: ordered, keepsOrder: ordered, members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
+	pl := &pool{poolKey: poolKey{ordered: ordered}, keepsOrder: ordered, members: map[*Consumer]struct{}{}, tickets: map[*feed]*ticket{}, until: math.MaxUint64}
 	pl.place.value = pl
 	return pl
 }
@@ -102,10 +101,10 @@ func (c *Courier) offer(f *feed) {
 }
 
 // nextWork returns the feed whose turn it is, or nil, and what firstOf says of it.
-func (pl *pool) nextWork() (_ *feed, next codec.Span, delayed bool) {
+func (c *Courier) nextWork(pl *pool) (_ *feed, next codec.Span, delayed bool) {
 	for t := pl.work.first(); t != nil; t = pl.work.first() {
 		switch next, delayed = pl.firstOf(t.value); {
-		case next.Empty():
+		case next.Empty() || pl.heldOnly && c.startsWithJob(next):
 			pl.work.remove(t)
 		case t.rank != rankOf(pl.priorityOf(t.value), next.From):
 			pl.work.put(t, rankOf(pl.priorityOf(t.value), next.From))
@@ -114,6 +113,13 @@ func (pl *pool) nextWork() (_ *feed, next codec.Span, delayed bool) {
 		}
 	}
 	return nil, codec.Span{}, false
+}
+
+func (c *Courier) startsWithJob(span codec.Span) bool {
+	for row := range c.state.Rows(span) {
+		return row.ToAny()
+	}
+	return false
 }
 
 func (c *Courier) seatAll(pl *pool) {

@@ -10,7 +10,7 @@ import (
 // of the two comes second looks for the other.
 
 // crew is all who have one pattern at the queues: a pool for each set of rules,
-// which is linked only to what those allow, and another for those who are ordered.
+// which is linked only to what those allow, and others for those who are ordered or cannot acknowledge.
 type crew struct {
 	crewKey
 	pools  map[poolKey]*pool
@@ -21,8 +21,15 @@ type crew struct {
 }
 
 type poolKey struct {
+	// reads is the rules of its members, or nil if they may read all that they match.
 	reads   *codec.Filter
 	ordered bool
+	// heldOnly says that they cannot acknowledge. They get what is held for the first subscriber, and leave the jobs to workers.
+	heldOnly bool
+}
+
+func (con *Consumer) poolKey() poolKey {
+	return poolKey{con.poolRules(), con.terms.Ordered, !con.subscriber.Acknowledges()}
 }
 
 type crewKey struct {
@@ -88,29 +95,41 @@ func (c *Courier) find(namespace route.Name, subject codec.Address, wanted func(
 
 // enlist gives a consumer, which may be nil, a seat at the queues if it takes from them.
 func (c *Courier) enlist(con *Consumer) {
-	if con == nil || con.queue.pool != nil || con.terms.Observes() || con.stopped || con.draining {
-		return
+	switch {
+	case con == nil || con.terms.Observes() || con.stopped || con.draining:
+	case con.queue.pool == nil:
+		c.enter(c.poolAtQueues(con), &con.queue)
+	default:
+		c.changePool(con)
 	}
-	c.enter(c.poolAtQueues(con), &con.queue)
+}
+
+// changePool moves a consumer at the queues if its pool is no longer for the likes of it.
+func (c *Courier) changePool(con *Consumer) {
+	if old := con.queue.pool; old != nil && old.poolKey != con.poolKey() {
+		c.unseat(&con.queue)
+		c.enter(c.poolAtQueues(con), &con.queue)
+		c.dropMember(old, con) // only now, so that no feed which both have is taken for idle
+	}
 }
 
 // poolAtQueues makes one if need be. The consumer then enters it.
 func (c *Courier) poolAtQueues(con *Consumer) *pool {
-	key, reads := crewKey{con.client.Namespace, string(con.pattern), con.subscriber.Guarded()}, con.poolRules()
+	key, kind := crewKey{con.client.Namespace, string(con.pattern), con.subscriber.Guarded()}, con.poolKey()
 	all := c.crews[key]
 	if all == nil {
 		all = &crew{crewKey: key, pools: map[poolKey]*pool{}, routes: c.patterns.Table.Open(key.namespace)}
 		all.member.Subscription, all.member.Guarded, c.crews[key] = all, key.guarded, all
 		c.patterns.Table.Add(all.routes, con.pattern, route.Anywhere, &all.member)
 	}
-	if pl := all.pools[poolKey{reads, con.terms.Ordered}]; pl != nil {
+	if pl := all.pools[kind]; pl != nil {
 		return pl
 	}
 	pl := newPool(con.terms.Ordered)
-	pl.crew, pl.reads, all.pools[poolKey{reads, pl.ordered}] = all, reads, pl
+	pl.crew, pl.poolKey, all.pools[kind] = all, kind, pl
 	for ledger := range c.state.Space(con.client.space).Queues(queuePattern(con.pattern)) {
 		for _, lane := range ledger.Lanes {
-			if lane.Owed.Len() > 0 && allowsQueue(reads, ledger) && (!key.guarded || !route.Hides(con.pattern, ledger.Subject.Address)) {
+			if lane.Owed.Len() > 0 && allowsQueue(pl.reads, ledger) && (!key.guarded || !route.Hides(con.pattern, ledger.Subject.Address)) {
 				c.link(pl, c.feedOf(lane))
 			} else if f := c.feeds[lane]; f != nil {
 				f.linked = false // until it grows
@@ -123,7 +142,7 @@ func (c *Courier) poolAtQueues(con *Consumer) *pool {
 // disband ends a pool at the queues that has no member left.
 func (c *Courier) disband(pl *pool) {
 	crew := pl.crew
-	if delete(crew.pools, poolKey{pl.reads, pl.ordered}); len(crew.pools) == 0 {
+	if delete(crew.pools, pl.poolKey); len(crew.pools) == 0 {
 		c.patterns.Table.Remove(crew.routes, &crew.member)
 		c.patterns.Table.Close(crew.routes)
 		delete(c.crews, crew.crewKey)

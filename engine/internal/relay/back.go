@@ -230,7 +230,7 @@ func (b *back) subscribe(o *origin, id uint64, in *interest) {
 		s.pattern, s.member.Subscription, s.member.Guarded = bytes.Clone(in.pattern), s, in.guarded
 		o.subscriptions[id] = s
 	}
-	s.deferring, s.paused = in.deferring, in.paused
+	s.deferring, s.mute, s.paused = in.deferring, in.mute, in.paused
 	if s.paused {
 		b.unroute(s)
 	} else if in.routed && s.namespace == nil {

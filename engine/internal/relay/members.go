@@ -70,7 +70,7 @@ func (m *member) tellLosses(losses store.Losses) {
 
 func (f *front) arrive(s courier.Subscriber) {
 	m := f.subscriptionOf(s.Consumer())
-	m.routed, m.deferring = true, s.Claimant() == nil
+	m.routed, m.deferring, m.mute = true, s.Claimant() == nil, !s.Acknowledges()
 	f.announce(m)
 }
 

@@ -44,7 +44,7 @@ func (id *identity) code(c *coder) {
 	c.number(&id.Born)
 }
 
-// interest is a subscription as every back knows it. Only the last three flags change.
+// interest is a subscription as every back knows it. Only the last four flags change.
 type interest struct {
 	client  uint64
 	pattern codec.Address
@@ -52,15 +52,15 @@ type interest struct {
 	// since is the least ID of the messages that are published while it exists.
 	since              uint64
 	guarded, isSession bool
-	// routed says that messages find it, and deferring that it takes no claims.
-	routed, deferring, paused bool
+	// routed says that messages find it, deferring that it takes no claims, and mute that it cannot acknowledge.
+	routed, deferring, mute, paused bool
 }
 
 func (in *interest) code(c *coder) {
 	t := &in.terms
 	c.number(&in.client, &in.since, &t.From)
 	c.blob(&in.pattern)
-	c.flags(&in.guarded, &in.isSession, &in.routed, &in.deferring, &in.paused, &t.Shared, &t.Peek, &t.Retained, &t.Tail, &t.Ordered, &t.Retries)
+	c.flags(&in.guarded, &in.isSession, &in.routed, &in.deferring, &in.mute, &in.paused, &t.Shared, &t.Peek, &t.Retained, &t.Tail, &t.Ordered, &t.Retries)
 	c.text(&t.Durable)
 	c.number(&t.Expiry)
 	c.number(&t.LeastPrefetch, &t.MostPrefetch, &t.RetryCount)

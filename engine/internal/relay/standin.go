@@ -13,10 +13,10 @@ import (
 
 // standin is a subscription as one courier sees it.
 type standin struct {
-	visit     *visit
-	guest     *guest
-	of        *subscription
-	deferring atomic.Bool
+	visit           *visit
+	guest           *guest
+	of              *subscription
+	deferring, mute atomic.Bool
 
 	// mu guards the consumer, which is made when it is first needed, and gone.
 	mu       sync.Mutex
@@ -39,12 +39,18 @@ func (v *visit) standinOf(s *subscription) *standin {
 	in := v.standins[s]
 	if in == nil {
 		in = &standin{visit: v, guest: v.guestOf(s.client), of: s}
-		in.deferring.Store(s.deferring)
-		if v.standins[s] = in; s.paused {
-			in.pause()
-		}
+		v.standins[s] = in
+		in.follow()
 	}
 	return in
+}
+
+// follow takes over what can change in its subscription.
+func (in *standin) follow() {
+	in.deferring.Store(in.of.deferring)
+	if in.mute.Store(in.of.mute); in.of.paused {
+		in.pause()
+	}
 }
 
 func (in *standin) pause() {
@@ -137,8 +143,9 @@ func (in *standin) Claimant() *courier.Client {
 func (in *standin) Interest() (route.Name, codec.Address) {
 	return in.of.identity.Namespace, in.of.pattern
 }
-func (in *standin) Guarded() bool { return in.of.guarded }
-func (in *standin) IsTail() bool  { return in.of.terms.Tail }
+func (in *standin) Guarded() bool      { return in.of.guarded }
+func (in *standin) IsTail() bool       { return in.of.terms.Tail }
+func (in *standin) Acknowledges() bool { return !in.mute.Load() }
 
 func (in *standin) MayRead(subject, original codec.Address) bool {
 	return in.of.identity.Session.Grant().Reads.AllowsMessage(subject, original)

@@ -75,9 +75,7 @@ func (v *visit) tell(kind newsKind, id uint64) *coder {
 // review follows each change to a subscription.
 func (v *visit) review(s *subscription) {
 	if in := v.standins[s]; in != nil {
-		if in.deferring.Store(s.deferring); s.paused {
-			in.pause()
-		}
+		in.follow()
 	}
 	if s.namespace != nil && v.post.courier.HasQueues() {
 		v.post.port.Arrived(v.standinOf(s))

@@ -102,7 +102,7 @@ func (s *State) unrouteFilters(d *Durable, members []route.Member[*Durable]) {
 // oweHistory gives a new durable the stored messages from an ID on, but for those of queues.
 func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
 	for row := range s.Matching(d.Space, d.Filters, s.Since(from)) {
-		if (!row.toAny() || route.IsLinkSpace(d.Space.Name)) && !s.isHeld(row) && s.mayRead(d, s.Subject(row)) {
+		if (!row.ToAny() || route.IsLinkSpace(d.Space.Name)) && !s.isHeld(row) && s.mayRead(d, s.Subject(row)) {
 			s.claim(row, 1)
 			s.owe(&d.Ledger, row.Priority(), row.Span(), fx)
 		}
@@ -110,7 +110,7 @@ func (s *State) oweHistory(d *Durable, from uint64, fx *Effects) {
 }
 
 // IsForAll reports whether a message is for each subscription that matches, and not for a queue.
-func (s *State) IsForAll(row Row) bool { return !row.toAny() && !s.isHeld(row) }
+func (s *State) IsForAll(row Row) bool { return !row.ToAny() && !s.isHeld(row) }
 
 func (s *State) isHeld(row Row) bool {
 	subject := s.Subject(row)

@@ -102,7 +102,8 @@ func (r Row) Priority() int { return int(r.field(classField) & codec.MaxPriority
 // Owed reports whether a durable subscription or a queue waits for its acknowledgement, or it is retained.
 func (r Row) Owed() bool { return r.claims() > 1 }
 
-func (r Row) toAny() bool { return r.field(classField)&anyBit != 0 }
+// ToAny reports whether the message was published to any one subscriber.
+func (r Row) ToAny() bool { return r.field(classField)&anyBit != 0 }
 
 // lasts reports whether the message has no deadline while it is Owed.
 func (r Row) lasts() bool { return r.field(classField)&lastsBit != 0 }
