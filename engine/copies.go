@@ -21,6 +21,8 @@ const (
 type crossing struct {
 	link    *link
 	address codec.Address
+	// topic is that of the address, or noTopic.
+	topic *codec.Topic
 }
 
 // findCrossings fills l.crossings for a checked message, or says why its copies are too much.
@@ -33,7 +35,7 @@ func (c *conn) findCrossings(e *codec.Envelope, also []byte) error {
 				continue
 			}
 			if _, taken := copyFor(b.Link, &one, l.copyTarget[:0]); taken {
-				l.crossings = append(l.crossings, crossing{b.Link, one.Address})
+				l.crossings = append(l.crossings, crossing{b.Link, one.Address, cmp.Or(found.Topic(), &noTopic)})
 			}
 		}
 	}
@@ -62,21 +64,21 @@ func (d *draft) addCopies(e *codec.Envelope, body []byte) {
 	one.BodyBytes, one.AlsoBytes = e.BodyBytes-e.AlsoBytes, 0
 	body = body[min(e.AlsoBytes, len(body)):]
 	for place, x := range l.crossings {
-		one.Address = x.address
+		one.Address, one.Hold = x.address, e.Hold || x.topic.Hold
 		switch copied, taken := copyFor(x.link, &one, l.copyTarget[:0]); {
 		case !taken: // any longer
 		case copied.Address == nil:
 			x.link.Taken.Add(1)
 			x.link.Lost.Add(1)
 		default:
-			d.addCopy(place, x.link, &copied, body)
+			d.addCopy(place, x, &copied, body)
 		}
 	}
 }
 
-func (d *draft) addCopy(place int, k *link, e *codec.Envelope, body []byte) {
-	l := d.source.loop
-	next := partition.Proposal{Publisher: (*tally)(k), Space: k.Space, IsCopy: true, Source: d.Count - 1, TTL: d.TTL}
+func (d *draft) addCopy(place int, x crossing, e *codec.Envelope, body []byte) {
+	l, k := d.source.loop, x.link
+	next := partition.Proposal{Publisher: (*tally)(k), Space: k.Space, IsCopy: true, Source: d.Count - 1, TTL: x.topic.TTL, Partition: l.broker.partitionOf(x.address)}
 	if k.Remote == "" {
 		found, _ := l.routes.Lookup(k.Target, e.Address) // made of valid parts
 		if t := found.Topic(); t != nil {

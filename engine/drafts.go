@@ -43,7 +43,7 @@ func (p *proposing) draftFor(c *conn, one *partition.Proposal) (d *draft, alone 
 		p.finish()
 	}
 	p.begun, p.head = p.begun|1<<one.Partition, nil
-	return d, divided || one.Clears
+	return d, divided || one.Clears || one.Terms != nil
 }
 
 // finish sends them all on their way.

@@ -27,9 +27,19 @@ type heldPing struct {
 	end, left uint64
 }
 
-// hold makes a message one that is held, and so persistent.
+// holdsAny reports whether a topic holds a checked message, whose first is t or nil, and whose body has a start.
+func (c *conn) holdsAny(t *codec.Topic, e *codec.Envelope, start []byte) bool {
+	for address := range codec.Addresses(start[:e.AlsoBytes]) {
+		if c.topicOf(address).Hold {
+			return true
+		}
+	}
+	return t != nil && t.Hold
+}
+
+// hold makes a message one that is held, and so persistent. If it has several subjects, its proposal will say on which.
 func (c *conn) hold(e *codec.Envelope, m *claim) {
-	if e.Hold = true; m.persistent {
+	if e.Hold = e.Hold || e.AlsoBytes == 0; m.persistent {
 		return
 	}
 	a := &c.keep().adoptions

@@ -9,6 +9,7 @@ import (
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/internal/udp"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -43,6 +44,7 @@ type loop struct {
 	// These hold a body, a frame and a route while a message is worked on.
 	scratch, rewritten []byte
 	shaped, packed     []byte
+	terms              store.TermsList
 	buckets            []*bucket
 	notify             [1 + codec.MaxNameBytes]byte
 	// These hold the copies that a link makes: their run, its frames, a head and an address.

@@ -148,6 +148,28 @@ func TestARepeatedKeyIsDiscarded(t *testing.T) {
 	wantEqual(t, "the keys", each(history, (*client.Message).Key), []string{"k", "other", "k"})
 }
 
+func TestAKeyCountsOnEachOfSeveralSubjects(t *testing.T) {
+	s := newSite(t, engine.StoreConfig{})
+	_, err := s.c.AddLink(s.ctx, client.Link{From: "in.*", To: "out.*"})
+	rig.Check(t, err)
+	send := func(n int, subjects ...string) bool {
+		options := []client.PublishOption{client.Persistent(), client.Any(), client.Key("k")}
+		for _, subject := range subjects[1:] {
+			options = append(options, client.AlsoTo(subject))
+		}
+		c, err := s.c.PublishAsync(s.ctx, subjects[0], rig.Numbered(n, 8), options...)
+		rig.Check(t, err)
+		rig.Check(t, c.Wait(s.ctx))
+		return c.Duplicate()
+	}
+	duplicates := []bool{send(0, "in.a"), send(1, "in.a", "in.b", "in.c"), send(2, "in.d", "in.c", "in.e"), send(3, "in.e", "in.b"), send(4, "in.c")}
+	wantEqual(t, "duplicates", duplicates, []bool{false, false, false, true, true})
+	for level, n := range map[string]int{"a": 0, "b": 1, "c": 1, "d": 2, "e": 2} {
+		wantMessages(t, "on "+level, s.peek("in."+level), []int{n})
+		wantMessages(t, "the copies of "+level, s.peek("out."+level), []int{n})
+	}
+}
+
 func TestAKeyIsForgottenAfterItsWindow(t *testing.T) {
 	const window = 300 * time.Millisecond
 	s := newSite(t, engine.StoreConfig{KeyWindow: window})

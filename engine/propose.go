@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/partition"
 	"github.com/gannetmq/gannet/engine/internal/route"
+	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/queue"
 )
 
@@ -60,14 +63,38 @@ func (c *conn) describe(e *codec.Envelope, sequence codec.Sequence, start []byte
 			return p, err
 		}
 	}
-	if mindsHearing(e) {
-		one := *e
-		for range one.EachAddress(also) {
-			p.Heard = p.Heard || l.isHeard(c.namespace, &one, false)
-		}
+	if len(also) > 0 {
+		c.describeSubjects(&p, *e, also)
+	} else if mindsHearing(e) {
+		p.Heard = l.isHeard(c.namespace, e, false)
 	}
 	c.custody.proposed = true
 	return p, nil
+}
+
+// describeSubjects has a message stored on each of its several subjects as that one's topic says.
+func (c *conn) describeSubjects(p *partition.Proposal, e codec.Envelope, also []byte) {
+	l, alike := c.loop, true
+	list := l.terms[:0]
+	for range e.EachAddress(also) {
+		topic := c.topicOf(e.Address)
+		held := e.Hold || topic.Hold
+		heard := (held || mindsHearing(&e)) && l.isHeard(c.namespace, &e, false)
+		list = list.Append(store.Terms{TTL: topic.TTL, Waits: held && !heard})
+		p.Heard, alike = p.Heard || heard, alike && !held && topic.TTL == p.TTL
+	}
+	if l.terms = list; !alike {
+		p.TTL, p.Terms = 0, queue.Copy(list)
+	}
+}
+
+// noTopic changes nothing.
+var noTopic codec.Topic
+
+// topicOf returns the topic of an address that was checked on arrival, or noTopic.
+func (c *conn) topicOf(address codec.Address) *codec.Topic {
+	found, _ := c.loop.routes.Lookup(c.namespace, address)
+	return cmp.Or(found.Topic(), &noTopic)
 }
 
 func mindsHearing(e *codec.Envelope) bool { return e.Hold || len(e.Notify) > 0 }

@@ -52,7 +52,7 @@ func (c *conn) publish(frame codec.Frame) error {
 		return nil
 	}
 
-	if l.gathering.dispatch(); err == nil && found.Shapes() {
+	if l.gathering.dispatch(); err == nil && (found.Shapes() || c.holdsAny(topic, &e, body)) {
 		frame, body = c.shape(topic, &e, &claim, body)
 	}
 	if err == nil && claim.request != 0 {

@@ -16,7 +16,7 @@ func compresses(t *codec.Topic, e *codec.Envelope) bool {
 	return t != nil && t.Compression != codec.Uncompressed && e.Compression == codec.Uncompressed
 }
 
-// shape applies a topic to a checked message that came in one frame, and returns its new frame and body.
+// shape applies a topic, which may be nil, to a checked message that came in one frame, and returns its new frame and body.
 func (c *conn) shape(t *codec.Topic, e *codec.Envelope, m *claim, body []byte) (codec.Frame, []byte) {
 	l, start, payload := c.loop, body[:e.PayloadOffset()], body[e.PayloadOffset():]
 	if compresses(t, e) {
@@ -24,7 +24,7 @@ func (c *conn) shape(t *codec.Topic, e *codec.Envelope, m *claim, body []byte) (
 			e.Compression, e.PlainBytes, e.BodyBytes, payload = t.Compression, len(payload), len(start)+len(l.packed), l.packed
 		}
 	}
-	if t.Hold {
+	if c.holdsAny(t, e, start) {
 		c.hold(e, m)
 	}
 	l.shaped = append(append(e.Append(l.shaped[:0]), start...), payload...)
@@ -80,10 +80,10 @@ func (u *unfinished) stopPacking(l *loop) {
 	}
 }
 
-// shapeSplit is shape for a split message that is whole. The topic may be nil.
-func (c *conn) shapeSplit(t *codec.Topic, e *codec.Envelope, u *unfinished) {
+// shapeSplit is shape for a split message that is whole.
+func (c *conn) shapeSplit(t *codec.Topic, e *codec.Envelope, u *unfinished, start []byte) {
 	l, p := c.loop, u.packing
-	holds := t != nil && t.Hold
+	holds := c.holdsAny(t, e, start)
 	if p == nil && !holds {
 		return
 	}

@@ -70,15 +70,20 @@ func TestFlushWaitsForHeldMessagesOnAllSubjects(t *testing.T) {
 	}
 }
 
-func TestHoldGoesByTheFirstSubject(t *testing.T) {
-	s := newSite(t, engine.StoreConfig{})
-	s.createTopics(holding)
-	for n, size := range []int{8, 50_000} {
-		publish(t, s.c, "held.a", n, n+1, size, client.AlsoTo("other"))
-		publish(t, s.c, "other", 9, 10, size, client.AlsoTo("held.a"))
-	}
-	wantMessages(t, "under the topic", s.peek("held.a"), []int{0, 1})
-	wantMessages(t, "beside it", s.peek("other"), []int{0, 1})
+func TestEachOfSeveralSubjectsIsHeldAsItsTopicSays(t *testing.T) {
+	inEachForm(t, engine.Config{}, withTopics(holding), func(s *site) {
+		heard := s.subscribe("held.heard")
+		for n, size := range []int{8, 50_000} {
+			publish(s.t, s.c, "held.a", 2*n, 2*n+1, size, client.AlsoTo("other"), client.AlsoTo("held.heard"))
+			publish(s.t, s.c, "other", 2*n+1, 2*n+2, size, client.AlsoTo("held.heard"), client.AlsoTo("held.a"))
+		}
+		wantMessages(s.t, "under the topic", s.peek("held.a"), rig.Span(0, 4))
+		wantMessages(s.t, "beside it", s.peek("other"), nil)
+		wantEqual(s.t, "queued", each(wantAll(s.t, heard, rig.Span(0, 4)), (*client.Message).Queued), make([]bool, 4))
+
+		s.store("held.heard", 4, 5, 8, client.Hold(), client.AlsoTo("other"))
+		wantMessages(s.t, "held by its publisher", s.peek("other"), []int{4})
+	})
 }
 
 func TestNoTopicCoversAChannelOrAPrivateAddress(t *testing.T) {

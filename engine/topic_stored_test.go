@@ -26,7 +26,9 @@ func TestATopicsTTLIsForPersistentMessagesThatHaveNone(t *testing.T) {
 		s.store("short.a", 15, 17, 50_000, queued)
 		s.store("short.c", 17, 18, 8, queued, client.AlsoTo("other"))
 		s.outliveShortTTL()
-		wantMessages(s.t, "what is left", s.peek(">"), []int{0, 1, 2, 2})
+		for subject, left := range map[string][]int{"short.a": {0}, "short.not": {1}, "short.b": nil, "short.c": nil, "other": {2, 17}} {
+			wantMessages(s.t, "what is left on "+subject, s.peek(subject), left)
+		}
 	})
 }
 

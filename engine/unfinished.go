@@ -148,7 +148,7 @@ func (c *conn) publishSplit(u *unfinished) error {
 		return err
 	}
 	topic := found.Topic()
-	if c.shapeSplit(topic, &e, u); u.request != 0 {
+	if c.shapeSplit(topic, &e, u, l.scratch); u.request != 0 {
 		if err := c.checkRequest(&e, l.scratch); err != nil {
 			return err
 		}

@@ -225,7 +225,9 @@ func TestAQueuesMessageIsAcknowledgedByPuback(t *testing.T) {
 // A held message of a lower priority shows that the queue has been served, and nothing else has come.
 func TestASubscriptionAtQoS0TakesWhatIsHeldAndNoJob(t *testing.T) {
 	inAllSessions(t, func(t *testing.T, b *broker, connect mq.Packet) {
-		job := func(payload string) { b.publishNative("jobs", payload, client.Any(), client.Persistent(), client.Priority(2)) }
+		job := func(payload string) {
+			b.publishNative("jobs", payload, client.Any(), client.Persistent(), client.Priority(2))
+		}
 		job("before")
 		b.publishNative("jobs", "held", client.Hold())
 		c := b.connect(connect)

@@ -111,7 +111,7 @@ func (p *Partition) stageProposal(proposal *Proposal) {
 func (p *Partition) stageMessages(proposal *Proposal) {
 	b, record := &p.batch, store.Publish{
 		Sender: proposal.Sender, Space: proposal.Space, User: proposal.User, Instance: proposal.Instance, Sequence: proposal.Sequence,
-		Offsets: bytesOf(proposal.Offsets), Heard: proposal.Heard, TTL: proposal.TTL, Alias: proposal.Alias,
+		Offsets: bytesOf(proposal.Offsets), Terms: bytesOf(proposal.Terms), Heard: proposal.Heard, TTL: proposal.TTL, Alias: proposal.Alias,
 	}
 	var tail []byte
 	if proposal.IsCopy {

@@ -146,7 +146,7 @@ func (w *sideWriter) copy(reader *Reader, from piece) error {
 		if len(w.record.Messages) == 0 {
 			w.record = store.Publish{
 				Number: r.Number, ID: r.ID, Sender: r.Head.Sender, TTL: r.Head.TTL, Heard: r.Head.Heard, Alias: r.Head.Alias,
-				Space: append(w.record.Space[:0], r.Head.Space...), Messages: w.record.Messages,
+				Space: append(w.record.Space[:0], r.Head.Space...), Terms: append(w.record.Terms[:0], r.Head.Terms...), Messages: w.record.Messages,
 			}
 		}
 		w.record.Messages, w.end = append(w.record.Messages, r.Bytes...), r.End

@@ -50,8 +50,8 @@ type Proposal struct {
 	Sender                        uint32
 	Instance                      codec.Instance
 	codec.Sequence
-	// Offsets, unless nil, holds the store.Offsets of the messages.
-	Offsets *queue.Buffer
+	// These hold the store.Offsets of the messages and the store.TermsList of the only one, or are nil.
+	Offsets, Terms *queue.Buffer
 	// Heard says that the messages had a subscriber, and Keyed that one has a key.
 	Heard, Keyed bool
 	// Clears says that it is one message, which removes a retained value.
@@ -78,7 +78,7 @@ type Proposal struct {
 	// Its Messages lack the last TailBytes, which are also the last of theirs.
 	IsCopy            bool
 	Source, TailBytes int
-	// Partition is that of the first subject of each message. Alias is as in a store.Publish.
+	// Partition is that of the first subject of each message, or for a copy, of its original one. Alias is as in a store.Publish.
 	Partition int
 	Alias     uint64
 
@@ -90,7 +90,7 @@ func (p *Proposal) Size() int64 {
 	if p.IsCopy {
 		return 0
 	}
-	return int64(p.Bytes + p.Notes.Len() + p.Offsets.Len() + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
+	return int64(p.Bytes + p.Notes.Len() + p.Offsets.Len() + p.Terms.Len() + p.CopyBytes + proposalBytes + copyBytes*p.Copies)
 }
 
 // Release releases all its buffers.
@@ -98,6 +98,7 @@ func (p *Proposal) Release() {
 	p.Messages.Release()
 	p.Notes.Release()
 	p.Offsets.Release()
+	p.Terms.Release()
 }
 
 // SequenceAt returns the sequence number of the message at a place.

@@ -158,4 +158,5 @@ func (c *coder) proposal(p *partition.Proposal) {
 	c.chain(&p.Messages, p.Bytes-p.TailBytes)
 	c.chain(&p.Notes, p.Notes.Len())
 	c.chain(&p.Offsets, p.Offsets.Len())
+	c.chain(&p.Terms, p.Terms.Len())
 }

@@ -32,8 +32,9 @@ type part struct{ *parts }
 
 func (p part) Confirm(c codec.Confirm) {
 	if p.stored = p.stored || c.ID != 0; p.ID == 0 && p.failure == nil {
-		p.ID, p.Duplicate = c.ID, c.Duplicate
+		p.ID, p.Duplicate = c.ID, true
 	}
+	p.Duplicate = p.Duplicate && c.Duplicate
 }
 
 func (p part) Refuse(r codec.Refuse) {
@@ -54,27 +55,36 @@ func (p part) Concluded() {
 	}
 }
 
-// lead reports whether a later part of a message can be sent. It gets the first one's ID, or is emptied if that has none.
+var errFirstPart = codec.Errorf(codec.CodeUnknownOutcome, "the message has not been stored on its first subject")
+
+// lead reports whether a later part of a message can be sent. It gets the first one's ID, or is denied if that has none.
 func (p *parts) lead(later *pending) bool {
 	if later.Alias = p.ID; p.begun && p.ID == 0 {
 		later.Messages.Release()
-		later.Messages, later.Bytes = nil, 0
+		later.Messages, later.Bytes, later.Denial = nil, 0, errFirstPart
 	}
 	return p.begun
 }
 
 // divide gives each partition a message on its own subjects. That of the first subject has it first, and gives it its ID.
-func (f *front) divide(whole *partition.Proposal) {
+// Each of the copies is to follow the part with its original subject.
+func (f *front) divide(whole *partition.Proposal, copies []partition.Proposal) {
 	cursor, flat := queue.NewCursor(whole.Messages), queue.Take(whole.Bytes)
 	defer flat.Release()
 	var m store.Message
 	_, _ = m.Parse(cursor.Append(flat.B, whole.Bytes)) // checked on arrival
-	whole.Messages.Release()
+	defer whole.Release()
 
-	var subjects [codec.MaxPartitions][]codec.Address
+	var (
+		subjects [codec.MaxPartitions][]codec.Address
+		terms    [codec.MaxPartitions]store.TermsList
+	)
 	all := newParts(whole)
-	for address := range m.Addresses() {
+	for place, address := range m.Addresses() {
 		p := store.Home(address.Subject(), len(f.stays))
+		if whole.Terms != nil {
+			terms[p] = terms[p].Append(store.TermsList(whole.Terms.B).At(place))
+		}
 		if subjects[p] = append(subjects[p], address); len(subjects[p]) == 1 {
 			all.left++
 		}
@@ -85,8 +95,16 @@ func (f *front) divide(whole *partition.Proposal) {
 		}
 		next := pending{Proposal: *whole}
 		next.Publisher, next.Subjects, next.Messages = part{all}, len(addresses), readdress(&m, addresses)
-		if next.Bytes = len(next.Messages.B); p != whole.Partition {
-			next.behind, next.Copies, next.CopyBytes = all, 0, 0
+		if next.Bytes, next.Copies, next.CopyBytes = len(next.Messages.B), 0, 0; p != whole.Partition {
+			next.behind = all
+		}
+		if whole.Terms != nil {
+			next.Terms = queue.Copy(terms[p])
+		}
+		for i := range copies {
+			if copies[i].Partition == p {
+				next.Copies, next.CopyBytes = next.Copies+1, next.CopyBytes+copies[i].Bytes
+			}
 		}
 		f.enqueue(p, &next)
 	}

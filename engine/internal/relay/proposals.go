@@ -79,20 +79,15 @@ func (q *pendings) pop() {
 }
 
 func (f *front) propose(proposals []partition.Proposal) {
-	var source int
 	for i := range proposals {
 		switch p := &proposals[i]; {
-		case p.IsCopy:
-			f.enqueue(source, &pending{Proposal: *p})
 		case p.Bytes == 0 && p.Denial == nil:
 			f.note(p.Notes.B, p)
 			p.Notes.Release()
 		case p.Subjects > p.Count && len(f.stays) > 1:
-			source = p.Partition
-			f.divide(p)
+			f.divide(p, proposals[i+1:][:p.Copies])
 		default:
-			source = p.Partition
-			f.enqueue(source, &pending{Proposal: *p})
+			f.enqueue(p.Partition, &pending{Proposal: *p})
 		}
 	}
 }

@@ -59,6 +59,11 @@ func (h *history) publishSome(n int, from codec.Instance) []message {
 		offset += pick(h, 1, 1, 1, 1, 1, 1, 1, 1, 2, 4)
 		p.Offsets = p.Offsets.Append(place, uint64(offset), 1)
 	}
+	if n == 1 && h.oneIn(2) {
+		for range messages[0].subjects {
+			p.Terms = p.Terms.Append(store.Terms{TTL: pick(h, 0, 60*time.Millisecond, 2*time.Hour), Waits: h.oneIn(2)})
+		}
+	}
 	h.commitMessages(p, messages)
 	return messages
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"time"
+
+	"github.com/gannetmq/gannet/codec"
 )
 
 // keyHash is a subject's slot, and then a digest of a key with its namespace, user and subject.
@@ -30,17 +32,17 @@ func (k *keys) oldestIsOver(now int64, window time.Duration) bool {
 	return len(k.order) > 0 && timeOf(k.ids[k.order[0]])+window.Milliseconds() <= now
 }
 
-// claim gives a message's key to an ID, or returns the ID that has it.
-func (k *keys) claim(p *Publish, m *Message, id uint64) (holder uint64, taken bool) {
-	k.text = k.text[:0].blob(p.Space).blob(p.User).blob(m.Address).blob(m.Key)
+// claim gives a key on a subject to an ID unless another has it, and returns the one that has it then.
+func (k *keys) claim(p *Publish, address codec.Address, key []byte, id uint64) (holder uint64) {
+	k.text = k.text[:0].blob(p.Space).blob(p.User).blob(address).blob(key)
 	digest := sha256.Sum256(k.text)
 	hash := keyHash(digest[:])
-	binary.LittleEndian.PutUint16(hash[:], Slot(m.Address.Subject()))
-	if holder, taken = k.ids[hash]; taken {
-		return holder, true
+	binary.LittleEndian.PutUint16(hash[:], Slot(address.Subject()))
+	if holder, taken := k.ids[hash]; taken {
+		return holder
 	}
 	k.ids[hash], k.order = id, append(k.order, hash)
-	return id, false
+	return id
 }
 
 // HasRoomForKeys reports whether the window has fewer than some.

@@ -37,12 +37,12 @@ func (m *Message) Parse(data []byte) (rest []byte, err error) {
 	return data[end:], nil
 }
 
-// Addresses yields the subjects that the message was published to.
-func (m *Message) Addresses() iter.Seq[codec.Address] {
-	return func(yield func(codec.Address) bool) {
+// Addresses yields the subjects that the message was published to, with their places.
+func (m *Message) Addresses() iter.Seq2[int, codec.Address] {
+	return func(yield func(int, codec.Address) bool) {
 		also := m.Body[:m.AlsoBytes]
-		for address := m.Address; address != nil && yield(address); also = also[len(address):] {
-			address = codec.NextAddress(also)
+		for place, address := 0, m.Address; address != nil && yield(place, address); also = also[len(address):] {
+			place, address = place+1, codec.NextAddress(also)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/store"
@@ -23,11 +24,15 @@ func (m *model) publish(p *store.Publish, messages []message) {
 		m.senders[k], from.floor = from, max(from.floor, p.Floor)
 	}
 	for i, msg := range messages {
-		isNew := (p.CopyOf == 0 || m.stored[p.CopyOf+uint64(i)]) && m.receive(p, from, i, msg)
-		m.stored[m.nextID] = isNew
-		for _, subject := range msg.subjects {
-			if isNew {
-				m.store(p, msg, name{string(p.Space), subject, msg.original})
+		isNew := (p.CopyOf == 0 || m.stored[part{p.CopyOf + uint64(i), msg.original}]) && m.receive(p, from, i, msg)
+		for place, subject := range msg.subjects {
+			terms := store.Terms{Waits: msg.hold && !p.Heard}
+			if len(p.Terms) > 0 {
+				terms = p.Terms.At(place)
+			}
+			if isNew && (msg.key == "" || m.keys[keyOn(p, subject, msg)] == m.nextID) {
+				m.stored[part{m.nextID, subject}] = true
+				m.store(p, msg, name{string(p.Space), subject, msg.original}, terms)
 			}
 			m.nextNumber++
 		}
@@ -49,10 +54,13 @@ func (m *model) receive(p *store.Publish, from *sender, place int, msg message) 
 	receipt, known := from.receipts[sequence]
 	if !known {
 		receipt = store.Receipt{Sequence: sequence, ID: m.nextID, Count: 1}
-		if k := (key{named(string(p.Space), msg.subjects[0]), string(p.User), msg.key}); m.keys[k] != 0 {
-			receipt.ID, receipt.Duplicate = m.keys[k], true
-		} else if msg.key != "" {
-			m.keys[k] = m.nextID
+		if !slices.ContainsFunc(msg.subjects, func(subject string) bool { return m.keys[keyOn(p, subject, msg)] == 0 }) {
+			receipt.ID, receipt.Duplicate = m.keys[keyOn(p, msg.subjects[0], msg)], true
+		}
+		for _, subject := range msg.subjects {
+			if k := keyOn(p, subject, msg); msg.key != "" {
+				m.keys[k] = cmp.Or(m.keys[k], m.nextID)
+			}
 		}
 		from.receipts[sequence] = receipt
 	}
@@ -61,27 +69,37 @@ func (m *model) receive(p *store.Publish, from *sender, place int, msg message) 
 	return !known && !receipt.Duplicate
 }
 
+// part is a message on one of its subjects.
+type part struct {
+	id      uint64
+	subject string
+}
+
+func keyOn(p *store.Publish, subject string, msg message) key {
+	return key{named(string(p.Space), subject), string(p.User), msg.key}
+}
+
 // belowFloor is what a link is told of a message that it has said it would not send again.
 func belowFloor(sequence uint64) store.Receipt {
 	return store.Receipt{Sequence: sequence, Count: 1, Duplicate: true}
 }
 
-func (m *model) store(p *store.Publish, msg message, subject name) {
-	number, ttl := m.nextNumber, cmp.Or(msg.ttl, p.TTL).Milliseconds()
+func (m *model) store(p *store.Publish, msg message, subject name, terms store.Terms) {
+	number, ttl := m.nextNumber, cmp.Or(msg.ttl, terms.TTL, p.TTL).Milliseconds()
 	r := &row{
 		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
 		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
 		lasts: msg.ttl == 0 && (msg.retain || msg.assurance > codec.AtMostOnce),
 	}
 	if m.rows[number] = r; subject.space == string(linkSpace) {
-		m.rows[number].toAny, msg.toAny, msg.hold, msg.retain = false, false, false, false
+		m.rows[number].toAny, msg.toAny, terms.Waits, msg.retain = false, false, false, false
 	}
 	for of, d := range m.durables {
 		if !msg.toAny && of.space == subject.space && d.wants(subject.text, msg.assurance) && m.mayRead(d.owner, subject) {
 			m.owe(laneKey{"durable", of, r.priority}, number)
 		}
 	}
-	queued := msg.toAny || msg.hold && !p.Heard && !m.owed(number)
+	queued := msg.toAny || terms.Waits && !m.owed(number)
 	if queued {
 		m.owe(r.lane("queue"), number)
 	}

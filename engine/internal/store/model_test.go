@@ -20,7 +20,7 @@ type model struct {
 	notices            []notice
 	effects            facts
 	// stored has the ID of each message that ever was.
-	stored map[uint64]bool
+	stored map[part]bool
 }
 
 // name is a subject or a durable in its namespace. What has crossed a link has an original too.
@@ -85,7 +85,7 @@ type notice struct {
 func newModel() *model {
 	return &model{
 		nextNumber: 1, nextID: 1, rows: map[uint64]*row{}, durables: map[name]*durable{}, lanes: map[laneKey]*lane{},
-		senders: map[senderKey]*sender{}, rules: map[string]codec.Rules{}, keys: map[key]uint64{}, stored: map[uint64]bool{}, effects: facts{},
+		senders: map[senderKey]*sender{}, rules: map[string]codec.Rules{}, keys: map[key]uint64{}, stored: map[part]bool{}, effects: facts{},
 		retained: map[name]uint64{},
 	}
 }

@@ -3,11 +3,11 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
 	"github.com/gannetmq/gannet/engine/internal/route"
-	"github.com/gannetmq/gannet/queue"
 )
 
 // Place is where a publish record lies.
@@ -26,8 +26,8 @@ type arrival struct {
 
 // handling is what the messages of an arrival have in common.
 type handling struct {
-	hold, notify, fleeting bool
-	retention              retention
+	waits, notify, fleeting bool
+	retention               retention
 }
 
 // Publish applies a publish record. A message that was stored before keeps its
@@ -42,8 +42,8 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 	s.keys.expire(p)
 	senders, instance := s.sendersOf(p.Instance, p.Next)
 	file, space, sender := s.tail(at.File, at.Key), s.openSpace(p.Space), senders.open(instance, p.Floor)
-	if file.recordBytes += int64(at.Bytes); p.CopyOf == 0 && s.repeats.Len() > 0 {
-		s.repeats.Remove(queue.Everything)
+	if file.recordBytes += int64(at.Bytes); p.CopyOf == 0 {
+		s.repeats.forget()
 	}
 
 	var (
@@ -60,19 +60,20 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 		}
 		receipt, isNew := s.receive(p, senders, sender, p.Next+p.Offsets.At(place), &m)
 		if receipt.Sequence = p.Next + uint64(place); !isNew && p.CopyOf == 0 {
-			s.repeats.Add(codec.Span{From: s.NextID, To: s.NextID + 1})
+			s.repeats.whole.Add(codec.Span{From: s.NextID, To: s.NextID + 1})
 		}
 		if n := len(fx.Receipts); receipt.Count > 0 && (n == answers || !fx.Receipts[n-1].takes(receipt)) {
 			fx.Receipts = append(fx.Receipts, receipt)
 		}
-		for address := range m.Addresses() {
+		for subject, address := range m.Addresses() {
 			file.totalSize += int64(len(m.Bytes))
-			if isNew {
-				values := s.describe(space, run.Subject, p, &m, address, at.Offset)
+			if isNew && !s.repeats.isPart(s.NextID, address) {
+				terms := p.termsOf(&m, subject)
+				values := s.describe(space, run.Subject, &m, address, cmp.Or(terms.TTL, p.TTL), at.Offset)
 				values[numberField], values[idField], values[userField] = s.NextNumber, s.NextID, user
 				row := s.add(file, &values)
 				s.enliven(row)
-				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any && mayQueue}, handlingOf(&m, mayQueue)}
+				next := arrival{Run{row.Span(), s.Subject(row), m.Class.Priority(), m.Any && mayQueue}, handlingOf(&m, terms, mayQueue)}
 				if run.handling != next.handling || !run.takes(&next.Run) {
 					s.arrive(&run, p.Heard, fx)
 					run = next
@@ -88,10 +89,10 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 	return err
 }
 
-func handlingOf(m *Message, mayQueue bool) handling {
+func handlingOf(m *Message, terms Terms, mayQueue bool) handling {
 	h := handling{notify: len(m.Notify) > 0, fleeting: m.Assurance == codec.AtMostOnce}
 	if mayQueue {
-		h.hold, h.retention = m.Hold, retentionOf(m)
+		h.waits, h.retention = terms.Waits, retentionOf(m)
 	}
 	return h
 }
@@ -99,24 +100,24 @@ func handlingOf(m *Message, mayQueue bool) handling {
 // receive tells a new message from a resend, and from a repeat of a key. A message
 // that its publisher has given up has no receipt, and nor has the copy of one that is not new.
 func (s *State) receive(p *Publish, senders *senders, from *sender, sequence uint64, m *Message) (r Receipt, isNew bool) {
-	if r, known := from.recall(sequence); known || p.CopyOf != 0 && s.repeats.Contains(p.CopyOf+sequence-p.Next) {
+	if r, known := from.recall(sequence); known || p.CopyOf != 0 && s.repeats.has(p.CopyOf+sequence-p.Next, m.Original) {
 		return r, false
 	}
 	r = Receipt{Sequence: sequence, ID: s.NextID, Count: 1}
 	if len(m.Key) > 0 {
-		r.ID, r.Duplicate = s.keys.claim(p, m, s.NextID)
+		r.ID, r.Duplicate = s.claimKey(p, m)
 	}
 	senders.add(from, r)
 	return r, !r.Duplicate
 }
 
 // describe returns the row of a message, without its number, its ID and its user.
-func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, address codec.Address, offset int64) (values [fields]uint64) {
+func (s *State) describe(space *Space, likely *Subject, m *Message, address codec.Address, ttl time.Duration, offset int64) (values [fields]uint64) {
 	if likely == nil || !bytes.Equal(likely.Address, address) || !bytes.Equal(likely.Original(), m.Original) {
 		likely = s.intern(space, address, m.Original)
 	}
 	values[offsetField], values[sizeField], values[subjectField] = uint64(offset), uint64(len(m.Bytes)), uint64(likely.id)
-	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, p.TTL).Milliseconds())
+	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, ttl).Milliseconds())
 	if m.Any {
 		values[classField] |= anyBit
 	}
@@ -155,7 +156,7 @@ func (s *State) arrive(run *arrival, heard bool, fx *Effects) {
 	ledgers := 0
 	if !run.Queued {
 		ledgers = s.oweDurables(run, fx)
-		run.Queued = run.hold && ledgers == 0 && !heard
+		run.Queued = run.waits && ledgers == 0
 	}
 	if run.Queued {
 		s.owe(run.Subject.openLedger(false), run.Priority, run.Span, fx)

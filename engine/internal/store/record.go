@@ -35,8 +35,9 @@ const (
 	kindFilter
 	kindExchange
 	kindWill
-	// kindScattered is kindPublish with Offsets.
+	// kindScattered is kindPublish with Offsets, and kindVaried the same with Terms.
 	kindScattered
+	kindVaried
 	kinds
 )
 
@@ -83,7 +84,9 @@ func (r Record) kind() kind     { return kind(r[RecordHeadBytes-1]) }
 func (r Record) fields() reader { return reader{rest: r[RecordHeadBytes:]} }
 
 // IsPublish reports whether the record holds messages.
-func (r Record) IsPublish() bool { return r.kind() == kindPublish || r.kind() == kindScattered }
+func (r Record) IsPublish() bool {
+	return r.kind() == kindPublish || r.kind() == kindScattered || r.kind() == kindVaried
+}
 
 // Publish is the record that holds messages: some of one connection, in order.
 type Publish struct {
@@ -102,6 +105,7 @@ type Publish struct {
 	Offsets Offsets
 	// Heard says that the messages had a subscriber when they arrived.
 	Heard bool
+	Terms TermsList
 	// Notices is how many of the failure notices that were due these messages are.
 	Notices int
 	// CopyOf, unless 0, says that links have made these messages of those from this ID on, which are
@@ -126,10 +130,13 @@ func (p *Publish) Append(dst []byte, packer Packer) []byte {
 		aliasAndHeard++
 	}
 	var w writer
-	if len(p.Offsets) == 0 {
-		w = begin(dst, kindPublish)
-	} else {
+	switch {
+	case len(p.Offsets) > 0:
 		w = begin(dst, kindScattered).blob(p.Offsets)
+	case len(p.Terms) > 0:
+		w = begin(dst, kindVaried).blob(p.Terms)
+	default:
+		w = begin(dst, kindPublish)
 	}
 	w = w.number(p.Number).number(p.ID).number(uint64(p.Sender)).duration(p.TTL).duration(p.KeyWindow).
 		blob(p.Space).blob(p.User).blob(p.Instance[:]).number(p.Next).number(p.Floor).number(aliasAndHeard).count(p.Notices).number(p.CopyOf)
@@ -140,13 +147,15 @@ func (p *Publish) Append(dst []byte, packer Packer) []byte {
 // what it returns into p.Messages.
 func (p *Publish) Parse(record Record) (packed []byte, err error) {
 	const lastFirst = codec.MaxPersistentID - 1<<32 // so that counting up cannot overflow
-	r, offsets := record.fields(), Offsets(nil)
+	r, offsets, terms := record.fields(), Offsets(nil), TermsList(nil)
 	if record.kind() == kindScattered {
 		offsets = r.blob()
+	} else if record.kind() == kindVaried {
+		terms = r.blob()
 	}
 	*p = Publish{
 		Number: r.atMost(lastFirst), ID: r.atMost(lastFirst), Sender: uint32(r.number()), TTL: r.duration(), KeyWindow: r.duration(),
-		Space: r.blob(), User: r.blob(), Offsets: offsets,
+		Space: r.blob(), User: r.blob(), Offsets: offsets, Terms: terms,
 	}
 	copy(p.Instance[:], r.blob())
 	p.Next, p.Floor, p.Alias, p.Notices, p.CopyOf = r.number(), r.number(), r.number(), int(r.int()), r.atMost(lastFirst)

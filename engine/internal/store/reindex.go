@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 
@@ -24,8 +25,8 @@ func (r *Restoration) Describe(f *File, p *Publish, offset int64) (err error) {
 		if rest, err = m.Parse(rest); err != nil {
 			return err
 		}
-		for address := range m.Addresses() {
-			values := s.describe(s.openSpace(p.Space), nil, p, &m, address, offset)
+		for place, address := range m.Addresses() {
+			values := s.describe(s.openSpace(p.Space), nil, &m, address, cmp.Or(p.termsOf(&m, place).TTL, p.TTL), offset)
 			values[numberField], values[idField], values[userField] = number, id, s.users.intern(p.User)
 			f.add(&values)
 			number++

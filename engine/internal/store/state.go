@@ -39,8 +39,7 @@ type State struct {
 	// Links are remembered apart, so that no crowd of clients can make one forgotten during an outage.
 	senders, links senders
 	keys           keys
-	// repeats has the IDs that the last record, unless of copies, has left unused.
-	repeats queue.Set
+	repeats        repeats
 
 	durables map[*Durable]struct{}
 	filters  route.Table[*Durable]
