@@ -45,7 +45,7 @@ func (c *Conn) putUser(ctx context.Context, operation codec.Operation, user User
 	return err
 }
 
-// RemoveUser removes a user and ends its connections. Its durable subscriptions stay.
+// RemoveUser removes a user with its durable subscriptions and MQTT sessions, and ends its connections.
 func (c *Conn) RemoveUser(ctx context.Context, name string) error {
 	_, err := c.ask(ctx, codec.Admin{Operation: codec.RemoveUser, User: User{Name: name}}, codec.CheckUserName(name))
 	return err

@@ -114,7 +114,8 @@ func (a *Accounts) change(ctx context.Context, request catalog.Request) error {
 	return a.broker.change(ctx, a.requester.conn, request.If(a.requester.checkAdmin))
 }
 
-// RemoveUser removes a user and ends its connections. Its durable subscriptions stay.
+// RemoveUser removes a user with its durable subscriptions and MQTT sessions, and ends its connections.
+// Its links stay, but take nothing new. A later user of the same name has nothing of this one's.
 func (a *Accounts) RemoveUser(ctx context.Context, name string) error {
 	return a.change(ctx, catalog.RemoveUser(name))
 }

@@ -43,7 +43,7 @@ func (b *Broker) enforce() {
 	b.changes.enforcing.Lock()
 	defer b.changes.enforcing.Unlock()
 	news := b.accounts.catalog.TakeNews()
-	if news.UsersAdded || news.UsersChanged { // a new user may have the name of one who has left links and durables
+	if news.UsersAdded || news.UsersChanged { // a node may have met what a new user has made before the user
 		b.links.reviewRights()
 		b.reviewShadows()
 		b.withStore(storage.ReviewAccess)

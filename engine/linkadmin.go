@@ -53,7 +53,7 @@ func (m *links) find(from requester, key catalog.Key, isNew bool) (*catalog.Link
 }
 
 func (m *links) isOwnedBy(from requester, l *catalog.Link) bool {
-	return m.broker.accounts.catalog.Owner(l.Owner) == from.session.Name
+	return m.broker.accounts.catalog.Owns(from.session.Account, l.Owner)
 }
 
 // mayPut is find for a link that is to be stored, which takes more rights.

@@ -85,8 +85,8 @@ func (live *liveLink) start(first *farSocket) {
 
 // rightsOf returns what a link's owner may do now. Another broker has its own say on the target.
 func (b *Broker) rightsOf(l *catalog.Link) *route.Rights {
-	users, rights := b.accounts.catalog, &route.Rights{Reads: codec.NoFilter, Writes: codec.NoFilter}
-	if a := users.Account(users.Owner(l.Owner)); a != nil && a.Grant().Admits(l.Namespace) {
+	rights := &route.Rights{Reads: codec.NoFilter, Writes: codec.NoFilter}
+	if a := b.accounts.catalog.Owner(l.Owner); a != nil && a.Grant().Admits(l.Namespace) {
 		rights.Reads, rights.Writes = a.Grant().Reads, a.Grant().Writes
 	}
 	if l.Remote != "" {
@@ -106,7 +106,9 @@ func checkRights(owner string, rights *route.Rights, l *codec.Link) error {
 	return nil
 }
 
-func (live *liveLink) owner() string { return live.broker.accounts.catalog.Owner(live.stored.Owner) }
+func (live *liveLink) owner() string {
+	return live.broker.accounts.catalog.OwnerName(live.stored.Owner)
+}
 
 func (live *liveLink) reviewRights() {
 	rights := live.broker.rightsOf(live.stored)

@@ -86,7 +86,7 @@ func (l *loop) publishWill(w *will) {
 	}
 	b, namespace := l.broker, w.Space.Name()
 	accounts := b.accounts.catalog
-	account := accounts.Account(accounts.Owner(w.owner))
+	account := accounts.Owner(w.owner)
 	if account == nil || !account.Grant().Admits(namespace) {
 		l.endWill(w)
 		return

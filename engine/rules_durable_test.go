@@ -41,12 +41,10 @@ func TestADurableIsNotOwedWhatItsOwnerMayNotRead(t *testing.T) {
 	g.root = g.as("root")
 	wantOwed("after a change offline", 4)
 
-	rig.Check(t, g.root.RemoveUser(g.ctx, "u"))
-	wantOwed("without an owner", 4)
-	u := g.add(client.User{Name: "u", Read: noSecrets})
-	wantOwed("with a new one", 5)
+	g.set(func(u *client.User) { u.Read = noSecrets })
+	wantOwed("under the first rules again", 5)
 
-	wantEqual(t, "what came", payloads(rig.Subscribe(t, u, "md.>", client.Durable("d")).All()), []string{"md.a", "md.a", "md.a", "md.a"})
+	wantEqual(t, "what came", payloads(rig.Subscribe(t, g.as("u"), "md.>", client.Durable("d")).All()), []string{"md.a", "md.a", "md.a", "md.a"})
 	rig.Until(t, "what was passed over is not owed", func() bool { return g.owed() == 0 })
 }
 

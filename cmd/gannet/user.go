@@ -17,7 +17,7 @@ type userCommand struct {
 	List   userListCommand   `cmd:"" help:"List the users."`
 	Show   userShowCommand   `cmd:"" help:"Show a user's rules, namespaces and limits."`
 	Set    userSetCommand    `cmd:"" help:"Change a user, with effect on its live connections."`
-	Remove userRemoveCommand `cmd:"" help:"Remove a user, end its connections and stop its links."`
+	Remove userRemoveCommand `cmd:"" help:"Remove a user with its durable subscriptions, end its connections and stop its links."`
 	Can    userCanCommand    `cmd:"" help:"Say whether a user may read or write a subject, and by which rule."`
 }
 
@@ -107,7 +107,7 @@ func (c *userRemoveCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		if err := c.Consent.ask(fmt.Sprintf("remove the user %q, which has %s", user.Name, counted(user.Usage.Connections, "connection"))); err != nil {
+		if err := c.Consent.ask(fmt.Sprintf("remove the user %q, which has %s, with its durable subscriptions and MQTT sessions and all that they are owed", user.Name, counted(user.Usage.Connections, "connection"))); err != nil {
 			return err
 		}
 		if err := a.RemoveUser(ctx, user.Name); err != nil {

@@ -159,6 +159,24 @@ func TestLosingTheLoginEndsTheConnection(t *testing.T) {
 	quiet(t, watcher) // a user who is gone may write nothing
 }
 
+func TestANamesakeHasNoneOfARemovedUsersSessionsOrWills(t *testing.T) {
+	b := startV5(t)
+	root, ann := b.addUser("root"), b.addUser("ann")
+	watcher := root.subscriber("will", 1)
+	ann.leave("away", "t", 1)
+	root.publish(message("t", "for the old one", 1))
+	drop(t, ann.connect(willing(lasting("willing"), delayed(3600))))
+	ann.begin("connected").Subscribe("$share/g/t", 1)
+	rig.Check(t, b.Accounts().RemoveUser(rig.Context(t), "ann"))
+
+	ann = b.addUser("ann")
+	for _, id := range []string{"away", "connected"} {
+		quiet(t, ann.begin(id))
+	}
+	ann.connect(mq.Packet{ClientID: "willing", Clean: true}) // which makes a will of that session due
+	quiet(t, watcher)
+}
+
 func TestAnExpiredLicenceRefusesItsNamespace(t *testing.T) {
 	dir := t.TempDir()
 	config := engine.LicenceConfig{KeyFile: filepath.Join(dir, "public"), Files: []string{filepath.Join(dir, "licence")}}

@@ -9,8 +9,9 @@ import (
 
 // Account is a user, from its making to its removal. Any goroutine may use it.
 type Account struct {
-	Name  string
-	grant atomic.Pointer[Grant]
+	Name   string
+	stored string
+	grant  atomic.Pointer[Grant]
 	tally
 }
 
@@ -30,13 +31,8 @@ var stamps atomic.Uint32
 // Grant returns what the user may do now.
 func (a *Account) Grant() *Grant { return a.grant.Load() }
 
-// StoredName returns the name under which the store has what the user makes.
-func (a *Account) StoredName() string {
-	if a.Name == codec.Anonymous {
-		return ""
-	}
-	return a.Name
-}
+// StoredName returns the name under which the store has what the user makes. The anonymous one's is "".
+func (a *Account) StoredName() string { return a.stored }
 
 // Info describes the account, without its stored bytes.
 func (a *Account) Info() codec.UserInfo {

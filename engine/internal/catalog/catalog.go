@@ -7,6 +7,7 @@
 //	replica.go   the same, when a cluster puts them in order
 //	journal.go   the log, which check.go can verify
 //	account.go   what the rest of the broker sees of a user
+//	owner.go     whose something is, and stays when a name is used again
 //	session.go   logins, and their limits
 package catalog
 
@@ -36,7 +37,9 @@ type Catalog struct {
 	anonymous *Account
 	admins    int
 	// heir is the first user, who owns what the anonymous one has made.
-	heir     string
+	heir string
+	// removals counts how often a user of each name has been removed.
+	removals map[string]uint64
 	revision uint64
 	places   map[codec.Namespace]*place
 	roster   json.RawMessage
@@ -47,6 +50,7 @@ type Catalog struct {
 // InMemory returns an empty catalog that has no log.
 func InMemory() *Catalog {
 	c := &Catalog{users: map[string]*Account{}, anonymous: &Account{Name: codec.Anonymous}, places: map[codec.Namespace]*place{}}
+	c.removals = map[string]uint64{}
 	c.held = &heldPlaces{all: map[codec.Namespace]weak.Pointer[place]{}}
 	c.declared = declared{topics: map[Key]*Topic{}, links: map[Key]*Link{}, ownedLinks: map[string]int{}}
 	c.anonymous.set(&record{User: codec.User{Name: codec.Anonymous, Read: codec.AllowAll(), Write: codec.AllowAll()}})
@@ -112,19 +116,6 @@ func (c *Catalog) Names() []string {
 		return []string{codec.Anonymous}
 	}
 	return slices.Collect(maps.Keys(c.users))
-}
-
-// Owner returns the user who owns what the store has under a StoredName.
-func (c *Catalog) Owner(storedName string) string {
-	if storedName != "" {
-		return storedName
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.heir == "" {
-		return codec.Anonymous
-	}
-	return c.heir
 }
 
 // Namespaces describes those that have limits or connections, in no order and without their stored bytes.

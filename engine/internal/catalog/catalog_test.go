@@ -105,8 +105,8 @@ func TestTheCatalogAgreesWithAMapThroughRestartsAndCompactions(t *testing.T) {
 					}
 				}
 				anonymous := c.Account(codec.Anonymous) != nil
-				if !reflect.DeepEqual(got, m.users) || c.Owner("") != cmp.Or(m.heir, codec.Anonymous) || anonymous != (len(got) == 0) {
-					t.Fatalf("got %v with the heir %s, want %v", got, c.Owner(""), m)
+				if !reflect.DeepEqual(got, m.users) || nameOf(c.inherited("")) != cmp.Or(m.heir, codec.Anonymous) || anonymous != (len(got) == 0) {
+					t.Fatalf("got %v with the heir %s, want %v", got, nameOf(c.inherited("")), m)
 				}
 			},
 		})

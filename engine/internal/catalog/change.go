@@ -13,11 +13,12 @@ import (
 type change struct {
 	Revision uint64 `json:"revision"`
 	// Whole says that it replaces all of the state.
-	Whole      bool     `json:"whole,omitempty"`
-	Heir       string   `json:"heir,omitempty"`
-	Put        []record `json:"put,omitempty"`
-	Remove     string   `json:"remove,omitempty"`
-	Namespaces []quota  `json:"namespaces,omitempty"`
+	Whole      bool              `json:"whole,omitempty"`
+	Heir       string            `json:"heir,omitempty"`
+	Put        []record          `json:"put,omitempty"`
+	Remove     string            `json:"remove,omitempty"`
+	Removals   map[string]uint64 `json:"removals,omitempty"`
+	Namespaces []quota           `json:"namespaces,omitempty"`
 
 	Topics      []Topic `json:"topics,omitempty"`
 	DeleteTopic *Key    `json:"delete_topic,omitempty"`
@@ -58,7 +59,7 @@ func (c *Catalog) apply(ch *change) error {
 	if err := ch.check(); err != nil {
 		return err
 	}
-	var added, changed bool
+	added, changed := false, c.countRemovals(ch)
 	for i := range ch.Put {
 		if r, a := &ch.Put[i], c.known(ch.Put[i].Name); a == nil || a.Grant().Revision != r.Revision {
 			added, changed = added || a == nil, changed || a != nil
@@ -69,9 +70,7 @@ func (c *Catalog) apply(ch *change) error {
 	defer c.mu.Unlock()
 	c.revision, c.heir = ch.Revision, cmp.Or(ch.Heir, c.heir)
 	for _, name := range gone(c.users, ch, &ch.Remove, ch.Put, func(r *record) string { return r.Name }) {
-		c.countAdmin(c.users[name], -1)
-		c.users[name].revoke()
-		delete(c.users, name)
+		c.remove(c.users[name])
 		changed = true
 	}
 	if len(c.users) > 0 && !c.anonymous.Grant().Revoked {
@@ -89,6 +88,30 @@ func (c *Catalog) apply(ch *change) error {
 		c.roster = ch.Roster
 	}
 	return nil
+}
+
+// countRemovals reports whether that has ended an account. A whole change may have a later user of its name.
+func (c *Catalog) countRemovals(ch *change) (ended bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.users[ch.Remove] != nil {
+		c.removals[ch.Remove]++
+	}
+	for name, count := range ch.Removals {
+		if a := c.users[name]; a != nil && count != c.removals[name] {
+			c.remove(a)
+			ended = true
+		}
+		c.removals[name] = count
+	}
+	return ended
+}
+
+// remove is for one who holds mu.
+func (c *Catalog) remove(a *Account) {
+	c.countAdmin(a, -1)
+	a.revoke()
+	delete(c.users, a.Name)
 }
 
 // gone returns the keys that a change takes out of all: the one that it names, or if it is whole, those that it does not keep.
@@ -125,7 +148,7 @@ func (c *Catalog) put(r *record) {
 		c.anonymous.set(r)
 		return
 	}
-	a := cmp.Or(c.users[r.Name], &Account{Name: r.Name})
+	a := cmp.Or(c.users[r.Name], &Account{Name: r.Name, stored: storedName(r.Name, c.removals[r.Name])})
 	c.countAdmin(a, -1)
 	a.set(r)
 	c.countAdmin(a, 1)
@@ -142,7 +165,7 @@ func (c *Catalog) countAdmin(a *Account, n int) {
 
 // whole returns the state as one change.
 func (c *Catalog) whole() *change {
-	ch := &change{Revision: c.revision, Whole: true, Heir: c.heir, Roster: c.roster, Put: []record{*c.anonymous.Grant().record}}
+	ch := &change{Revision: c.revision, Whole: true, Heir: c.heir, Removals: c.removals, Roster: c.roster, Put: []record{*c.anonymous.Grant().record}}
 	for _, a := range c.users {
 		ch.Put = append(ch.Put, *a.Grant().record)
 	}

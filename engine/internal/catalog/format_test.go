@@ -39,7 +39,7 @@ func TestThePinnedFormatIsRead(t *testing.T) {
 		`{"revision":6,"remove_link":{"namespace":{"group":"","product":""},"name":"gone"}}`,
 	))
 	defer func() { must(t, c.Close()) }()
-	got := fmt.Sprint(sortedNames(c), c.Owner(""), *c.Account("root").Grant().record, c.Namespaces(), c.revision)
+	got := fmt.Sprint(sortedNames(c), c.OwnerName(""), *c.Account("root").Grant().record, c.Namespaces(), c.revision)
 	if want := "[root]root{{root true false true [g/p] {[a] [b]} {[c] [d]} {1 2 3} 1} h} [{g/p {4 5 6} {0 0 0}}] 6"; got != want {
 		t.Errorf("got %s", got)
 	}

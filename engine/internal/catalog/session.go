@@ -102,7 +102,7 @@ const LinkUser = "\x00link"
 func LinkSession() Session { return sessionOf(codec.User{Name: LinkUser, Read: codec.AllowAll()}) }
 
 func sessionOf(u codec.User) Session {
-	s := Session{&Account{Name: u.Name}, new(place)}
+	s := Session{&Account{Name: u.Name, stored: u.Name}, new(place)}
 	s.set(&record{User: u})
 	s.place.limits.Store(&unlimited)
 	return s
@@ -114,11 +114,11 @@ const strangerName = "\x00stranger"
 // Nobody returns a session that may do nothing.
 func Nobody() Session { return sessionOf(codec.User{Name: strangerName}) }
 
-// StandIn is Visit for a user who is logged in at another node. One who is unknown here may do nothing.
-func (c *Catalog) StandIn(name string, namespace codec.Namespace) Session {
-	if a := c.Account(name); a != nil {
+// StandIn is Visit for a user who is logged in at another node, by its stored name. One who is unknown here may do nothing.
+func (c *Catalog) StandIn(stored string, namespace codec.Namespace) Session {
+	if a := c.accountOf(stored); a != nil {
 		return c.Visit(a, namespace)
-	} else if name == LinkUser {
+	} else if stored == LinkUser {
 		return LinkSession()
 	}
 	return Nobody()

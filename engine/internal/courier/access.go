@@ -87,7 +87,7 @@ func (c *Courier) copyAllRules() {
 // copyRules brings the store up to date before it applies another message.
 func (c *Courier) copyRules(user store.User) {
 	reads := codec.NoFilter
-	if a := c.config.Catalog.Account(c.config.Catalog.Owner(user.Name)); a != nil {
+	if a := c.config.Catalog.Owner(user.Name); a != nil {
 		reads = a.Grant().Reads
 	}
 	if old := cmp.Or(c.copied[user.Name], user.Reads); old != reads && !old.Rules().Equal(reads.Rules()) {
@@ -101,7 +101,22 @@ func notYours(d *store.Durable) error {
 }
 
 func (c *Courier) owns(cl *Client, d *store.Durable) bool {
-	return c.config.Catalog.Owner(d.Owner) == cl.Session.Name
+	return c.config.Catalog.Owns(cl.Session.Account, d.Owner)
+}
+
+// isOrphan reports whether a durable has lost its owner, and the last member that this had.
+// It then counts as gone. The sweep removes it, unless its name is needed sooner.
+func (c *Courier) isOrphan(d *store.Durable) bool {
+	return c.config.Catalog.IsRemoved(d.Owner) && !c.isInUse(d)
+}
+
+// removeIfOrphan takes nil too.
+func (c *Courier) removeIfOrphan(d *store.Durable) (isOrphan bool) {
+	if isOrphan = d != nil && c.isOrphan(d); isOrphan && !c.poolOf(d).removing {
+		c.config.Logger.Info("removing a durable subscription with its user", "name", d.Name, "user", c.config.Catalog.OwnerName(d.Owner), "owed", d.Len())
+		c.removeDurable(d, func(error) {})
+	}
+	return isOrphan
 }
 
 // checkFilters refuses a durable with a filter under which its maker may read nothing.

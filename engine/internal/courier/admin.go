@@ -22,7 +22,7 @@ func (c *Courier) administer(cl *Client, request *codec.Admin, admin bool, reply
 	space, done := c.state.Space(cl.space), func(refusal error) { reply(refusal) }
 	switch request.Operation {
 	case codec.ListDurables:
-		reply(nil, c.listDurables(space, request, func(d *store.Durable) bool { return admin || c.owns(cl, d) })...)
+		reply(nil, c.listDurables(space, request, func(d *store.Durable) bool { return admin && !c.config.Catalog.IsRemoved(d.Owner) || c.owns(cl, d) })...)
 	case codec.ListQueues:
 		reply(nil, c.listQueues(space, request, func(l *store.Ledger) bool { return l.Len() > 0 && (admin || allowsQueue(cl.reads(), l)) })...)
 	case codec.DescribeStore:

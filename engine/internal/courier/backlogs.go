@@ -38,7 +38,7 @@ func (c *Courier) listDurables(space *store.Space, request *codec.Admin, shown f
 			config.Filters = d.Session.Patterns(codec.MaxFilters)
 		}
 		items = append(items, codec.Item{Durable: &codec.DurableInfo{
-			Durable: config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.Owner(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
+			Durable: config, Backlog: c.state.Backlog(&d.Ledger), Owner: c.config.Catalog.OwnerName(d.Owner), Members: c.membersOf(d), Expired: d.Lost.Expired, Dropped: d.Lost.Dropped,
 			Failures: d.Failures,
 		}})
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/catalog"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -30,7 +31,7 @@ func (c *Courier) poolOf(d *store.Durable) *pool {
 // durable returns nil for one that is being removed, too.
 func (c *Courier) durable(cl *Client, name string) *store.Durable {
 	d := c.state.Durable(cl.space, []byte(name))
-	if pl := c.durables[d]; pl != nil && pl.removing {
+	if pl := c.durables[d]; pl != nil && pl.removing || d != nil && c.isOrphan(d) {
 		return nil
 	}
 	return d
@@ -63,6 +64,11 @@ func (c *Courier) putDurable(cl *Client, config *codec.Durable, admin bool, done
 
 // makeDurable calls then when it is worth looking for the durable again, or else refuse.
 func (c *Courier) makeDurable(cl *Client, config *codec.Durable, then func(), refuse func(error)) {
+	if c.config.Catalog.IsRemoved(string(cl.user)) {
+		refuse(catalog.NotFound(cl.Session.Name))
+		return
+	}
+	c.removeIfOrphan(c.state.Durable(cl.space, []byte(config.Name)))
 	if refusal := c.checkRoom(cl, 1); refusal != nil {
 		refuse(refusal)
 		return
@@ -127,7 +133,7 @@ func (c *Courier) removeDurable(d *store.Durable, done func(error)) {
 	c.whenTried(store.AppendRemoveDurable(nil, d), func() { done(c.outcome()) })
 }
 
-// sweepDurables removes those that have been idle too long, and forgets those that are gone.
+// sweepDurables removes those that have been idle too long or have lost their owner, and forgets those that are gone.
 func (c *Courier) sweepDurables() {
 	now := time.Now()
 	if !c.markedAway {
@@ -137,6 +143,9 @@ func (c *Courier) sweepDurables() {
 		c.markAway()
 	}
 	for d := range c.state.Durables() {
+		if !c.closing && c.removeIfOrphan(d) {
+			continue
+		}
 		hasWill := d.Session != nil && d.Session.Will.ID != 0 // which is yet to be published
 		if hasWill && c.config.Cluster != nil {
 			c.executeIfDue(d)

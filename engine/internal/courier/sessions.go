@@ -104,6 +104,8 @@ func (c *Courier) open(o *opening) {
 	d := c.durable(cl, o.Name)
 	ends := d != nil && !o.made && (o.Clean || endsAtOnce(d) || c.hasExpired(d, time.Now()))
 	switch {
+	case d != nil && !c.owns(cl, d):
+		again(notYours(d))
 	case o.Resumes:
 		c.resumeSession(o, d, config)
 	case d == nil && !o.Keep:

@@ -41,7 +41,7 @@ func (f *front) clientOf(cl *courier.Client) *client {
 }
 
 func (c *client) introduce(o *outlet) {
-	(&identity{Identity: c.Identity, user: c.Session.Name}).code(o.begin(meetOrder, 0, c.id))
+	(&identity{Identity: c.Identity, user: c.Session.StoredName()}).code(o.begin(meetOrder, 0, c.id))
 }
 
 // forget ends a client, which may be nil.

@@ -83,7 +83,7 @@ function showRules(u) {
 function removeUser(u) {
   confirm({
     title: "Remove this user?",
-    fields: h("p", "The connections of ", h("strong", name(u.name)), " end at once. Its durables stay, and keep their backlogs."),
+    fields: h("p", "The connections of ", h("strong", name(u.name)), " end at once. Its durables and MQTT sessions are removed, with their backlogs."),
     verb: "Remove",
     async act() {
       await remove("user", { name: u.name });
