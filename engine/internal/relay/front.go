@@ -287,7 +287,7 @@ func (f *front) flush() {
 	for p := range f.stays {
 		s := &f.stays[p]
 		f.pump(s)
-		hopeful = hopeful || s.pendings.len() > 0 && s.leader != nil
+		hopeful = hopeful || s.pendings.len()+s.line.len() > 0 && s.leader != nil
 	}
 	f.hopeful.Store(hopeful)
 	for _, o := range f.outlets {

@@ -86,6 +86,7 @@ func TestASessionIsLeftOnlyBehindItsProposals(t *testing.T) {
 		t.Fatalf("it has left: %v, with %d proposals sent", m.gone, b.stay.sent)
 	}
 	waiting.behind.begun = true
+	b.flush()
 	b.tick()
 	if b.flush(); !m.gone || b.stay.sent != 2 || b.stay.pendings.at(1).Denial != nil {
 		t.Errorf("it has left: %v, with %d proposals sent", m.gone, b.stay.sent)

@@ -98,6 +98,9 @@ func (f *front) divide(whole *partition.Proposal, copies []partition.Proposal) {
 		if next.Bytes, next.Copies, next.CopyBytes = len(next.Messages.B), 0, 0; p != whole.Partition {
 			next.behind = all
 		}
+		for i := 0; i < len(addresses) && whole.Instance != (codec.Instance{}); i++ { // or else it gets the stay's next number
+			next.subjects = append(next.subjects, string(addresses[i]))
+		}
 		if whole.Terms != nil {
 			next.Terms = queue.Copy(terms[p])
 		}

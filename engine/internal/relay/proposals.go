@@ -18,6 +18,8 @@ type proposing struct {
 	pendings pendings
 	// sent is how many of them the leader has.
 	sent int
+	// line has those that come after them all, as the first of these waits for another partition.
+	line line
 	// The store knows a resend by its client's instance. The messages of those who have none, as over MQTT, get these.
 	instance codec.Instance
 	sequence codec.Sequence
@@ -36,6 +38,8 @@ type pending struct {
 	offsets *queue.Buffer
 	// behind, unless nil, has the ID that it needs.
 	behind *parts
+	// subjects is nil unless it is a part of a message, and may overtake the parts that have none of them.
+	subjects []string
 	// session, unless nil, is the stored one of its client.
 	session *member
 	wasSent bool
@@ -72,6 +76,8 @@ type pendings struct {
 func (q *pendings) len() int          { return len(q.list) - q.head }
 func (q *pendings) at(i int) *pending { return &q.list[q.head+i] }
 
+func (q *pendings) push(p *pending) { q.list = append(q.list, *p) }
+
 func (q *pendings) pop() {
 	if q.head++; q.head >= q.len() {
 		q.list, q.head = slices.Delete(q.list, 0, q.head), 0
@@ -103,12 +109,28 @@ func (f *front) enqueue(partition int, p *pending) {
 	}
 	p.size = p.Size()
 	f.pendingBytes += p.size
-	s.pendings.list = append(s.pendings.list, *p)
+	if p.behind == nil && s.line.len() == 0 {
+		s.pendings.push(p)
+	} else {
+		s.line.push(p)
+	}
+}
+
+// all yields the pendings and the line.
+func (s *stay) all(yield func(*pending) bool) {
+	for _, q := range [...]*pendings{&s.pendings, &s.line.pendings} {
+		for place := range q.len() {
+			if !yield(q.at(place)) {
+				return
+			}
+		}
+	}
 }
 
 // pump sends the leader what it can have, or refuses all if there is none to wait for.
 func (f *front) pump(s *stay) {
-	if s.pendings.len() > 0 && f.hasGivenUp(s.partition) {
+	if s.line.advance(&s.pendings, false); s.pendings.len()+s.line.len() > 0 && f.hasGivenUp(s.partition) {
+		s.line.advance(&s.pendings, true)
 		f.refuseAll(s)
 	}
 	for ; s.leader != nil && s.sent < s.pendings.len() && !s.holdsBack(s.sent); s.sent++ {
@@ -126,7 +148,7 @@ func (f *front) pump(s *stay) {
 // holdsBack reports whether the proposal at a place must wait, and with it all later ones.
 func (s *stay) holdsBack(place int) bool {
 	p := s.pendings.at(place)
-	return place >= maxSent && !p.IsCopy || p.behind != nil && !p.behind.lead(p) || p.awaitsSeat(s.partition)
+	return place >= maxSent && !p.IsCopy || p.awaitsSeat(s.partition)
 }
 
 // refuseAll keeps only the notes that nobody waits for, which must not be lost.
@@ -134,7 +156,7 @@ func (f *front) refuseAll(s *stay) {
 	for range s.pendings.len() {
 		p := s.pendings.at(0)
 		if p.Publisher == nil {
-			s.pendings.list = append(s.pendings.list, *p)
+			s.pendings.push(p)
 			s.pendings.pop()
 			continue
 		}

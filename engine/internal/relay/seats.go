@@ -106,6 +106,11 @@ func (f *front) keepsSeat(m *member) bool {
 				return true
 			}
 		}
+		for place := range s.line.len() {
+			if s.line.at(place).session == m {
+				return true
+			}
+		}
 	}
 	return false
 }

@@ -96,8 +96,8 @@ func (f *front) detach(s *stay) {
 			m.join.asked, m.join.in = m.join.asked&^here, m.join.in&^here
 		}
 	}
-	for i := range s.pendings.len() {
-		if m := s.pendings.at(i).session; m != nil { // which may have left
+	for p := range s.all {
+		if m := p.session; m != nil { // which may have left
 			m.join.in &^= here
 		}
 	}
