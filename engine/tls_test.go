@@ -94,6 +94,24 @@ func TestClientCertificates(t *testing.T) {
 	<-device.Done()
 }
 
+func TestClientCertificatesCanBeOptional(t *testing.T) {
+	ca, ctx := rig.NewAuthority(t), rig.Context(t)
+	config := ca.Broker()
+	config.ClientCAFile, config.ClientCertOptional = ca.File, true
+	b := startTLS(t, config)
+	rig.Check(t, b.Accounts().AddUser(ctx, client.User{Name: "root"}, "pw"))
+	rig.Check(t, b.Accounts().AddUser(ctx, client.User{Name: "device", Certificate: true}, ""))
+	rig.Check(t, errorOf(dial(t, "gannet+tls://root:pw@"+b.Addr(), client.TLS(ca.Client("")))))
+	rig.Check(t, errorOf(dial(t, "gannet+tls://"+b.Addr(), client.TLS(ca.Client("device")))))
+	wantError(t, "with neither", errorOf(dial(t, "gannet+tls://device@"+b.Addr(), client.TLS(ca.Client("")))), client.ErrLogin)
+
+	config.ClientCertOptional = false
+	rig.Check(t, b.Reload(engine.Config{TLS: config}))
+	wantText(t, errorOf(dial(t, "gannet+tls://root:pw@"+b.Addr(), client.TLS(ca.Client("")))), "certificate required")
+	config.ClientCertOptional = true
+	wantText(t, b.Reload(engine.Config{TLS: config}), "needs a restart")
+}
+
 // Fault A2.
 func TestCertificatesAreReloadedWholeOrNotAtAll(t *testing.T) {
 	first, second, ctx := rig.NewAuthority(t), rig.NewAuthority(t), rig.Context(t)

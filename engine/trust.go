@@ -17,6 +17,8 @@ type TLSConfig struct {
 	CertFile, KeyFile string
 	// ClientCAFile, if set, holds authorities. Each TLS client must show a certificate from one.
 	ClientCAFile string
+	// ClientCertOptional takes those that show none too, such as browsers.
+	ClientCertOptional bool
 	// Optional takes plain TCP too, on the same port.
 	Optional bool
 }
@@ -81,6 +83,9 @@ func (c TLSConfig) load() (*tls.Config, error) {
 		return config, nil
 	}
 	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+	if c.ClientCertOptional {
+		config.ClientAuth = tls.VerifyClientCertIfGiven
+	}
 	authorities, err := textfile.ReadPEM(c.ClientCAFile)
 	if err == nil && !config.ClientCAs.AppendCertsFromPEM(authorities) {
 		err = fmt.Errorf("%s holds no certificate", c.ClientCAFile)
@@ -131,8 +136,8 @@ func checkReload(old, next *Config) error {
 	switch {
 	case old.TLS.CertFile != "" && next.TLS.CertFile == "", old.TLS.required() && !next.TLS.required():
 		what = "turning TLS off, or making it optional,"
-	case old.TLS.ClientCAFile != "" && next.TLS.ClientCAFile == "":
-		what = "turning client certificates off"
+	case old.TLS.ClientCAFile != "" && (next.TLS.ClientCAFile == "" || next.TLS.ClientCertOptional && !old.TLS.ClientCertOptional):
+		what = "turning client certificates off, or making them optional,"
 	case len(old.Licences.Files) > 0 && len(next.Licences.Files) == 0:
 		what = "turning licence control off"
 	case old.takesUDP() && !next.takesUDP():

@@ -35,10 +35,11 @@ type serveFlags struct {
 
 	Cluster clusterFlags `embed:"" group:"Cluster:"`
 
-	TLSCert     string `reload:"" group:"TLS:" name:"tls-cert" placeholder:"FILE" help:"Require TLS, with this PEM certificate and its chain."`
-	TLSKey      string `reload:"" group:"TLS:" name:"tls-key" placeholder:"FILE" help:"The certificate's private key."`
-	TLSClientCA string `reload:"" group:"TLS:" name:"tls-client-ca" placeholder:"FILE" help:"Require of each TLS client a certificate from one of these authorities."`
-	TLSOptional bool   `reload:"" group:"TLS:" name:"tls-optional" help:"Take clients without TLS too, on the same port."`
+	TLSCert           string `reload:"" group:"TLS:" name:"tls-cert" placeholder:"FILE" help:"Require TLS, with this PEM certificate and its chain."`
+	TLSKey            string `reload:"" group:"TLS:" name:"tls-key" placeholder:"FILE" help:"The certificate's private key."`
+	TLSClientCA       string `reload:"" group:"TLS:" name:"tls-client-ca" placeholder:"FILE" help:"Require of each TLS client a certificate from one of these authorities."`
+	TLSClientOptional bool   `reload:"" group:"TLS:" name:"tls-client-optional" help:"Take TLS clients without a certificate too, such as browsers. They need a password."`
+	TLSOptional       bool   `reload:"" group:"TLS:" name:"tls-optional" help:"Take clients without TLS too, on the same port."`
 
 	Licence    []string `reload:"" group:"Licence control:" sep:"none" placeholder:"FILE" help:"A licence, which limits one namespace. Repeat it for more."`
 	LicenceKey string   `reload:"" group:"Licence control:" placeholder:"FILE" help:"The public key that verifies the licences."`
@@ -122,7 +123,7 @@ func (f *serveFlags) config() engine.Config {
 		MQTT:              f.MQTT.config(),
 		Cluster:           f.Cluster.config(f.Listen),
 		Loops:             valueOr(f.Loops, 0),
-		TLS:               engine.TLSConfig{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, Optional: f.TLSOptional},
+		TLS:               engine.TLSConfig{CertFile: f.TLSCert, KeyFile: f.TLSKey, ClientCAFile: f.TLSClientCA, ClientCertOptional: f.TLSClientOptional, Optional: f.TLSOptional},
 		Licences:          engine.LicenceConfig{KeyFile: f.LicenceKey, Files: f.Licence},
 		Store:             f.Store.config(),
 		OutboxBytes:       int(f.Outbox),
