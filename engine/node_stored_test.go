@@ -23,6 +23,8 @@ func TestPersistentMessagesOnManyPartitions(t *testing.T) {
 	}{
 		{"share records", testScatteredMessagesShareRecords},
 		{"are each stored once, in order, under their IDs", testScatteredMessagesKeepTheirIDs},
+		{"keep their order on each of several subjects", testPartsKeepTheirOrder},
+		{"have their own IDs in failure notices", testNoticesOfPartsHaveTheMessagesID},
 		{"stay acknowledged when all nodes stop", testAcknowledgedBeforeAllStop},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, &nodes{n.Cluster, t}) })
@@ -39,6 +41,48 @@ func testScatteredMessagesShareRecords(t *testing.T, n *nodes) {
 	rig.Check(t, p.Flush(ctx))
 	if bytes := n.broker(0).Status().Store.Bytes / count; bytes > mostBytes {
 		t.Errorf("each takes %d bytes", bytes)
+	}
+}
+
+func testPartsKeepTheirOrder(t *testing.T, n *nodes) {
+	var (
+		ctx, p, random = rig.Context(t), n.connect(0), rand.New(rand.NewPCG(3, 4))
+		in             = n.subscribe(1, "o.*")
+		want, got      = map[string][]int{}, map[string][]int{}
+		count          int
+	)
+	for i := range 400 {
+		var subjects []string
+		options := []client.PublishOption{client.Persistent()}
+		for place, k := range random.Perm(40)[:min(1+random.IntN(20), 3)] {
+			subject := "o." + strconv.Itoa(k)
+			if subjects, want[subject] = append(subjects, subject), append(want[subject], i); place > 0 {
+				options = append(options, client.AlsoTo(subject))
+			}
+		}
+		rig.Check(t, errorOf(p.PublishAsync(ctx, subjects[0], rig.Numbered(i, 8), options...)))
+		count += len(subjects)
+	}
+	rig.Check(t, p.Flush(ctx))
+	for _, m := range in.Await(count) {
+		got[m.Subject()] = append(got[m.Subject()], rig.Numbers([]*client.Message{m})...)
+	}
+	wantEqual(t, "the numbers", got, want)
+}
+
+func testNoticesOfPartsHaveTheMessagesID(t *testing.T, n *nodes) {
+	const subjects = 8
+	ctx, options := rig.Context(t), []client.PublishOption{client.NotifyFailure("failures")}
+	for i := 1; i < subjects; i++ {
+		options = append(options, client.AlsoTo("nobody."+strconv.Itoa(i)))
+	}
+	confirmation, err := n.connect(0).PublishAsync(ctx, "nobody.0", nil, options...)
+	rig.Check(t, err)
+	rig.Check(t, confirmation.Wait(ctx))
+	for _, m := range n.subscribe(1, "failures").Await(subjects) {
+		notice, err := client.ParseNotice(m)
+		rig.Check(t, err)
+		wantEqual(t, "the ID for "+notice.Subject, notice.ID, confirmation.ID())
 	}
 }
 

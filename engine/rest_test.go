@@ -79,7 +79,7 @@ func TestKeysCanBeRotated(t *testing.T) {
 		s.restart()
 		s.store("a", n, n+1, 100)
 	}
-	s.awaitLog("under the first key")
+	s.awaitFirstKey()
 	s.Stop()
 	before := contents(t, s.Config.Store.Dir)
 	for what, keys := range map[string]string{"no key": "", "only the old": keyFile(t, "a"), "a stranger's": keyFile(t, "c")} {
@@ -218,5 +218,5 @@ func TestARotationEndsInAnEmptyStoreToo(t *testing.T) {
 	rig.Check(t, errorOf(s.c.Purge(s.ctx, "a")))
 	s.Config.Store.KeyFile = keyFile(t, "a")
 	s.restart()
-	s.awaitLog("under the first key")
+	s.awaitFirstKey()
 }

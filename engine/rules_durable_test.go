@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/gannetmq/gannet/client"
@@ -46,6 +47,20 @@ func TestADurableIsNotOwedWhatItsOwnerMayNotRead(t *testing.T) {
 
 	wantEqual(t, "what came", payloads(rig.Subscribe(t, g.as("u"), "md.>", client.Durable("d")).All()), []string{"md.a", "md.a", "md.a", "md.a"})
 	rig.Until(t, "what was passed over is not owed", func() bool { return g.owed() == 0 })
+}
+
+func TestWhatARuleTakesFromADurableIsAReportedLoss(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	rig.Check(t, g.add(client.User{Name: "u", Read: allow(">")}).PutDurable(g.ctx, client.DurableConfig{Name: "d", Filters: []string{"md.>"}}))
+	g.send([]string{"md.secret.x", "md.a", "md.secret.x"}, 0, client.NotifyFailure("failures"))
+	g.set(func(u *client.User) { u.Read = noSecrets })
+
+	var dropped atomic.Uint64
+	u := g.as("u", client.OnLoss(func(loss client.Loss) { dropped.Add(loss.Count) }))
+	wantEqual(t, "what came", payloads(rig.Subscribe(t, u, "md.>", client.Durable("d")).Await(1)), []string{"md.a"})
+	rig.Until(t, "the member is told", func() bool { return dropped.Load() == 2 })
+	rig.Subscribe(t, g.root, "failures").Await(2)
+	g.awaitLog("may no longer read")
 }
 
 func TestADurableKeepsItsBacklogThroughAJoinThatIsTooLate(t *testing.T) {

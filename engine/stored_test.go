@@ -151,6 +151,12 @@ func (s *site) awaitLog(text string) {
 	rig.Until(s.t, "the log has "+text, func() bool { return s.log.has(text) })
 }
 
+// awaitFirstKey waits until no node needs another.
+func (s *site) awaitFirstKey() {
+	s.t.Helper()
+	rig.Until(s.t, "all is under the first key", func() bool { return s.log.count("under the first key") >= rig.Nodes(s.t) })
+}
+
 func (s *site) peek(pattern string) []*client.Message {
 	s.t.Helper()
 	in := rig.NewInbox(s.t)
@@ -262,8 +268,10 @@ func (l *logBook) forget() {
 	l.text.Reset()
 }
 
-func (l *logBook) has(text string) bool {
+func (l *logBook) has(text string) bool { return l.count(text) > 0 }
+
+func (l *logBook) count(text string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return strings.Contains(l.text.String(), text)
+	return strings.Count(l.text.String(), text)
 }

@@ -30,11 +30,16 @@ func (c *Courier) forbids(con *Consumer, f *feed, row store.Row) bool {
 	return !con.reads.AllowsAll() && !allows(con.reads, c.state.Subject(row), f.stored.Dead)
 }
 
-// passOver ends what a durable is owed of the messages that it was not handed.
+// passOver makes a loss of what a durable is owed of the messages that it was not handed.
 func (c *Courier) passOver(d *store.Durable) {
 	if d != nil && len(c.forbidden) > 0 {
-		c.note = store.AppendAck(c.note[:0], d.Space.Key, d.Name, c.forbidden)
-		c.partition.Note(c.note)
+		count := 0
+		for _, span := range c.forbidden {
+			count += span.Len()
+		}
+		c.config.Logger.Warn("dropped messages that a durable was owed, and its owner may no longer read", "durable", d.Name, "user", d.Owner, "count", count)
+		c.note = store.AppendWithhold(c.note[:0], d, c.forbidden)
+		c.partition.NoteNow(c.note)
 	}
 	c.forbidden = c.forbidden[:0]
 }

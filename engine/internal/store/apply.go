@@ -25,6 +25,8 @@ func (s *State) Apply(note Record, fx *Effects) error {
 		}
 	case kindAck:
 		s.applyAck(&r)
+	case kindWithhold:
+		s.applyWithhold(&r, fx)
 	case kindFail:
 		s.applyFail(&r)
 	case kindBury:
@@ -72,6 +74,21 @@ func (s *State) applyAck(r *reader) {
 			s.unreached.Remove(part)
 			s.release(lane, part)
 		}
+	}
+}
+
+func (s *State) applyWithhold(r *reader, fx *Effects) {
+	_, d := s.owner(r)
+	var count int
+	for span := range r.spans() {
+		for lane, part := range s.Owing(nil, d, span) {
+			s.release(lane, part)
+			s.giveUp(part, codec.NoReceiver, false)
+			count += part.Len()
+		}
+	}
+	if count > 0 {
+		d.Lost.Dropped, fx.Bereft = d.Lost.Dropped+uint64(count), append(fx.Bereft, d)
 	}
 }
 

@@ -70,11 +70,17 @@ func (f *File) close() {
 // names the file, this may run beside anything.
 //
 //	| kind | number | pages | for each page: rows, for each field: base, width, values |
+//
+// Few pages have an alias. Only those have that field, and add pageRows to their rows.
 func (f *File) AppendIndex(dst []byte) []byte {
 	w := writer(dst).file(f.Name).count(len(f.pages))
 	for _, p := range f.pages {
-		w = w.count(p.rows)
-		for i := range p.columns {
+		rows, columns := p.rows, aliasField
+		if aliases := &p.columns[aliasField]; aliases.width > 0 || aliases.at(0) != 0 {
+			rows, columns = rows+pageRows, fields
+		}
+		w = w.count(rows)
+		for i := range columns {
 			w = w.column(&p.columns[i], p.rows)
 		}
 	}
@@ -91,8 +97,11 @@ func (f *File) ParseIndex(data []byte) error {
 	}
 	var pages []*page
 	for left := r.count(); left > 0 && !r.bad; left-- {
-		p := &page{file: f, rows: int(r.atMost(pageRows)), due: never}
-		for i := range p.columns {
+		p, columns := &page{file: f, rows: int(r.atMost(2 * pageRows)), due: never}, aliasField
+		if p.rows > pageRows {
+			p.rows, columns = p.rows-pageRows, fields
+		}
+		for i := range columns {
 			p.columns[i] = r.column(p.rows)
 		}
 		p.claims = make([]uint8, p.rows)

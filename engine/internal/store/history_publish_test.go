@@ -60,6 +60,7 @@ func (h *history) publishSome(n int, from codec.Instance) []message {
 		p.Offsets = p.Offsets.Append(place, uint64(offset), 1)
 	}
 	if n == 1 && h.oneIn(2) {
+		p.Alias = pick[uint64](h, 0, 77)
 		for range messages[0].subjects {
 			p.Terms = p.Terms.Append(store.Terms{TTL: pick(h, 0, 60*time.Millisecond, 2*time.Hour), Waits: h.oneIn(2)})
 		}

@@ -105,6 +105,13 @@ func (h *history) ack() {
 	h.commit(store.AppendAck(nil, space, by, spans))
 }
 
+func (h *history) withhold() {
+	if d, spans := h.state.Durable(h.space(), []byte(h.durableName())), h.spans(); d != nil {
+		h.model.withhold(durableName(d), spans)
+		h.commit(store.AppendWithhold(nil, d, spans))
+	}
+}
+
 func (h *history) fail() {
 	space, by, failures, spans := h.space(), pick(h, "", h.durableName()), pick[uint32](h, 0, 1, 1<<32-1), h.spans()
 	h.model.fail(named(string(space), by), failures, spans)

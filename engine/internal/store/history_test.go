@@ -45,7 +45,7 @@ func (h *history) oneIn(n int) bool { return h.random(n) == n-1 }
 func (h *history) step() {
 	h.now += pick[int64](h, 0, 0, 1, 5, 30)
 	pick(h, h.publish, h.publish, h.publish, h.publish, h.publish, h.putDurable, h.putDurable, h.removeDurable, h.markDurable, h.markDurable, h.setRules,
-		h.ack, h.ack, h.fail, h.bury, h.bury, h.revive, h.lease, h.remove, h.remove, h.expire, h.match,
+		h.ack, h.ack, h.withhold, h.fail, h.bury, h.bury, h.revive, h.lease, h.remove, h.remove, h.expire, h.match,
 		h.putDurable, h.setFilter, h.setFilter, h.setFilter, h.setExchange, h.setWill, h.matchRetained,
 		h.roll, h.roll, h.forget, h.compact, h.compact, h.compact, h.takeCheckpoint, h.takeCheckpoint, h.restart, h.restart)()
 	h.check()

@@ -106,6 +106,23 @@ func (m *model) ack(by name, spans []codec.Span) {
 	}
 }
 
+func (m *model) withhold(from name, spans []codec.Span) {
+	for _, span := range spans {
+		for priority := codec.MaxPriority; priority > 0; priority-- {
+			for number, k := range m.owing(from, []codec.Span{span}) {
+				if k.kind != "durable" || k.priority != priority {
+					continue
+				}
+				m.durables[from].lost.Dropped++
+				m.effects.once("bereft", from)
+				if delete(m.lanes[k].failures, number); !m.owed(number) {
+					m.giveUp(m.rows[number], codec.NoReceiver)
+				}
+			}
+		}
+	}
+}
+
 func (m *model) fail(by name, failures uint32, spans []codec.Span) {
 	for number, k := range m.owing(by, spans) {
 		m.lanes[k].failures[number] = failures

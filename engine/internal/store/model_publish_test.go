@@ -87,7 +87,7 @@ func belowFloor(sequence uint64) store.Receipt {
 func (m *model) store(p *store.Publish, msg message, subject name, terms store.Terms) {
 	number, ttl := m.nextNumber, cmp.Or(msg.ttl, terms.TTL, p.TTL).Milliseconds()
 	r := &row{
-		subject: subject, id: m.nextID, priority: msg.priority, size: len(msg.append(nil)),
+		subject: subject, id: m.nextID, alias: p.Alias, priority: msg.priority, size: len(msg.append(nil)),
 		ttl: ttl, deadline: storedAt(m.nextID) + ttl, notify: msg.notify, toAny: msg.toAny, user: string(p.User),
 		lasts: msg.ttl == 0 && (msg.retain || msg.assurance > codec.AtMostOnce),
 	}

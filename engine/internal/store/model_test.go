@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -29,6 +30,7 @@ type name struct{ space, text, original string }
 func named(space, text string) name { return name{space: space, text: text} }
 
 type row struct {
+	alias                       uint64
 	subject                     name
 	id                          uint64
 	priority, size              int
@@ -136,7 +138,7 @@ func (m *model) inQueue(number uint64) bool {
 func (m *model) giveUp(r *row, reason codec.Reason) {
 	if r.needsNoticeIfGivenUp {
 		r.needsNoticeIfGivenUp = false
-		m.notices = append(m.notices, notice{codec.Notice{ID: r.id, Subject: r.subject.text, Reason: reason}, named(r.subject.space, r.notify)})
+		m.notices = append(m.notices, notice{codec.Notice{ID: cmp.Or(r.alias, r.id), Subject: r.subject.text, Reason: reason}, named(r.subject.space, r.notify)})
 	}
 }
 

@@ -30,6 +30,11 @@ func AppendAck(dst []byte, space SpaceKey, durable string, spans []codec.Span) [
 	return begin(dst, kindAck).blob(space).text(durable).spans(spans).end(dst)
 }
 
+// AppendWithhold makes a loss of some messages that a durable is owed, and its owner may no longer read.
+func AppendWithhold(dst []byte, d *Durable, spans []codec.Span) []byte {
+	return begin(dst, kindWithhold).blob(d.Space.Key).text(d.Name).spans(spans).end(dst)
+}
+
 // AppendFail sets how often the delivery of such messages has failed.
 func AppendFail(dst []byte, space SpaceKey, durable string, failures uint32, spans []codec.Span) []byte {
 	return begin(dst, kindFail).blob(space).text(durable).number(uint64(failures)).spans(spans).end(dst)

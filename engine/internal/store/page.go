@@ -20,6 +20,7 @@ const (
 	ttlField
 	notifyField // a subject, or 0
 	userField
+	aliasField // that of its record if it has a notifyField, or 0
 	fields
 
 	anyBit   = 1 << 4

@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"time"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/disk"
@@ -69,7 +68,7 @@ func (s *State) Publish(p *Publish, at Place, fx *Effects) (err error) {
 			file.totalSize += int64(len(m.Bytes))
 			if isNew && !s.repeats.isPart(s.NextID, address) {
 				terms := p.termsOf(&m, subject)
-				values := s.describe(space, run.Subject, &m, address, cmp.Or(terms.TTL, p.TTL), at.Offset)
+				values := s.describe(space, run.Subject, p, &m, address, terms, at.Offset)
 				values[numberField], values[idField], values[userField] = s.NextNumber, s.NextID, user
 				row := s.add(file, &values)
 				s.enliven(row)
@@ -112,12 +111,12 @@ func (s *State) receive(p *Publish, senders *senders, from *sender, sequence uin
 }
 
 // describe returns the row of a message, without its number, its ID and its user.
-func (s *State) describe(space *Space, likely *Subject, m *Message, address codec.Address, ttl time.Duration, offset int64) (values [fields]uint64) {
+func (s *State) describe(space *Space, likely *Subject, p *Publish, m *Message, address codec.Address, terms Terms, offset int64) (values [fields]uint64) {
 	if likely == nil || !bytes.Equal(likely.Address, address) || !bytes.Equal(likely.Original(), m.Original) {
 		likely = s.intern(space, address, m.Original)
 	}
 	values[offsetField], values[sizeField], values[subjectField] = uint64(offset), uint64(len(m.Bytes)), uint64(likely.id)
-	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, ttl).Milliseconds())
+	values[classField], values[ttlField] = uint64(m.Class.Priority()), uint64(cmp.Or(m.TTL, terms.TTL, p.TTL).Milliseconds())
 	if m.Any {
 		values[classField] |= anyBit
 	}
@@ -126,7 +125,7 @@ func (s *State) describe(space *Space, likely *Subject, m *Message, address code
 	}
 	if len(m.Notify) > 0 {
 		var scratch [1 + codec.MaxNameBytes]byte
-		values[notifyField] = uint64(s.intern(space, m.NotifyAddress(&scratch), nil).id)
+		values[notifyField], values[aliasField] = uint64(s.intern(space, m.NotifyAddress(&scratch), nil).id), p.Alias
 	}
 	return values
 }
@@ -184,7 +183,7 @@ func (s *State) giveUp(span codec.Span, reason codec.Reason, evenOwed bool) {
 		for row := range s.Rows(part) {
 			if to := s.byID[row.field(notifyField)]; to != nil && (evenOwed || !s.hasReceiver(row)) {
 				s.unreached.Remove(row.Span())
-				notice := codec.Notice{ID: row.ID(), Subject: s.Subject(row).Address.String(), Reason: reason}
+				notice := codec.Notice{ID: cmp.Or(row.field(aliasField), row.ID()), Subject: s.Subject(row).Address.String(), Reason: reason}
 				s.Notices = append(s.Notices, Notice{notice, to.Space.Key, to.Address, s.users.list[row.field(userField)].Name})
 			}
 		}

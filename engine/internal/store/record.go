@@ -38,6 +38,7 @@ const (
 	// kindScattered is kindPublish with Offsets, and kindVaried the same with Terms.
 	kindScattered
 	kindVaried
+	kindWithhold
 	kinds
 )
 

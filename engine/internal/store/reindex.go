@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 
@@ -26,7 +25,7 @@ func (r *Restoration) Describe(f *File, p *Publish, offset int64) (err error) {
 			return err
 		}
 		for place, address := range m.Addresses() {
-			values := s.describe(s.openSpace(p.Space), nil, &m, address, cmp.Or(p.termsOf(&m, place).TTL, p.TTL), offset)
+			values := s.describe(s.openSpace(p.Space), nil, p, &m, address, p.termsOf(&m, place), offset)
 			values[numberField], values[idField], values[userField] = number, id, s.users.intern(p.User)
 			f.add(&values)
 			number++

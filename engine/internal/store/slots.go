@@ -13,8 +13,12 @@ import (
 // Slots is how many parts the subjects fall into. A partition owns a range of them.
 const Slots = 1024
 
-// Slot returns the slot of a subject, which is the same in every release.
-func Slot(subject []byte) uint16 { return uint16(crc32.Checksum(subject, castagnoli) % Slots) }
+// Slot returns the slot of a subject, which is the same in every release. A CRC alone is linear, and
+// would leave half of the partitions without any of some subjects that differ in one character.
+func Slot(subject []byte) uint16 {
+	const golden = 0x9E3779B1
+	return uint16(crc32.Checksum(subject, castagnoli) * golden / (1 << 32 / Slots))
+}
 
 // Home returns which of so many partitions has a subject. For the name of a durable,
 // which is in all of them, it is the one that decides what must be decided once.
