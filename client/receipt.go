@@ -39,6 +39,17 @@ func (r Receipt) Refuse(delay time.Duration) error {
 // Extend starts the message's ack timeout afresh.
 func (r Receipt) Extend() error { return r.give(codec.Working, 0) }
 
+// Release says that nothing has been done with the message, under ManualAck. When the subscription
+// then ends in good order, the message goes back as never delivered, and not as failed.
+// Until then it stays with the subscription, and its ack timeout runs.
+func (r Receipt) Release() {
+	if s := r.subscription; s != nil {
+		s.conn.mu.Lock()
+		defer s.conn.mu.Unlock()
+		s.dues.unjudged.Remove(spanOf(r.stored))
+	}
+}
+
 func (r Receipt) give(verdict codec.Verdict, delay time.Duration) error {
 	s := r.subscription
 	if s == nil {

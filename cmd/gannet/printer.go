@@ -76,7 +76,9 @@ func (p *printer) print(m *client.Message, receipt client.Receipt) {
 		p.inBatch = true
 		p.silence.Stop()
 	}
-	if !p.exhausted() && !p.unwritten.holds(m) {
+	if p.exhausted() {
+		receipt.Release()
+	} else if !p.unwritten.holds(m) {
 		p.pending = p.format(p.pending, m)
 		p.printed++
 		if receipt != (client.Receipt{}) {
@@ -100,6 +102,8 @@ func (p *printer) endBatch() {
 		if u.end <= written {
 			_ = u.receipt.Ack() // one that does not get through has its message come again
 			p.acknowledged = true
+		} else {
+			u.receipt.Release() // the output has failed, not the message
 		}
 	}
 	if p.exhausted() {

@@ -62,6 +62,7 @@ func (r *responder) answer(m *client.Message) error {
 		r.passOver(m)
 		return nil
 	case r.out.exhausted():
+		m.Receipt().Release()
 		return nil
 	}
 	payload := m.Data
