@@ -23,7 +23,7 @@ func (c *Conn) admit(ctx context.Context, d *draft) (err error) {
 	}
 	defer leave()
 	for err == nil {
-		switch {
+		switch d.need = c.backlog.needOf(d); {
 		case c.gone != nil:
 			return c.gone
 		case c.link != nil && c.link.refusing && c.settings.noReconnect:

@@ -25,6 +25,7 @@ type tag struct {
 	request *request
 	// sequence is the number of the entry's next message, if they are persistent.
 	sequence uint64
+	need     orderNeed
 }
 
 type entry = queue.Entry[tag]
@@ -34,12 +35,12 @@ type entry = queue.Entry[tag]
 // the broker uses too, but nothing is shed from it. The Conn's mutex guards it.
 type backlog struct {
 	queue.Outbox[tag]
+	ordering
 	conn  *Conn
 	meter queue.Meter
 	// gathering is a run that is still growing, and comes after all in the outbox.
-	gathering queue.Run
-	// firstSequence is the number of its first message, if they are persistent.
-	firstSequence uint64
+	gathering    queue.Run
+	gatheringTag tag
 	// movedBytes is how much has gone to the writer.
 	movedBytes int
 	now        queue.Time
@@ -64,10 +65,11 @@ func (b *backlog) hasRoom(d *draft) bool {
 	}
 	gathered := len(b.gathering.Frames)
 	if l := b.conn.link; l != nil && !l.refusing && d.Class.Mode() != codec.FireAndForget {
-		if b.gathering.Class.Priority() < d.Class.Priority() {
+		rank := b.rank(d.Class, d.need)
+		if b.rank(b.gathering.Class, b.gatheringTag.need) < rank {
 			gathered = 0
 		}
-		return b.BytesAhead(d.Class.Priority())+gathered < min(aheadBytes, b.conn.settings.bufferBytes)
+		return b.BytesAhead(rank)+gathered < min(aheadBytes, b.conn.settings.bufferBytes)
 	}
 	// A split message that is being sent does not count, so others can overtake it.
 	return b.Bytes()+gathered+d.BodyBytes <= b.conn.settings.bufferBytes || b.Bytes()+gathered == 0
@@ -78,9 +80,8 @@ func (b *backlog) add(d *draft, deadline queue.Time, r *request) {
 	if deadline == 0 && r == nil {
 		b.gather(d)
 	} else {
-		b.seal()
 		b.scratch = d.appendFrames(b.scratch[:0], b.conn.settings.packetBytes)
-		b.push(queue.Run{Frames: b.scratch, Count: 1, Class: d.Class, Deadline: deadline}, tag{request: r})
+		b.addAlone(d, queue.Run{Frames: b.scratch, Count: 1, Class: d.Class, Deadline: deadline}, tag{request: r})
 	}
 	b.nudge()
 }
@@ -88,10 +89,11 @@ func (b *backlog) add(d *draft, deadline queue.Time, r *request) {
 // gather adds a message to the run that is growing, or to a new one, and returns the run's length.
 func (b *backlog) gather(d *draft) int32 {
 	g := &b.gathering
-	if g.Count == 0 || g.Class != d.Class || g.Buffer.Room() < codec.MaxEnvelopeBytes+d.BodyBytes {
+	if g.Count == 0 || g.Class != d.Class || b.gatheringTag.need != d.need || g.Buffer.Room() < codec.MaxEnvelopeBytes+d.BodyBytes {
 		b.seal()
-		*g = queue.Run{Buffer: b.meter.Take(gatherBytes), Class: d.Class}
+		*g, b.gatheringTag = queue.Run{Buffer: b.meter.Take(gatherBytes), Class: d.Class}, tag{need: d.need}
 	}
+	b.chain(d)
 	g.Buffer.B = d.appendFrames(g.Buffer.B, b.conn.settings.packetBytes)
 	g.Frames, g.Count = g.Buffer.B, g.Count+1
 	return g.Count
@@ -107,13 +109,20 @@ func (b *backlog) nudge() {
 // lend adds a message that has to be split, without copying its payload. It
 // returns a reference to the link that points at the payload.
 func (b *backlog) lend(d *draft, deadline queue.Time, r *request) (payload *queue.Buffer) {
-	b.seal()
 	payload = b.meter.Take(0)
 	payload.B = d.payload
 	body := b.meter.Take(d.PayloadOffset())
 	body.B, body.Next = append(append(body.B, d.also...), d.headers...), payload.Retain()
-	b.push(queue.SplitRun(&b.meter, &d.Envelope, body, deadline), tag{request: r})
+	b.addAlone(d, queue.SplitRun(&b.meter, &d.Envelope, body, deadline), tag{request: r})
 	return payload
+}
+
+// addAlone adds a message as a run of its own.
+func (b *backlog) addAlone(d *draft, run queue.Run, t tag) {
+	b.seal()
+	b.chain(d)
+	t.need = d.need
+	b.push(run, t)
 }
 
 func (b *backlog) push(run queue.Run, t tag) {
@@ -121,7 +130,11 @@ func (b *backlog) push(run queue.Run, t tag) {
 	if run.Class.Persistent() {
 		b.conn.unconfirmed.keep(run, t.sequence)
 	}
-	b.Push(&run, t, b.conn.now())
+	priority := run.Class.Priority()
+	run.Class = run.Class.WithPriority(b.rank(run.Class, t.need))
+	if b.Push(&run, t, b.conn.now()); t.need == someOrdered && run.Class.Priority() < priority {
+		b.KeepOrder() // or on its other subjects, a later one of the same priority would overtake it
+	}
 	b.meter.Release(run.Buffer)
 }
 
@@ -136,7 +149,7 @@ func (b *backlog) seal() {
 		defer b.meter.Release(run.Buffer)
 		run.Buffer = nil
 	}
-	b.push(run, tag{sequence: b.firstSequence})
+	b.push(run, b.gatheringTag)
 }
 
 func (b *backlog) mark() queue.Mark {
@@ -194,6 +207,9 @@ func (b *backlog) Encode(dst []byte, e *entry, frames []byte, count int32) []byt
 
 // Retire is for the outbox.
 func (b *backlog) Retire(e *entry, count int32, fate queue.Fate) {
+	if e.Tag.need != noneOrdered {
+		b.chained -= int(count)
+	}
 	switch r := e.Tag.request; {
 	case e.Class.Persistent():
 		if fate == queue.Expired {

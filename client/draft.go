@@ -15,6 +15,8 @@ import (
 type draft struct {
 	codec.Envelope
 	confirm bool
+	// need is as of its admission.
+	need orderNeed
 	// The parts of the body.
 	also    []byte
 	headers codec.Headers

@@ -30,15 +30,14 @@ func (c *Conn) publishPersistent(ctx context.Context, d *draft, deadline queue.T
 	b := &c.backlog
 	r, sequence := c.unconfirmed.open(c)
 	if d.Split {
-		b.seal()
-		b.push(queue.SplitRun(&b.meter, &d.Envelope, body, deadline), tag{sequence: sequence})
+		b.addAlone(d, queue.SplitRun(&b.meter, &d.Envelope, body, deadline), tag{sequence: sequence})
 	} else {
 		// A run has one deadline, and a TTL's precision leaves room to share it.
 		if g := &b.gathering; deadline < g.Deadline || deadline-g.Deadline >= time.Millisecond || (deadline == 0) != (g.Deadline == 0) {
 			b.seal()
 		}
 		if b.gather(d) == 1 {
-			b.gathering.Deadline, b.firstSequence = deadline, sequence
+			b.gathering.Deadline, b.gatheringTag.sequence = deadline, sequence
 		}
 	}
 	b.nudge()

@@ -116,6 +116,12 @@ func (c *Conn) control(l *link, frame codec.Frame) error {
 		pace, err := codec.ParsePace(frame)
 		c.setPace(l, pace)
 		return err
+	case codec.TypeOrdered:
+		ordered, err := codec.ParseOrdered(frame)
+		if err == nil {
+			c.backlog.setOrdered(ordered)
+		}
+		return err
 	case codec.TypeLoss:
 		loss, err := codec.ParseLoss(frame)
 		if err == nil && loss == (codec.Loss{}) {

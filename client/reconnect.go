@@ -67,6 +67,7 @@ func (c *Conn) attach(l *link) {
 	c.link, l.aloneAt = l, c.now()+codec.KeepalivesMissed*c.settings.keepalive+time.Second
 	c.maxPayloadBytes.Store(int64(l.maxPayloadBytes))
 	c.setRules(l.user, l.firstRules)
+	c.backlog.setOrdered(codec.Ordered{})
 	c.noteNodes(l, l.nodes)
 	l.pulse = time.AfterFunc(c.pulsePeriod(), func() { c.beat(l) })
 	for _, s := range c.allSubscriptions() {

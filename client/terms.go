@@ -87,7 +87,7 @@ func Shared() SubscribeOption {
 	}
 }
 
-// Ordered has messages come in the order in which the broker took them, whatever their
+// Ordered has messages come in the order of publishing, whatever their
 // priority, and each only when the one before is acknowledged. One that fails holds up
 // the rest. Persistent and non-persistent messages are each in order among themselves.
 // On a cluster with several partitions, the order is that within each subject.

@@ -73,6 +73,16 @@ func (a Address) Matches(address Address) bool {
 	return len(pattern) == 0 && len(subject) == 0
 }
 
+// anyMatches reports whether one of a list of patterns matches an address.
+func anyMatches(patterns []byte, address Address) bool {
+	for pattern := range Addresses(patterns) {
+		if pattern.Matches(address) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsChannel reports whether the address is a channel.
 func (a Address) IsChannel() bool { return a[0] == 0 }
 

@@ -45,6 +45,7 @@ var examples = map[string][]check{
 	"abort":       {is(codec.Abort{Stream: 1}, codec.ParseAbort)},
 	"credit":      {is(codec.Credit{Consumed: 4096, Window: 65536}, codec.ParseCredit)},
 	"pace":        {is(codec.Pace{Priority: 1, Patterns: codec.AppendSubject(nil, "md.>")}, codec.ParsePace)},
+	"ordered":     {is(codec.Ordered{Patterns: codec.AppendSubject(nil, "md.>")}, codec.ParseOrdered)},
 	"loss":        {is(codec.Loss{Subscription: 5, Dropped: 3, Expired: 1}, codec.ParseLoss)},
 	"denied":      {is(codec.Denied{Address: subject("b")}, codec.ParseDenied)},
 	"nodes":       {is(codec.Nodes{Partitions: 8, Leaderless: 1, Addresses: []string{"a:7420", "b:7420"}}, codec.ParseNodes)},

@@ -94,3 +94,12 @@ func (w writer) end(dst []byte) []byte {
 	binary.LittleEndian.PutUint16(w[len(dst):], uint16(len(w)-len(dst)))
 	return w
 }
+
+// addresses reads the rest of a frame, which is a list of up to so many.
+func (r *reader) addresses(most int) []byte {
+	list := r.rest
+	for count := 0; count < most && len(r.rest) > 0; count++ {
+		r.address()
+	}
+	return list
+}

@@ -74,6 +74,7 @@ const (
 	TypeReplyCredit
 	TypeChunk
 	TypeNodes
+	TypeOrdered
 )
 
 // Data frames, which use up credit.

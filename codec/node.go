@@ -53,7 +53,7 @@ func ParseInterest(f Frame) (Interest, error) {
 	switch err := r.done("INTEREST"); {
 	case err != nil:
 		return i, err
-	case i.ID == 0 || !hasPattern && i.Tail || hasPattern && i.Pattern.CheckPattern() != nil:
+	case i.ID == 0 || !hasPattern && (i.Tail || i.Ordered) || hasPattern && i.Pattern.CheckPattern() != nil:
 		return i, Errorf(CodeMalformed, "an INTEREST frame has no ID, or no valid pattern")
 	}
 	return i, nil

@@ -25,10 +25,7 @@ func ParsePace(f Frame) (Pace, error) {
 
 // readPace reads the rest of a frame.
 func readPace(r *reader, frame string) (Pace, error) {
-	p := Pace{r.u8(), r.rest}
-	for count := 0; count < MaxPacePatterns && len(r.rest) > 0; count++ {
-		r.address()
-	}
+	p := Pace{r.u8(), r.addresses(MaxPacePatterns)}
 	if p.Priority > MaxPriority {
 		return p, Errorf(CodeMalformed, "a %s frame has the priority %d", frame, p.Priority)
 	}
@@ -37,14 +34,5 @@ func readPace(r *reader, frame string) (Pace, error) {
 
 // Holds reports whether a message is held back.
 func (p *Pace) Holds(class Class, address Address) bool {
-	return class.Priority() <= int(p.Priority) && class.Paceable() && p.covers(address)
-}
-
-func (p *Pace) covers(address Address) bool {
-	for pattern := range Addresses(p.Patterns) {
-		if pattern.Matches(address) {
-			return true
-		}
-	}
-	return len(p.Patterns) == 0
+	return class.Priority() <= int(p.Priority) && class.Paceable() && (len(p.Patterns) == 0 || anyMatches(p.Patterns, address))
 }

@@ -75,6 +75,7 @@ type Broker struct {
 	relay        *relay.Relay
 	partitions   int
 	announcement announcement
+	orderings    orderings
 	// onLoopback says that only this machine can connect.
 	onLoopback bool
 	node       *cluster.Node // nil for a single broker

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
@@ -59,6 +60,9 @@ type conn struct {
 	window     queue.Window
 	welcomedAt queue.Time
 	refusedAt  queue.Time
+	// toldOrdered is the ORDERED frame that is in force, as of orderedVersion.
+	toldOrdered    unique.Handle[string]
+	orderedVersion uint32
 
 	// Output.
 	subscriptions map[uint32]*subscription

@@ -132,6 +132,7 @@ func (m *links) replace(old, next *liveLink, first *farSocket) {
 		next.reviewRights()
 		m.all[stored.Key] = next
 	}
+	m.broker.orderings.setLink(stored.Key, nextRoute)
 	m.broker.table.SetLink(stored.Namespace, stored.From, oldRoute, nextRoute)
 }
 

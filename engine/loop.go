@@ -67,6 +67,9 @@ type loop struct {
 	resumed   []*conn // speak MQTT, and may go on
 	// uninformed has those who have yet to be sent their new write rules.
 	uninformed []*conn
+	// All have been told of the ordered subscriptions as of orderedVersion, and are not told again before nextTelling.
+	orderedVersion uint32
+	nextTelling    queue.Time
 
 	// staged holds, for each other loop, what this turn has for it. A bit of
 	// stagedLoops is set for each that is not nil.

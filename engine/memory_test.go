@@ -29,6 +29,8 @@ type traffic struct {
 	jammed bool
 	// ruled gives the clients rules, which cut into the subscription.
 	ruled bool
+	// ordered makes that subscription an ordered one.
+	ordered bool
 }
 
 // round is a million messages, or as many large ones as make the same 128 MB.
@@ -43,17 +45,21 @@ func (load traffic) mallocsPerRound(t *testing.T, loops int, goal uint64) uint64
 		rig.Check(t, b.Accounts().SetUser(ctx, client.User{Name: codec.Anonymous, Read: rules, Write: rules}, ""))
 	}
 	var received atomic.Int64
-	subscribe := func(handler client.Handler) *client.Subscription {
-		s, err := rig.Connect(t, b.Addr()).Subscribe(ctx, ">", handler)
+	subscribe := func(handler client.Handler, options ...client.SubscribeOption) *client.Subscription {
+		s, err := rig.Connect(t, b.Addr()).Subscribe(ctx, ">", handler, options...)
 		rig.Check(t, err)
 		return s
+	}
+	var terms []client.SubscribeOption
+	if load.ordered {
+		terms = append(terms, client.Ordered())
 	}
 	s := subscribe(func(m *client.Message) error {
 		if len(m.Data) == load.size && m.Subject() != "" {
 			received.Add(1)
 		}
 		return nil
-	})
+	}, terms...)
 	if load.jammed {
 		rig.Greet(t, b.Addr()).Subscribe(1, ">")
 		subscribe(func(m *client.Message) error {
@@ -95,6 +101,7 @@ func TestTheSteadyStateDoesNotAllocate(t *testing.T) {
 		"options":      {size: 128, subjects: several, options: []client.PublishOption{client.Priority(9), client.TTL(time.Hour), client.Header("k", "v"), client.ReplyTo("r")}},
 		"any":          {size: 128, subjects: several, options: []client.PublishOption{client.Any()}},
 		"rules":        {size: 128, subjects: several, ruled: true},
+		"ordered":      {size: 128, subjects: several, options: []client.PublishOption{client.Cost(1)}, ordered: true},
 		"compressed":   {size: 128, subjects: one, options: []client.PublishOption{client.Compress(client.S2)}},
 		"split":        {size: 3100, subjects: one},
 		"jammed":       {size: 128, subjects: several, options: qos0, jammed: true},

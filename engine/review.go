@@ -50,6 +50,9 @@ func (c *conn) reviewAccess() bool {
 			s.reviewAccess()
 		}
 	}
+	if grant.Writes != old.Writes {
+		c.sendOrdered()
+	}
 	return grant.Writes != old.Writes && c.mqtt == nil
 }
 

@@ -66,6 +66,7 @@ func (l *loop) endTurn() {
 	l.reportMemory() // before any answer lets a client add more
 	l.post()
 	l.sendToCourier()
+	l.tellOrdered()
 	l.grantCredit()
 	// A write may end a connection, and an ending may free a publisher.
 	for writes := mostWrites; len(l.resumed)+min(len(l.dirty), writes)+len(l.ended) > 0; {

@@ -73,6 +73,7 @@ func (u *uplink) answered(c *conn, token uint32, refusal error) {
 func (c *conn) hear(frame codec.Frame) (err error) {
 	switch u := c.uplink; frame.Type() {
 	case codec.TypeOK, codec.TypeNodes: // a link keeps to the addresses that it was given
+	case codec.TypeOrdered: // its outbox goes by priority
 	case codec.TypeCredit:
 		if !u.closing {
 			return c.credit(frame)

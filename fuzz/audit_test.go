@@ -44,6 +44,8 @@ func (a *audit) check(frame codec.Frame) error {
 		return errorOf(codec.ParseCredit(frame))
 	case t == codec.TypePace:
 		return errorOf(codec.ParsePace(frame))
+	case t == codec.TypeOrdered:
+		return errorOf(codec.ParseOrdered(frame))
 	case t == codec.TypeLoss:
 		return errorOf(codec.ParseLoss(frame))
 	case t == codec.TypeConfirm:

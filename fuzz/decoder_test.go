@@ -88,6 +88,7 @@ func checkFrame(t *testing.T, frame codec.Frame) {
 	reencode(t, frame, codec.ParseCredit)
 	reencode(t, frame, codec.ParseUnsubscribe)
 	reencode(t, frame, codec.ParsePace)
+	reencode(t, frame, codec.ParseOrdered)
 	reencode(t, frame, codec.ParseLoss)
 	reencode(t, frame, codec.ParseOrigin)
 	reencode(t, frame, codec.ParseAbort)

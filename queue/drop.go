@@ -72,12 +72,8 @@ func (o *Outbox[T]) Sweep(now Time) {
 			o.noteDeadline(&o.sending[i].Entry)
 		}
 	}
-	for grade := range o.rings {
-		for _, ring := range &o.rings[grade] {
-			if ring != nil {
-				o.sweepRing(ring, now)
-			}
-		}
+	for ring := range o.allRings() {
+		o.sweepRing(ring, now)
 	}
 }
 

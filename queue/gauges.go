@@ -1,10 +1,30 @@
 package queue
 
+import "iter"
+
 // Empty reports whether there is nothing to send.
 func (o *Outbox[T]) Empty() bool { return o.entries+len(o.sending)+len(o.aborted) == 0 }
 
 // Entries returns the number of runs that wait.
 func (o *Outbox[T]) Entries() int { return o.entries }
+
+// All yields them, and the split messages that are being sent, in no particular order.
+func (o *Outbox[T]) All() iter.Seq[*Entry[T]] {
+	return func(yield func(*Entry[T]) bool) {
+		for i := range o.sending {
+			if !yield(&o.sending[i].Entry) {
+				return
+			}
+		}
+		for ring := range o.allRings() {
+			for e := range ring.All() {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Bytes returns the size of what waits. A split message stops counting once its
 // first frame has left.

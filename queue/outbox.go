@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/gannetmq/gannet/codec"
@@ -86,6 +87,8 @@ type Outbox[T any] struct {
 
 	// heldBack is the highest priority of which only persistent messages may leave, or 0.
 	heldBack int
+	// inOrderTo is the mark up to which nothing is overtaken, or 0.
+	inOrderTo Mark
 
 	sending    []transfer[T] // by rising priority
 	lastStream uint32
@@ -178,6 +181,18 @@ func (o *Outbox[T]) release(e *Entry[T]) {
 		e.Buffer.Release()
 	} else {
 		o.meter.Release(e.Buffer)
+	}
+}
+
+func (o *Outbox[T]) allRings() iter.Seq[*Ring[Entry[T]]] {
+	return func(yield func(*Ring[Entry[T]]) bool) {
+		for grade := range o.rings {
+			for _, ring := range &o.rings[grade] {
+				if ring != nil && !yield(ring) {
+					return
+				}
+			}
+		}
 	}
 }
 

@@ -5,6 +5,7 @@
 package queue
 
 import (
+	"iter"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -73,6 +74,19 @@ func (r *Ring[T]) Front() *T {
 		r.consuming = next
 		l.next.Store(nil)
 		r.laps.Put(l)
+	}
+}
+
+// All yields the items, oldest first. It is for a consumer that is the producer too.
+func (r *Ring[T]) All() iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for l := r.consuming; l != nil; l = l.next.Load() {
+			for position := l.head.Load(); position != l.tail.Load(); position++ {
+				if !yield(l.slot(position)) {
+					return
+				}
+			}
+		}
 	}
 }
 

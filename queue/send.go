@@ -39,6 +39,8 @@ func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 		case len(o.aborted) > 0:
 			dst = codec.Abort{Stream: o.aborted[len(o.aborted)-1]}.Append(dst)
 			o.aborted = o.aborted[:len(o.aborted)-1]
+		case o.inOrderTo != 0:
+			dst = o.sendOldest(dst, end-len(dst), packetBytes, now)
 		case last >= 0 && (o.sending[last].Class.Priority() >= priority || o.keepsItsPlace(&o.sending[last].Entry, priority, now)):
 			dst = o.sendPacket(dst, last, packetBytes, now)
 		case priority > 0:
@@ -48,6 +50,24 @@ func (o *Outbox[T]) Fill(dst []byte, room, packetBytes int, now Time) []byte {
 		}
 	}
 	return dst
+}
+
+// KeepOrder has all that is in the outbox leave in the order it came, and before all that comes later. It overrides HoldBack.
+func (o *Outbox[T]) KeepOrder() { o.inOrderTo = o.Mark() }
+
+// sendOldest is a step of Fill after KeepOrder.
+func (o *Outbox[T]) sendOldest(dst []byte, room, packetBytes int, now Time) []byte {
+	if o.Passed(o.inOrderTo) {
+		o.inOrderTo = 0
+		return dst
+	}
+	e := o.oldest()
+	for i := range o.sending {
+		if e == &o.sending[i].Entry {
+			return o.sendPacket(dst, i, packetBytes, now)
+		}
+	}
+	return o.sendEntry(dst, e, room, now)
 }
 
 // HoldBack has the non-persistent messages up to a priority wait, until it is called with 0.

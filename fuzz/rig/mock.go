@@ -14,7 +14,9 @@ import (
 type Mock struct {
 	// Raw is the present connection.
 	*Raw
-	Client   *client.Conn
+	Client *client.Conn
+	// Window is the credit that Accept grants.
+	Window   uint32
 	listener *net.TCPListener
 }
 
@@ -24,7 +26,7 @@ func NewMock(t testing.TB, options ...client.ConnectOption) *Mock {
 	OwnTransport(t)
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	Check(t, err)
-	m, ctx, connected := &Mock{Raw: &Raw{t: t}, listener: listener}, Context(t), make(chan error, 1)
+	m, ctx, connected := &Mock{Raw: &Raw{t: t}, Window: 1 << 30, listener: listener}, Context(t), make(chan error, 1)
 	go func() {
 		var err error
 		m.Client, err = client.Connect(ctx, listener.Addr().String(), options...)
@@ -50,7 +52,7 @@ func (m *Mock) Accept() {
 	Check(m.t, err)
 	m.Raw = &Raw{Conn: socket, t: m.t}
 	m.Await(codec.TypeHello)
-	m.Send(codec.Credit{Window: 1 << 30}.Append(codec.Welcome{Connection: 1, MaxPayloadBytes: codec.MaxPayloadBytes}.Append(nil)))
+	m.Send(codec.Credit{Window: m.Window}.Append(codec.Welcome{Connection: 1, MaxPayloadBytes: codec.MaxPayloadBytes}.Append(nil)))
 }
 
 // Reconnect closes the connection, and accepts the next.
