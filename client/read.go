@@ -43,6 +43,7 @@ func (c *Conn) read(l *link) error {
 		if n == len(room) {
 			size = min(2*size, largestReadBytes)
 		}
+		c.noteRead(l, n)
 		buffer.B = buffer.B[:len(buffer.B)+n]
 		handled, err := c.receive(l, buffer, buffer.B[start:])
 		if err != nil {
@@ -55,18 +56,22 @@ func (c *Conn) read(l *link) error {
 	}
 }
 
+func (c *Conn) noteRead(l *link, bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.silence = 0
+	l.window.Read(bytes, largestBurstBytes)
+}
+
 // receive handles the whole frames that data starts with, and returns their length.
 func (c *Conn) receive(l *link, buffer *queue.Buffer, data []byte) (handled int, err error) {
-	for first := true; ; first = false {
+	for {
 		frames := data[handled:][:codec.DataFrames(data[handled:])]
 		handled += len(frames)
 		control, err := codec.Next(data[handled:])
 		handled += len(control)
 
 		c.mu.Lock()
-		if l.silence = 0; first {
-			l.window.Read(len(data), largestBurstBytes)
-		}
 		if len(frames) > 0 {
 			l.receivedBytes.Add(uint64(len(frames)))
 			c.post(event{link: l, frames: frames, buffer: buffer.Retain()})

@@ -198,12 +198,12 @@ func (r *backupRun) conclude(err error) func() {
 		err = r.awaitRead()
 	}
 	r.end(errNoBackup)
-	switch {
+	switch _, coded := errors.AsType[*codec.Error](err); {
 	case err == nil:
 		r.log.Info("a backup is complete")
 	case errors.Is(err, context.Canceled):
 		err = codec.Errorf(codec.CodeShuttingDown, "the backup was given up")
-	case !hasCode(err):
+	case !coded:
 		err = codec.Errorf(codec.CodeDiskFailed, "the backup has failed: %v", err)
 	}
 	if err != nil {

@@ -200,11 +200,6 @@ func (c *conn) linger() {
 	}
 }
 
-func hasCode(err error) bool {
-	_, ok := errors.AsType[*codec.Error](err)
-	return ok
-}
-
 // hangUp closes the socket. closed is called before it returns.
 func (c *conn) hangUp() { c.socket.close() }
 

@@ -145,8 +145,8 @@ func (f *farBroker) checkRules(writes *codec.Filter) error {
 
 // isRefusal reports whether a failure to connect will last until somebody mends it.
 func isRefusal(err error) bool {
-	if hasCode(err) {
-		return slices.Contains([]codec.Code{codec.CodeLogin, codec.CodeForbidden, codec.CodeNeedsTLS, codec.CodeLicence, codec.CodeVersion, codec.CodeMalformed, codec.CodeProtocol}, codec.Coded(err).Code)
+	if failure, coded := errors.AsType[*codec.Error](err); coded {
+		return slices.Contains([]codec.Code{codec.CodeLogin, codec.CodeForbidden, codec.CodeNeedsTLS, codec.CodeLicence, codec.CodeVersion, codec.CodeMalformed, codec.CodeProtocol}, failure.Code)
 	}
 	_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)

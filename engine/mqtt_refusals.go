@@ -46,13 +46,14 @@ func forMQTT(err error) error {
 
 // refusalOf returns what an MQTT client is told of an error.
 func refusalOf(err error) *mqtt.Error {
+	failure, coded := errors.AsType[*codec.Error](err)
 	switch own, isOwn := errors.AsType[*mqtt.Error](err); {
 	case isOwn:
 		return own
 	case errors.Is(err, errWrongLogin):
-		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: codec.Coded(err).Cause}
-	case hasCode(err):
-		return &mqtt.Error{Reason: cmp.Or(reasons[codec.Coded(err).Code], mqtt.Unspecified), Cause: codec.Coded(err).Error()}
+		return &mqtt.Error{Reason: mqtt.BadLogin, Cause: failure.Cause}
+	case coded:
+		return &mqtt.Error{Reason: cmp.Or(reasons[failure.Code], mqtt.Unspecified), Cause: failure.Error()}
 	}
 	return &mqtt.Error{Reason: mqtt.Unspecified, Cause: err.Error()}
 }
@@ -69,11 +70,7 @@ func (m *mqttConn) sendFailure(err error) {
 // refuseUnanswered deals with the refusal of a message at QoS 0, and with the engine's other warnings.
 // The client is disconnected only for what it can help.
 func (m *mqttConn) refuseUnanswered(refusal error) {
-	var code codec.Code
-	if hasCode(refusal) {
-		code = codec.Coded(refusal).Code
-	}
-	switch code {
+	switch code, _ := errors.AsType[codec.Code](refusal); code {
 	case codec.CodeNoListener, codec.CodeTopicDeleted, codec.CodeShuttingDown, codec.CodeDamaged:
 	case codec.CodeStoreFull, codec.CodeTooLarge, codec.CodeDiskFailed, codec.CodeUnknownOutcome, codec.CodeNoMajority:
 		m.logRefusal(refusal)

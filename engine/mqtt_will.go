@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -136,10 +137,7 @@ func (m *mqttConn) executed(refusal error) {
 
 // mayPass reports whether a refusal need not be the last word. A cluster would rather publish a will twice than not at all.
 func (w *will) mayPass(refusal error) bool {
-	if !hasCode(refusal) {
-		return false
-	}
-	code := codec.Coded(refusal).Code
+	code, _ := errors.AsType[codec.Code](refusal)
 	return code == codec.CodeUnknownOutcome && w.tried != nil ||
 		slices.Contains([]codec.Code{codec.CodeStoreFull, codec.CodeDiskFailed, codec.CodeBusy, codec.CodeNoMajority}, code)
 }
