@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
-	"unique"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
@@ -60,9 +59,6 @@ type conn struct {
 	window     queue.Window
 	welcomedAt queue.Time
 	refusedAt  queue.Time
-	// toldOrdered is the ORDERED frame that is in force, as of orderedVersion.
-	toldOrdered    unique.Handle[string]
-	orderedVersion uint32
 
 	// Output.
 	subscriptions map[uint32]*subscription
@@ -208,6 +204,7 @@ func (c *conn) closed() {
 	if c.socket = nil; c.mqtt != nil {
 		c.mqtt.stream.dropBacklog()
 	}
+	delete(c.loop.telling.told, c)
 	if delete(c.loop.conns, c); c.isOwn() {
 		c.loop.broker.ownConnections.Add(-1)
 	}

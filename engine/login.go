@@ -154,6 +154,7 @@ func (c *conn) admit(in *login) (err error) {
 	}
 	c.sendNodes()
 	c.put(codec.Welcome{Connection: c.id, MaxPayloadBytes: l.config.MaxPayloadBytes}.Append(c.reserveControl()))
+	c.sendOrdered()
 	c.sendCredit()
 	return nil
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"github.com/panjf2000/gnet/v2"
 
@@ -67,9 +68,7 @@ type loop struct {
 	resumed   []*conn // speak MQTT, and may go on
 	// uninformed has those who have yet to be sent their new write rules.
 	uninformed []*conn
-	// All have been told of the ordered subscriptions as of orderedVersion, and are not told again before nextTelling.
-	orderedVersion uint32
-	nextTelling    queue.Time
+	telling    telling
 
 	// staged holds, for each other loop, what this turn has for it. A bit of
 	// stagedLoops is set for each that is not nil.
@@ -107,6 +106,7 @@ func newLoop(b *Broker, index int) *loop {
 		routes:      route.NewCache(&b.table, index),
 		dealing:     dealing{places: map[*subscription]int{}},
 		conns:       map[*conn]struct{}{},
+		telling:     telling{told: map[*conn]unique.Handle[string]{}},
 		jammed:      map[*conn]struct{}{},
 		staged:      make([]*handover, b.config.Loops),
 		outboxLimit: b.config.OutboxBytes,

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
-	"unique"
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
@@ -16,9 +14,6 @@ import (
 
 // A publisher lets an urgent message overtake what it has not sent yet. It is therefore told
 // which of its messages may reach an ordered subscription, at this node or at another.
-
-// tellingPause is, for each connection of a loop, the least time between two rounds of telling them all.
-const tellingPause = 100 * time.Microsecond
 
 // orderedDepths is the numbers of levels that patterns are cut to, until they are few enough to list.
 var orderedDepths = [...]int{codec.MaxSubjectBytes, 3, 2, 1}
@@ -145,42 +140,4 @@ func (all *orderings) listFor(name route.Name, writes *codec.Filter) (list codec
 		}
 	}
 	return own
-}
-
-// tellOrdered brings the loop's connections up to date, soon after a change.
-func (l *loop) tellOrdered() {
-	switch version := l.broker.orderings.version.Load(); {
-	case version == l.orderedVersion:
-	case l.now < l.nextTelling:
-		l.tickWithin(l.nextTelling - l.now)
-	default:
-		l.orderedVersion, l.nextTelling = version, l.now+time.Duration(len(l.conns))*tellingPause
-		for c := range l.conns {
-			c.tellOrdered()
-		}
-	}
-}
-
-// tellOrdered also comes before each CREDIT, so a message that waits for credit never leaves under an old list.
-func (c *conn) tellOrdered() {
-	if version := c.loop.broker.orderings.version.Load(); version != c.orderedVersion {
-		c.orderedVersion = version
-		c.sendOrdered()
-	}
-}
-
-// sendOrdered sends a native client its list, unless it has that.
-func (c *conn) sendOrdered() {
-	if c.state != open || c.mqtt != nil || c.uplink != nil || c.hopEnd() != nil {
-		return
-	}
-	var told unique.Handle[string]
-	list := c.loop.broker.orderings.listFor(c.namespace.Name(), c.grant.Writes)
-	if !list.Empty() {
-		told = unique.Make(string(list.Append(nil)))
-	}
-	if told != c.toldOrdered {
-		c.toldOrdered = told
-		c.put(list.Append(c.reserve(controlBytes + len(list.Patterns))))
-	}
 }

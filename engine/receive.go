@@ -206,7 +206,7 @@ func (c *conn) sendCredit() {
 	if c.owedCredit = false; c.mqtt != nil {
 		c.loop.resumed = append(c.loop.resumed, c)
 	} else if c.state == open {
-		c.tellOrdered()
+		c.catchUpOnOrdered()
 		if c.put(c.window.Grant(c.loop.now).Append(c.reserveControl())); len(c.loop.dirty) > mostWrites {
 			c.write() // or its publisher would wait for all of them
 		}
