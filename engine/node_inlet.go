@@ -24,6 +24,8 @@ type inlet struct {
 
 	news    news
 	hasNews atomic.Bool
+	// lastBefore is the last interest that is older than it.
+	lastBefore uint32
 	// asked is the sync that the last PING stands for.
 	asked            uint64
 	pingedAt         queue.Time

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/mesh"
 	"github.com/gannetmq/gannet/engine/internal/route"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -17,6 +18,8 @@ const (
 type interests struct {
 	byInterest   map[uint32]*subscription
 	lastInterest uint32
+	// toldUpTo has, for each node, the last of those that were told when its inlet broke.
+	toldUpTo map[mesh.ID]uint32
 }
 
 // news is the frames that an inlet has yet to send. The lock of the nodes guards it.
@@ -126,7 +129,7 @@ func (in *inlet) open() {
 	if p.inlet != nil {
 		_ = p.inlet.socket.Close() // which cannot fail
 	}
-	p.inlet, in.pingDue = in, true
+	p.inlet, in.pingDue, in.lastBefore = in, true, n.lastInterest
 	in.wake()
 }
 

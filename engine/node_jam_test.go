@@ -226,7 +226,9 @@ func testBrokenHop(t *testing.T, n *nodes) {
 	wantEqual(t, "the loss", <-losses, client.Loss{Subscription: in.Subscription, Reason: client.Disconnected})
 	<-count // as the publisher is free
 	slow.Resume()
+	late := rig.Subscribe(t, n.connect(1, client.OnLoss(func(l client.Loss) { losses <- l })), "s")
 	n.Network.Heal()
+	wantEqual(t, "the loss of one that was made meanwhile", <-losses, client.Loss{Subscription: late.Subscription, Reason: client.Disconnected})
 	rig.Until(t, "messages come again", func() bool {
 		publish(t, p, "s", 0, 1, 8)
 		return in.Len() > 0

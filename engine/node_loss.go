@@ -90,6 +90,10 @@ func (o *outlet) reportLosses() {
 }
 
 func (in *inlet) passOnLoss(loss codec.Loss) {
+	if loss == (codec.Loss{}) {
+		in.reportGap()
+		return
+	}
 	in.withInterest(loss.Subscription, func(s *subscription) {
 		if loss.Subscription = s.id; !s.takesReplies() && loss.Dropped+loss.Expired > 0 {
 			s.conn.noteLossAfar(s, loss)
@@ -136,6 +140,9 @@ func (in *inlet) isCutOff() bool { return in.answered && !in.finished && !in.con
 func (in *inlet) reportBreak() {
 	from := in.conn.loop
 	in.conn.log().Warn("the connection with a node has broken, and its non-persistent messages are lost until it is back")
+	in.nodes.mu.Lock()
+	in.nodes.toldUpTo[in.socket.Peer] = in.nodes.lastInterest
+	in.nodes.mu.Unlock()
 	for _, l := range from.broker.loops {
 		from.runOn(l, func() {
 			for c := range l.conns {
@@ -144,5 +151,21 @@ func (in *inlet) reportBreak() {
 				}
 			}
 		})
+	}
+}
+
+// reportGap does the same for the subscriptions that were made while there was no inlet, and the other node had clients.
+func (in *inlet) reportGap() {
+	n, byConn := in.nodes, map[*conn]uint32{}
+	n.mu.Lock()
+	told := n.toldUpTo[in.socket.Peer]
+	for id, s := range n.byInterest {
+		if id-told-1 < in.lastBefore-told && !s.takesReplies() { // as the numbers wrap around
+			byConn[s.conn] = id
+		}
+	}
+	n.mu.Unlock()
+	for _, id := range byConn {
+		in.withInterest(id, func(s *subscription) { s.conn.sendLoss(codec.Loss{}) })
 	}
 }

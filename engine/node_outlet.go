@@ -70,7 +70,9 @@ func (o *outlet) hear(frame codec.Frame) error {
 func (o *outlet) sync(ping codec.Ping) {
 	c := o.conn
 	if !o.listed {
-		o.listed = true
+		if o.listed = true; o.nodes.serving.Load() {
+			c.put(codec.Loss{}.Append(c.reserveControl()))
+		}
 		o.nodes.changeOutlets(func(all []*outlet) []*outlet { return append(all, o) })
 	}
 	c.loop.collect()

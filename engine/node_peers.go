@@ -40,6 +40,8 @@ type nodes struct {
 	workers sync.WaitGroup
 	// outlets has those that are open. A change makes a new list.
 	outlets atomic.Pointer[[]*outlet]
+	// serving says that clients can have published.
+	serving atomic.Bool
 
 	// mu guards the rest. No loop and no other lock is waited for under it.
 	mu sync.Mutex
@@ -61,6 +63,7 @@ type neighbour struct {
 func (n *nodes) open(b *Broker, m *mesh.Mesh) {
 	n.mu.Lock()
 	n.broker, n.mesh, n.neighbours, n.bell = b, m, map[mesh.ID]*neighbour{}, partition.NewBell()
+	n.toldUpTo = map[mesh.ID]uint32{}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.workers.Go(n.concludeSyncs)
 	n.mu.Unlock()
@@ -74,6 +77,7 @@ func (n *nodes) open(b *Broker, m *mesh.Mesh) {
 		return struct{}{}, n.awaitOutlet(ctx, from)
 	})
 	n.awaitHops()
+	n.serving.Store(true)
 }
 
 func (n *nodes) isOpen() bool {

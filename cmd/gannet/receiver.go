@@ -99,7 +99,8 @@ func (r *receiver) onDisconnect(err error) {
 }
 
 func (r *receiver) onReconnect() {
-	if r.missing {
+	if r.missing { // even after an orderly stop, as publishers may have been back sooner, or at another node
+		r.missed.Store(true)
 		fmt.Fprintln(os.Stderr, "reconnected; messages may have been missed")
 	} else {
 		fmt.Fprintln(os.Stderr, "reconnected")
@@ -124,9 +125,10 @@ func (r *receiver) receive() ending {
 		cutShort = !r.drain()
 	}
 
-	var leaderless int
-	if r.wantsStore {
-		leaderless = r.conn.Leaderless()
+	leaderless := r.conn.Leaderless()
+	if leaderless > 0 && !r.wantsStore {
+		note("the broker cannot reach %s, so no persistent messages have come from there", counted(leaderless, "partition"))
+		leaderless = 0
 	}
 	ended := make(chan printout, 1)
 	go func() { ended <- r.end() }()
