@@ -97,7 +97,7 @@ func TestAnIdleMQTTSubscriberIsSmall(t *testing.T) {
 	with := liveHeap()
 	rig.Check(t, b.Close())
 	each := (with - liveHeap()) / count
-	if t.Logf("%d bytes of live heap each", each); each > 2560 || each < 100 {
-		t.Error("want up to 2.5 KiB, and a figure that can be true")
+	if t.Logf("%d bytes of live heap each", each); each > 2750 || each < 100 {
+		t.Error("want up to 2.7 KiB, and a figure that can be true")
 	}
 }

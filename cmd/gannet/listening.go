@@ -59,6 +59,8 @@ func (f listeningFlags) receive(r *receiver) error {
 // judge returns why an ending is a failure, if it is one.
 func (f listeningFlags) judge(e ending) error {
 	switch {
+	case errors.Is(e.err, syscall.EPIPE): // the reader has had all that it wanted
+		return nil
 	case e.err != nil || e.printed == f.limit():
 		return e.err
 	case e.leaderless > 0:

@@ -40,7 +40,7 @@ func appendJSON[T any](dst []byte, value T) []byte {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // neither our types nor a buffer can fail
 	line := buffer.Bytes()[len(dst) : buffer.Len()-len("\n")]
-	if !bytes.ContainsFunc(line, commandsTerminal) {
+	if !hasCommands(line) {
 		return buffer.Bytes()
 	}
 	for _, r := range string(line) {
@@ -51,6 +51,19 @@ func appendJSON[T any](dst []byte, value T) []byte {
 		}
 	}
 	return append(dst, '\n')
+}
+
+// hasCommands reports whether a line of JSON has a character that commands a terminal. It has none below a space.
+func hasCommands(line []byte) bool {
+	for i, b := range line {
+		if b < 0x7f || !utf8.RuneStart(b) {
+			continue
+		}
+		if r, _ := utf8.DecodeRune(line[i:]); commandsTerminal(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // note tells the user something on stderr.
