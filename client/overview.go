@@ -84,7 +84,7 @@ func (c *Conn) Subjects(ctx context.Context, p Page) ([]SubjectInfo, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListSubjects}, p, func(i codec.Item) *SubjectInfo { return i.Subject })
 }
 
-// Events lists the last 10,000 lines of the broker's log, newest first. Match looks at all of a line.
+// Events lists the last 1 MiB of the broker's log, newest first. Match looks at all of a line.
 // It is for administrators and viewers.
 func (c *Conn) Events(ctx context.Context, p Page) ([]Event, error) {
 	return page(ctx, c, codec.Admin{Operation: codec.ListEvents}, p, func(i codec.Item) *Event { return i.Event })

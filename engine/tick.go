@@ -27,6 +27,7 @@ func (l *loop) tick() {
 		for c := range l.conns {
 			c.patrol()
 		}
+		l.routes.Sweep()
 	}
 	if l.closing {
 		l.tickEvery = min(l.tickEvery, jamTick)

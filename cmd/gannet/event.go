@@ -25,7 +25,7 @@ type eventListCommand struct {
 }
 
 func (*eventListCommand) Help() string {
-	return `A broker keeps its last 10,000 lines, until it stops. --count takes the newest, and --match looks at all of a line.
+	return `A broker keeps its last 1 MiB of lines, until it stops. --count takes the newest, and --match looks at all of a line.
 
 Example:
 

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// Capacity is how many events a Log keeps.
-	Capacity = 10_000
+	// maxBytes is about how much memory the events of a Log take at most.
+	maxBytes = 1 << 20
 	// maxValueBytes is the most that it keeps of a field.
 	maxValueBytes = 1 << 10
 )
@@ -21,8 +21,9 @@ const (
 // Log is safe for concurrent use. The zero value is empty.
 type Log struct {
 	mu sync.Mutex
-	// events has the oldest first. None is ever overwritten, so a search needs neither the lock nor a copy.
+	// events has the oldest first, and bytes is their size.
 	events []codec.Event
+	bytes  int
 	lastID uint64
 }
 
@@ -36,13 +37,26 @@ func (l *Log) add(e codec.Event) {
 	defer l.mu.Unlock()
 	l.lastID++
 	e.ID = l.lastID
-	l.events = append(l.events[max(len(l.events)+1-Capacity, 0):], e)
+	for l.bytes += sizeOf(&e); l.bytes > maxBytes && len(l.events) > 0; l.events = l.events[1:] {
+		l.bytes -= sizeOf(&l.events[0])
+		l.events[0] = codec.Event{}
+	}
+	l.events = append(l.events, e)
+}
+
+func sizeOf(e *codec.Event) int {
+	const eventBytes, fieldBytes = 128, 32
+	size := eventBytes + len(e.Message)
+	for _, f := range e.Fields {
+		size += fieldBytes + len(f.Value)
+	}
+	return size
 }
 
 // Before returns, newest first, at most some of the events below an ID that contain a text.
 func (l *Log) Before(id uint64, text string, most int) (events []codec.Event) {
 	l.mu.Lock()
-	all := l.events
+	all := slices.Clone(l.events) // so that no line waits for a search
 	l.mu.Unlock()
 	for i := len(all) - 1; i >= 0 && len(events) < most; i-- {
 		if e := &all[i]; e.ID < id && contains(e, text) {

@@ -14,6 +14,8 @@ const (
 	maxBuckets   = 2 << 20
 
 	firstSlots = 256
+	// sweepStep is how many buckets a Sweep looks at.
+	sweepStep = 16 << 10
 )
 
 // Cache is one loop's way to the Table. It remembers the matches of recent
@@ -28,6 +30,10 @@ type Cache[S any] struct {
 	used    int
 	text    []byte
 	buckets []*Bucket[S]
+
+	// A round of sweeps is at sweepAt, and began when the table had so many endings.
+	sweepAt int
+	endings uint64
 }
 
 type slot struct {
@@ -147,6 +153,30 @@ func (c *Cache[S]) Addresses(ns *Namespace[S]) iter.Seq[codec.Address] {
 				return
 			}
 		}
+	}
+}
+
+// Sweep lets go of some of the buckets that have ended. An entry that has one is outdated, but may
+// never be looked up again. It ends a batch, and takes no lock unless a bucket has ended since the last round began.
+func (c *Cache[S]) Sweep() {
+	if c.sweepAt == 0 {
+		endings := c.table.endings.Load()
+		if endings == c.endings {
+			return
+		}
+		c.endings = endings
+	}
+	c.Lock()
+	defer c.Unlock()
+	all := c.buckets[:cap(c.buckets)] // match leaves some behind the end
+	end := min(c.sweepAt+sweepStep, len(all))
+	for i := c.sweepAt; i < end; i++ {
+		if all[i] != nil && all[i].ended {
+			all[i] = nil
+		}
+	}
+	if c.sweepAt = end; end == len(all) {
+		c.sweepAt = 0
 	}
 }
 

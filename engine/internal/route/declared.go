@@ -138,7 +138,11 @@ func (t *Table[S]) replace(name Name, pattern string, isOld func(*Bucket[S]) boo
 	defer t.mu.Unlock()
 	n := ns.declared.below(address)
 	before := len(n.buckets)
-	if n.buckets = slices.DeleteFunc(n.buckets, isOld); next.Topic != nil || next.Link != nil {
+	if old := slices.IndexFunc(n.buckets, isOld); old >= 0 {
+		t.end(n.buckets[old])
+		n.buckets = slices.Delete(n.buckets, old, old+1)
+	}
+	if next.Topic != nil || next.Link != nil {
 		next.Loop, n.buckets = Declared, append(n.buckets, next)
 	}
 	ns.users += len(n.buckets) - before

@@ -22,6 +22,8 @@ type Table[S any] struct {
 	lastID     uint32
 	// declaredAt is the generation of the last change to a topic or a link.
 	declaredAt uint64
+	// endings counts the buckets that have left.
+	endings atomic.Uint64
 	changes
 }
 
@@ -78,6 +80,8 @@ type Bucket[S any] struct {
 	team  string
 	node  *node[S]
 	stamp uint16
+	// ended says that it has left the table.
+	ended bool
 	// The first so many Members are tails.
 	tails int32
 }
@@ -190,8 +194,15 @@ func (t *Table[S]) Remove(ns *Namespace[S], m *Member[S]) {
 	}
 	b.node.removeBucket(b)
 	b.node.prune()
-	b.node, b.Members = nil, nil // caches may point at the bucket for a long time yet
+	b.node, b.Members = nil, nil
+	t.end(b)
 	t.touch(b.stamp)
+}
+
+// end lets the caches know that they have a bucket to let go of. The caller holds the lock.
+func (t *Table[S]) end(b *Bucket[S]) {
+	b.ended = true
+	t.endings.Add(1)
 }
 
 // firstTeam returns the index at which the buckets of teams begin.
