@@ -113,7 +113,13 @@ func (c *Courier) failFlights(con *Consumer, late func(*flight) bool) bool {
 	kept := w.flights[:0]
 	for i := range w.flights {
 		if f := &w.flights[i]; late(f) {
-			c.fail(con, f.Span, stepAside, (f.begun || alone) && !c.closing && !con.lost)
+			toBlame := (f.begun || alone) && !c.closing && !con.lost
+			c.fail(con, f.Span, func(from *feed, failures uint32) time.Duration {
+				if toBlame && from.stored.Queued && failures > 2 { // it seems to kill its workers, who then get to the others
+					return backOff(from, failures)
+				}
+				return 0
+			}, toBlame)
 		} else {
 			kept = append(kept, *f)
 		}

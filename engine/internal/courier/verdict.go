@@ -12,11 +12,14 @@ import (
 const (
 	firstBackoff = 100 * time.Millisecond
 	lastBackoff  = 30 * time.Second
-	// backOff stands for that pause where a delay is given.
-	backOff time.Duration = -1
-	// stepAside is no pause, but for a queue's message that seems to kill its workers. They then get to the others.
-	stepAside time.Duration = -2
 )
+
+// pause returns how long a message of a feed waits that has failed so often.
+type pause func(f *feed, failures uint32) time.Duration
+
+func backOff(_ *feed, failures uint32) time.Duration {
+	return min(firstBackoff<<min(failures-1, 16), lastBackoff)
+}
 
 // owing yields the parts of a span that are owed, and can go to the consumer.
 func (c *Courier) owing(con *Consumer, span codec.Span) iter.Seq2[*store.Lane, codec.Span] {
@@ -47,11 +50,12 @@ func (c *Courier) judge(con *Consumer, span codec.Span, verdict codec.Verdict, d
 	case codec.Working:
 		w.extend(span, c.now)
 	case codec.Failed, codec.Deferred:
-		if verdict == codec.Failed {
-			delay = backOff
+		wait := backOff
+		if verdict == codec.Deferred {
+			wait = func(*feed, uint32) time.Duration { return delay }
 		}
 		for part := range store.Parts(&w.sent, span) {
-			c.fail(con, part, delay, true)
+			c.fail(con, part, wait, true)
 		}
 		c.sendBack(con) // so that another gets them, if one is free
 	}
@@ -100,9 +104,9 @@ func (c *Courier) settle(cl *Client, con *Consumer) {
 	cl.late, c.settling = false, append(c.settling, next)
 }
 
-// fail counts a failed delivery of sent messages. They come again after a delay,
+// fail counts a failed delivery of sent messages. They come again after a pause,
 // unless they are to blame and have failed too often.
-func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBlame bool) {
+func (c *Courier) fail(con *Consumer, span codec.Span, wait pause, toBlame bool) {
 	con.window.remove(span)
 	for lane, part := range c.owing(con, span) {
 		f := c.feedOf(lane)
@@ -112,17 +116,12 @@ func (c *Courier) fail(con *Consumer, span codec.Span, delay time.Duration, toBl
 				same.To++
 			}
 			part.From = same.To
-			switch {
-			case toBlame && c.areTooMany(f, failures+1):
+			if toBlame && c.areTooMany(f, failures+1) {
 				c.config.Logger.Warn("moving messages to the dead letters", "subject", lane.Ledger.Subject.Address.String(), "count", same.Len())
 				c.note = store.AppendBury(c.note[:0], con.client.space, []codec.Span{same})
 				c.partition.Note(c.note)
-			case delay != stepAside:
-				c.retry(f, same, failures+1, delay)
-			case toBlame && f.stored.Queued && failures >= 2:
-				c.retry(f, same, failures+1, backOff)
-			default:
-				c.retry(f, same, failures+1, 0)
+			} else {
+				c.retry(f, same, failures+1, wait(f, failures+1))
 			}
 		}
 	}
@@ -139,9 +138,6 @@ func (c *Courier) retry(f *feed, span codec.Span, failures uint32, wait time.Dur
 	}
 	for number := span.From; number < span.To; number++ {
 		f.failures[number] = failures
-	}
-	if wait == backOff {
-		wait = min(firstBackoff<<min(failures-1, 16), lastBackoff)
 	}
 	if wait == 0 {
 		c.giveBack(f, span)
