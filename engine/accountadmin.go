@@ -27,23 +27,33 @@ func (a *Accounts) serve(ctx context.Context, request *codec.Admin) (items []cod
 	case codec.ListUsers:
 		return a.pageOfUsers(ctx, request), "", nil
 	default:
-		page := paging.New[codec.Item](request.After, request.Limit)
-		for _, info := range a.namespaces() {
-			page.Add(info.Namespace.String(), codec.Item{Namespace: &info})
-		}
-		return page.Items(), "", nil
+		return a.pageOfNamespaces(request), "", nil
 	}
 }
 
 func (a *Accounts) pageOfUsers(ctx context.Context, request *codec.Admin) (items []codec.Item) {
-	page := paging.New[string](request.After, request.Limit)
-	for _, name := range a.catalog.Names() {
-		page.Add(name, name)
-	}
 	rules := 0
-	for u := range a.usersNamed(ctx, page.Items()) {
+	for name := range a.requester.namesAfter(request, codec.Namespace{}, a.catalog.Names) {
+		u, err := a.User(ctx, name)
+		if err != nil {
+			continue
+		}
 		items = append(items, codec.Item{User: &u})
-		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules {
+		if rules += u.Read.Len() + u.Write.Len() + len(u.Namespaces); rules >= pageRules || len(items) == paging.Size(request.Limit) {
+			break
+		}
+	}
+	return items
+}
+
+func (a *Accounts) pageOfNamespaces(request *codec.Admin) (items []codec.Item) {
+	gather := func(page *paging.Page[*codec.NamespaceInfo]) {
+		for _, info := range a.namespaces() {
+			page.Add(info.Namespace.String(), &info)
+		}
+	}
+	for _, info := range a.broker.orders.namespaces.After(listKey{}, request.After, a.requester.begun, gather) {
+		if items = append(items, codec.Item{Namespace: info}); len(items) == paging.Size(request.Limit) {
 			break
 		}
 	}

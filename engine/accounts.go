@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
 	"slices"
 	"strings"
@@ -132,18 +131,13 @@ func (a *Accounts) User(_ context.Context, name string) (codec.UserInfo, error) 
 }
 
 // Users lists the users by name. While there are none, it lists the anonymous one.
-func (a *Accounts) Users(ctx context.Context) ([]codec.UserInfo, error) {
-	return slices.Collect(a.usersNamed(ctx, slices.Sorted(slices.Values(a.catalog.Names())))), nil
-}
-
-func (a *Accounts) usersNamed(ctx context.Context, names []string) iter.Seq[codec.UserInfo] {
-	return func(yield func(codec.UserInfo) bool) {
-		for _, name := range names {
-			if info, err := a.User(ctx, name); err == nil && !yield(info) { // it may have just been removed
-				return
-			}
+func (a *Accounts) Users(ctx context.Context) (all []codec.UserInfo, _ error) {
+	for _, name := range slices.Sorted(slices.Values(a.catalog.Names())) {
+		if info, err := a.User(ctx, name); err == nil { // it may have just been removed
+			all = append(all, info)
 		}
 	}
+	return all, nil
 }
 
 // SetNamespace replaces the limits of a namespace. What is beyond them already stays.

@@ -73,7 +73,10 @@ func (c *conn) awaitsCatalog() bool { return c.custody != nil && c.custody.manag
 
 func (c *conn) manage(request *codec.Admin) {
 	c.custody.managing++
-	log, from := c.log(), requester{c, c.grant}
+	log, from := c.log(), requester{conn: c, then: c.grant}
+	if request.Operation.OnlyLooks() {
+		from.begun = c.listBegun(request)
+	}
 	c.aside(func(ctx context.Context) func() {
 		items, changed, err := from.loop.broker.serve(ctx, from, request)
 		if errors.Is(err, context.Canceled) {

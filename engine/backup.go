@@ -92,7 +92,7 @@ func (c *conn) beginBackup(token uint32) error {
 		return codec.Errorf(codec.CodeBusy, "connection %d is taking a backup, and there is one at a time", last.from.id)
 	}
 	run := &backupRun{
-		from: requester{c, c.grant}, log: c.log(), token: token, reads: make(chan uint32, codec.MaxBackupReads),
+		from: requester{conn: c, then: c.grant}, log: c.log(), token: token, reads: make(chan uint32, codec.MaxBackupReads),
 		freed: make(chan struct{}), patience: cmp.Or(b.backups.patience, backupPatience), owes: true, asked: token,
 	}
 	run.life, run.end = context.WithCancelCause(b.life)

@@ -66,6 +66,7 @@ type Broker struct {
 	web      web
 	events   *eventlog.Log
 	history  history
+	orders   orders
 	udp      *udp.Listener // nil without UDP
 	loops    []*loop
 	table    route.Table[*subscription]

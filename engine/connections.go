@@ -33,17 +33,25 @@ func appendCursor(dst []byte, first, second uint32) []byte {
 	return hex.AppendEncode(dst, numbers[:])
 }
 
-func (b *Broker) listConnections(request *codec.Admin) []codec.Item {
-	page, cursor := paging.New[codec.Item](request.After, request.Limit), []byte(nil)
-	survey(b, (*loop).clients, func(c *conn) {
-		cursor = appendCursor(cursor[:0], math.MaxUint32-uint32(min(c.behind().Milliseconds(), math.MaxUint32)), c.id)
-		if (request.Connection == 0 || c.id == request.Connection) && page.Wants(cursor) && c.isCalled(request.Match) {
-			info := c.info()
-			info.Cursor = string(cursor)
-			page.Add(info.Cursor, codec.Item{Connection: info})
-		}
+func (b *Broker) listConnections(from requester, request *codec.Admin) []codec.Item {
+	list := listKey{match: request.Match, connection: request.Connection}
+	order := b.orders.connections.After(list, request.After, from.begun, func(page *paging.Page[*conn]) {
+		var cursor []byte
+		survey(b, (*loop).clients, func(c *conn) {
+			cursor = appendCursor(cursor[:0], math.MaxUint32-uint32(min(c.behind().Milliseconds(), math.MaxUint32)), c.id)
+			if (request.Connection == 0 || c.id == request.Connection) && page.Wants(cursor) && c.isCalled(request.Match) {
+				page.Add(string(cursor), c)
+			}
+		})
 	})
-	return page.Items()
+	return describeOnLoops(b, paging.Size(request.Limit), order, func(c *conn) *loop { return c.loop }, func(cursor string, c *conn) *codec.Item {
+		if c.state != open {
+			return nil
+		}
+		info := c.info()
+		info.Cursor = cursor
+		return &codec.Item{Connection: info}
+	})
 }
 
 func (c *conn) behind() time.Duration {
@@ -122,8 +130,7 @@ func (b *Broker) eject(from requester, id uint32) error {
 	return err
 }
 
-func (b *Broker) listSubscriptions(request *codec.Admin) []codec.Item {
-	page, cursor := paging.New[codec.Item](request.After, request.Limit), []byte(nil)
+func (b *Broker) listSubscriptions(from requester, request *codec.Admin) []codec.Item {
 	all := func(l *loop) iter.Seq[*subscription] {
 		return func(yield func(*subscription) bool) {
 			for c := range l.clients() {
@@ -138,17 +145,26 @@ func (b *Broker) listSubscriptions(request *codec.Admin) []codec.Item {
 			}
 		}
 	}
-	survey(b, all, func(s *subscription) {
-		if cursor = appendCursor(cursor[:0], s.conn.id, s.id); s.ended || !page.Wants(cursor) {
-			return
-		}
-		if pattern := codec.Address(s.pattern); strings.Contains(pattern.String(), request.Match) {
-			info := &codec.SubscriptionInfo{Cursor: string(cursor), Connection: s.conn.id, Pattern: pattern.String(), Channel: pattern.IsChannel(), Waiting: s.waiting}
-			if info.Name, info.User, info.Namespace = s.conn.who(); s.durable {
-				info.Durable = s.consumerIfAny().Terms().Durable
+	list := listKey{match: request.Match, connection: request.Connection}
+	order := b.orders.subscriptions.After(list, request.After, from.begun, func(page *paging.Page[*subscription]) {
+		var cursor []byte
+		survey(b, all, func(s *subscription) {
+			if cursor = appendCursor(cursor[:0], s.conn.id, s.id); !s.ended && page.Wants(cursor) && strings.Contains(codec.Address(s.pattern).String(), request.Match) {
+				page.Add(string(cursor), s)
 			}
-			page.Add(info.Cursor, codec.Item{Subscription: info})
-		}
+		})
 	})
-	return page.Items()
+	return describeOnLoops(b, paging.Size(request.Limit), order, func(s *subscription) *loop { return s.conn.loop }, describeSubscription)
+}
+
+func describeSubscription(cursor string, s *subscription) *codec.Item {
+	if s.ended || s.conn.state != open {
+		return nil
+	}
+	pattern := codec.Address(s.pattern)
+	info := &codec.SubscriptionInfo{Cursor: cursor, Connection: s.conn.id, Pattern: pattern.String(), Channel: pattern.IsChannel(), Waiting: s.waiting}
+	if info.Name, info.User, info.Namespace = s.conn.who(); s.durable {
+		info.Durable = s.consumerIfAny().Terms().Durable
+	}
+	return &codec.Item{Subscription: info}
 }

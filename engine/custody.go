@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
 	"github.com/gannetmq/gannet/queue"
@@ -36,6 +38,8 @@ type custody struct {
 
 	// managing counts the requests that the catalog has yet to answer.
 	managing int
+	// lists has when it last asked for the first page of each.
+	lists map[codec.Operation]time.Time
 	// more is the start of the next ADMIN frame, and tooLong says that it was not kept.
 	more    codec.More
 	tooLong bool

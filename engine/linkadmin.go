@@ -125,15 +125,14 @@ func (m *links) remove(ctx context.Context, from requester, key catalog.Key) err
 	return err
 }
 
-func (m *links) list(from requester, request *codec.Admin) []*liveLink {
-	page := paging.New[*liveLink](request.After, request.Limit)
-	for _, l := range m.broker.accounts.catalog.Links(from.wantsAfter(request.After)) {
-		if !page.Wants([]byte(l.Name)) {
-			continue
-		}
-		if live := m.live(l.Key); live != nil && (from.seesAll() || m.isOwnedBy(from, l)) {
-			page.Add(l.Name, live)
+func (m *links) list(from requester, request *codec.Admin) (page []*liveLink) {
+	all, namespace := m.broker.accounts.catalog, from.namespace()
+	for name := range from.namesAfter(request, namespace, func() []string { return all.LinkNames(namespace) }) {
+		if live := m.live(catalog.Key{Namespace: namespace, Name: name}); live != nil && (from.seesAll() || m.isOwnedBy(from, live.stored)) {
+			if page = append(page, live); len(page) == paging.Size(request.Limit) {
+				break
+			}
 		}
 	}
-	return page.Items()
+	return page
 }

@@ -37,7 +37,7 @@ type preparedLink struct {
 // open puts the stored links in force, once the loops run.
 func (m *links) open(b *Broker) {
 	m.broker, m.all = b, map[catalog.Key]*liveLink{}
-	stored := b.accounts.catalog.Links(catalog.AnyKey)
+	stored := b.accounts.catalog.Links()
 	var spaces []route.Name
 	for _, l := range stored {
 		if l.Remote != "" {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 	"log/slog"
 	"math"
@@ -14,9 +13,6 @@ import (
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
-// surveyStep is how many connections, subscriptions or subjects a list looks at in one turn of a loop.
-const surveyStep = 2048
-
 var errEjected = codec.Errorf(codec.CodeEjected, "an administrator has ended the connection")
 
 // oversee answers a request about the broker as it runs.
@@ -27,13 +23,13 @@ func (b *Broker) oversee(from requester, request *codec.Admin) ([]codec.Item, er
 	case codec.ListHistory:
 		return b.history.since(request.Since), nil
 	case codec.ListConnections:
-		return b.listConnections(request), nil
+		return b.listConnections(from, request), nil
 	case codec.Disconnect:
 		return nil, b.eject(from, request.Connection)
 	case codec.ListSubscriptions:
-		return b.listSubscriptions(request), nil
+		return b.listSubscriptions(from, request), nil
 	case codec.ListSubjects:
-		return b.listSubjects(from.conn.namespace, request)
+		return b.listSubjects(from, request)
 	case codec.ListEvents:
 		return b.listEvents(request)
 	default:
@@ -41,38 +37,28 @@ func (b *Broker) oversee(from requester, request *codec.Admin) ([]codec.Item, er
 	}
 }
 
-// survey visits all that each loop yields, on that loop. It takes many turns, between which
-// that may change, so that no list holds up messages.
-func survey[T any](b *Broker, all func(*loop) iter.Seq[T], visit func(T)) {
-	for _, l := range b.loops {
-		step, stop := iter.Pull(func(pause func(struct{}) bool) {
-			visited := 0
-			for item := range all(l) {
-				visit(item)
-				if visited++; visited%surveyStep == 0 && !pause(struct{}{}) {
-					return
-				}
+// routedSubjects yields in order those that follow a request's, and have lately been published to.
+func (b *Broker) routedSubjects(from requester, request *codec.Admin) iter.Seq2[string, struct{}] {
+	list, match := listKey{operation: request.Operation, namespace: from.namespace(), match: request.Match}, []byte(request.Match)
+	return b.orders.names.After(list, request.After, from.begun, func(page *paging.Page[struct{}]) {
+		survey(b, func(l *loop) iter.Seq[codec.Address] { return l.routes.Addresses(from.conn.namespace) }, func(a codec.Address) {
+			if a != nil && !a.IsChannel() && !a.IsPrivate() && page.Wants(a.Subject()) && bytes.Contains(a.Subject(), match) {
+				page.Add(a.String(), struct{}{})
 			}
 		})
-		for more := true; more; {
-			more = false
-			b.onLoop(l, func(*loop) { _, more = step() })
-		}
-		stop()
-	}
+	})
 }
 
-func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request *codec.Admin) (items []codec.Item, err error) {
-	page, match := paging.New[codec.SubjectInfo](request.After, request.Limit), []byte(request.Match)
-	wants := func(subject []byte) bool { return page.Wants(subject) && bytes.Contains(subject, match) }
-	survey(b, func(l *loop) iter.Seq[codec.Address] { return l.routes.Addresses(namespace) }, func(a codec.Address) {
-		if a != nil && !a.IsChannel() && !a.IsPrivate() && wants(a.Subject()) {
-			subject := a.String()
-			page.Add(subject, codec.SubjectInfo{Subject: subject})
+func (b *Broker) listSubjects(from requester, request *codec.Admin) (items []codec.Item, err error) {
+	page, left := paging.New[codec.SubjectInfo](request.After, request.Limit), paging.Size(request.Limit)
+	for subject := range b.routedSubjects(from, request) {
+		page.Add(subject, codec.SubjectInfo{Subject: subject})
+		if left--; left == 0 {
+			break
 		}
-	})
+	}
 	var stored []codec.SubjectInfo
-	b.withStore(func(c storage) { stored, err = c.Subjects(namespace.Name(), request) })
+	b.withStore(func(c storage) { stored, err = c.Subjects(from.namespace(), request) })
 	for _, info := range stored {
 		page.Add(info.Subject, info)
 	}
@@ -83,7 +69,7 @@ func (b *Broker) listSubjects(namespace *route.Namespace[*subscription], request
 			sum.Stored, sum.Queued, sum.Retained = sum.Stored+info.Stored, sum.Queued+info.Queued, sum.Retained || info.Retained
 			continue
 		}
-		info.Subscriptions = finder.Count(namespace.Name(), codec.AppendSubject(nil, info.Subject))
+		info.Subscriptions = finder.Count(from.namespace(), codec.AppendSubject(nil, info.Subject))
 		items = append(items, codec.Item{Subject: &info})
 	}
 	return items, err
@@ -99,7 +85,7 @@ func (b *Broker) listEvents(request *codec.Admin) (items []codec.Item, err error
 			return nil, codec.Errorf(codec.CodeOutOfRange, "a list of events goes on after an ID, and %.40q is none", request.After)
 		}
 	}
-	for _, event := range b.events.Before(before, request.Match, cmp.Or(request.Limit, codec.MaxPageItems)) {
+	for _, event := range b.events.Before(before, request.Match, paging.Size(request.Limit)) {
 		items = append(items, codec.Item{Event: &event})
 	}
 	return items, nil

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/admin"
 	"github.com/gannetmq/gannet/engine/internal/catalog"
@@ -33,6 +35,8 @@ type requester struct {
 	*conn
 	// then is its grant at the time of the request.
 	then *catalog.Grant
+	// begun is when it asked for the first page, if the request is for a list.
+	begun time.Time
 }
 
 func (r requester) isAdmin() bool { return r.conn.isAdmin(r.then) }
@@ -41,11 +45,6 @@ func (r requester) isAdmin() bool { return r.conn.isAdmin(r.then) }
 func (r requester) seesAll() bool { return r.role(r.then) != admin.Member }
 
 func (r requester) namespace() codec.Namespace { return r.conn.namespace.Name() }
-
-// wantsAfter picks the topics or links of its namespace whose names follow one.
-func (r requester) wantsAfter(name string) func(catalog.Key) bool {
-	return func(key catalog.Key) bool { return key.Name > name && key.Namespace == r.namespace() }
-}
 
 // needsAdmin leaves to any user what is confined to its own durables, links and subjects.
 func (c *conn) needsAdmin(request *codec.Admin) bool {

@@ -19,7 +19,7 @@ type topics struct {
 
 func (t *topics) open(b *Broker) {
 	t.broker = b
-	for _, topic := range b.accounts.catalog.Topics(catalog.AnyKey) {
+	for _, topic := range b.accounts.catalog.Topics() {
 		b.table.SetTopic(topic.Namespace, topic.Name, &topic.Topic)
 	}
 }
@@ -69,14 +69,16 @@ func sees(from requester, topic string) bool {
 	return from.seesAll() || grant.Reads.Reach(pattern) != codec.Nothing || grant.Writes.Reach(pattern) != codec.Nothing
 }
 
-func (t *topics) list(from requester, request *codec.Admin) []codec.Item {
-	page := paging.New[codec.Item](request.After, request.Limit)
-	for _, topic := range t.broker.accounts.catalog.Topics(from.wantsAfter(request.After)) {
-		if page.Wants([]byte(topic.Name)) && sees(from, topic.Name) {
-			page.Add(topic.Name, codec.Item{Topic: &topic.Topic})
+func (t *topics) list(from requester, request *codec.Admin) (items []codec.Item) {
+	all, namespace := t.broker.accounts.catalog, from.namespace()
+	for name := range from.namesAfter(request, namespace, func() []string { return all.TopicNames(namespace) }) {
+		if topic, missing := all.Topic(catalog.Key{Namespace: namespace, Name: name}); missing == nil && sees(from, name) {
+			if items = append(items, codec.Item{Topic: &topic.Topic}); len(items) == paging.Size(request.Limit) {
+				break
+			}
 		}
 	}
-	return page.Items()
+	return items
 }
 
 func (t *topics) checkSettings(topic *catalog.Topic) error {

@@ -49,7 +49,7 @@ func (l list[T]) page(c *call, conn *client.Conn) (page[*T], error) {
 	var found []*T
 	for more := true; more && len(found) <= q.limit; {
 		request.Limit = min(q.limit+1-len(found), codec.MaxPageItems)
-		if l.byName && q.match != "" { // few may match, and each part costs the broker a look at all
+		if l.byName && q.match != "" { // few may match
 			request.Limit = codec.MaxPageItems
 		}
 		items, err := conn.Administer(c.ctx, request)

@@ -41,7 +41,7 @@ func TestTheSampleIsRestored(t *testing.T) {
 	}))
 	users, err := catalog.Open(dir, nil)
 	must(t, err)
-	if names, topics := users.Names(), users.Topics(catalog.AnyKey); !slices.Equal(names, []string{"ann"}) || len(topics) != 1 {
+	if names, topics := users.Names(), users.Topics(); !slices.Equal(names, []string{"ann"}) || len(topics) != 1 {
 		t.Errorf("the users are %q, and the topics %v", names, topics)
 	}
 	must(t, users.Close())

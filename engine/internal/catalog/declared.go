@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/gannetmq/gannet/codec"
 )
 
@@ -98,24 +101,37 @@ func (c *Catalog) Link(key Key) *Link {
 	return c.links[key]
 }
 
-// Topics returns, in no order, those whose keys are wanted.
-func (c *Catalog) Topics(wanted func(Key) bool) []*Topic { return those(c, c.topics, wanted) }
+// Topics returns all, in no order.
+func (c *Catalog) Topics() []*Topic { return valuesOf(c, c.topics) }
 
-// Links returns, in no order, those whose keys are wanted.
-func (c *Catalog) Links(wanted func(Key) bool) []*Link { return those(c, c.links, wanted) }
+// Links returns all, in no order.
+func (c *Catalog) Links() []*Link { return valuesOf(c, c.links) }
 
-// AnyKey wants all.
-func AnyKey(Key) bool { return true }
-
-func those[T any](c *Catalog, all map[Key]*T, wanted func(Key) bool) (found []*T) {
+func valuesOf[T any](c *Catalog, all map[Key]*T) []*T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for key, value := range all {
-		if wanted(key) {
-			found = append(found, value)
+	return slices.Collect(maps.Values(all))
+}
+
+// TopicNames returns those of a namespace, in no order.
+func (c *Catalog) TopicNames(namespace codec.Namespace) []string {
+	return namesIn(c, c.topics, namespace)
+}
+
+// LinkNames returns those of a namespace, in no order.
+func (c *Catalog) LinkNames(namespace codec.Namespace) []string {
+	return namesIn(c, c.links, namespace)
+}
+
+func namesIn[T any](c *Catalog, all map[Key]*T, namespace codec.Namespace) (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range all {
+		if key.Namespace == namespace {
+			names = append(names, key.Name)
 		}
 	}
-	return found
+	return names
 }
 
 // PutTopic makes or replaces a checked topic.

@@ -25,16 +25,15 @@ func remote(from, owner string) *Link {
 }
 
 // mustList compares what the catalog lists of each namespace with a map.
-func mustList[T any](t *testing.T, list func(func(Key) bool) []*T, want map[Key]T) {
+func mustList[T any](t *testing.T, got []*T, names func(codec.Namespace) []string, want map[Key]T) {
 	keys := slices.SortedFunc(maps.Keys(want), func(a, b Key) int { return strings.Compare(a.Name, b.Name) })
 	for _, namespace := range namespaces {
-		got := list(func(k Key) bool { return k.Namespace == namespace })
-		in := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.Namespace != namespace })
+		in, named := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return k.Namespace != namespace }), names(namespace)
 		lacks := func(k Key) bool {
-			return !slices.ContainsFunc(got, func(value *T) bool { return reflect.DeepEqual(*value, want[k]) })
+			return !slices.Contains(named, k.Name) || !slices.ContainsFunc(got, func(value *T) bool { return reflect.DeepEqual(*value, want[k]) })
 		}
-		if len(got) != len(in) || slices.ContainsFunc(in, lacks) {
-			t.Fatalf("%v has %d, which are not %v of %v", namespace, len(got), in, want)
+		if len(got) != len(want) || len(named) != len(in) || slices.ContainsFunc(in, lacks) {
+			t.Fatalf("%v has %d, which are not %v of %v", namespace, len(named), in, want)
 		}
 	}
 }
@@ -85,8 +84,8 @@ func TestTopicsAndLinksAgreeWithMapsThroughRestartsAndCompactions(t *testing.T) 
 			must(t, c.Close())
 			c = open(t, dir)
 		}
-		mustList(t, c.Topics, topics)
-		mustList(t, c.Links, links)
+		mustList(t, c.Topics(), c.TopicNames, topics)
+		mustList(t, c.Links(), c.LinkNames, links)
 		owned, remotes := map[string]int{}, 0
 		for _, l := range links {
 			owned[l.Owner]++

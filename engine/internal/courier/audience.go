@@ -60,20 +60,6 @@ func (c *Courier) grow(lane *store.Lane) {
 	}
 }
 
-// forget takes removed messages from all consumers.
-func (c *Courier) forget(removal *store.Removal) {
-	for con := range c.consumers {
-		c.loseClaims(con, &removal.Numbers, removal.Cause)
-		for span := range store.Common(&con.window.sent, &removal.Numbers) {
-			c.tookBack(con, span)
-		}
-		if removal.Owed > 0 && con.window.forget(&removal.Numbers, c.now) {
-			c.seat(con)
-		}
-		c.checkDrained(con)
-	}
-}
-
 func (a *audience) Answered() { (*Courier)(a).ringPorts() }
 
 func (a *audience) Claims() (claims []*queue.Set) {

@@ -27,8 +27,11 @@ func (c *Courier) listDurables(space *store.Space, request *codec.Admin, shown f
 		return nil
 	}
 	page, place := paging.New[*store.Durable](request.After, request.Limit), []byte(nil)
-	for name, d := range space.Durables {
-		if place = appendPlace(place[:0], request, name, d.Len()); page.Wants(place) && strings.Contains(name, request.Match) && shown(d) {
+	for d := range space.DurablesAfter(request.After) {
+		if place = appendPlace(place[:0], request, d.Name, d.Len()); !page.Wants(place) && !request.Deepest {
+			break
+		}
+		if page.Wants(place) && strings.Contains(d.Name, request.Match) && shown(d) {
 			page.Add(string(place), d)
 		}
 	}
@@ -47,10 +50,15 @@ func (c *Courier) listDurables(space *store.Space, request *codec.Admin, shown f
 
 // listQueues has one item for a subject, which has a queue for each original address. The deepest of those earns it its place.
 func (c *Courier) listQueues(space *store.Space, request *codec.Admin, shown func(*store.Ledger) bool) (items []codec.Item) {
+	if space == nil {
+		return nil
+	}
 	page, place, match := paging.New[[]byte](request.After, request.Limit), []byte(nil), []byte(request.Match)
-	for s := range space.Queued() {
+	for s := range space.QueuedAfter(request.After) {
 		subject := s.Address.Subject()
-		place = appendPlace(place[:0], request, subject, s.Queue.Len()+s.Dead.Len())
+		if place = appendPlace(place[:0], request, subject, s.Queue.Len()+s.Dead.Len()); !page.Wants(place) && !request.Deepest {
+			break
+		}
 		if page.Wants(place) && bytes.Contains(subject, match) && everySubject.Matches(s.Address) && (shown(s.Queue) || shown(s.Dead)) {
 			page.Add(string(place), subject)
 		}

@@ -26,6 +26,7 @@ func (c *Courier) claimsOf(con *Consumer, priority int, retained bool) *feed {
 	if con.own.pool == nil {
 		c.enter(newPool(con.terms.Ordered), &con.own)
 	}
+	c.addClaimant(con)
 	f := &feed{priority: priority, stored: codec.Stored{Retained: retained}}
 	con.claims = append(con.claims, f)
 	c.link(con.own.pool, f)

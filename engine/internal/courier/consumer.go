@@ -53,7 +53,8 @@ type Consumer struct {
 	// its claims. Queue is its seat at the queues.
 	own, queue seat
 	// claims has, by priority, the messages that it waits for without being owed them.
-	claims []*feed
+	claims   []*feed
+	claimant *claimant
 	// firstClaim is the first new message among them, or 0.
 	firstClaim uint64
 	// sampler picks those of a tail.

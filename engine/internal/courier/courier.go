@@ -6,6 +6,7 @@
 //	durables.go, queues.go, claims.go   who consumes what
 //	join.go, leave.go, lease.go         entering and leaving a durable, and how far it may hand out
 //	audience.go                         where commits come in
+//	removals.go                         who has a message that is gone
 //	order.go, retries.go                subscriptions that are ordered, or have a retry count
 //	sessions.go, wills.go, retained.go  MQTT's sessions, and retained values
 //	cluster.go                          what differs for the leader of a cluster's partition
@@ -79,6 +80,8 @@ type Courier struct {
 	durables  map[*store.Durable]*pool
 	crews     map[crewKey]*crew
 	patterns  route.Finder[*crew]
+	// claimPatterns has the claimants.
+	claimPatterns route.Finder[*Consumer]
 	// copied has, by stored name, the read rules that the store has or is about to get.
 	copied map[string]*codec.Filter
 	// making counts the new durables that await their commit.
@@ -131,9 +134,10 @@ func New(p *partition.Partition, config Config) *Courier {
 	c := &Courier{
 		config: config, partition: p, state: p.State, reader: p.NewReader(),
 		consumers: map[*Consumer]struct{}{}, durables: map[*store.Durable]*pool{}, crews: map[crewKey]*crew{}, feeds: map[*store.Lane]*feed{},
-		patterns:  route.Finder[*crew]{Table: new(route.Table[*crew])},
-		copied:    map[string]*codec.Filter{},
-		recovered: p.State.NextNumber, started: time.Now(), topicsVersion: 1,
+		patterns:      route.Finder[*crew]{Table: new(route.Table[*crew])},
+		claimPatterns: route.Finder[*Consumer]{Table: new(route.Table[*Consumer])},
+		copied:        map[string]*codec.Filter{},
+		recovered:     p.State.NextNumber, started: time.Now(), topicsVersion: 1,
 		bell: partition.NewBell(), stop: make(chan struct{}), done: make(chan struct{}),
 	}
 	c.hasQueues.Store(p.State.Queued > 0)

@@ -73,22 +73,37 @@ func (c *Courier) Obstacle() error {
 	return c.partition.Obstacle()
 }
 
-// Subjects describes a page of those of a namespace that have messages, once for each original address.
-// Others have the partition in between, so that a subject which comes meanwhile may be missed.
-func (c *Courier) Subjects(namespace route.Name, request *codec.Admin) ([]codec.SubjectInfo, error) {
+// Subjects describes a page of those of a namespace that have messages. Others have the partition in between.
+func (c *Courier) Subjects(namespace route.Name, request *codec.Admin) (page []codec.SubjectInfo, _ error) {
+	for after, more := request.After, true; more; runtime.Gosched() {
+		page, after, more = c.appendSubjects(page, namespace, request, after)
+	}
+	return page, nil
+}
+
+// appendSubjects looks at a bounded number of those that follow a name. It returns the last of them, and whether to go on.
+func (c *Courier) appendSubjects(page []codec.SubjectInfo, namespace route.Name, request *codec.Admin, after string) (_ []codec.SubjectInfo, last string, more bool) {
 	const step = 4096
 	c.partition.Lock()
 	defer c.partition.Unlock()
-	page, match, visited := paging.New[codec.SubjectInfo](request.After, request.Limit), []byte(request.Match), 0
-	for s := range c.state.Space(store.KeyOf(namespace)).All() {
-		if subject := s.Address.Subject(); s.Stored() > 0 && page.Wants(subject) && bytes.Contains(subject, match) {
-			page.Add(string(subject), codec.SubjectInfo{Subject: string(subject), Stored: s.Stored(), Queued: s.Queue.Len(), Retained: len(c.state.Retained(s.Space, s.Address, false)) > 0})
-		}
-		if visited++; visited%step == 0 {
-			c.partition.Unlock()
-			runtime.Gosched()
-			c.partition.Lock()
-		}
+	space, match, visited := c.state.Space(store.KeyOf(namespace)), []byte(request.Match), 0
+	if space == nil {
+		return page, "", false
 	}
-	return page.Items(), nil
+	var previous []byte
+	for s := range space.SubjectsAfter(after) {
+		subject := s.Address.Subject()
+		if isFull := len(page) == paging.Size(request.Limit); !bytes.Equal(subject, previous) && (isFull || visited >= step) { // it has one for each original address
+			return page, string(previous), !isFull
+		}
+		if previous, visited = subject, visited+1; s.Stored() == 0 || !bytes.Contains(subject, match) {
+			continue
+		}
+		if len(page) == 0 || page[len(page)-1].Subject != string(subject) {
+			page = append(page, codec.SubjectInfo{Subject: string(subject), Retained: len(c.state.Retained(space, s.Address, false)) > 0})
+		}
+		info := &page[len(page)-1]
+		info.Stored, info.Queued = info.Stored+s.Stored(), info.Queued+s.Queue.Len()
+	}
+	return page, "", false
 }

@@ -72,6 +72,7 @@ func (c *Courier) leave(con *Consumer, inGoodOrder bool) {
 	c.exit(&con.queue)
 	con.left, con.leftInGoodOrder, con.window = true, inGoodOrder, window{}
 	c.checkAwaited(con)
+	c.dropClaimant(con)
 	delete(c.consumers, con)
 }
 

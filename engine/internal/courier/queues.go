@@ -60,7 +60,7 @@ func (c *Courier) findWorkers(lane *store.Lane) {
 	c.hasQueues.Store(true)
 	namespace, address := lane.Ledger.Space.Name, lane.Ledger.Subject.Address
 	if lane.Ledger.Dead {
-		address = codec.AppendSubject(nil, codec.DeadPrefix+address.String())
+		address = deadAddress(lane.Ledger.Subject)
 	}
 	for _, s := range c.find(namespace, address, c.mayLackSeat) {
 		if _, pattern := s.Interest(); codec.IsDead(pattern.Subject()) == lane.Ledger.Dead {
@@ -78,6 +78,10 @@ func (c *Courier) findWorkers(lane *store.Lane) {
 			}
 		}
 	}
+}
+
+func deadAddress(s *store.Subject) codec.Address {
+	return codec.AppendSubject(nil, codec.DeadPrefix+s.Address.String())
 }
 
 func (c *Courier) mayLackSeat(s Subscriber) bool {

@@ -1,4 +1,8 @@
-// Package paging picks a page of a list out of items that come in any order.
+// Package paging finds a page of a list.
+//
+//	page.go   among items that come in any order
+//	memo.go   the same, without a look at all of them for each page
+//	index.go  among those that are kept in order
 package paging
 
 import (
@@ -25,10 +29,11 @@ type named[T any] struct {
 	value T
 }
 
-// New returns a Page for so many names, or with 0 for the most.
-func New[T any](after string, limit int) *Page[T] {
-	return &Page[T]{after: after, limit: min(cmp.Or(limit, codec.MaxPageItems), codec.MaxPageItems)}
-}
+// Size returns how many names a page has for a request's limit, which is 0 for the most.
+func Size(limit int) int { return min(cmp.Or(limit, codec.MaxPageItems), codec.MaxPageItems) }
+
+// New returns a Page for a request's limit.
+func New[T any](after string, limit int) *Page[T] { return &Page[T]{after: after, limit: Size(limit)} }
 
 // Wants reports whether an item of some name could be on the page.
 func (p *Page[T]) Wants(name []byte) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/engine/internal/courier"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/store"
 )
 
@@ -71,7 +72,7 @@ func merge(request *codec.Admin, items []codec.Item) []codec.Item {
 	if request.Deepest {
 		slices.SortStableFunc(merged, func(a, b codec.Item) int { return cmp.Compare(depthOf(&b), depthOf(&a)) })
 	}
-	return merged[:min(len(merged), cmp.Or(request.Limit, codec.MaxPageItems))]
+	return merged[:min(len(merged), paging.Size(request.Limit))]
 }
 
 func nameOf(item *codec.Item) string {

@@ -61,7 +61,15 @@ func (s *State) Durable(key SpaceKey, name []byte) *Durable {
 // Durables yields those of all namespaces.
 func (s *State) Durables() iter.Seq[*Durable] { return maps.Keys(s.durables) }
 
-// DurableCount returns how many that is.
+// DurablesAfter yields in order those of a namespace that follow a name.
+func (space *Space) DurablesAfter(name string) iter.Seq[*Durable] {
+	return space.durableOrder.From(func(d *Durable) bool { return d.Name > name })
+}
+
+// Compare orders the durables of a namespace by name.
+func (d *Durable) Compare(other *Durable) int { return strings.Compare(d.Name, other.Name) }
+
+// DurableCount returns how many there are in all namespaces.
 func (s *State) DurableCount() int { return len(s.durables) }
 
 func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Durable {
@@ -71,6 +79,7 @@ func (s *State) newDurable(space *Space, config codec.Durable, owner string) *Du
 		d.Session = &Session{Filters: map[string]*Filter{}, Exchanges: map[uint32]Exchange{}}
 	}
 	space.Durables[d.Name], s.durables[d] = d, struct{}{}
+	space.durableOrder.Add(d)
 	s.users.list[d.user].Durables++
 	return d
 }
@@ -143,6 +152,7 @@ func (s *State) removeDurable(d *Durable, fx *Effects) {
 	s.filters.Close(d.routes)
 	delete(d.Space.Durables, d.Name)
 	delete(s.durables, d)
+	d.Space.durableOrder.Remove(d)
 	s.users.list[d.user].Durables--
 	s.closeIfEmpty(d.Space)
 }

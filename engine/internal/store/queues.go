@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"iter"
-	"slices"
 
 	"github.com/gannetmq/gannet/codec"
 )
@@ -80,13 +79,4 @@ func (space *Space) Queues(pattern codec.Address, dead bool) iter.Seq[*Ledger] {
 			}
 		}
 	}
-}
-
-// Queued yields the subjects of a namespace, which may be nil, that have a queue or dead letters.
-func (space *Space) Queued() iter.Seq[*Subject] {
-	var all []*Subject
-	if space != nil {
-		all = space.queues[level{}]
-	}
-	return slices.Values(all)
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/gannetmq/gannet/codec"
 	"github.com/gannetmq/gannet/queue"
 )
@@ -38,11 +40,30 @@ type Removal struct {
 	// Owed is how many of them were owed, and Subject is the first such one's.
 	Owed    int
 	Subject *Subject
+	// Subjects has those of all, unless they are Many. A look at everybody then adds little to each.
+	Subjects map[*Subject]struct{}
+	Many     bool
+	// Bereft is the durables that were owed any.
+	Bereft []*Durable
+}
+
+// manySubjects is the most that a Removal names.
+const manySubjects = 1024
+
+func (r *Removal) name(subject *Subject) {
+	if r.Subjects == nil {
+		r.Subjects = map[*Subject]struct{}{}
+	}
+	r.Subjects[subject] = struct{}{}
+	r.Many = len(r.Subjects) > manySubjects
 }
 
 func (s *State) applyRemove(r *reader, fx *Effects) {
 	removal, now := Removal{Cause: Cause(r.atMost(uint64(Damaged)))}, r.int()
-	var spans, owed []codec.Span
+	var (
+		spans, owed []codec.Span
+		last        *Subject
+	)
 	for span := range r.spans() {
 		for row := range s.Rows(span) {
 			if removal.Cause == Cleaned && row.Owed() || removal.Cause == Expired && s.Deadline(row) > now {
@@ -51,23 +72,27 @@ func (s *State) applyRemove(r *reader, fx *Effects) {
 			if removal.Cause == Expired || removal.Cause == Purged { // which is no loss to tell of
 				s.unretain(row)
 			}
+			if subject := s.Subject(row); subject != last && !removal.Many {
+				removal.name(subject)
+				last = subject
+			}
 			if spans = Extend(spans, row.Span()); row.Owed() {
 				owed = Extend(owed, row.Span())
 			}
 		}
 	}
-	s.writeOff(owed, &removal, fx)
+	s.writeOff(owed, &removal)
 	for _, span := range spans {
 		removal.Numbers.Add(span)
 		for row := range s.Rows(span) {
 			s.kill(row, fx)
 		}
 	}
-	fx.Removals = append(fx.Removals, removal)
+	fx.Removals, fx.Bereft = append(fx.Removals, removal), append(fx.Bereft, removal.Bereft...)
 }
 
 // writeOff takes messages out of all ledgers.
-func (s *State) writeOff(spans []codec.Span, removal *Removal, fx *Effects) {
+func (s *State) writeOff(spans []codec.Span, removal *Removal) {
 	var owed queue.Set
 	for _, span := range spans {
 		owed.Add(span)
@@ -84,17 +109,52 @@ func (s *State) writeOff(spans []codec.Span, removal *Removal, fx *Effects) {
 	if removal.Owed = owed.Len(); removal.Owed == 0 {
 		return
 	}
-	for d := range s.durables {
-		before := d.Lost
-		for _, lane := range d.Lanes {
-			for part := range Common(&lane.Owed, &owed) {
-				s.release(lane, part)
-				d.Lost.Count(removal.Cause, part.Len())
-			}
+	if !removal.Many {
+		for d := range s.durablesOfAll(removal.Subjects) {
+			s.bereave(d, &owed, removal)
 		}
-		if d.Lost != before {
-			fx.Bereft = append(fx.Bereft, d)
+	}
+	if slices.ContainsFunc(spans, s.hasReceivers) { // a durable may have had other filters or rules
+		for d := range s.durables {
+			s.bereave(d, &owed, removal)
 		}
+	}
+}
+
+// durablesOfAll returns those that match any of some subjects. It gives up once a look at all would be no more work.
+func (s *State) durablesOfAll(subjects map[*Subject]struct{}) map[*Durable]struct{} {
+	found, work := map[*Durable]struct{}{}, 0
+	for subject := range subjects {
+		for _, d := range s.durablesOf(subject) {
+			found[d], work = struct{}{}, work+1
+		}
+		if work > len(s.durables) {
+			break
+		}
+	}
+	return found
+}
+
+func (s *State) hasReceivers(span codec.Span) bool {
+	for row := range s.rows(span, 2) {
+		if s.hasReceiver(row) {
+			return true
+		}
+	}
+	return false
+}
+
+// bereave takes from a durable what it is owed of some messages.
+func (s *State) bereave(d *Durable, removed *queue.Set, removal *Removal) {
+	before := d.Lost
+	for _, lane := range d.Lanes {
+		for part := range Common(&lane.Owed, removed) {
+			s.release(lane, part)
+			d.Lost.Count(removal.Cause, part.Len())
+		}
+	}
+	if d.Lost != before {
+		removal.Bereft = append(removal.Bereft, d)
 	}
 }
 

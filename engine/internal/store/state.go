@@ -58,7 +58,7 @@ type State struct {
 // New returns the state of an empty log.
 func New() *State {
 	s := &State{EndSlot: Slots, NextNumber: 1, NextID: 1, filterVersion: 1, durables: map[*Durable]struct{}{}, deadlines: map[uint64]int64{}}
-	s.subjects = subjects{spaces: map[string]*Space{}, byID: []*Subject{nil}}
+	s.subjects = subjects{spaces: map[string]*Space{}, linkSpaces: map[*Space]struct{}{}, byID: []*Subject{nil}}
 	s.users, s.senders, s.links, s.keys.ids, s.finder.Table = newUsers(), newSenders(), newSenders(), map[keyHash]uint64{}, &s.filters
 	return s
 }
@@ -97,7 +97,7 @@ type Effects struct {
 	Moved []Moved
 	// Gone is the lanes that no longer exist.
 	Gone []*Lane
-	// Removals is the messages that no longer do, and Bereft the durables that were owed any.
+	// Removals is the messages that no longer do, and Bereft the durables that have lost any.
 	Removals []Removal
 	Bereft   []*Durable
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
+	"github.com/gannetmq/gannet/engine/internal/paging"
 	"github.com/gannetmq/gannet/engine/internal/route"
 )
 
@@ -34,6 +35,9 @@ type Space struct {
 
 	subjects map[string]*Subject // by key
 	queues   queueIndex
+	// These have the same by name: all subjects, those that have a ledger, and the Durables.
+	subjectOrder, queueOrder paging.Index[*Subject]
+	durableOrder             paging.Index[*Durable]
 	// crossedQueues counts the subjects among those that have an Original.
 	crossedQueues int
 	values        values
@@ -66,6 +70,14 @@ func (s *Subject) key() []byte { return s.Address[:cap(s.Address)] }
 // Original returns the original address of its messages, which is empty if they have none.
 func (s *Subject) Original() codec.Address { return s.key()[len(s.Address):] }
 
+// Compare orders the subjects of a namespace by name.
+func (s *Subject) Compare(other *Subject) int {
+	if order := bytes.Compare(s.Address.Subject(), other.Address.Subject()); order != 0 {
+		return order
+	}
+	return bytes.Compare(s.key(), other.key())
+}
+
 // Local returns where its messages are as this broker's users see it. Those that wait for another broker are where they were published.
 func (s *Subject) Local() (route.Name, codec.Address) {
 	if name := s.Space.Name; route.IsLinkSpace(name) && len(s.Original()) > 0 {
@@ -80,8 +92,8 @@ type subjects struct {
 	byID   []*Subject // 0 is none
 	free   []uint32
 	key    []byte
-	// crossed counts those that have an Original.
-	crossed int
+	// linkSpaces has those among the spaces.
+	linkSpaces map[*Space]struct{}
 }
 
 // Space returns a namespace, or nil if it has nothing stored.
@@ -90,12 +102,18 @@ func (t *subjects) Space(key SpaceKey) *Space { return t.spaces[string(key)] }
 // Spaces yields the namespaces.
 func (t *subjects) Spaces() iter.Seq[*Space] { return maps.Values(t.spaces) }
 
-// All yields the subjects of a namespace, which may be nil.
-func (space *Space) All() iter.Seq[*Subject] {
-	if space == nil {
-		return func(func(*Subject) bool) {}
-	}
-	return maps.Values(space.subjects)
+// SubjectsAfter yields in order those of a namespace that follow a name.
+func (space *Space) SubjectsAfter(name string) iter.Seq[*Subject] {
+	return space.subjectOrder.From(follows(name))
+}
+
+// QueuedAfter is the same for those that have, or have had, a queue or dead letters.
+func (space *Space) QueuedAfter(name string) iter.Seq[*Subject] {
+	return space.queueOrder.From(follows(name))
+}
+
+func follows(name string) func(*Subject) bool {
+	return func(s *Subject) bool { return string(s.Address.Subject()) > name }
 }
 
 // Stored returns how many messages the subject has.
@@ -115,7 +133,9 @@ func (t *subjects) openSpace(key SpaceKey) *Space {
 			Key: bytes.Clone(key), Name: key.Name(),
 			Durables: map[string]*Durable{}, subjects: map[string]*Subject{}, queues: queueIndex{}, shares: map[string]int{},
 		}
-		t.spaces[string(key)] = space
+		if t.spaces[string(key)] = space; route.IsLinkSpace(space.Name) {
+			t.linkSpaces[space] = struct{}{}
+		}
 	}
 	return space
 }
@@ -123,6 +143,7 @@ func (t *subjects) openSpace(key SpaceKey) *Space {
 func (t *subjects) closeIfEmpty(space *Space) {
 	if len(space.subjects)+len(space.Durables) == 0 {
 		delete(t.spaces, string(space.Key))
+		delete(t.linkSpaces, space)
 	}
 }
 
@@ -145,7 +166,7 @@ func (t *subjects) intern(space *Space, address, original codec.Address) *Subjec
 func (t *subjects) place(space *Space, key []byte, id uint32) *Subject {
 	subject := &Subject{Space: space, Address: codec.NextAddress(slices.Clip(bytes.Clone(key))), id: id}
 	t.byID[id], space.subjects[string(key)] = subject, subject
-	t.crossed += min(len(subject.Original()), 1)
+	space.subjectOrder.Add(subject)
 	return subject
 }
 
@@ -160,7 +181,8 @@ func (t *subjects) dropIfUnused(subject *Subject, fx *Effects) {
 		}
 	}
 	delete(subject.Space.subjects, string(subject.key()))
-	if t.crossed -= min(len(subject.Original()), 1); subject.places != nil {
+	if subject.Space.subjectOrder.Remove(subject); subject.places != nil {
+		subject.Space.queueOrder.Remove(subject)
 		subject.Space.queues.remove(subject)
 		subject.Space.crossedQueues -= min(len(subject.Original()), 1)
 	}
@@ -189,6 +211,7 @@ func (s *Subject) openLedger(dead bool) *Ledger {
 	}
 	if s.places == nil {
 		s.Space.queues.add(s)
+		s.Space.queueOrder.Add(s)
 		s.Space.crossedQueues += min(len(s.Original()), 1)
 	}
 	return ledger
