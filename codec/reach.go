@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"unique"
 )
 
@@ -90,6 +91,19 @@ func (t *ruleTree) reach(pattern []byte) Reach {
 // Overlaps reports whether some subject matches both of two patterns.
 func (a Address) Overlaps(b Address) bool {
 	return !a.IsChannel() && !b.IsChannel() && intersect(make([]byte, 0, 2*MaxAddressBytes), a.Subject(), b.Subject()) != nil
+}
+
+// Within returns patterns for the parts of another that the filter's rules allow, whatever they deny.
+func (f *Filter) Within(pattern Address) (parts []string) {
+	if pattern.IsChannel() || f.Reach(pattern) == Everything {
+		return []string{string(pattern)}
+	}
+	for _, rule := range f.rules.Allow {
+		if part := intersect(nil, pattern.Subject(), []byte(rule)); part != nil && len(part) <= MaxSubjectBytes && !strings.HasPrefix(rule, ChannelPrefix) {
+			parts = append(parts, string(AppendSubject(nil, string(part))))
+		}
+	}
+	return parts
 }
 
 var dot = []byte(".")

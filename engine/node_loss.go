@@ -156,16 +156,20 @@ func (in *inlet) reportBreak() {
 
 // reportGap does the same for the subscriptions that were made while there was no inlet, and the other node had clients.
 func (in *inlet) reportGap() {
-	n, byConn := in.nodes, map[*conn]uint32{}
+	n, conns := in.nodes, map[*conn]bool{}
 	n.mu.Lock()
 	told := n.toldUpTo[in.socket.Peer]
 	for id, s := range n.byInterest {
-		if id-told-1 < in.lastBefore-told && !s.takesReplies() { // as the numbers wrap around
-			byConn[s.conn] = id
+		if int32(id-told) > 0 && int32(id-in.lastBefore) <= 0 && !s.takesReplies() { // as the numbers wrap around
+			conns[s.conn] = true
 		}
 	}
 	n.mu.Unlock()
-	for _, id := range byConn {
-		in.withInterest(id, func(s *subscription) { s.conn.sendLoss(codec.Loss{}) })
+	for c := range conns {
+		in.conn.loop.runOn(c.loop, func() {
+			if c.state == open {
+				c.sendLoss(codec.Loss{})
+			}
+		})
 	}
 }

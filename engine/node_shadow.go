@@ -54,7 +54,7 @@ func (o *outlet) addShadow(i codec.Interest) {
 	} else {
 		l.routes.AddBehind(&o.gateway.member, c.namespace, i.Pattern, &s.member)
 	}
-	s.countOrdered(1)
+	s.countOrdered()
 	old := o.shadows[i.ID]
 	if o.shadows[i.ID], c.subscriptions[i.ID] = s, s; old != nil {
 		o.removeShadow(old)
@@ -135,7 +135,7 @@ func (o *outlet) removeShadow(s *subscription) {
 	if l.routes.Remove(c.namespace, &s.member); s.isTail() {
 		l.broker.tails.Add(-1)
 	}
-	s.countOrdered(-1)
+	s.countOrdered()
 	deleteIf(o.shadows, s.id, s)
 	if deleteIf(c.subscriptions, s.id, s); len(c.subscriptions) == 0 {
 		deleteIf(o.receivers, c.id, c)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gannetmq/gannet/client"
 	"github.com/gannetmq/gannet/engine"
+	"github.com/gannetmq/gannet/engine/internal/store"
 	"github.com/gannetmq/gannet/fuzz/rig"
 	mq "github.com/gannetmq/gannet/fuzz/rig/mqtttest"
 )
@@ -25,6 +26,7 @@ func TestPersistentMessagesOnManyPartitions(t *testing.T) {
 		{"are each stored once, in order, under their IDs", testScatteredMessagesKeepTheirIDs},
 		{"keep their order on each of several subjects", testPartsKeepTheirOrder},
 		{"have their own IDs in failure notices", testNoticesOfPartsHaveTheMessagesID},
+		{"get a new ID where their key is new", testAPartWithANewKeyHasANewID},
 		{"stay acknowledged when all nodes stop", testAcknowledgedBeforeAllStop},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, &nodes{n.Cluster, t}) })
@@ -68,6 +70,31 @@ func testPartsKeepTheirOrder(t *testing.T, n *nodes) {
 		got[m.Subject()] = append(got[m.Subject()], rig.Numbers([]*client.Message{m})...)
 	}
 	wantEqual(t, "the numbers", got, want)
+}
+
+func testAPartWithANewKeyHasANewID(t *testing.T, n *nodes) {
+	const subjects = 8
+	ctx, p, in := rig.Context(t), n.connect(0), n.subscribe(1, "new.*")
+	send := func(options ...client.PublishOption) *client.Confirmation {
+		confirmation, err := p.PublishAsync(ctx, "old", nil, append(options, client.Key("k"))...)
+		rig.Check(t, err)
+		rig.Check(t, confirmation.Wait(ctx))
+		return confirmation
+	}
+	var options []client.PublishOption
+	for i := 0; len(options) < subjects; i++ {
+		if subject := "new." + strconv.Itoa(i); store.Home([]byte(subject), 3) != store.Home([]byte("old"), 3) {
+			options = append(options, client.AlsoTo(subject))
+		}
+	}
+	first, second := send(), send(options...)
+	if second.Duplicate() || second.ID() == first.ID() {
+		t.Errorf("duplicate: %v, with the IDs %d and %d", second.Duplicate(), first.ID(), second.ID())
+	}
+	for _, m := range in.Await(subjects) {
+		wantEqual(t, "the ID on "+m.Subject(), m.ID(), second.ID())
+	}
+	wantEqual(t, "a repeat is a duplicate", send(options...).Duplicate(), true)
 }
 
 func testNoticesOfPartsHaveTheMessagesID(t *testing.T, n *nodes) {

@@ -128,3 +128,13 @@ func TestAPublisherIsToldOnlyOfOrderedSubscriptionsThatItCanReach(t *testing.T) 
 	g.set(func(u *client.User) { u.Write = allow("fx.eur") })
 	awaitOrdered(t, raw, "fx.>")
 }
+
+func TestAnOrderedSubscriptionCountsOnlyWhereItMayRead(t *testing.T) {
+	g := newGuarded(t, engine.Config{})
+	rig.Subscribe(t, g.add(client.User{Name: "u", Read: allow("mine.>", "shared.*.x")}), "*.a.>", client.Ordered())
+	raw := rig.Dial(t, g.Addr())
+	raw.Send(codec.Hello{PacketBytes: 100, Keepalive: time.Minute, User: "root", Password: passwordOf("root")}.Append(nil))
+	awaitOrdered(t, raw, "mine.a.>", "shared.a.x")
+	g.set(func(u *client.User) { u.Read = allow("other.>") })
+	awaitOrdered(t, raw, "other.a.>")
+}

@@ -27,6 +27,8 @@ type orderings struct {
 }
 
 type ordering struct {
+	// counted has the patterns of each, which are those that it may read.
+	counted map[*subscription][]string
 	// counts has, for each depth, how many subscriptions have each pattern.
 	counts [len(orderedDepths)]map[string]int
 	// links is those within the broker. What is published to a source reaches the target's subscriptions too.
@@ -34,10 +36,18 @@ type ordering struct {
 	list  codec.Ordered
 }
 
-// countOrdered follows the routing of a subscription or a shadow with 1, and its end with -1.
-func (s *subscription) countOrdered(step int) {
-	b := s.conn.loop.broker
-	if s.ordered && b.orderings.change(s.conn.namespace.Name(), func(o *ordering) bool { return o.count(s.pattern, step) }) {
+// countOrdered follows the routing of a subscription or a shadow, a change to its rules, and its end.
+func (s *subscription) countOrdered() {
+	if !s.ordered {
+		return
+	}
+	var patterns []string
+	if !s.unrouted.Load() {
+		if patterns = s.conn.grant.Reads.Within(codec.Address(s.pattern)); len(patterns) > codec.MaxOrderedPatterns {
+			patterns = []string{s.pattern}
+		}
+	}
+	if b := s.conn.loop.broker; b.orderings.change(s.conn.namespace.Name(), func(o *ordering) bool { return o.recount(s, patterns) }) {
 		for _, l := range b.loops {
 			l.doorbell.ring()
 		}
@@ -63,7 +73,7 @@ func (all *orderings) change(name route.Name, edit func(*ordering) bool) bool {
 		if all.byNamespace == nil {
 			all.byNamespace = map[route.Name]*ordering{}
 		}
-		o = &ordering{links: map[catalog.Key]*link{}}
+		o = &ordering{counted: map[*subscription][]string{}, links: map[catalog.Key]*link{}}
 		all.byNamespace[name] = o
 	}
 	old := o.list
@@ -78,6 +88,20 @@ func (all *orderings) change(name route.Name, edit func(*ordering) bool) bool {
 		all.version.Add(1)
 	}
 	return changed
+}
+
+// recount is count for all that changes when a subscription gets other patterns.
+func (o *ordering) recount(s *subscription, patterns []string) (matters bool) {
+	for _, pattern := range patterns {
+		matters = o.count(pattern, 1) || matters
+	}
+	for _, pattern := range o.counted[s] {
+		matters = o.count(pattern, -1) || matters
+	}
+	if o.counted[s] = patterns; len(patterns) == 0 {
+		delete(o.counted, s)
+	}
+	return matters
 }
 
 // count reports whether a pattern has come or gone at a depth that may be listed.

@@ -60,6 +60,9 @@ func (c *conn) reviewAccess() bool {
 func (s *subscription) reviewAccess() {
 	c, pattern := s.conn, codec.Address(s.pattern)
 	reach := c.grant.Reads.Reach(pattern)
+	if s.routed {
+		s.countOrdered()
+	}
 	if s.setScreen(reach); reach == codec.Nothing && !s.ended && c.mqtt == nil {
 		s.endFor(c.deny("read", pattern))
 	}

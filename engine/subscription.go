@@ -170,7 +170,7 @@ func (s *subscription) route() {
 	l.unlockRoutes()
 	l.routes.Add(s.conn.namespace, pattern, &s.member)
 	s.announce()
-	s.countOrdered(1)
+	s.countOrdered()
 	if s.routed = true; s.conn.takesStored(pattern) {
 		l.port.Arrived((*subscriber)(s))
 	}

@@ -53,7 +53,7 @@ func (s *subscription) unroute() {
 			s.conn.loop.broker.nodes.withdraw(s, true)
 		}
 		s.conn.loop.routes.Remove(s.conn.namespace, &s.member)
-		s.countOrdered(-1)
+		s.countOrdered()
 	}
 	s.consumer.CompareAndSwap(nil, neverAConsumer)
 }

@@ -258,6 +258,13 @@ func TestAJobBehindHeldMessagesStaysInItsQueue(t *testing.T) {
 	equal(t, "the payload", string(b.firstFor("jobs").Payload), "job")
 }
 
+func TestWhatIsHeldBehindAJobComesOnceThatHasGone(t *testing.T) {
+	b := startV5(t)
+	b.publishNative("jobs", "job", client.Any(), client.Persistent(), client.TTL(300*time.Millisecond))
+	b.publishNative("jobs", "held", client.Hold())
+	subscribeAndTake(t, b.client(), mq.Filter{Topic: "jobs"}, "held")
+}
+
 // subscribeAndTake acknowledges the messages that wait for a filter, any of which may come before the SUBACK.
 func subscribeAndTake(t *testing.T, c *mq.Client, filter mq.Filter, payloads ...string) {
 	t.Helper()

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gannetmq/gannet/codec"
@@ -30,6 +31,8 @@ type feed struct {
 	tickets []*ticket
 	// linked says that all who could take from it have been looked for.
 	linked bool
+	// blocked says that a pool which takes only what is held has met a job at its head.
+	blocked bool
 
 	// failures is ahead of the lane's until the commit failedIn.
 	failures map[uint64]uint32
@@ -86,6 +89,14 @@ func (c *Courier) giveBack(f *feed, span codec.Span) {
 	c.offer(f)
 }
 
+// unblock follows each change to the head of a feed, which may be nil.
+func (c *Courier) unblock(f *feed) {
+	if f != nil && f.blocked && !c.startsWithJob(f.next(math.MaxUint64)) {
+		f.blocked = false
+		c.offer(f)
+	}
+}
+
 // failuresOf returns how many deliveries of a message have failed.
 func (c *Courier) failuresOf(f *feed, number uint64) uint32 {
 	if f.lane == nil {
@@ -97,12 +108,17 @@ func (c *Courier) failuresOf(f *feed, number uint64) uint32 {
 	return max(f.failures[number], f.lane.Failures(number))
 }
 
-// takers counts the consumers that the feed's messages can go to. Of many pools, most count as one each.
-func (f *feed) takers() int {
+// takers counts the consumers that the feed's messages can go to.
+func (f *feed) takers() int { return f.rivals(true) }
+
+// rivals is takers, with or without those who take only what is held. Of many pools, most count as one each.
+func (f *feed) rivals(heldOnly bool) int {
 	const looked = 16
 	n := max(len(f.tickets)-looked, 0)
 	for _, t := range f.tickets[n:] {
-		n += len(t.pool.members)
+		if heldOnly || !t.pool.heldOnly {
+			n += len(t.pool.members)
+		}
 	}
 	return n
 }

@@ -84,6 +84,7 @@ func (c *Courier) serve(pl *pool, wall time.Time) (bytes int) {
 	default:
 		bytes = c.handOut(con, pl, f, count, min(room, turnBytes), wall)
 		c.renewLease(f, f.cursor)
+		c.unblock(f)
 		c.sendBack(con)
 		c.checkDrained(con)
 	}
@@ -97,7 +98,7 @@ func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	switch {
 	case con.revoking || con.reach == codec.Nothing || c.closing && (pl.owes() || con.terms.Observes()):
 		return 0
-	case pl.shared() && (con.draining || c.now < con.restsUntil && f.takers() > 1):
+	case pl.shared() && (con.draining || c.now < con.restsUntil && f.rivals(pl.heldOnly) > 1):
 		return 0
 	case con.terms.Ordered:
 		return c.countInOrder(con, pl, next)
@@ -108,7 +109,7 @@ func (c *Courier) countFor(con *Consumer, pl *pool, f *feed, next uint64) int {
 	case !pl.shared():
 		return w.prefetch.most - w.len()
 	}
-	takers := f.takers()
+	takers := f.rivals(pl.heldOnly)
 	switch {
 	case w.onTrial && w.len() > 0:
 		return 0

@@ -104,7 +104,10 @@ func (c *Courier) offer(f *feed) {
 func (c *Courier) nextWork(pl *pool) (_ *feed, next codec.Span, delayed bool) {
 	for t := pl.work.first(); t != nil; t = pl.work.first() {
 		switch next, delayed = pl.firstOf(t.value); {
-		case next.Empty() || pl.heldOnly && c.startsWithJob(next):
+		case next.Empty():
+			pl.work.remove(t)
+		case pl.heldOnly && c.startsWithJob(next):
+			t.value.blocked = true
 			pl.work.remove(t)
 		case t.rank != rankOf(pl.priorityOf(t.value), next.From):
 			pl.work.put(t, rankOf(pl.priorityOf(t.value), next.From))

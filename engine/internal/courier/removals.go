@@ -85,4 +85,23 @@ func (c *Courier) forget(removal *store.Removal) {
 		}
 		c.checkDrained(con)
 	}
+	if removal.Owed > 0 {
+		c.unblockAfter(removal)
+	}
+}
+
+func (c *Courier) unblockAfter(removal *store.Removal) {
+	if removal.Many {
+		for _, f := range c.feeds {
+			c.unblock(f)
+		}
+		return
+	}
+	for subject := range removal.Subjects {
+		for _, ledger := range [...]*store.Ledger{subject.Queue, subject.Dead} {
+			for i := 0; ledger != nil && i < len(ledger.Lanes); i++ {
+				c.unblock(c.feeds[ledger.Lanes[i]])
+			}
+		}
+	}
 }

@@ -85,7 +85,7 @@ func TestASessionIsLeftOnlyBehindItsProposals(t *testing.T) {
 	if b.flush(); m.gone || b.stay.sent > 0 {
 		t.Fatalf("it has left: %v, with %d proposals sent", m.gone, b.stay.sent)
 	}
-	waiting.behind.begun = true
+	waiting.behind.concluded = 1
 	b.flush()
 	b.tick()
 	if b.flush(); !m.gone || b.stay.sent != 2 || b.stay.pendings.at(1).Denial != nil {

@@ -36,8 +36,8 @@ func TestOnlyAPartOnOtherSubjectsOvertakesInLine(t *testing.T) {
 		}
 	}
 	wantSent(1, 2, 8)
-	second.begun, second.ID = true, 8
+	second.concluded, second.ID = 1, 8
 	wantSent(1, 2, 8, 9)
-	first.begun, first.ID = true, 7
+	first.concluded, first.ID = 1, 7
 	wantSent(1, 2, 8, 9, 0, 3, 4, 5, 6, 7)
 }

@@ -14,11 +14,12 @@ import (
 // Publisher, and answers its own once they all are concluded.
 type parts struct {
 	publisher partition.Publisher
-	left      int
-	// outcome is the first confirmation, and the first failure.
+	count     int
+	// outcome is the first confirmation, of a new message if there is one, and the first failure.
 	outcome
-	// begun says that one is concluded, and stored that one has a message stored.
-	begun, stored bool
+	// concluded counts those that are, and stored says that one has a message stored.
+	concluded int
+	stored    bool
 	// then, unless nil, follows the answer.
 	then func()
 }
@@ -31,10 +32,9 @@ func newParts(whole *partition.Proposal) *parts {
 type part struct{ *parts }
 
 func (p part) Confirm(c codec.Confirm) {
-	if p.stored = p.stored || c.ID != 0; p.ID == 0 && p.failure == nil {
-		p.ID, p.Duplicate = c.ID, true
+	if p.stored = p.stored || c.ID != 0; p.failure == nil && (p.ID == 0 || p.Duplicate && !c.Duplicate) {
+		p.ID, p.Duplicate = c.ID, c.Duplicate
 	}
-	p.Duplicate = p.Duplicate && c.Duplicate
 }
 
 func (p part) Refuse(r codec.Refuse) {
@@ -44,7 +44,7 @@ func (p part) Refuse(r codec.Refuse) {
 }
 
 func (p part) Concluded() {
-	if p.begun, p.left = true, p.left-1; p.left > 0 {
+	if p.concluded++; p.concluded < p.count {
 		return
 	}
 	if p.stored && p.failure != nil {
@@ -55,15 +55,23 @@ func (p part) Concluded() {
 	}
 }
 
-var errFirstPart = codec.Errorf(codec.CodeUnknownOutcome, "the message has not been stored on its first subject")
+var errFirstPart = codec.Errorf(codec.CodeUnknownOutcome, "the message has not been stored on an earlier subject")
 
-// lead reports whether a later part of a message can be sent. It gets the first one's ID, or is denied if that has none.
+// lead reports whether a later part of a message can be sent. They go in turn until one is no duplicate.
+// The rest get that one's ID, or are denied if it has none.
 func (p *parts) lead(later *pending) bool {
-	if later.Alias = p.ID; p.begun && p.ID == 0 {
+	switch {
+	case p.concluded == 0:
+		return false
+	case p.Duplicate && p.failure == nil:
+		return p.concluded == later.turn
+	case p.Duplicate || p.ID == 0:
 		later.Messages.Release()
 		later.Messages, later.Bytes, later.Denial = nil, 0, errFirstPart
+	default:
+		later.Alias = p.ID
 	}
-	return p.begun
+	return true
 }
 
 // divide gives each partition a message on its own subjects. That of the first subject has it first, and gives it its ID.
@@ -86,9 +94,10 @@ func (f *front) divide(whole *partition.Proposal, copies []partition.Proposal) {
 			terms[p] = terms[p].Append(store.TermsList(whole.Terms.B).At(place))
 		}
 		if subjects[p] = append(subjects[p], address); len(subjects[p]) == 1 {
-			all.left++
+			all.count++
 		}
 	}
+	turn := 0
 	for p, addresses := range subjects[:len(f.stays)] {
 		if len(addresses) == 0 {
 			continue
@@ -96,7 +105,8 @@ func (f *front) divide(whole *partition.Proposal, copies []partition.Proposal) {
 		next := pending{Proposal: *whole}
 		next.Publisher, next.Subjects, next.Messages = part{all}, len(addresses), readdress(&m, addresses)
 		if next.Bytes, next.Copies, next.CopyBytes = len(next.Messages.B), 0, 0; p != whole.Partition {
-			next.behind = all
+			turn++
+			next.behind, next.turn = all, turn
 		}
 		for i := 0; i < len(addresses) && whole.Instance != (codec.Instance{}); i++ { // or else it gets the stay's next number
 			next.subjects = append(next.subjects, string(addresses[i]))
@@ -135,11 +145,11 @@ func (f *front) note(notes []byte, like *partition.Proposal) {
 			continue
 		}
 		if share.Notes = queue.Copy(notes); all != nil {
-			all.left++
+			all.count++
 		}
 		f.enqueue(p, &share)
 	}
-	if m := f.sessions[like.Sender]; m != nil && all != nil && all.left > 1 { // as for a SUBSCRIBE, whose retained values follow its answer
+	if m := f.sessions[like.Sender]; m != nil && all != nil && all.count > 1 { // as for a SUBSCRIBE, whose retained values follow its answer
 		m.join.changing++
 		all.then = func() {
 			m.join.changing--

@@ -36,8 +36,9 @@ type pending struct {
 	// first is its publisher's number for the first message. If the proposal has the stay's numbers, it has given its offsets up.
 	first   uint64
 	offsets *queue.Buffer
-	// behind, unless nil, has the ID that it needs.
+	// behind, unless nil, has the ID that it needs, and turn is its place among those parts.
 	behind *parts
+	turn   int
 	// subjects is nil unless it is a part of a message, and may overtake the parts that have none of them.
 	subjects []string
 	// session, unless nil, is the stored one of its client.
