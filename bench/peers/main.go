@@ -80,7 +80,7 @@ func main() {
 func run(o options) error {
 	if o.List {
 		for _, s := range o.scenarios() {
-			fmt.Printf("%-23s%s\n", s.name, s.title)
+			fmt.Printf("%-29s%s\n", s.name, s.title)
 		}
 		return nil
 	}
